@@ -1,0 +1,38 @@
+cmake_minimum_required(VERSION 3.22)
+project(tensorvet VERSION 0.1.0 LANGUAGES C CXX
+        DESCRIPTION "Fuzzing and conformance harness for tensor libraries")
+
+option(TENSORVET_BUILD_TESTS "Build the tests and the planted faults" ${PROJECT_IS_TOP_LEVEL})
+option(TENSORVET_CUDA "Build the CUDA reference when nvcc is found" ON)
+option(TENSORVET_LIBFUZZER "Build the libFuzzer targets when the compiler has libFuzzer" ON)
+option(TENSORVET_WERROR "Treat warnings as errors" OFF)
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+
+include(cmake/Conventions.cmake)
+include(cmake/DLPack.cmake)
+
+if(TENSORVET_BUILD_TESTS)
+  enable_testing()
+  find_package(GTest REQUIRED)
+endif()
+
+# Everything that the `tensorvet` command needs at run time, and no tests.
+add_custom_target(tensorvet_runtime)
+
+add_library(tensorvet_plugin_abi INTERFACE)
+add_library(tensorvet::plugin ALIAS tensorvet_plugin_abi)
+set_target_properties(tensorvet_plugin_abi PROPERTIES EXPORT_NAME plugin)
+target_include_directories(tensorvet_plugin_abi INTERFACE
+  $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/harness/include> $<INSTALL_INTERFACE:include>)
+target_include_directories(tensorvet_plugin_abi SYSTEM INTERFACE
+  $<BUILD_INTERFACE:${TENSORVET_DLPACK_INCLUDE}> $<INSTALL_INTERFACE:include/tensorvet/external>)
+
+add_subdirectory(harness)
+add_subdirectory(reference)
+if(TENSORVET_BUILD_TESTS)
+  add_subdirectory(reference/mutants)
+endif()
+add_subdirectory(conformance)

@@ -1,0 +1,36 @@
+# How every target of this project is compiled and where it lands.
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+
+add_compile_options("$<$<COMPILE_LANGUAGE:C,CXX>:-Wall;-Wextra;-Wno-missing-field-initializers>")
+if(TENSORVET_WERROR)
+  add_compile_options($<$<COMPILE_LANGUAGE:C,CXX>:-Werror>)
+endif()
+
+# The build tree has the layout of an installation, so the command finds its files the same way in
+# both: relative to itself.
+set(TENSORVET_BIN_DIR ${PROJECT_BINARY_DIR}/bin)
+set(TENSORVET_LIB_DIR ${PROJECT_BINARY_DIR}/lib/tensorvet)
+set(TENSORVET_SHARE_DIR ${PROJECT_BINARY_DIR}/share/tensorvet)
+
+# Gives a binary its own private C++ runtime. A process that has the system's libstdc++ loaded
+# cannot load a library under test that needs a newer one.
+function(tensorvet_private_runtime target)
+  target_link_options(${target} PRIVATE -static-libstdc++ LINKER:--exclude-libs,ALL)
+endfunction()
+
+# Adds the plug-in that `--impl NAME` finds, as the target tensorvet_plugin_NAME.
+function(tensorvet_builtin_plugin name)
+  set(target tensorvet_plugin_${name})
+  add_library(${target} MODULE ${ARGN})
+  target_link_libraries(${target} PRIVATE tensorvet::plugin)
+  set_target_properties(${target} PROPERTIES
+    PREFIX "" OUTPUT_NAME ${name} LIBRARY_OUTPUT_DIRECTORY ${TENSORVET_LIB_DIR}/plugins)
+  install(TARGETS ${target} LIBRARY DESTINATION lib/tensorvet/plugins)
+endfunction()
