@@ -1,0 +1,31 @@
+// What the plug-ins share: from a call through the C ABI to the typed functions.
+#pragma once
+
+#include <tensorvet/reference/grid_sample.hpp>
+
+#include <cstdint>
+#include <span>
+
+namespace tensorvet::reference {
+
+// The operations of one device. Each writes into an output that the harness has allocated.
+struct Backend {
+  Status (*is_contiguous)(const DLTensor& tensor, const DLTensor& output, void* stream);
+  // Has finished reading `tensor` when it returns, because the deleter runs next.
+  Status (*copy_to_dense)(const DLTensor& tensor, const DLTensor& output, void* stream);
+  Status (*grid_sample)(const DLTensor& x, const DLTensor& grid,
+                        const GridSampleAttributes& attributes, const DLTensor& output,
+                        void* stream);
+};
+
+TensorvetStatus serve_call(const Backend& backend, const TensorvetCall& call) noexcept;
+
+// The body of a plug-in's open(): hands each option to `set_option`, then runs `prepare`, if any.
+TensorvetStatus serve_open(std::span<const TensorvetAttribute> options,
+                           Status (*set_option)(std::string_view key, std::string_view value),
+                           Status (*prepare)(), const char** message) noexcept;
+
+Status parse_integer_option(std::string_view key, std::string_view value, int64_t lowest,
+                            int64_t highest, int64_t& result);
+
+}  // namespace tensorvet::reference

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <tensorvet/reference/grid_sample.hpp>
+
+#include <cstdint>
+
+#include "common/scalar.hpp"
+#include "common/strides.hpp"
+
+namespace tensorvet::reference {
+
+// A validated GridSample call, as the kernels see it. Both layouts are just strides here. Strides
+// count scalars, and that of an input axis of extent 1 is 0. Spatial axes are listed innermost
+// first, like the grid's coordinates.
+struct Problem {
+  GridSampleAttributes attributes;
+  // If any of these three is 0 there is nothing to do, and the rest is not filled in.
+  int64_t batch = 0;
+  int64_t channels = 0;
+  int64_t points = 0;  // for each image of the batch
+  int rank = 0;
+
+  const void* x = nullptr;
+  Scalar scalar = Scalar::kFloat32;
+  int components = 1;  // 2 for a complex type
+  int64_t x_batch_stride = 0;
+  int64_t x_channel_stride = 0;
+  int64_t extent[kMaxSpatialRank] = {};
+  int64_t x_stride[kMaxSpatialRank] = {};
+
+  const void* grid = nullptr;
+  Scalar grid_scalar = Scalar::kFloat32;
+  int64_t grid_batch_stride = 0;
+  int64_t grid_coordinate_stride = 0;
+  Walk<kMaxSpatialRank> grid_points;
+
+  void* output = nullptr;
+  int64_t output_batch_stride = 0;
+  int64_t output_channel_stride = 0;
+  int64_t output_point_stride = 0;
+
+  bool empty() const { return batch == 0 || channels == 0 || points == 0; }
+};
+
+Status make_problem(const DLTensor& x, const DLTensor& grid, const GridSampleAttributes& attributes,
+                    const DLTensor& output, DLDeviceType device, Problem& problem);
+
+}  // namespace tensorvet::reference

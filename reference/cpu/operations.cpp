@@ -1,0 +1,36 @@
+// The typed entry points on the CPU: validate, then pick a path.
+#include <tensorvet/reference/grid_sample.hpp>
+#include <tensorvet/reference/tensor.hpp>
+
+#include <cstring>
+
+#include "common/checks.hpp"
+#include "common/copy_plan.hpp"
+#include "common/problem.hpp"
+#include "cpu/general.hpp"
+#include "cpu/parallel.hpp"
+
+namespace tensorvet::reference {
+
+Status copy_to_dense(const DLTensor& tensor, const DLTensor& output) {
+  CopyPlan plan;
+  TENSORVET_RETURN_IF_FAILED(plan_copy(tensor, output, kDLCPU, plan));
+  for (int64_t run = 0; run < plan.runs; ++run) {
+    std::memcpy(plan.output + run * plan.run_bytes, plan.source + plan.walk.offset(run),
+                plan.run_bytes);
+  }
+  return {};
+}
+
+Status grid_sample(const DLTensor& x, const DLTensor& grid, const GridSampleAttributes& attributes,
+                   const DLTensor& output, const CpuOptions& options) {
+  Problem problem;
+  TENSORVET_RETURN_IF_FAILED(make_problem(x, grid, attributes, output, kDLCPU, problem));
+  if (problem.empty()) return {};
+  sample_general(problem, thread_count(problem, options));
+  return {};
+}
+
+std::vector<std::string_view> simd_targets() { return {}; }
+
+}  // namespace tensorvet::reference

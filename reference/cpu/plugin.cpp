@@ -1,0 +1,74 @@
+// The plug-in `cpu`.
+#include <tensorvet/reference/grid_sample.hpp>
+#include <tensorvet/reference/tensor.hpp>
+
+#include "common/checks.hpp"
+#include "common/plugin_call.hpp"
+
+namespace tensorvet::reference {
+namespace {
+
+constexpr int64_t kMaxThreads = 1024;
+
+CpuOptions options;
+
+constexpr Backend kBackend = {
+    .is_contiguous =
+        [](const DLTensor& tensor, const DLTensor& output, void*) {
+          bool result = false;
+          Status status = is_contiguous(tensor, result);
+          *first_element(output) = static_cast<std::byte>(result);
+          return status;
+        },
+    .copy_to_dense = [](const DLTensor& tensor, const DLTensor& output,
+                        void*) { return copy_to_dense(tensor, output); },
+    .grid_sample = [](const DLTensor& x, const DLTensor& grid,
+                      const GridSampleAttributes& attributes, const DLTensor& output,
+                      void*) { return grid_sample(x, grid, attributes, output, options); }};
+
+Status set_simd(std::string_view value) {
+  std::vector<std::string_view> names = simd_targets();
+  names.emplace_back("none");
+  std::string known;
+  for (const std::string_view name : names) {
+    if (name == value) {
+      options.simd = name;
+      return {};
+    }
+    known.append(" ").append(name);
+  }
+  return rejected(TENSORVET_ERROR_ATTRIBUTE, "option simd is \"", value,
+                  "\", but this machine has:", known);
+}
+
+Status set_option(std::string_view key, std::string_view value) {
+  if (key == "simd") return set_simd(value);
+  if (key == "parallel_threshold") {
+    return parse_integer_option(key, value, 0, INT64_MAX, options.parallel_threshold);
+  }
+  if (key == "threads") {
+    int64_t threads = 0;
+    TENSORVET_RETURN_IF_FAILED(parse_integer_option(key, value, 0, kMaxThreads, threads));
+    options.threads = static_cast<int>(threads);
+  }
+  // Any other key belongs to another implementation in the same run.
+  return {};
+}
+
+constexpr TensorvetPlugin kPlugin = {
+    .abi_version = TENSORVET_ABI_VERSION,
+    .size = sizeof(TensorvetPlugin),
+    .name = "cpu",
+    .version = TENSORVET_REFERENCE_VERSION,
+    .device_type = kDLCPU,
+    .call = [](const TensorvetCall* call) { return serve_call(kBackend, *call); },
+    .open =
+        [](const TensorvetAttribute* raw, size_t count, const char** message) {
+          options = {};
+          return serve_open({raw, count}, set_option, nullptr, message);
+        }};
+
+}  // namespace
+}  // namespace tensorvet::reference
+
+const TensorvetPlugin* tensorvet_plugin() { return &tensorvet::reference::kPlugin; }

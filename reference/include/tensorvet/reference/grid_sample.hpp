@@ -1,0 +1,49 @@
+// ONNX GridSample, opsets 16 to 22, on the CPU.
+#pragma once
+
+#include <tensorvet/reference/status.hpp>
+
+#include <cstdint>
+#include <span>
+#include <string_view>
+#include <vector>
+
+namespace tensorvet::reference {
+
+inline constexpr int kMaxSpatialRank = 6;
+
+enum class Mode { kLinear, kNearest, kCubic };
+enum class Padding { kZeros, kBorder, kReflection };
+enum class Layout { kNchw, kNhwc };
+
+struct GridSampleAttributes {
+  Mode mode = Mode::kLinear;
+  Padding padding = Padding::kZeros;
+  bool align_corners = false;
+  Layout layout = Layout::kNchw;
+};
+
+struct CpuOptions {
+  // 0 takes OpenMP's default.
+  int threads = 0;
+  // A call with less work, in output elements times taps, stays on the calling thread.
+  int64_t parallel_threshold = int64_t{1} << 18;
+  // One of simd_targets(), "none" for the general path alone, or empty for the best.
+  std::string_view simd;
+};
+
+// Reads opset, layout, mode, padding_mode and align_corners as ONNX spells them in that opset.
+Status parse_attributes(std::span<const TensorvetAttribute> raw, GridSampleAttributes& result);
+
+// Validates the inputs and gives the shape of the output, whose dtype is that of x.
+Status grid_sample_shape(const DLTensor& x, const DLTensor& grid,
+                         const GridSampleAttributes& attributes, std::vector<int64_t>& shape);
+
+// x and grid may have any strides. `output` is dense, and overlaps neither.
+Status grid_sample(const DLTensor& x, const DLTensor& grid, const GridSampleAttributes& attributes,
+                   const DLTensor& output, const CpuOptions& options = {});
+
+// The instruction sets of the tuned float32 path that this machine can run, best first.
+std::vector<std::string_view> simd_targets();
+
+}  // namespace tensorvet::reference
