@@ -1,0 +1,1 @@
+"""Writes the conformance suite. Shares nothing with the oracle or the references."""
