@@ -1,7 +1,11 @@
 # The reference implementations. They see plugin.h and nothing else of the harness.
 
+# Headers only: cpu/simd.cpp says why.
+find_path(TENSORVET_HIGHWAY_INCLUDE hwy/highway.h DOC "The folder that holds hwy/ (libhwy-dev)"
+          REQUIRED)
+
 set(common_sources common/attributes.cpp common/checks.cpp common/problem.cpp common/tensor.cpp)
-set(cpu_sources cpu/general.cpp cpu/operations.cpp)
+set(cpu_sources cpu/general.cpp cpu/operations.cpp cpu/simd.cpp cpu/tuned.cpp)
 set(TENSORVET_CPU_PLUGIN_SOURCES ${common_sources} ${cpu_sources} common/plugin_call.cpp
     cpu/plugin.cpp CACHE INTERNAL "Relative to reference/")
 
@@ -9,6 +13,7 @@ function(tensorvet_configure_reference target)
   set(root ${CMAKE_CURRENT_FUNCTION_LIST_DIR})
   target_include_directories(${target}
     PUBLIC $<BUILD_INTERFACE:${root}/include> $<INSTALL_INTERFACE:include> PRIVATE ${root})
+  target_include_directories(${target} SYSTEM PRIVATE ${TENSORVET_HIGHWAY_INCLUDE})
   target_compile_definitions(${target} PRIVATE TENSORVET_REFERENCE_VERSION="${PROJECT_VERSION}")
   target_compile_features(${target} PUBLIC cxx_std_20)
   target_link_libraries(${target} PUBLIC tensorvet::plugin)
@@ -48,8 +53,10 @@ function(tensorvet_reference_plugin name source library)
   tensorvet_builtin_plugin(${name} ${source})
   tensorvet_configure_reference(${target})
   tensorvet_private_runtime(${target})
+  target_link_options(${target} PRIVATE LINKER:--as-needed)
   target_link_libraries(${target} PRIVATE tensorvet_reference_plugin_call ${library})
   add_dependencies(tensorvet_runtime ${target})
 endfunction()
 
 tensorvet_reference_plugin(cpu cpu/plugin.cpp tensorvet_reference)
+add_subdirectory(cuda)

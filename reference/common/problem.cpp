@@ -120,6 +120,11 @@ Status grid_sample_shape(const DLTensor& x, const DLTensor& grid,
   return {};
 }
 
+bool suits_float_kernel(const Problem& problem) {
+  return (problem.rank == 2 || problem.rank == 3) && problem.components == 1 &&
+         problem.grid_scalar != Scalar::kFloat64 && std::ranges::max(problem.extent) <= 1 << 22;
+}
+
 Status make_problem(const DLTensor& x, const DLTensor& grid, const GridSampleAttributes& attributes,
                     const DLTensor& output, DLDeviceType device, Problem& problem) {
   const Layout layout = attributes.layout;

@@ -42,6 +42,10 @@ struct Problem {
   bool empty() const { return batch == 0 || channels == 0 || points == 0; }
 };
 
+// What the tuned kernels take: 2 or 3 spatial axes of real pixels, with a grid and extents that
+// float holds exactly.
+bool suits_float_kernel(const Problem& problem);
+
 Status make_problem(const DLTensor& x, const DLTensor& grid, const GridSampleAttributes& attributes,
                     const DLTensor& output, DLDeviceType device, Problem& problem);
 

@@ -2,6 +2,7 @@
 #include <tensorvet/reference/grid_sample.hpp>
 #include <tensorvet/reference/tensor.hpp>
 
+#include <algorithm>
 #include <cstring>
 
 #include "common/checks.hpp"
@@ -9,6 +10,7 @@
 #include "common/problem.hpp"
 #include "cpu/general.hpp"
 #include "cpu/parallel.hpp"
+#include "cpu/tuned.hpp"
 
 namespace tensorvet::reference {
 
@@ -26,11 +28,25 @@ Status grid_sample(const DLTensor& x, const DLTensor& grid, const GridSampleAttr
                    const DLTensor& output, const CpuOptions& options) {
   Problem problem;
   TENSORVET_RETURN_IF_FAILED(make_problem(x, grid, attributes, output, kDLCPU, problem));
+  const std::span<const SimdKernels> targets = simd_kernels();
+  const auto target = options.simd.empty()
+                          ? targets.begin()
+                          : std::ranges::find(targets, options.simd, &SimdKernels::name);
+  if (target == targets.end() && !options.simd.empty() && options.simd != "none") {
+    return unsupported("grid_sample: this machine has no SIMD target \"", options.simd, "\"");
+  }
   if (problem.empty()) return {};
-  sample_general(problem, thread_count(problem, options));
+
+  const int threads = thread_count(problem, options);
+  if (target != targets.end() && sample_tuned(problem, *target, threads)) return {};
+  sample_general(problem, threads);
   return {};
 }
 
-std::vector<std::string_view> simd_targets() { return {}; }
+std::vector<std::string_view> simd_targets() {
+  std::vector<std::string_view> names;
+  for (const SimdKernels& kernels : simd_kernels()) names.push_back(kernels.name);
+  return names;
+}
 
 }  // namespace tensorvet::reference
