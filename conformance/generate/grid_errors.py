@@ -133,13 +133,13 @@ def empty_input() -> Iterator[Json]:
         extents = [1, *EXTENTS[rank][1:]]
         x = in_layout(image([1, 2, *extents]), layout)
         yield sampled(f"{rule}/control-{label(extents)}-{how}", [rule], x, grid, given)
-    for name, x, given in (
+    for name, x, more in (
         ("both-axes", image([1, 1, 0, 0]), {}),
         ("opset16", image([1, 1, 0, 4]), {"opset": 16}),
         ("align-corners", image([1, 1, 3, 0]), {"align_corners": 1}),
         ("uint8", image([1, 1, 3, 0], "uint8"), {}),
     ):
-        yield refused(f"{rule}/{name}", rule, "empty_input", x, GRID, given, ["empty-axis"])
+        yield refused(f"{rule}/{name}", rule, "empty_input", x, GRID, more, ["empty-axis"])
 
     rule = "empty-input-empty-output"
     causes = {"batch": (0, 2, 3), "channels": (1, 0, 3), "points": (1, 2, 0)}

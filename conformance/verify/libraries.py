@@ -1,0 +1,157 @@
+"""Each library's answer to a case. NotImplementedError means that it cannot be asked."""
+
+from __future__ import annotations
+
+import importlib
+from typing import Any
+
+import numpy as np
+
+from .arrays import Array, Json, capsule, dense, strides_of
+
+REAL_FLOATS = ("float16", "bfloat16", "float32", "float64")
+
+
+def plain_descriptor(tensor: Json) -> None:
+    if tensor["dtype"] != "float32" or set(tensor) - {"dtype", "shape", "strides"}:
+        raise NotImplementedError
+
+
+class Library:
+    """Layouts, strides and missing dtypes are converted here, since only values are in question."""
+
+    module_name = ""
+
+    def __init__(self) -> None:
+        self.module: Any = importlib.import_module(self.module_name)
+
+    def answer(self, case: Json) -> Array:
+        return getattr(self, case["op"])(**case["inputs"], **case.get("attributes", {}))
+
+    def is_contiguous(self, tensor: Json) -> bool:
+        raise NotImplementedError
+
+    def from_dlpack(self, tensor: Json, **attributes: Any) -> Array:
+        raise NotImplementedError
+
+    def sample(self, x: Array, grid: Array, opset: int, attributes: Json) -> Array:
+        raise NotImplementedError
+
+    def grid_sample(
+        self, x: Json, grid: Json, opset: int = 22, layout: str = "nchw", **attributes: Any
+    ) -> Array:
+        pixels, points = dense(x), dense(grid)
+        channels_last = layout == "nhwc" and pixels.ndim >= 2
+        if channels_last:
+            pixels = np.moveaxis(pixels, -1, 1)
+        work = "float32" if x["dtype"] == grid["dtype"] == "float32" else "float64"
+        if grid["dtype"] in REAL_FLOATS:
+            points = points.astype(work)
+
+        def part(plane: Array) -> Array:
+            return self.sample(np.array(plane, work, order="C"), points, opset, attributes)
+
+        result = part(pixels.real)
+        if pixels.dtype.kind == "c":
+            result = result + 1j * part(pixels.imag)
+        result = result.astype(pixels.dtype)
+        return np.moveaxis(result, 1, -1) if channels_last else result
+
+
+class Torch(Library):
+    module_name = "torch"
+
+    def is_contiguous(self, tensor: Json) -> bool:
+        plain_descriptor(tensor)
+        if min(strides_of(tensor), default=0) < 0:
+            raise NotImplementedError  # empty_strided reads a negative stride as "work it out"
+        try:
+            view = self.module.empty_strided(tensor["shape"], strides_of(tensor), device="meta")
+        except RuntimeError as error:  # a negative extent, or a size in bytes past int64
+            raise NotImplementedError from error
+        return bool(view.is_contiguous())
+
+    def from_dlpack(self, tensor: Json, **attributes: Any) -> Array:
+        held = self.module.from_dlpack(capsule(tensor, attributes.get("deleter", True)))
+        return (held.float() if tensor["dtype"] == "bfloat16" else held).numpy().copy()
+
+    def sample(self, x: Array, grid: Array, opset: int, attributes: Json) -> Array:
+        prefix = "bi" if opset == 16 else ""
+        names = {prefix + "linear": "bilinear", "nearest": "nearest", prefix + "cubic": "bicubic"}
+        mode = names.get(attributes.get("mode", prefix + "linear"))
+        if mode is None or x.ndim > 5 or (x.ndim, mode) == (5, "bicubic"):
+            raise NotImplementedError
+        if x.ndim == grid.ndim == 3 and grid.shape[-1] == 1:
+            rows = np.concatenate([grid, np.zeros_like(grid)], -1)[:, None]
+            return self.sample(x[:, :, None], rows, opset, attributes)[:, :, 0]
+        return self.module.nn.functional.grid_sample(
+            self.module.from_numpy(x),
+            self.module.from_numpy(grid),
+            mode,
+            attributes.get("padding_mode", "zeros"),
+            bool(attributes.get("align_corners", 0)),
+        ).numpy()
+
+
+def onnx_model(x: Array, grid: Array, opset: int, attributes: Json) -> Any:
+    helper = importlib.import_module("onnx.helper")
+    *inputs, output = (
+        helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(array.dtype), None)
+        for name, array in (("x", x), ("grid", grid), ("y", x))
+    )
+    node = helper.make_node("GridSample", ["x", "grid"], ["y"], **attributes)
+    graph = helper.make_graph([node], "case", inputs, [output])
+    return helper.make_model(graph, ir_version=10, opset_imports=[helper.make_opsetid("", opset)])
+
+
+class OnnxRuntime(Library):
+    module_name = "onnxruntime"
+
+    def load(self, tensor: Json, deleter: bool = True) -> Any:
+        value = self.module.capi.onnxruntime_pybind11_state.OrtValue
+        if not hasattr(value, "from_dlpack") or tensor["dtype"].startswith(("bfloat", "complex")):
+            raise NotImplementedError
+        return value.from_dlpack(capsule(tensor, deleter), tensor["dtype"] == "bool")
+
+    def is_contiguous(self, tensor: Json) -> bool:
+        plain_descriptor(tensor)
+        try:
+            self.load(tensor)
+        except RuntimeError as error:
+            if "contiguous" not in str(error):
+                raise NotImplementedError from error
+            return False
+        return True
+
+    def from_dlpack(self, tensor: Json, **attributes: Any) -> Array:
+        return self.load(tensor, attributes.get("deleter", True)).numpy().copy()
+
+    def sample(self, x: Array, grid: Array, opset: int, attributes: Json) -> Array:
+        beyond = x.ndim == grid.ndim and (x.ndim == 3 or x.ndim > 5)
+        if beyond or (x.ndim == 5 and attributes.get("mode") == "cubic"):
+            raise NotImplementedError
+        options = self.module.SessionOptions()
+        options.intra_op_num_threads, options.log_severity_level = 1, 4
+        model = onnx_model(x, grid, opset, attributes).SerializeToString()
+        try:
+            session = self.module.InferenceSession(model, options, ["CPUExecutionProvider"])
+        except self.module.capi.onnxruntime_pybind11_state.NotImplemented as error:
+            raise NotImplementedError from error
+        return session.run(None, {"x": x, "grid": grid})[0]
+
+
+class OnnxReference(Library):
+    """The only witness for cubic above rank 4 and for ranks above 5, and asked nothing else."""
+
+    module_name = "onnx"
+
+    def sample(self, x: Array, grid: Array, opset: int, attributes: Json) -> Array:
+        if x.ndim < 5 or (x.ndim == 5 and attributes.get("mode") != "cubic"):
+            raise NotImplementedError
+        evaluator = importlib.import_module("onnx.reference").ReferenceEvaluator
+        return evaluator(onnx_model(x, grid, opset, attributes)).run(None, {"x": x, "grid": grid})[
+            0
+        ]
+
+
+LIBRARIES = {"torch": Torch, "onnxruntime": OnnxRuntime, "onnx-reference": OnnxReference}
