@@ -1,0 +1,20 @@
+# manifest.json is the one list of names: the code is compiled against it, and the tests read it.
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS manifest.json)
+file(READ manifest.json manifest)
+function(names_under key result)
+  string(REGEX MATCHALL "\"${key}\": \"[^\"]+\"" names "${manifest}")
+  list(TRANSFORM names REPLACE "^\"${key}\": " "")
+  list(JOIN names ", " names)
+  set(${result} "${names}" PARENT_SCOPE)
+endfunction()
+names_under(name fault_names)
+names_under(variant variant_names)
+configure_file(names.hpp.in names.hpp @ONLY)
+
+add_library(tensorvet_mutants MODULE dlpack.cpp plugin.cpp request.cpp sample.cpp)
+target_link_libraries(tensorvet_mutants PRIVATE tensorvet::plugin)
+target_include_directories(tensorvet_mutants PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+# Only the variant `fma` fuses.
+target_compile_options(tensorvet_mutants PRIVATE -ffp-contract=off)
+set_target_properties(tensorvet_mutants PROPERTIES
+  PREFIX "" OUTPUT_NAME mutants LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/test-plugins)
