@@ -31,7 +31,7 @@ WORKLOADS = [
     Workload("linear", (1, 4, 64, 64, 64)),
 ]
 THREADS = (1, 2)
-ROUNDS = 7
+ROUNDS = 5
 SECONDS_PER_TURN = 0.03
 # Long enough for the last contender's idle threads to stop spinning on the cores.
 SECONDS_BETWEEN_TURNS = 0.05

@@ -60,3 +60,6 @@ endfunction()
 
 tensorvet_reference_plugin(cpu cpu/plugin.cpp tensorvet_reference)
 add_subdirectory(cuda)
+if(TENSORVET_BUILD_TESTS)
+  add_subdirectory(tests)
+endif()

@@ -4,8 +4,8 @@
 #include <algorithm>
 #include <type_traits>
 
+#include "common/axis.hpp"
 #include "cpu/parallel.hpp"
-#include "cpu/taps.hpp"
 
 namespace tensorvet::reference {
 namespace {
@@ -13,6 +13,11 @@ namespace {
 constexpr int kTapCapacity = 1 << (2 * kMaxSpatialRank);  // one cubic point of the highest rank
 constexpr int64_t kTilePoints = 256;
 constexpr int64_t kTileChannels = 512;
+
+struct Tap {
+  int64_t offset;
+  double weight;
+};
 
 // Some consecutive points and channels of one image.
 struct Tile {
@@ -23,21 +28,48 @@ struct Tile {
   int64_t channels;
   // The taps of point i are those from start[i] up to start[i + 1].
   int start[kTilePoints + 1];
-  Tap<double> taps[kTapCapacity];
+  Tap taps[kTapCapacity];
 };
 
+// Writes the taps of one point that are not in the zero padding, and returns their number.
+int list_taps(const Problem& problem, int64_t image, int64_t point, Tap* taps) {
+  const int per_axis = taps_per_axis(problem.attributes.mode);
+  const int64_t at = image * problem.grid_batch_stride + problem.grid_points.offset(point);
+  int count = 1;
+  taps[0] = {0, 1.0};
+  for (int axis = 0; axis < problem.rank; ++axis) {
+    const auto coordinate = load_coordinate<double>(problem.grid_scalar, problem.grid,
+                                                    at + axis * problem.grid_coordinate_stride);
+    const auto along = axis_taps(per_axis, coordinate, problem.extent[axis], problem.attributes);
+    Tap inside[kMaxTaps];
+    int kept = 0;
+    for (int k = 0; k < per_axis; ++k) {
+      if (along.pixel[k] == kOutside) continue;
+      inside[kept++] = {along.pixel[k] * problem.x_stride[axis], along.weight[k]};
+    }
+    // Backwards, so that the list so far is overwritten last.
+    for (int k = kept - 1; k >= 0; --k) {
+      for (int i = 0; i < count; ++i) {
+        taps[k * count + i] = {taps[i].offset + inside[k].offset,
+                               taps[i].weight * inside[k].weight};
+      }
+    }
+    count *= kept;
+  }
+  return count;
+}
+
 template <typename T>
-T interpolate(const T* x, const Tap<double>* begin, const Tap<double>* end) {
+T interpolate(const T* x, const Tap* begin, const Tap* end) {
   // A sum of up to 4096 terms needs spare bits, which double lacks for the 64-bit types.
   using Sum = std::conditional_t<sizeof(T) == 8, long double, double>;
   Sum sum = 0;
-  for (const Tap<double>* tap = begin; tap != end; ++tap)
-    sum += tap->weight * widen<Sum>(x[tap->offset]);
+  for (const Tap* tap = begin; tap != end; ++tap) sum += tap->weight * widen<Sum>(x[tap->offset]);
   return narrow<T>(sum);
 }
 
 template <typename T>
-T copy_nearest(const T* x, const Tap<double>* begin, const Tap<double>* end) {
+T copy_nearest(const T* x, const Tap* begin, const Tap* end) {
   return begin == end ? T{} : x[begin->offset];
 }
 

@@ -37,8 +37,10 @@ Status set_simd(std::string_view value) {
     }
     known.append(" ").append(name);
   }
-  return rejected(TENSORVET_ERROR_ATTRIBUTE, "option simd is \"", value,
-                  "\", but this machine has:", known);
+  // A real instruction set that this machine lacks skips the run, as a missing GPU does.
+  const bool real = value == "avx512" || value == "avx2" || value == "sse4" || value == "baseline";
+  return failure(real ? TENSORVET_NO_DEVICE : TENSORVET_REJECTED, "option simd is \"", value,
+                 "\", but this machine has:", known);
 }
 
 Status set_option(std::string_view key, std::string_view value) {

@@ -7,8 +7,6 @@
 #include <algorithm>
 #include <vector>
 
-#include "cpu/taps.hpp"
-
 #define HWY_IS_DEBUG_BUILD 0  // Its assertions call into that library.
 #define HWY_DISABLE_PCLMUL_AES
 #if defined(__x86_64__)
@@ -24,7 +22,10 @@
 #include <hwy/highway.h>
 
 #if HWY_TARGET != HWY_SCALAR && HWY_TARGET != HWY_EMU128
+#include "cpu/simd_points.inc"
+// These build on it, in this order.
 #include "cpu/simd_channels.inc"
+#include "cpu/simd_pack.inc"
 #include "cpu/simd_packed.inc"
 #endif
 

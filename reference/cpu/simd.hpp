@@ -23,7 +23,7 @@ struct PackedImage {
   int channels;
   // Pixels on each side of each axis, as many as an axis has taps.
   int halo;
-  // In floats, innermost axis first.
+  // In floats, innermost axis first, and 0 past the rank. A pixel takes min(4, channels of x).
   int32_t stride[3];
   // For the halo pixels of a row, left and then right: the pixel that each repeats, or kOutside.
   int64_t halo_source[2 * kMaxTaps];

@@ -27,9 +27,10 @@ void sample_by_channels(const Problem& problem, const SimdKernels& kernels, int 
 // Lays out the packed image and returns its number of pixels, or 0 if it is too large.
 int64_t lay_out(const Problem& problem, PackedImage& packed) {
   packed.halo = taps_per_axis(problem.attributes.mode);
+  const int64_t depth = std::min<int64_t>(kQuad, problem.channels);
   int64_t pixels = 1;
   for (int axis = 0; axis < problem.rank; ++axis) {
-    packed.stride[axis] = static_cast<int32_t>(pixels * kQuad);
+    packed.stride[axis] = static_cast<int32_t>(pixels * depth);
     pixels *= problem.extent[axis] + 2 * packed.halo;
     if (pixels > kMaxPackedPixels) return 0;
   }
@@ -74,20 +75,23 @@ bool sample_by_packing(const Problem& problem, const SimdKernels& kernels, int t
   const int64_t quads = divide_up<int64_t>(problem.channels, kQuad);
   const int64_t images = problem.batch * quads;
   const int64_t unshared = pixels * threads <= kMaxPackedPixels ? images - images % threads : 0;
-  const int64_t floats = divide_up(pixels * kQuad, kLineFloats) * kLineFloats;
+  const int64_t used = pixels * layout.stride[0];
+  const int64_t floats = divide_up(used + kQuad, kLineFloats) * kLineFloats;
   size_t space = (floats * (unshared > 0 ? threads : 1) + kLineFloats) * sizeof(float);
   const std::unique_ptr<std::byte[]> memory(new (std::nothrow) std::byte[space]);
   if (memory == nullptr) return false;
   void* scratch = memory.get();
   std::align(kLineFloats * sizeof(float), space - kLineFloats * sizeof(float), scratch, space);
 
-  const auto rows = static_cast<int32_t>(pixels * kQuad / layout.stride[1]);
+  const auto rows = static_cast<int32_t>(used / layout.stride[1]);
   const auto sample_image = [&](int64_t index, int buffer, int team) {
     PackedImage packed = layout;
     packed.data = static_cast<float*>(scratch) + buffer * floats;
     packed.image = index / quads;
     packed.first_channel = index % quads * kQuad;
     packed.channels = std::min<int64_t>(kQuad, problem.channels - packed.first_channel);
+    // The load of a pixel with fewer than four channels runs past it.
+    std::fill_n(packed.data + used, kQuad, 0.0f);
     parallel_for(rows, team, [&](int64_t row, int) { pack_row(problem, kernels, packed, row); });
     parallel_for(divide_up(problem.points, kTaskPoints), team, [&](int64_t task, int) {
       kernels.sample_packed(problem, packed, task * kTaskPoints,
