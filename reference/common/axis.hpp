@@ -10,8 +10,8 @@
 namespace tensorvet::reference {
 
 inline constexpr int kMaxTaps = 4;
-// The pixel of a tap that reads the zero padding. It must not be loaded and multiplied by 0,
-// which would let a NaN through.
+// The pixel of a tap that reads the zero padding. It must not become some pixel times 0, which
+// would let a NaN through.
 inline constexpr int kOutside = -1;
 
 TENSORVET_PORTABLE int taps_per_axis(Mode mode) {

@@ -7,6 +7,14 @@
 #define TENSORVET_PORTABLE inline
 #endif
 
+#ifdef __CUDA_ARCH__
+#define TENSORVET_UNROLL _Pragma("unroll")
+#define TENSORVET_NO_UNROLL _Pragma("unroll 1")
+#else
+#define TENSORVET_UNROLL
+#define TENSORVET_NO_UNROLL
+#endif
+
 namespace tensorvet::reference {
 
 // std::min and std::max are not device functions. Both of these give `b` when `a` is NaN.

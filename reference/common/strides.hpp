@@ -47,6 +47,7 @@ struct Walk {
   template <typename Index>
   TENSORVET_PORTABLE Index offset(Index index) const {
     Index result = 0;
+    TENSORVET_NO_UNROLL
     for (int axis = 0; axis < rank - 1; ++axis) {
       result += index % static_cast<Index>(extent[axis]) * static_cast<Index>(stride[axis]);
       index /= static_cast<Index>(extent[axis]);

@@ -10,8 +10,7 @@
 #define __device__
 #define __forceinline__ inline
 #define __grid_constant__
-#define __launch_bounds__(threads)
-#define TENSORVET_UNROLL
+#define __launch_bounds__(threads, blocks)
 
 namespace tensorvet::reference::cuda {
 

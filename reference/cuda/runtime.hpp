@@ -50,5 +50,3 @@ __device__ __forceinline__ T load_read_only(const T* address) {
 }
 
 }  // namespace tensorvet::reference::cuda
-
-#define TENSORVET_UNROLL _Pragma("unroll")

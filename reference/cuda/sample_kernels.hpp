@@ -15,13 +15,17 @@ struct FixedTaps {
   bool inside[kRank][kTaps];
 
   __device__ __forceinline__ FixedTaps(const Problem& problem, Index grid) {
+    float coordinate[kRank];
     TENSORVET_UNROLL
     for (int axis = 0; axis < kRank; ++axis) {
-      const auto coordinate =
+      coordinate[axis] =
           load_coordinate<float>(problem.grid_scalar, problem.grid,
                                  grid + axis * static_cast<Index>(problem.grid_coordinate_stride));
-      const auto along = axis_taps(kTaps, coordinate, static_cast<Index>(problem.extent[axis]),
-                                   problem.attributes);
+    }
+    TENSORVET_UNROLL
+    for (int axis = 0; axis < kRank; ++axis) {
+      const auto along = axis_taps(kTaps, coordinate[axis],
+                                   static_cast<Index>(problem.extent[axis]), problem.attributes);
       TENSORVET_UNROLL
       for (int k = 0; k < kTaps; ++k) {
         inside[axis][k] = along.pixel[k] != kOutside;
@@ -32,68 +36,82 @@ struct FixedTaps {
     }
   }
 
-  // Loads nothing unless `live`.
+  // A tap in the zero padding loads pixel 0 of its axis and then drops the value. Loads under a
+  // condition would take their address arithmetic with them, into the loop over channels.
   template <typename T>
-  __device__ __forceinline__ T sample(const T* x, Index at, bool live) const {
+  __device__ __forceinline__ T sample(const T* x, Index at) const {
     if constexpr (kTaps == 1) {
+      bool keep = true;
       TENSORVET_UNROLL
       for (int axis = 0; axis < kRank; ++axis) {
         at += offset[axis][0];
-        live &= inside[axis][0];
+        keep &= inside[axis][0];
       }
-      return live ? load_read_only(x + at) : T{};
+      const T value = load_read_only(x + at);
+      return keep ? value : T{};
     } else {
-      return narrow<T>(interpolate<kRank - 1>(x, at, live));
+      return narrow<T>(interpolate<kRank - 1>(x, at));
     }
   }
 
   template <int kAxis, typename T>
-  __device__ __forceinline__ float interpolate(const T* x, Index at, bool live) const {
+  __device__ __forceinline__ float interpolate(const T* x, Index at) const {
     if constexpr (kAxis < 0) {
-      return widen<float>(live ? load_read_only(x + at) : T{});
+      return widen<float>(load_read_only(x + at));
     } else {
       float sum = 0;
       TENSORVET_UNROLL
       for (int k = 0; k < kTaps; ++k) {
-        sum += weight[kAxis][k] *
-               interpolate<kAxis - 1>(x, at + offset[kAxis][k], live && inside[kAxis][k]);
+        const float value = interpolate<kAxis - 1>(x, at + offset[kAxis][k]);
+        sum += weight[kAxis][k] * (inside[kAxis][k] ? value : 0);
       }
       return sum;
     }
   }
 };
 
-// For float32, float16 and bfloat16 with 2 or 3 spatial axes, in float arithmetic.
-template <typename T, typename Index, int kRank, int kTaps>
-__global__ void __launch_bounds__(kBlockThreads)
-    sample_tuned_kernel(const __grid_constant__ Work work) {
-  // About 16 loads are issued before the first store has to wait for one.
-  constexpr int kPointTaps = kTaps * kTaps * (kRank == 3 ? kTaps : 1);
-  constexpr int kUnroll = kPointTaps <= 4 ? kChannelUnroll : kPointTaps <= 8 ? 2 : 1;
-  const Problem& problem = work.problem;
-  const T* x = static_cast<const T*>(problem.x);
-  T* output = static_cast<T*>(problem.output);
-  const Index x_channel = problem.x_channel_stride;
-  const Index output_channel = problem.output_channel_stride;
-
-  for_each_item<Index>(work.items, [&](auto number) {
-    const Item<Index> item = decode_item(work, number);
-    const FixedTaps<Index, kRank, kTaps> taps(problem, item.grid);
-    for (Index first = item.first_channel; first < item.end_channel;
-         first += kUnroll * item.channel_step) {
-      T values[kUnroll];
-      TENSORVET_UNROLL
-      for (int i = 0; i < kUnroll; ++i) {
-        const Index channel = first + i * item.channel_step;
-        const bool live = channel < item.end_channel;
-        values[i] = taps.sample(x, item.x + (live ? channel : 0) * x_channel, live);
-      }
-      TENSORVET_UNROLL
-      for (int i = 0; i < kUnroll; ++i) {
-        const Index channel = first + i * item.channel_step;
-        if (channel < item.end_channel) output[item.output + channel * output_channel] = values[i];
-      }
+// Samples kCount channels at a time, for as long as the item has that many left. Every load comes
+// before every store, so that their latencies overlap.
+template <int kCount, typename T, typename Index, typename Taps>
+__device__ __forceinline__ void sample_rounds(const Problem& problem, const Taps& taps,
+                                              Item<Index>& item) {
+  TENSORVET_NO_UNROLL
+  while (item.first_channel + (kCount - 1) * item.channel_step < item.end_channel) {
+    T values[kCount];
+    TENSORVET_UNROLL
+    for (int i = 0; i < kCount; ++i) {
+      const Index channel = item.first_channel + i * item.channel_step;
+      values[i] = taps.sample(static_cast<const T*>(problem.x),
+                              item.x + channel * static_cast<Index>(problem.x_channel_stride));
     }
+    TENSORVET_UNROLL
+    for (int i = 0; i < kCount; ++i) {
+      const Index at =
+          item.output + item.first_channel * static_cast<Index>(problem.output_channel_stride);
+      static_cast<T*>(problem.output)[at] = values[i];
+      item.first_channel += item.channel_step;
+    }
+  }
+}
+
+// For float32, float16 and bfloat16 with 2 or 3 spatial axes, in float arithmetic. Asking for only
+// four resident blocks gives a thread 64 registers. With 32, ptxas recomputes the taps' addresses
+// for every channel, and waits for some loads before it issues the rest.
+template <typename T, typename Index, int kRank, int kTaps>
+__global__ void __launch_bounds__(kBlockThreads, 4)
+    sample_tuned_kernel(const __grid_constant__ Work work) {
+  constexpr int kPointTaps = kTaps * kTaps * (kRank == 3 ? kTaps : 1);
+  for_each_item<Index>(work.items, [&](auto number) {
+    Item<Index> item = decode_item(work, number);
+    const FixedTaps<Index, kRank, kTaps> taps(work.problem, item.grid);
+    // Up to 16 loads in a round. Three channels are a colour image.
+    if constexpr (kPointTaps <= 4) {
+      sample_rounds<kChannelUnroll, T>(work.problem, taps, item);
+      sample_rounds<3, T>(work.problem, taps, item);
+    } else if constexpr (kPointTaps <= 8) {
+      sample_rounds<2, T>(work.problem, taps, item);
+    }
+    sample_rounds<1, T>(work.problem, taps, item);
   });
 }
 
@@ -150,7 +168,7 @@ __device__ __forceinline__ void sample_scalar(const Problem& problem, const Gene
 }
 
 // For every dtype and rank, in double arithmetic with 64-bit indices.
-static __global__ void __launch_bounds__(kBlockThreads)
+static __global__ void __launch_bounds__(kBlockThreads, 4)
     sample_general_kernel(const __grid_constant__ Work work) {
   const Problem& problem = work.problem;
   for_each_item<int64_t>(work.items, [&](uint64_t number) {

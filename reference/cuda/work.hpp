@@ -54,11 +54,9 @@ struct Work {
 inline Work plan_work(const Problem& problem, const LaunchOptions& options) {
   Work work{problem};
   if (problem.attributes.layout == Layout::kNhwc) {
-    // Eight floats fill a 32-byte sector. More lanes only where each still has channels to spread
-    // the cost of the taps over.
-    const auto channels = static_cast<uint64_t>(problem.channels);
-    const uint64_t lanes = std::clamp<uint64_t>(channels / kChannelUnroll, 8, 32);
-    work.lane_bits = std::countr_zero(std::bit_floor(std::min(lanes, channels)));
+    // As many lanes, up to a warp, as leaves each a round of channels to pay for the taps.
+    const uint64_t lanes = std::clamp<uint64_t>(problem.channels / kChannelUnroll, 1, 32);
+    work.lane_bits = std::countr_zero(std::bit_floor(lanes));
   }
   // A thread takes all of its point's channels, unless that would leave much of a large GPU idle.
   constexpr int64_t kBlocksToFill = 1024;
