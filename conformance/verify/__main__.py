@@ -57,7 +57,8 @@ def explain(library: str, cases: list[Json], verdicts: list[Verdict]) -> int:
     for case, verdict in zip(cases, verdicts):
         if verdict.state != "deviates":
             continue
-        cause = next((k["cause"] for k in known if re.fullmatch(k["ids"], case["id"])), None)
+        listed = (entry for entry in known if re.fullmatch(entry["ids"], case["id"]))
+        cause = next((e["cause"] for e in listed if re.match(e["symptom"], verdict.detail)), None)
         if cause:
             causes[cause].append(case["id"])
         else:

@@ -111,7 +111,9 @@ class OnnxRuntime(Library):
         value = self.module.capi.onnxruntime_pybind11_state.OrtValue
         if not hasattr(value, "from_dlpack") or tensor["dtype"].startswith(("bfloat", "complex")):
             raise NotImplementedError
-        return value.from_dlpack(capsule(tensor, deleter), tensor["dtype"] == "bool")
+        # Older releases take a second argument.
+        flag = [tensor["dtype"] == "bool"] * ("is_bool_tensor" in value.from_dlpack.__doc__)
+        return value.from_dlpack(capsule(tensor, deleter), *flag)
 
     def is_contiguous(self, tensor: Json) -> bool:
         plain_descriptor(tensor)

@@ -25,7 +25,7 @@ def judge(library: Library, case: Json) -> tuple[str, str]:
         if any("error" in outcome for outcome in outcomes):
             # A refusal says nothing of the values that stand beside it.
             return ("confirmed" if len(outcomes) == 1 else "refused"), ""
-        return "deviates", f"raised {type(error).__name__}: {str(error).strip()[:160]}"
+        return "deviates", f"raised {type(error).__name__}: {' '.join(str(error).split())[:400]}"
     if any(matches(case, outcome, got) for outcome in outcomes):
         return "confirmed", ""
     return "deviates", f"gave {got if isinstance(got, bool) else got.ravel()[:20].tolist()}"
