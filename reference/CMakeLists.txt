@@ -20,11 +20,13 @@ function(tensorvet_configure_reference target)
 endfunction()
 
 # Adds a single-threaded copy of the CPU reference, with its tensorvet_plugin(), as a library of
-# this TYPE (STATIC, OBJECT or MODULE). The caller adds its instrumentation flags.
+# this TYPE (STATIC, OBJECT or MODULE). The caller adds its instrumentation flags. On x86-64 its
+# tuned path has the AVX2 kernels only.
 function(tensorvet_add_cpu_reference target type)
   list(TRANSFORM TENSORVET_CPU_PLUGIN_SOURCES PREPEND ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/
        OUTPUT_VARIABLE sources)
   add_library(${target} ${type} ${sources})
+  target_compile_definitions(${target} PRIVATE TENSORVET_INSTRUMENTED)
   tensorvet_configure_reference(${target})
 endfunction()
 

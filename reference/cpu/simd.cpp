@@ -9,7 +9,9 @@
 
 #define HWY_IS_DEBUG_BUILD 0  // Its assertions call into that library.
 #define HWY_DISABLE_PCLMUL_AES
-#if defined(__x86_64__)
+#if defined(__x86_64__) && defined(TENSORVET_INSTRUMENTED)
+#define HWY_DISABLED_TARGETS (HWY_SSSE3 | HWY_SSE4 | HWY_AVX3 | HWY_AVX3_DL)
+#elif defined(__x86_64__)
 #define HWY_DISABLED_TARGETS (HWY_SSSE3 | HWY_AVX3_DL)
 #else
 // Elsewhere, the compiler's baseline if its vectors have a fixed size.
@@ -20,6 +22,12 @@
 #define HWY_TARGET_INCLUDE "cpu/simd.cpp"
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
+
+// With sanitizers, unrolled kernels for every target take over a minute to compile.
+#ifdef TENSORVET_INSTRUMENTED
+#undef HWY_UNROLL
+#define HWY_UNROLL(factor)
+#endif
 
 #if HWY_TARGET != HWY_SCALAR && HWY_TARGET != HWY_EMU128
 #include "cpu/simd_points.inc"
