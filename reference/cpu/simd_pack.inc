@@ -31,7 +31,11 @@ void pack_row(const Problem& problem, const PackedImage& packed, const float* so
   }
   for (; step == 1 && i + kLanes <= width; i += kLanes) {
     Vector v[kDepth];
-    for (int c = 0; c < kDepth; ++c) v[c] = hn::LoadU(d, plane[c] + i);
+    for (int c = 0; c < kDepth; ++c) {
+      prefetch_ahead(plane[c] + i, 4 * kPrefetchPoints);
+      prefetch_ahead(pixels + kDepth * i + c * kLanes, kPrefetchPoints);
+      v[c] = hn::LoadU(d, plane[c] + i);
+    }
     store_interleaved<kDepth>(v, pixels + kDepth * i);
   }
   for (; i < width; ++i) {

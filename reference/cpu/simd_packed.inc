@@ -72,7 +72,7 @@ HWY_INLINE void store(const Problem& problem, const Vector (&v)[kQuad], int chan
   const Floats d;
   if (points == kLanes && problem.output_point_stride == 1) {
     const int64_t plane = problem.output_channel_stride;
-    for (int c = 0; c < channels; ++c) prefetch_ahead(output + c * plane, 2 * kBlockPoints);
+    for (int c = 0; c < channels; ++c) prefetch_ahead(output + c * plane, kPrefetchPoints);
     hn::StoreU(v[0], d, output);
     if (channels > 1) hn::StoreU(v[1], d, output + plane);
     if (channels > 2) hn::StoreU(v[2], d, output + 2 * plane);

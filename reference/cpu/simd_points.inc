@@ -9,7 +9,8 @@ using Floats = hn::ScalableTag<float>;
 using Integers = hn::RebindToSigned<Floats>;
 using Vector = hn::Vec<Floats>;
 inline constexpr int kLanes = hn::MaxLanes(Floats());
-inline constexpr int kBlockPoints = 128;
+inline constexpr int kBlockPoints = 64;
+inline constexpr int kPrefetchPoints = 256;
 
 HWY_INLINE Vector splat(float value) { return hn::Set(Floats(), value); }
 
@@ -97,7 +98,7 @@ HWY_INLINE void locate_block(const Problem& problem, int64_t image, int64_t begi
     }
     HWY_UNROLL(3)
     for (int axis = 0; axis < kRank; ++axis) {
-      prefetch_ahead(grid + kRank * i + axis * kLanes, 2 * kRank * kBlockPoints);
+      prefetch_ahead(grid + kRank * i + axis * kLanes, kRank * kPrefetchPoints);
       Vector first;
       Vector fraction;
       locate<kTaps>(coordinate[axis], extent[axis], attributes, first, fraction);
