@@ -84,10 +84,10 @@ def non_finite() -> Iterator[Json]:
     rule = "non-finite"
     odd = [math.nan, math.inf, -math.inf, dtypes.largest("float32")]
     for rank, mode, padding in itertools.product((2, 3), MODES, PADDINGS):
-        # Ordinary points stand between the others, and must come out right.
-        points = inside(rank, 2 * rank * len(odd) + 1)
+        # Ordinary points stand between the others, in even and odd lanes, and must come out right.
+        points = inside(rank, rank * (2 * len(odd) + 1))
         for i, (axis, g) in enumerate(itertools.product(range(rank), odd)):
-            points[2 * i + 1] = [g if k == axis else 0.0625 for k in range(rank)]
+            points[2 * i + 1 + axis] = [g if k == axis else 0.0625 for k in range(rank)]
         x, given = image([1, 1, *[5] * (rank - 1), 4]), settings(mode, padding)
         name = f"{rule}/coordinates-{rank}d-{mode}-{padding}"
         yield sampled(name, [rule], x, grid_of(points), given, note=FREE)
