@@ -1,0 +1,45 @@
+find_package(nlohmann_json 3.10 REQUIRED)
+find_package(fmt 8 REQUIRED)
+find_package(CLI11 2 REQUIRED)
+find_package(Threads REQUIRED)
+
+# One layer of the harness, as the static library tensorvet_NAME. fmt is used header-only, so that
+# an installed command needs no shared library beyond libc.
+function(tensorvet_layer name)
+  add_library(tensorvet_${name} STATIC ${ARGN})
+  target_include_directories(tensorvet_${name} PUBLIC
+    $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/harness>)
+  target_link_libraries(tensorvet_${name} PUBLIC tensorvet::plugin
+    $<BUILD_INTERFACE:fmt::fmt-header-only> $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
+  # The oracle's bounds assume that its own arithmetic is what the source says.
+  target_compile_options(tensorvet_${name} PRIVATE -O2 -ffp-contract=off -fno-math-errno)
+endfunction()
+
+file(GLOB core_sources CONFIGURE_DEPENDS core/*.cpp)
+tensorvet_layer(core ${core_sources})
+target_compile_definitions(tensorvet_core PUBLIC TENSORVET_VERSION="${PROJECT_VERSION}")
+add_subdirectory(ops)
+
+foreach(layer exec report run)
+  file(GLOB sources CONFIGURE_DEPENDS ${layer}/*.cpp)
+  tensorvet_layer(${layer} ${sources})
+  target_link_libraries(tensorvet_${layer} PUBLIC tensorvet_core)
+endforeach()
+target_link_libraries(tensorvet_exec PUBLIC ${CMAKE_DL_LIBS})
+target_link_libraries(tensorvet_run PUBLIC tensorvet_exec tensorvet_report Threads::Threads)
+
+file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)
+add_executable(tensorvet_cli ${cli_sources})
+add_executable(tensorvet::tensorvet ALIAS tensorvet_cli)
+target_link_libraries(tensorvet_cli PRIVATE tensorvet_run tensorvet_ops CLI11::CLI11)
+target_compile_options(tensorvet_cli PRIVATE -O1)
+set_target_properties(tensorvet_cli PROPERTIES
+  OUTPUT_NAME tensorvet EXPORT_NAME tensorvet RUNTIME_OUTPUT_DIRECTORY ${TENSORVET_BIN_DIR})
+tensorvet_private_runtime(tensorvet_cli)
+install(TARGETS tensorvet_cli EXPORT tensorvetTargets RUNTIME DESTINATION bin)
+add_dependencies(tensorvet_runtime tensorvet_cli)
+
+add_subdirectory(exec/hosts)
+
+file(GLOB host_files CONFIGURE_DEPENDS python/host/*.py)
+tensorvet_share(host ${host_files})

@@ -1,0 +1,126 @@
+#include "cli/installation.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <fstream>
+
+#include "core/error.hpp"
+#include "core/text.hpp"
+
+namespace tensorvet {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// Named apart from the libraries that they import.
+constexpr std::string_view kAdapterSuffix = "_adapter.py";
+
+fs::path prefix() { return fs::read_symlink("/proc/self/exe").parent_path().parent_path(); }
+
+std::string replaced(std::string text, char from, char to) {
+  std::replace(text.begin(), text.end(), from, to);
+  return text;
+}
+
+void add_names(const fs::path& folder, std::string_view suffix, std::vector<std::string>& names) {
+  std::error_code ignored;
+  const auto first = std::ssize(names);
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder, ignored)) {
+    const std::string file = entry.path().filename();
+    if (!file.ends_with(suffix)) continue;
+    names.push_back(replaced(file.substr(0, file.size() - suffix.size()), '_', '-'));
+  }
+  std::sort(names.begin() + first, names.end());
+}
+
+fs::path file_of(const std::string& spec) {
+  std::error_code ignored;
+  if (spec.find('/') == std::string::npos) {
+    for (const fs::path& path :
+         {lib_folder() / "plugins" / (spec + ".so"),
+          share_folder() / "adapters" / (replaced(spec, '-', '_') += kAdapterSuffix)}) {
+      if (fs::exists(path, ignored)) return path;
+    }
+  }
+  if (fs::is_regular_file(spec, ignored)) return fs::absolute(spec);
+  return {};
+}
+
+/// A plug-in built with AddressSanitizer loads only into a process that has its runtime.
+bool needs_sanitizer(const fs::path& library) {
+  constexpr std::string_view kSymbol("\0__asan_init\0", 13);
+  // The names of dynamic symbols come early in a shared library.
+  std::string head(size_t{4} << 20, '\0');
+  std::ifstream(library, std::ios::binary).read(head.data(), std::ssize(head));
+  return head.find(kSymbol) != std::string::npos;
+}
+
+fs::path worker_for(const fs::path& library) {
+  if (!needs_sanitizer(library)) return lib_folder() / "tensorvet-worker";
+  fs::path worker = lib_folder() / "tensorvet-worker-asan";
+  if (fs::exists(worker)) return worker;
+  throw SetupError(fmt::format("{} is built with AddressSanitizer", library.string()),
+                   "this tensorvet has no sanitized worker; build it with the plug-in's compiler");
+}
+
+/// `KEY=VALUE` is for every implementation, and `SPEC:KEY=VALUE` for one.
+std::vector<std::string> options_for(const std::string& spec, const RunOptions& options) {
+  std::vector<std::string> own;
+  for (const std::string& option : options.plugin_options) {
+    const size_t equals = option.find('=');
+    if (equals == std::string::npos || equals == 0) {
+      throw SetupError(fmt::format("--option {} is not of the form KEY=VALUE", option));
+    }
+    const size_t colon = option.rfind(':', equals);
+    const std::string owner = colon == std::string::npos ? spec : option.substr(0, colon);
+    if (owner == spec) {
+      own.push_back(option.substr(colon + 1));
+    } else if (std::count(options.impls.begin(), options.impls.end(), owner) == 0) {
+      throw SetupError(fmt::format("--option {} is for {}, which no --impl names", option, owner));
+    }
+  }
+  return own;
+}
+
+}  // namespace
+
+fs::path lib_folder() { return prefix() / "lib" / "tensorvet"; }
+fs::path share_folder() { return prefix() / "share" / "tensorvet"; }
+
+std::vector<std::string> builtin_implementations() {
+  std::vector<std::string> names;
+  add_names(lib_folder() / "plugins", ".so", names);
+  add_names(share_folder() / "adapters", kAdapterSuffix, names);
+  return names;
+}
+
+Target resolve(const std::string& spec, const RunOptions& options) {
+  Target target{.launch = {.spec = spec, .show_output = options.show_output},
+                .flags = "--impl " + shell_word(spec),
+                .options = options_for(spec, options)};
+  const fs::path file = file_of(spec);
+  std::vector<std::string>& command = target.launch.command;
+  if (file.empty() && spec == "cuda") {
+    target.launch.unavailable = "this tensorvet was built without the CUDA toolkit";
+  } else if (file.empty()) {
+    throw SetupError(fmt::format("--impl {}: there is no such file or implementation", spec),
+                     fmt::format("give a shared library, a .py file, or one of {}",
+                                 fmt::join(builtin_implementations(), ", ")));
+  } else if (file.extension() == ".py") {
+    command = {options.python, "-B", share_folder() / "host" / "tensorvet_host.py",
+               lib_folder() / "tensorvet-worker.so", file};
+    if (options.python != "python3") target.flags += " --python " + shell_word(options.python);
+  } else {
+    command = {worker_for(file), file};
+    target.library = file;
+  }
+  command.insert(command.end(), target.options.begin(), target.options.end());
+  for (const std::string& option : target.options) {
+    target.flags += " --option " + shell_word(options.impls.size() > 1 ? spec + ":" + option : option);
+  }
+  return target;
+}
+
+}  // namespace tensorvet

@@ -1,0 +1,161 @@
+#include <CLI/CLI.hpp>
+#include <cstdio>
+#include <cstdlib>
+#include <sstream>
+
+#include "cli/options.hpp"
+#include "core/error.hpp"
+#include "core/text.hpp"
+
+namespace tensorvet {
+namespace {
+
+constexpr double kMaxSeconds = 1e8;
+
+/// An option that is given once for each value, so that it never swallows a file name after it.
+CLI::Option* add_repeated(CLI::App& app, const char* name, std::vector<std::string>& values,
+                          const char* type, const char* help) {
+  return app.add_option(name, values, help)->allow_extra_args(false)->type_name(type);
+}
+
+void add_run_options(CLI::App& app, RunOptions& o) {
+  add_repeated(app, "--impl", o.impls, "SPEC",
+               "cpu (the default), cuda, an adapter, a shared library or a .py file; repeatable");
+  add_repeated(app, "--option", o.plugin_options, "[SPEC:]KEY=VALUE", "Pass an option to plug-ins");
+  app.add_option("--python", o.python, "The interpreter that has the library under test")
+      ->type_name("INTERPRETER");
+  add_repeated(app, "--op", o.ops, "OP", "Only this operation; repeatable");
+  add_repeated(app, "--known", o.known, "FILE", "Accept the failures listed there; repeatable");
+  app.add_option("--like", o.like, "Pin the open rules to this library's readings")
+      ->check(CLI::IsMember({"pytorch", "onnxruntime"}));
+  app.add_flag("--agree", o.agree, "Different readings of an open rule are a finding");
+  app.add_flag("--fail-fast", o.fail_fast, "Stop at each implementation's first finding");
+  app.add_option("--timeout", o.timeout, "Seconds after which a small call is a hang (default 4)")
+      ->check(CLI::Range(0.01, kMaxSeconds).description(""))
+      ->type_name("SECONDS");
+  app.add_option("--out", o.out, "Save each finding there (for fuzz, ./findings by default)")
+      ->type_name("DIR");
+  app.add_option("--json", o.json, "Write the results; - is standard output")->type_name("FILE");
+  app.add_option("--write-known", o.write_known, "Write a --known file that accepts this run")
+      ->type_name("FILE");
+  app.add_flag("-v,--verbose", o.verbose, "List all that is unsupported or known, and all features");
+  app.add_flag("--show-output", o.show_output, "Pass on what the implementation prints");
+}
+
+void add_filters(CLI::App& app, RunOptions& o) {
+  add_repeated(app, "--case", o.case_patterns, "GLOB", "Only cases with such an id; repeatable");
+  add_repeated(app, "--rule", o.rule_patterns, "GLOB", "Only cases about such a rule; repeatable");
+}
+
+void add_check(CLI::App& app, RunOptions& o) {
+  CLI::App& check = *app.add_subcommand("check", "Run the built-in suite, or your case files");
+  check.add_option("paths", o.paths, "Case files, folders of them, or ONNX node-test folders")
+      ->type_name("FILE|DIR");
+  add_run_options(check, o);
+  add_filters(check, o);
+  check.add_flag("--large", o.large, "Run the cases past 2^31 elements instead of the suite");
+  check.footer(R"(Examples:
+  tensorvet check
+  tensorvet check --impl onnxruntime --python .venv/bin/python
+  tensorvet check --impl ./kernel.so --impl cpu --agree --rule 'grid_sample.cubic*'
+  tensorvet check --impl kernel.py my-cases/ --junit results.xml)");
+}
+
+void add_fuzz(CLI::App& app, RunOptions& o) {
+  CLI::App& fuzz = *app.add_subcommand("fuzz", "Generate cases, and shrink and group the failures");
+  add_run_options(fuzz, o);
+  fuzz.add_option("--time", o.seconds, "Stop after this long (default 10, unless --cases is given)")
+      ->check(CLI::Range(0.001, kMaxSeconds).description(""))
+      ->type_name("SECONDS");
+  fuzz.add_option("--cases", o.cases, "Stop after this many cases")
+      ->check(CLI::Range(int64_t{1}, INT64_MAX).description(""))
+      ->type_name("N");
+  fuzz.add_option("--seed", o.seed, "The same seed gives the same cases (default: a random one)")
+      ->check(CLI::NonNegativeNumber.description(""))
+      ->type_name("N");
+  fuzz.add_option("--jobs", o.jobs, "Workers to run at once (default 1)")
+      ->check(CLI::Range(1, 1024).description(""))
+      ->type_name("N");
+  fuzz.footer(R"(Examples:
+  tensorvet fuzz --impl torch --python .venv/bin/python --time 60
+  tensorvet fuzz --impl ./kernel.so --op grid_sample --seed 1 --cases 100000 --jobs 4
+  tensorvet fuzz --impl ./instrumented.so --engine libfuzzer --corpus corpus --time 600)");
+}
+
+void add_replay(CLI::App& app, RunOptions& o) {
+  CLI::App& replay = *app.add_subcommand("replay", "Run saved findings and libFuzzer inputs again");
+  replay.add_option("paths", o.paths, "Findings, raw libFuzzer inputs, or folders of them")
+      ->required()
+      ->type_name("FILE|DIR");
+  add_run_options(replay, o);
+  add_filters(replay, o);
+  replay.footer(R"(Examples:
+  tensorvet replay --impl ./kernel.so findings/
+  tensorvet replay --impl ./kernel.so --op grid_sample crash-5f2a9c --out findings)");
+}
+
+void add_list(CLI::App& app, ListOptions& o) {
+  CLI::App& list = *app.add_subcommand("list", "Show operations, rules, features and adapters");
+  list.add_option("topic", o.topic, "Only this; by default all but the features")
+      ->check(CLI::IsMember({"operations", "rules", "features", "adapters"}));
+  list.add_option("--python", o.python, "The interpreter in which to try the adapters")
+      ->type_name("INTERPRETER");
+  list.add_option("--json", o.json, "Write it as JSON; - is standard output")->type_name("FILE");
+  list.footer(R"(Examples:
+  tensorvet list rules
+  tensorvet list adapters --python .venv/bin/python)");
+}
+
+int run(int argc, char** argv) {
+  CLI::App app("Finds faults in IsContiguous, DLPack import and GridSample.", "tensorvet");
+  app.set_version_flag("--version", "tensorvet " TENSORVET_VERSION);
+  app.require_subcommand(1);
+  app.get_formatter()->column_width(34);
+  RunOptions options;
+  ListOptions list;
+  add_check(app, options);
+  add_fuzz(app, options);
+  add_replay(app, options);
+  add_list(app, list);
+  app.footer(
+      "`tensorvet VERB --help` has examples.\n"
+      "Exit status: 0 clean, 1 findings, 2 could not run, 77 no device, 130 interrupted.");
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::ParseError& error) {
+    if (argc == 1) std::fputs(app.help().c_str(), stderr);
+    return argc > 1 && app.exit(error) == 0 ? kExitClean : kExitCouldNotRun;
+  }
+
+  options.verb = app.get_subcommands().front()->get_name();
+  if (options.verb == "list") return list_command(list);
+  // A wrapper names itself here, so that the replay commands that get printed work as they are.
+  const char* const wrapper = std::getenv("TENSORVET_COMMAND");
+  options.program = wrapper ? wrapper : argv[0];
+  if (options.impls.empty()) options.impls = {"cpu"};
+  return run_command(options);
+}
+
+void print_error(const char* label, const std::string& message) {
+  std::istringstream lines(message);
+  for (std::string line; std::getline(lines, line); label = "  ") {
+    std::fprintf(stderr, "%s%s\n", label, printable(line).c_str());
+  }
+}
+
+}  // namespace
+}  // namespace tensorvet
+
+int main(int argc, char** argv) {
+  try {
+    return tensorvet::run(argc, argv);
+  } catch (const tensorvet::SetupError& error) {
+    tensorvet::print_error("tensorvet: ", error.what());
+    tensorvet::print_error("hint: ", error.hint());
+  } catch (const std::exception& error) {
+    tensorvet::print_error("tensorvet: ", error.what());
+  } catch (...) {  // A wait that an interrupt cut short.
+    return tensorvet::kExitInterrupted;
+  }
+  return tensorvet::kExitCouldNotRun;
+}

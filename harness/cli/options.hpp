@@ -1,0 +1,66 @@
+#pragma once
+
+// The command line, parsed. Only main.cpp includes the parser, which is slow to compile.
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace tensorvet {
+
+enum ExitStatus : int {
+  kExitClean = 0,
+  kExitFindings = 1,
+  kExitCouldNotRun = 2,
+  kExitNoDevice = 77,
+  kExitInterrupted = 130
+};
+
+/// For check, fuzz and replay.
+struct RunOptions {
+  std::string program;
+  std::string verb;
+  std::vector<std::string> impls;
+  std::vector<std::string> plugin_options;
+  std::string python = "python3";
+  std::vector<std::string> ops;
+  std::vector<std::string> known;
+  std::string like;
+  bool agree = false;
+  bool fail_fast = false;
+  double timeout = 4;
+  std::string out;
+
+  std::string json;
+  std::string junit;
+  std::string markdown;
+  std::string write_known;
+  bool verbose = false;
+  bool show_output = false;
+
+  // check and replay
+  std::vector<std::string> paths;
+  std::vector<std::string> case_patterns;
+  std::vector<std::string> rule_patterns;
+  bool large = false;
+
+  // fuzz
+  std::optional<double> seconds;
+  std::optional<int64_t> cases;
+  std::optional<uint64_t> seed;
+  unsigned jobs = 1;
+  std::string engine = "generate";
+  std::string corpus;
+};
+
+struct ListOptions {
+  std::string topic;
+  std::string python = "python3";
+  std::string json;
+};
+
+int run_command(const RunOptions& options);
+int list_command(const ListOptions& options);
+
+}  // namespace tensorvet

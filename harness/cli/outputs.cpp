@@ -1,0 +1,51 @@
+#include "cli/outputs.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+
+#include "core/error.hpp"
+#include "core/files.hpp"
+#include "core/json.hpp"
+#include "report/known_writer.hpp"
+#include "report/terminal.hpp"
+
+namespace tensorvet {
+namespace {
+
+struct Output {
+  const std::string& path;
+  std::string (*render)(const Json& results);
+};
+
+std::vector<Output> outputs_of(const RunOptions& options) {
+  std::vector<Output> outputs;
+  for (const Output& output : {Output{options.json, to_pretty},
+                               Output{options.write_known, to_known_failures}}) {
+    if (!output.path.empty()) outputs.push_back(output);
+  }
+  return outputs;
+}
+
+}  // namespace
+
+void require_writable_outputs(const RunOptions& options) {
+  for (const Output& output : outputs_of(options)) {
+    const std::filesystem::path path = output.path;
+    if (std::filesystem::is_directory(path)) throw SetupError(output.path + ": this is a folder");
+    if (path != "-" && !std::filesystem::exists(path)) require_writable(path.parent_path());
+  }
+}
+
+void write_outputs(const Json& results, const RunOptions& options) {
+  const std::vector<Output> outputs = outputs_of(options);
+  // Standard output belongs to a report that asks for it.
+  const bool taken = std::any_of(outputs.begin(), outputs.end(),
+                                 [](const Output& output) { return output.path == "-"; });
+  const TerminalStyle style{wants_colour(taken ? STDERR_FILENO : STDOUT_FILENO), options.verbose};
+  std::fputs(to_terminal(results, style).c_str(), taken ? stderr : stdout);
+  for (const Output& output : outputs) write_file(output.path, output.render(results));
+}
+
+}  // namespace tensorvet

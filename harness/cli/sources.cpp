@@ -1,0 +1,146 @@
+#include "cli/sources.hpp"
+
+#include <fmt/format.h>
+#include <fnmatch.h>
+
+#include <algorithm>
+#include <map>
+
+#include "cli/installation.hpp"
+#include "core/case_file.hpp"
+#include "core/error.hpp"
+#include "core/files.hpp"
+#include "core/stream.hpp"
+#include "ops/operations.hpp"
+
+namespace tensorvet {
+namespace {
+
+namespace fs = std::filesystem;
+
+bool is_json(const fs::path& path) {
+  return fnmatch("*.json", path.c_str(), FNM_CASEFOLD) == 0 || path.extension() == ".jsonc";
+}
+
+/// The files below a folder, in a fixed order. Hidden files, schemas and notes are not cases.
+std::vector<fs::path> files_in(const fs::path& folder, bool with_raw) {
+  std::vector<fs::path> files;
+  for (auto entry = fs::recursive_directory_iterator(folder); entry != end(entry); ++entry) {
+    const std::string name = entry->path().filename();
+    if (name.starts_with('.')) entry.disable_recursion_pending();
+    if (!entry->is_regular_file() || name.starts_with('.') || name.ends_with(".schema.json")) continue;
+    if (is_json(name) || (with_raw && !entry->path().has_extension())) files.push_back(*entry);
+  }
+  std::sort(files.begin(), files.end());
+  return files;
+}
+
+/// A fuzzer's input does not say which operation it is for. Unless its path does, it is run as
+/// each one.
+std::vector<Case> read_raw(const fs::path& path, Operations candidates) {
+  std::vector<const Operation*> ops(candidates.begin(), candidates.end());
+  const auto named = [&](const Operation* op) {
+    return path.parent_path().filename() == op->name() ||
+           path.filename().string().starts_with(op->name());
+  };
+  if (std::any_of(ops.begin(), ops.end(), named)) std::erase_if(ops, std::not_fn(named));
+  const std::string bytes = read_file(path);
+  std::vector<Case> cases;
+  for (const Operation* op : ops) {
+    cases.push_back(
+        case_from_bytes(*op, {reinterpret_cast<const uint8_t*>(bytes.data()), bytes.size()}));
+    cases.back().id = fmt::format("{}/raw/{}", op->name(), path.filename().string());
+  }
+  return cases;
+}
+
+bool matches(const std::vector<std::string>& patterns, std::string_view text) {
+  return std::any_of(patterns.begin(), patterns.end(), [&](const std::string& pattern) {
+    return pattern == text || fnmatch(pattern.c_str(), std::string(text).c_str(), 0) == 0;
+  });
+}
+
+/// A case is about the rules that it names, or else those that its features exercise.
+bool is_about(const Case& c, const std::vector<std::string>& patterns) {
+  std::vector<std::string_view> ids(c.rules.begin(), c.rules.end());
+  const FeatureSet features = c.op->features(c);
+  for (size_t i = 0; c.rules.empty() && i < c.op->spec().features.size(); ++i) {
+    const Rule* const rule = c.op->spec().features[i].rule;
+    if (features[i] && rule) ids.push_back(rule->id);
+  }
+  return std::any_of(ids.begin(), ids.end(), [&](auto id) { return matches(patterns, id); });
+}
+
+class Collection {
+ public:
+  explicit Collection(const RunOptions& options)
+      : options_(options), ops_(selected_operations(options)), replay_(options.verb == "replay") {}
+
+  void add(const fs::path& path) {
+    if (!fs::is_directory(path)) return add_file(path);
+    const std::vector<fs::path> files = files_in(path, replay_);
+    if (files.empty()) throw SetupError(fmt::format("{}: this folder has no case files", path.string()));
+    for (const fs::path& file : files) add_file(file);
+  }
+
+  std::vector<Case> take() && {
+    if (cases_.empty()) {
+      throw SetupError(origins_.empty() ? "there are no cases to run" : "no case matches the filters");
+    }
+    return std::move(cases_);
+  }
+
+ private:
+  void add_file(const fs::path& path) {
+    const bool raw = replay_ && !is_json(path);
+    for (Case& c : raw ? read_raw(path, ops_) : read_cases(path, operations())) {
+      add_case(std::move(c), path);
+    }
+  }
+
+  void add_case(Case c, const fs::path& path) {
+    const size_t digest = std::hash<std::string>{}(replay_ ? to_file_text({c}) : path.string());
+    const auto [origin, is_new] = origins_.try_emplace(c.id, path, digest);
+    if (!is_new) {
+      // Runs on several implementations, or at several times, save the same finding.
+      if (origin->second.second == digest) return;
+      throw SetupError(fmt::format("{}: case \"{}\": id is a duplicate of a case in {}",
+                                   path.string(), c.id, origin->second.first.string()));
+    }
+    if (std::count(ops_.begin(), ops_.end(), c.op) == 0) return;
+    if (!options_.case_patterns.empty() && !matches(options_.case_patterns, c.id)) return;
+    if (!options_.rule_patterns.empty() && !is_about(c, options_.rule_patterns)) return;
+    cases_.push_back(std::move(c));
+  }
+
+  const RunOptions& options_;
+  std::vector<const Operation*> ops_;
+  bool replay_;
+  std::map<std::string, std::pair<fs::path, size_t>> origins_;
+  std::vector<Case> cases_;
+};
+
+}  // namespace
+
+std::vector<const Operation*> selected_operations(const RunOptions& options) {
+  for (const std::string& name : options.ops) {
+    if (operation_named(operations(), name)) continue;
+    throw SetupError(fmt::format("--op {}: there is no such operation", name),
+                     "`tensorvet list operations` names them");
+  }
+  std::vector<const Operation*> selected;
+  for (const Operation* op : operations()) {
+    if (options.ops.empty() || matches(options.ops, op->name())) selected.push_back(op);
+  }
+  return selected;
+}
+
+std::vector<Case> load_cases(const RunOptions& options) {
+  Collection collection(options);
+  if (options.large) collection.add(share_folder() / "large");
+  if (!options.large && options.paths.empty()) collection.add(share_folder() / "suite");
+  for (const std::string& path : options.paths) collection.add(path);
+  return std::move(collection).take();
+}
+
+}  // namespace tensorvet

@@ -1,0 +1,15 @@
+#pragma once
+
+#include "cli/options.hpp"
+#include "core/operation.hpp"
+
+namespace tensorvet {
+
+/// The operations that --op names, or all of them. Throws SetupError.
+std::vector<const Operation*> selected_operations(const RunOptions& options);
+
+/// The cases of check or replay: those of the named files and folders, or the built-in suite,
+/// that pass the filters. Throws SetupError, also if there are none.
+std::vector<Case> load_cases(const RunOptions& options);
+
+}  // namespace tensorvet

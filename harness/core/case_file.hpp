@@ -1,0 +1,23 @@
+#pragma once
+
+#include <filesystem>
+#include <nlohmann/json_fwd.hpp>
+
+#include "core/operation.hpp"
+
+namespace tensorvet {
+
+class Node;
+
+/// The cases of a case file or a saved finding. Throws a SetupError that names `source`, the case,
+/// the key and the cause.
+std::vector<Case> parse_cases(std::string_view text, const std::string& source,
+                              Operations operations);
+std::vector<Case> read_cases(const std::filesystem::path& path, Operations operations);
+Case read_case(const Node& node, Operations operations);
+
+nlohmann::ordered_json to_json(const Case& c);
+/// A whole case file.
+std::string to_file_text(const std::vector<Case>& cases);
+
+}  // namespace tensorvet

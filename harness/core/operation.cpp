@@ -1,0 +1,50 @@
+#include "core/operation.hpp"
+
+namespace tensorvet {
+
+Operation::Operation(Spec spec) : spec_(std::move(spec)) {
+  for (size_t i = 0; i < spec_.features.size(); ++i) {
+    sizes_.set(i, spec_.features[i].role == Feature::Role::kSize);
+    triggers_.set(i, spec_.features[i].role == Feature::Role::kTrigger || sizes_[i]);
+  }
+}
+
+const Rule& Operation::rule_for(const FeatureSet& features) const {
+  for (size_t i = 0; i < spec_.features.size(); ++i) {
+    if (features[i] && spec_.features[i].rule) return *spec_.features[i].rule;
+  }
+  return *spec_.plain_rules.front();
+}
+
+std::vector<std::string> Operation::names_of(const FeatureSet& features) const {
+  std::vector<std::string> names;
+  for (size_t i = 0; i < spec_.features.size(); ++i) {
+    if (features[i]) names.push_back(spec_.features[i].name);
+  }
+  return names;
+}
+
+std::optional<size_t> Operation::feature_named(std::string_view name) const {
+  for (size_t i = 0; i < spec_.features.size(); ++i) {
+    if (spec_.features[i].name == name) return i;
+  }
+  return std::nullopt;
+}
+
+const Operation* operation_named(Operations operations, std::string_view name) {
+  for (const Operation* op : operations) {
+    if (op->name() == name) return op;
+  }
+  return nullptr;
+}
+
+const Rule* rule_named(Operations operations, std::string_view id) {
+  for (const Operation* op : operations) {
+    for (const Rule* rule : op->spec().rules) {
+      if (rule->id == id) return rule;
+    }
+  }
+  return nullptr;
+}
+
+}  // namespace tensorvet

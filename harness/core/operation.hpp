@@ -1,0 +1,103 @@
+#pragma once
+
+#include <functional>
+#include <span>
+
+#include "core/choices.hpp"
+#include "core/oracle.hpp"
+
+namespace tensorvet {
+
+struct AttributeSpec {
+  enum class Type : uint8_t { kInteger, kText, kBoolean };
+  std::string_view name;
+  Type type;
+};
+
+/// What the runner must know to make a call, beyond the case itself.
+struct CallPlan {
+  enum class Capsule : uint8_t { kNone, kVersioned, kLegacy };
+
+  /// The case's attributes, plus those that an implementation is always given.
+  Attributes attributes;
+  /// How the first input is handed over, if it is.
+  Capsule capsule = Capsule::kNone;
+  bool deleter = true;
+  int64_t output_bytes = 0;
+  /// Roughly the elements that must be read. Time limits grow with it.
+  int64_t work = 0;
+};
+
+/// Runs cases, and says whether one fails as the finding at hand does. Nothing if none could run.
+using Probe = std::function<std::optional<bool>(const std::vector<Case>&)>;
+
+/// Makes a simpler case when asked: most are never needed, and large ones cost time to build.
+using Step = std::function<Case()>;
+
+/// All that the harness knows about one operation.
+class Operation {
+ public:
+  struct Spec {
+    std::string_view name;
+    std::vector<std::string_view> inputs;
+    std::vector<AttributeSpec> attributes;
+    /// The last one is the rule against crashes, hangs and stray accesses.
+    std::vector<const Rule*> rules;
+    std::vector<Feature> features;
+    /// The rules that any plain case exercises. They do not explain a crash.
+    std::vector<const Rule*> plain_rules;
+    /// Whether inputs are descriptors without data.
+    bool descriptors_only = false;
+    /// Whether the output is one bool, which case files call `result`.
+    bool predicate = false;
+    /// Its share of the generated cases.
+    unsigned weight = 1;
+  };
+
+  explicit Operation(Spec spec);
+  virtual ~Operation() = default;
+
+  const Spec& spec() const { return spec_; }
+  std::string_view name() const { return spec_.name; }
+
+  /// The oracle.
+  virtual Expectation expect(const Case& c) const = 0;
+  virtual CallPlan plan(const Case& c) const = 0;
+  /// The features of a case; with an `element`, only of what leads to that output element.
+  virtual FeatureSet features(const Case& c, std::optional<int64_t> element = {}) const = 0;
+  /// Why a well-formed case is past what the harness can run. Empty if it is not.
+  virtual std::string beyond_limits(const Case&) const { return {}; }
+
+  virtual Case generate(Choices& choices) const = 0;
+  /// A case that stale state left by `previous` would get wrong: the same shapes, otherwise new.
+  virtual Case follow(const Case& previous, Choices& choices) const = 0;
+
+  /// Cases one step simpler, the biggest steps first. Those that are no simpler get filtered out.
+  /// The steps borrow `c`.
+  virtual std::vector<Step> simplify(const Case& c) const = 0;
+  /// The same kind of case with other values, for when a failure hangs on a coincidence.
+  virtual std::optional<Case> redraw(const Case&, Choices&) const { return std::nullopt; }
+  /// Of the features of a shrunk case, those that its failure really needs.
+  virtual FeatureSet generalize(const Case&, const FeatureSet& features, const Probe&) const {
+    return features & triggers();
+  }
+
+  const FeatureSet& triggers() const { return triggers_; }
+  const FeatureSet& sizes() const { return sizes_; }
+  /// The rule of the highest-ranking feature that has one.
+  const Rule& rule_for(const FeatureSet& features) const;
+  std::vector<std::string> names_of(const FeatureSet& features) const;
+  std::optional<size_t> feature_named(std::string_view name) const;
+
+ private:
+  Spec spec_;
+  FeatureSet triggers_;
+  FeatureSet sizes_;
+};
+
+using Operations = std::span<const Operation* const>;
+
+const Operation* operation_named(Operations operations, std::string_view name);
+const Rule* rule_named(Operations operations, std::string_view id);
+
+}  // namespace tensorvet

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <memory>
+
+#include "core/case.hpp"
+#include "core/rule.hpp"
+
+namespace tensorvet {
+
+/// What one component of one output element may be: anything in one of the ranges.
+struct Acceptable {
+  struct Range {
+    Number low;
+    Number high;
+    /// The reading of an open rule that alone leads here, if any.
+    ReadingRef reading;
+  };
+  std::vector<Range> ranges;
+  /// Anything at all is acceptable.
+  bool free = false;
+  /// The ranges apply, but are as wide as the values themselves. Counted as free.
+  bool loose = false;
+
+  void clear() {
+    ranges.clear();
+    free = loose = false;
+  }
+  void allow(Number value) { ranges.push_back({value, value, {}}); }
+};
+
+class ElementOracle {
+ public:
+  virtual ~ElementOracle() = default;
+  /// Adds to an empty `out` what the element at a row-major index may be.
+  virtual void accept(int64_t element, int component, Acceptable& out) = 0;
+  /// A permutation of the elements that is cheaper to go through than row-major order.
+  virtual int64_t element_at(int64_t step) const { return step; }
+};
+
+/// What is acceptable for a case as a whole.
+struct Expectation {
+  /// The classes with which the case may be rejected. None if it must be accepted.
+  ErrorSet errors = 0;
+  /// Null if the case must be rejected. It borrows the case.
+  std::unique_ptr<ElementOracle> elements;
+  DType dtype = DType::kBool;
+  Dims shape;
+
+  /// Why it may or must be rejected, in a few words.
+  std::string_view reason;
+  /// Where both are acceptable, the open rule whose readings are {reject, accept}.
+  const Rule* open_rule = nullptr;
+  /// Where a refusal only shows that the implementation lacks a feature that it never declared,
+  /// that feature's key.
+  std::string_view optional_feature;
+};
+
+}  // namespace tensorvet

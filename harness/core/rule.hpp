@@ -1,0 +1,60 @@
+#pragma once
+
+#include <bitset>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace tensorvet {
+
+/// One accepted way to read an open rule.
+struct Reading {
+  std::string_view name;
+  /// The libraries that take it, as `--like` names them.
+  std::vector<std::string_view> takers;
+};
+
+struct Rule {
+  std::string_view id;
+  /// "spec", "consensus" or "open".
+  std::string_view basis;
+  std::string_view text;
+  std::vector<Reading> readings;
+};
+
+/// A reading together with its rule. Empty where no open rule is involved.
+struct ReadingRef {
+  const Rule* rule = nullptr;
+  size_t index = 0;
+
+  explicit operator bool() const { return rule != nullptr; }
+  const Reading& reading() const { return rule->readings[index]; }
+  bool operator==(const ReadingRef&) const = default;
+};
+
+/// A yes-or-no property of a case, named `key=value`. Features say what a plug-in supports, how a
+/// run's cases spread, and what a failure needs in order to show.
+struct Feature {
+  enum class Role : uint8_t {
+    /// A departure from the plainest case. Shrinking removes these and never adds one.
+    kTrigger,
+    /// A trigger that says that something is large. One size can often stand in for another.
+    kSize,
+    /// What shrinking drifts towards. It may still be what a failure needs, so it gets probed.
+    kPlain,
+    /// Says nothing about a cause.
+    kDescriptive
+  };
+
+  std::string name;
+  Role role = Role::kTrigger;
+  /// The rule that cases with this feature exercise. Earlier features outrank later ones.
+  const Rule* rule = nullptr;
+};
+
+/// One bit for each entry of an operation's feature list.
+using FeatureSet = std::bitset<128>;
+
+inline bool contains(const FeatureSet& all, const FeatureSet& part) { return (part & ~all).none(); }
+
+}  // namespace tensorvet

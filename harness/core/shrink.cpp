@@ -1,0 +1,203 @@
+#include "core/shrink.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "core/complexity.hpp"
+
+namespace tensorvet {
+namespace {
+
+constexpr int kRedraws = 40;
+constexpr size_t kGroupSize = 12;
+
+/// Redrawn cases that have the same triggers.
+struct Group {
+  FeatureSet triggers;
+  std::vector<Case> cases;
+};
+
+Group& group_for(std::vector<Group>& groups, const FeatureSet& triggers) {
+  const auto found = std::find_if(groups.begin(), groups.end(),
+                                  [&](const Group& group) { return group.triggers == triggers; });
+  return found != groups.end() ? *found : groups.emplace_back(Group{triggers, {}});
+}
+
+FeatureSet triggers_of(const Case& c) { return c.op->features(c) & c.op->triggers(); }
+
+}  // namespace
+
+Shrinker::Shrinker(Failure& failure, Examine examine, std::vector<FeatureSet> taken)
+    : failure_(failure),
+      examine_(std::move(examine)),
+      taken_(std::move(taken)),
+      symptom_(symptom_of(failure.verdict)) {
+  const FeatureSet own = failure.c.op->features(failure.c);
+  std::erase_if(taken_, [&](const FeatureSet& other) { return contains(own, other); });
+}
+
+bool Shrinker::fails(const Case& c, Verdict* verdict) const {
+  Verdict result = examine_(c);
+  if (!result.failed() || symptom_of(result) != symptom_) return false;
+  if (verdict) *verdict = std::move(result);
+  return true;
+}
+
+bool Shrinker::adopt(Case candidate) {
+  if (!fails(candidate, &failure_.verdict)) return false;
+  failure_.c = std::move(candidate);
+  return true;
+}
+
+bool Shrinker::admissible(const FeatureSet& features) const {
+  return contains(triggers_of(failure_.c), features & failure_.c.op->triggers()) &&
+         std::none_of(taken_.begin(), taken_.end(),
+                      [&](const FeatureSet& other) { return contains(features, other); });
+}
+
+/// Takes every step that keeps the failure, until none does.
+void Shrinker::descend() {
+  const Operation& op = *failure_.c.op;
+  for (bool progress = true; std::exchange(progress, false);) {
+    std::vector<Step> steps = op.simplify(failure_.c);
+    Complexity complexity = complexity_of(failure_.c);
+    for (size_t i = 0; i < steps.size();) {
+      Case candidate = steps[i]();
+      const bool simpler = candidate != failure_.c && op.beyond_limits(candidate).empty() &&
+                           admissible(op.features(candidate)) &&
+                           complexity_of(candidate) < complexity;
+      if (!simpler || !adopt(std::move(candidate))) {
+        ++i;
+        continue;
+      }
+      // Steps that were tried just now would fail again, so the pass goes on from about here.
+      const size_t before = steps.size();
+      steps = op.simplify(failure_.c);
+      if (steps.size() < before) i -= std::min(i, before - steps.size());
+      complexity = complexity_of(failure_.c);
+      progress = true;
+    }
+  }
+}
+
+/// A step that removes a trigger can pass by coincidence: on these very values the fault happens
+/// not to show. So this tries each such step on other values. The trigger goes if that leaves the
+/// failure about as frequent. If it gets far rarer, what remains is likely another fault.
+bool Shrinker::leap() {
+  const Operation& op = *failure_.c.op;
+  const FeatureSet own = triggers_of(failure_.c);
+  std::vector<Group> groups;
+  std::vector<FeatureSet> tried;
+  const auto redraw_from = [&](const Case& base) {
+    const FeatureSet triggers = triggers_of(base);
+    if (std::find(tried.begin(), tried.end(), triggers) != tried.end()) return;
+    tried.push_back(triggers);
+    if ((own & ~triggers).none() && &base != &failure_.c) return;
+    for (int i = 0; i < kRedraws; ++i) {
+      std::optional<Case> other = op.redraw(base, choices_);
+      if (!other) return;
+      const FeatureSet features = op.features(*other);
+      if (!admissible(features)) continue;
+      Group& group = group_for(groups, features & op.triggers());
+      if (group.cases.size() < kGroupSize) group.cases.push_back(std::move(*other));
+    }
+  };
+  redraw_from(failure_.c);
+  for (const Step& step : op.simplify(failure_.c)) redraw_from(step());
+
+  const std::vector<Case> alike = std::move(group_for(groups, own).cases);
+  std::erase_if(groups, [&](const Group& group) { return group.triggers == own; });
+  std::sort(groups.begin(), groups.end(), [](const Group& a, const Group& b) {
+    return a.triggers.count() < b.triggers.count();
+  });
+  std::optional<double> own_rate;
+  for (const Group& group : groups) {
+    size_t failures = 0;
+    for (const Case& c : group.cases) {
+      if (!fails(c)) continue;
+      if (!own_rate) {
+        const auto count = std::count_if(alike.begin(), alike.end(), [&](auto& a) { return fails(a); });
+        own_rate = static_cast<double>(count) / static_cast<double>(alike.size() + 1);
+      }
+      const double rate = static_cast<double>(++failures) / static_cast<double>(group.cases.size());
+      if (rate >= *own_rate / 4 && adopt(c)) return true;
+    }
+  }
+  return false;
+}
+
+void Shrinker::shrink() {
+  do {
+    descend();
+  } while (leap());
+}
+
+FeatureSet Shrinker::signature() {
+  const Probe probe = [&](const std::vector<Case>& cases) {
+    std::optional<bool> failed;
+    for (const Case& c : cases) {
+      const Verdict verdict = examine_(c);
+      if (verdict.kind == Kind::kUnsupported) continue;
+      failed = verdict.failed() && could_share_cause(symptom_of(verdict), symptom_);
+      if (*failed) break;
+    }
+    return failed;
+  };
+  return failure_.c.op->generalize(failure_.c, failure_.features(), probe);
+}
+
+void Shrinker::drop_earlier_calls() {
+  const auto without = [&](size_t begin, size_t end) {
+    Case candidate = failure_.c;
+    candidate.after.erase(candidate.after.begin() + static_cast<ptrdiff_t>(begin),
+                          candidate.after.begin() + static_cast<ptrdiff_t>(end));
+    return adopt(std::move(candidate));
+  };
+  const std::vector<Case>& calls = failure_.c.after;
+  for (size_t kept = 1; kept < calls.size() && !without(0, calls.size() - kept);) kept *= 4;
+  for (size_t run = calls.size() / 2; run >= 1; run /= 2) {
+    for (size_t at = 0; at < calls.size() && calls.size() > 1;) {
+      if (!without(at, std::min(at + run, calls.size()))) at += run;
+    }
+  }
+}
+
+/// Takes the same step in each of a run of calls, the failing one being the last of all. Stale
+/// state usually needs their shapes to stay equal.
+bool Shrinker::simplify_calls(size_t first, size_t count) {
+  bool progress = false;
+  std::vector<std::vector<Step>> steps;
+  const auto call = [](Case& c, size_t i) -> Case& { return i < c.after.size() ? c.after[i] : c; };
+  for (size_t step = 0;; ++step) {
+    for (size_t i = first + steps.size(); i < first + count; ++i) {
+      steps.push_back(call(failure_.c, i).op->simplify(call(failure_.c, i)));
+    }
+    Case candidate = failure_.c;
+    for (size_t i = 0; i < count; ++i) {
+      if (step >= steps[i].size()) return progress;
+      Case simpler = steps[i][step]();
+      if (!simpler.op->beyond_limits(simpler).empty()) continue;
+      call(candidate, first + i).attributes = std::move(simpler.attributes);
+      call(candidate, first + i).inputs = std::move(simpler.inputs);
+    }
+    if (complexity_of(candidate) < complexity_of(failure_.c) && adopt(std::move(candidate))) {
+      steps.clear();
+      progress = true;
+    }
+  }
+}
+
+void Shrinker::shrink_with_history() {
+  constexpr size_t kFewCalls = 4;
+  drop_earlier_calls();
+  const size_t calls = failure_.c.after.size() + 1;
+  if (calls > kFewCalls) return;
+  while (simplify_calls(0, calls)) {
+  }
+  for (size_t i = 0; i < calls; ++i) {
+    while (simplify_calls(i, 1)) {
+    }
+  }
+}
+
+}  // namespace tensorvet

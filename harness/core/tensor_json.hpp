@@ -1,0 +1,22 @@
+#pragma once
+
+#include "core/json.hpp"
+#include "core/tensor.hpp"
+
+namespace tensorvet {
+
+inline constexpr size_t kMaxLiteralValues = size_t{1} << 24;
+
+/// Checks that every element is backed by data. A `descriptor_only` needs none, and its numbers
+/// may be anything.
+Tensor read_tensor(const Node& node, bool descriptor_only);
+Json to_json(const Tensor& tensor);
+
+Dims read_dims(const Node& node, int64_t lowest);
+/// The components of an array of elements, not yet rounded to `dtype`.
+std::vector<Number> read_values(const Node& node, DType dtype);
+Json values_json(const std::vector<Number>& components, DType dtype);
+/// One component, in a form that reads back exactly.
+Json number_json(Number value, DType dtype);
+
+}  // namespace tensorvet

@@ -1,0 +1,157 @@
+#include "core/text.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <charconv>
+#include <cmath>
+
+#include "core/operation.hpp"
+
+namespace tensorvet {
+namespace {
+
+std::string range_text(DType dtype, const Acceptable::Range& range) {
+  std::string text;
+  if (range.low == range.high || std::isnan(range.low)) {
+    text = to_text(dtype, range.low);
+  } else if (!is_float(component_of(dtype))) {
+    text = to_text(dtype, range.low) + " to " + to_text(dtype, range.high);
+  } else {
+    const Number radius = range.high / 2 - range.low / 2;
+    text = fmt::format("{} +/- {:.2g}", to_text(dtype, narrowed(dtype, range.low + radius)),
+                       static_cast<double>(radius));
+  }
+  if (range.reading) text += fmt::format(" ({})", range.reading.reading().name);
+  return text;
+}
+
+std::string attribute_text(const Attribute& attribute) {
+  if (attribute.text) return fmt::format("{}=\"{}\"", attribute.name, *attribute.text);
+  return fmt::format("{}={}", attribute.name, attribute.integer);
+}
+
+}  // namespace
+
+double shortest(DType dtype, Number value) {
+  const auto exact = static_cast<double>(value);
+  if (component_of(dtype) == DType::kFloat64 || !std::isfinite(exact)) return exact;
+  // Short binary fractions stay as they are: 0.375 says more than 0.376 would in bfloat16.
+  if (std::fabs(exact) < 1e5 && exact * 64 == std::floor(exact * 64)) return exact;
+  for (int digits = 0; digits < 9; ++digits) {
+    char text[32];
+    const char* end =
+        std::to_chars(text, std::end(text), exact, std::chars_format::scientific, digits).ptr;
+    double candidate = 0;
+    std::from_chars(text, end, candidate);
+    if (narrowed(dtype, candidate) == value) return candidate;
+  }
+  return exact;
+}
+
+std::string to_text(DType dtype, Number value) {
+  if (std::isnan(value)) return "nan";
+  if (dtype == DType::kBool) return value != 0 ? "true" : "false";
+  if (is_integer(dtype)) return fmt::format("{:.0f}", value + 0);
+  return fmt::format("{}", shortest(dtype, value));
+}
+
+std::string to_text(const Dims& dims) {
+  return fmt::format("({}{})", fmt::join(dims, ", "), dims.size() == 1 ? "," : "");
+}
+
+std::string values_text(DType dtype, const Bytes& values) {
+  constexpr int64_t kShown = 24;
+  const auto count = static_cast<int64_t>(values.size() / size_of(dtype));
+  std::vector<std::string> items;
+  for (int64_t i = 0; i < std::min(count, kShown); ++i) {
+    const auto part = [&](int64_t at) { return to_text(dtype, load(dtype, values.data(), at)); };
+    items.push_back(is_complex(dtype) ? fmt::format("({}, {})", part(2 * i), part(2 * i + 1))
+                                      : part(i));
+  }
+  if (count > kShown) items.push_back(fmt::format("... {} more", count - kShown));
+  return fmt::format("[{}]", fmt::join(items, ", "));
+}
+
+std::string to_text(const Tensor& tensor) {
+  std::string text(name_of(tensor.dtype));
+  if (tensor.lanes != 1) text += fmt::format("x{}", tensor.lanes);
+  text += " " + to_text(tensor.shape);
+  if (tensor.null_strides) {
+    text += ", strides NULL";
+  } else if (tensor.strides != dense_strides(tensor.shape)) {
+    text += ", strides " + to_text(tensor.strides);
+  }
+  if (tensor.byte_offset != 0) text += fmt::format(", byte_offset {}", tensor.byte_offset);
+  if (tensor.on_cuda) text += ", on cuda";
+  if (tensor.storage == Tensor::Storage::kRandom) {
+    text += fmt::format(", seeded data from {} to {}", tensor.random.low, tensor.random.high);
+  } else if (!tensor.data.empty()) {
+    text += tensor.storage == Tensor::Storage::kFill ? ", filled with " : ", data ";
+    text += values_text(tensor.dtype, tensor.data);
+  }
+  return text;
+}
+
+std::string to_text(DType dtype, const Acceptable& acceptable) {
+  constexpr size_t kShown = 6;
+  if (acceptable.free) return "anything";
+  std::vector<std::string> items;
+  for (const Acceptable::Range& range : acceptable.ranges) {
+    if (items.size() == kShown) {
+      items.emplace_back("...");
+      break;
+    }
+    std::string item = range_text(dtype, range);
+    if (std::find(items.begin(), items.end(), item) == items.end()) items.push_back(item);
+  }
+  return fmt::format("{}", fmt::join(items, " or "));
+}
+
+std::vector<std::string> to_lines(const Case& c) {
+  std::vector<std::string> lines;
+  for (const AttributeSpec& spec : c.op->spec().attributes) {
+    const Attribute* attribute = c.attributes.find(spec.name);
+    if (!attribute) continue;
+    if (lines.empty()) {
+      lines.push_back(attribute_text(*attribute));
+    } else {
+      lines.back() += " " + attribute_text(*attribute);
+    }
+  }
+  for (size_t i = 0; i < c.inputs.size(); ++i) {
+    lines.push_back(fmt::format("{}: {}", c.op->spec().inputs[i], to_text(c.inputs[i])));
+  }
+  return lines;
+}
+
+std::string printable(std::string_view text) {
+  std::string out;
+  for (size_t i = 0; i < text.size(); ++i) {
+    const auto byte = static_cast<unsigned char>(text[i]);
+    const auto next = static_cast<unsigned char>(i + 1 < text.size() ? text[i + 1] : 0);
+    if (byte == 0xC2 && next >= 0x80 && next < 0xA0) {  // The C1 controls, in UTF-8.
+      out += fmt::format("\\x{:02x}", next);
+      ++i;
+    } else if (byte < 0x20 || byte == 0x7F) {
+      out += byte == '\n' ? "\\n" : fmt::format("\\x{:02x}", byte);
+    } else {
+      out += text[i];
+    }
+  }
+  return out;
+}
+
+std::string shell_word(std::string_view text) {
+  constexpr std::string_view kSafe =
+      "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=./,:@";
+  if (!text.empty() && text.find_first_not_of(kSafe) == std::string_view::npos) {
+    return std::string(text);
+  }
+  std::string out = "'";
+  for (const char c : text) out += c == '\'' ? std::string("'\\''") : std::string(1, c);
+  return out + "'";
+}
+
+}  // namespace tensorvet

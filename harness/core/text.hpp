@@ -1,0 +1,30 @@
+#pragma once
+
+// Values and cases as they appear in messages.
+
+#include <string>
+
+#include "core/oracle.hpp"
+
+namespace tensorvet {
+
+/// The double with the fewest digits that `dtype` rounds to the same value.
+double shortest(DType dtype, Number value);
+
+std::string to_text(DType dtype, Number value);
+/// "(1, 8, 0, 128)"
+std::string to_text(const Dims& dims);
+/// "float32 (2, 3), strides (1, 2), data [...]", with long data cut short.
+std::string to_text(const Tensor& tensor);
+std::string to_text(DType dtype, const Acceptable& acceptable);
+/// "[1, 2, 3]", cut short after a few elements.
+std::string values_text(DType dtype, const Bytes& values);
+/// One line for the attributes, if there are any, and one for each input.
+std::vector<std::string> to_lines(const Case& c);
+
+/// `text` with its control characters spelled out, so that it cannot steer a terminal.
+std::string printable(std::string_view text);
+/// `text` as one word of a POSIX shell command.
+std::string shell_word(std::string_view text);
+
+}  // namespace tensorvet

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+
+namespace tensorvet {
+
+/// Memory for one array at a time, flush against inaccessible pages on one side. The rest of its
+/// first or last page is poisoned. Reusing the mapping makes this nearly free.
+class GuardedBuffer {
+ public:
+  struct Limits {
+    size_t capacity;
+    /// Inaccessible address space on each side.
+    size_t guard;
+    /// How much of the rest of the page is poisoned and checked.
+    size_t margin;
+  };
+
+  explicit GuardedBuffer(const Limits& limits);
+  GuardedBuffer(const GuardedBuffer&) = delete;
+  GuardedBuffer& operator=(const GuardedBuffer&) = delete;
+  ~GuardedBuffer();
+
+  /// Makes room for `size` bytes and returns their address, which for 0 bytes is inaccessible. A
+  /// `sparse` array has only the pages backed that get touched.
+  std::byte* place(size_t size, bool front, uint8_t poison, bool sparse = false);
+  /// Gives the pages of a large array back to the system.
+  void release();
+
+  std::byte* data() const { return data_; }
+  size_t size() const { return size_; }
+
+  /// The offset from data() of a poisoned byte that has changed.
+  std::optional<int64_t> damage() const;
+  /// The offset from data() of an address, if it is in this buffer's guards or pages.
+  std::optional<int64_t> offset_of(const void* address) const;
+
+ private:
+  void resize(size_t accessible);
+
+  Limits limits_;
+  std::byte* reservation_;
+  std::byte* window_;
+  size_t accessible_ = 0;
+  std::byte* data_ = nullptr;
+  size_t size_ = 0;
+  std::byte* margin_ = nullptr;
+  size_t margin_size_ = 0;
+  uint8_t poison_ = 0;
+};
+
+/// The index of the first of `size` bytes that is not `value`.
+std::optional<size_t> first_other_than(const std::byte* bytes, size_t size, uint8_t value);
+
+}  // namespace tensorvet

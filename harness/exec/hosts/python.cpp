@@ -1,0 +1,30 @@
+// The worker as a library, which python/host loads with ctypes. A Python plug-in is thereby an
+// ordinary one, and gets the same guarded memory.
+
+#include "exec/invoker.hpp"
+#include "exec/serve.hpp"
+
+using tensorvet::Hello;
+using tensorvet::Invoker;
+
+extern "C" {
+
+TENSORVET_EXPORT void tensorvet_host_begin() { tensorvet::become_worker(); }
+
+TENSORVET_EXPORT void tensorvet_host_serve(const TensorvetPlugin* plugin, int (*fork)()) {
+  tensorvet::serve(tensorvet::open_plugin(plugin, {}), {fork, false});
+}
+
+TENSORVET_EXPORT void tensorvet_host_fail(int no_device, const char* message, const char* hint) {
+  const Hello hello{no_device ? Hello::State::kNoDevice : Hello::State::kFailed, message, hint};
+  tensorvet::serve({.hello = hello}, {});
+}
+
+TENSORVET_EXPORT void* tensorvet_host_export(const TensorvetCall* call, size_t input, int versioned) {
+  return Invoker::of(call).export_input(input, versioned != 0);
+}
+
+TENSORVET_EXPORT void tensorvet_host_deliver(const TensorvetCall* call, const DLTensor* result) {
+  Invoker::of(call).deliver(*result);
+}
+}

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <string>
+#include <vector>
+
+#include "exec/wire.hpp"
+
+namespace tensorvet {
+
+/// A spawned worker, in a process group of its own, with the socket and memory that it shares. It
+/// dies with the thread that started it.
+class Process {
+ public:
+  /// Its standard output and error are kept, or with `show_output` go to our standard error.
+  Process(const std::vector<std::string>& command, bool show_output);
+  Process(const Process&) = delete;
+  Process& operator=(const Process&) = delete;
+  ~Process();
+
+  Shared& shared() const { return *shared_; }
+  void send(Signal signal) const;
+  /// The next signal, or nothing within that time. The process's own end is a kExit too.
+  std::optional<Signal> wait(int milliseconds);
+  bool alive() const { return pid_ != 0; }
+  /// How the last kExit came about: "dies of SIGSEGV" or "exits with status 3".
+  std::string ending() const;
+
+  /// The end of what it has printed.
+  std::string output() const;
+  /// Forgets what it has printed, and frees shared memory that a large case has used.
+  void tidy(size_t used_bytes);
+
+ private:
+  struct Descriptor {
+    int fd = -1;
+    ~Descriptor();
+  };
+
+  void spawn(const std::vector<std::string>& command, int socket, bool show_output);
+  void end();
+
+  Descriptor socket_;
+  Descriptor memory_;
+  Descriptor log_;
+  Shared* shared_ = nullptr;
+  pid_t pid_ = 0;
+  int wait_status_ = 0;
+};
+
+}  // namespace tensorvet

@@ -1,0 +1,163 @@
+#include "exec/serve.hpp"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <cstdio>
+#include <cstdlib>
+#include <filesystem>
+
+#include "core/error.hpp"
+#include "exec/invoker.hpp"
+
+namespace tensorvet {
+namespace {
+
+/// A batch ends early once its replies are this large, so that the next one is sure to fit.
+constexpr size_t kMaxReplyBytes = size_t{16} << 20;
+
+// A signal handler can reach only globals.
+Shared* shared = nullptr;
+const Invoker* active_invoker = nullptr;
+
+void on_fault(int signal, siginfo_t* info, void*) {
+  active_invoker->describe_fault(info->si_addr, shared->fault, sizeof shared->fault);
+  std::signal(signal, SIG_DFL);
+  std::raise(signal);
+}
+
+void watch_faults(const Invoker& invoker) {
+  static char stack_memory[1 << 16];
+  const stack_t stack{.ss_sp = stack_memory, .ss_flags = 0, .ss_size = sizeof stack_memory};
+  sigaltstack(&stack, nullptr);
+  active_invoker = &invoker;
+  struct sigaction action {};
+  action.sa_sigaction = on_fault;
+  action.sa_flags = SA_SIGINFO | SA_ONSTACK;
+  sigaction(SIGSEGV, &action, nullptr);
+  sigaction(SIGBUS, &action, nullptr);
+}
+
+/// exit() rather than _exit() would run the library's destructors, which can hang or crash.
+[[noreturn]] void quit() {
+  std::fflush(nullptr);
+  _exit(0);
+}
+
+void run_batch(Invoker& invoker, Request& request, const HostHooks& hooks) {
+  std::span<std::byte> requests(shared->request_area);
+  std::span<std::byte> replies(shared->reply_area);
+  for (uint32_t i = 0; i < shared->requests; ++i) {
+    read(requests, request);
+    const Outcome& outcome = invoker.invoke(request);
+    write(replies, outcome);
+    shared->spoiled = invoker.spoiled() || (hooks.restart_after_internal_error &&
+                                            outcome.status == Status::kInternalError);
+    shared->done = i + 1;
+    if (shared->stop || shared->spoiled || Shared::kAreaBytes - replies.size() > kMaxReplyBytes) {
+      return;
+    }
+  }
+}
+
+[[noreturn]] void serve_calls(Invoker& invoker, const HostHooks& hooks) {
+  watch_faults(invoker);
+  shared->pid = getpid();
+  Request request;
+  for (Signal reply = Signal::kReady; send(kSocketFd, reply); reply = Signal::kDone) {
+    if (receive(kSocketFd) != Signal::kBatch) break;
+    run_batch(invoker, request, hooks);
+  }
+  quit();
+}
+
+bool has_one_thread() {
+  std::error_code error;
+  const std::filesystem::directory_iterator tasks("/proc/self/task", error);
+  return std::distance(begin(tasks), end(tasks)) == 1;
+}
+
+int wait_for(int pid) {
+  int status = 0;
+  while (waitpid(pid, &status, 0) < 0 && errno == EINTR) {
+  }
+  return status;
+}
+
+/// A fork loses all other threads, and CUDA's state. Some thread pools stop themselves at a fork,
+/// so the threads are counted after a trial.
+bool survives_fork(const TensorvetPlugin& plugin, const HostHooks& hooks) {
+  if (plugin.device_type == kDLCUDA || std::getenv("TENSORVET_NO_FORK")) return false;
+  const int child = hooks.fork();
+  if (child == 0) _exit(0);
+  if (child > 0) wait_for(child);
+  return child > 0 && has_one_thread();
+}
+
+/// Keeps this process as it is after loading, and makes calls in copies of it. A crash then costs
+/// milliseconds, where importing a library again can take seconds.
+[[noreturn]] void serve_by_forking(Invoker& invoker, const HostHooks& hooks) {
+  while (const std::optional<Signal> signal = receive(kSocketFd)) {
+    if (signal != Signal::kStart) continue;  // Meant for a copy that died before it could read it.
+    const int child = hooks.fork();
+    if (child < 0) break;
+    if (child == 0) {
+      prctl(PR_SET_PDEATHSIG, SIGKILL);
+      serve_calls(invoker, hooks);
+    }
+    shared->wait_status = wait_for(child);
+    send(kSocketFd, Signal::kExit);
+  }
+  quit();
+}
+
+}  // namespace
+
+void become_worker() {
+  prctl(PR_SET_PDEATHSIG, SIGKILL);
+  // A limit of 1 also stops the core dumps that are piped to a handler.
+  const rlimit no_core{1, 1};
+  const rlimit none{0, 0};
+  if (setrlimit(RLIMIT_CORE, &no_core) != 0) setrlimit(RLIMIT_CORE, &none);
+  void* const memory =
+      mmap(nullptr, sizeof(Shared), PROT_READ | PROT_WRITE, MAP_SHARED, kMemoryFd, 0);
+  if (memory == MAP_FAILED) {
+    std::fputs("This is tensorvet's worker, which only the tensorvet command can start.\n", stderr);
+    _exit(2);
+  }
+  shared = static_cast<Shared*>(memory);
+  close(kMemoryFd);
+  fcntl(kSocketFd, F_SETFD, FD_CLOEXEC);
+}
+
+void note_memory_fault(const char* description) {
+  if (shared) std::snprintf(shared->fault, sizeof shared->fault, "%s", description);
+}
+
+void serve(const LoadedPlugin& loaded, const HostHooks& hooks) {
+  Hello hello = loaded.hello;
+  std::optional<Invoker> invoker;
+  try {
+    if (hello.state == Hello::State::kReady) invoker.emplace(loaded.plugin);
+  } catch (const CudaError& error) {
+    hello.state = Hello::State::kNoDevice;
+    hello.message = error.what();
+  } catch (const SetupError& error) {
+    hello = {Hello::State::kFailed, error.what(), error.hint()};
+  }
+  std::fflush(nullptr);
+  const bool forking = invoker && survives_fork(loaded.plugin, hooks);
+  std::span<std::byte> area(shared->reply_area);
+  write(area, hello);
+  if (!send(kSocketFd, Signal::kHello) || !invoker) quit();
+  if (forking) serve_by_forking(*invoker, hooks);
+  if (receive(kSocketFd) == Signal::kStart) serve_calls(*invoker, hooks);
+  quit();
+}
+
+}  // namespace tensorvet

@@ -1,0 +1,24 @@
+#pragma once
+
+#include "exec/loader.hpp"
+
+namespace tensorvet {
+
+struct HostHooks {
+  /// The host's own way to fork, which keeps its runtime whole.
+  int (*fork)();
+  /// An internal error of native code may have left anything behind. An exception in a managed
+  /// language has not.
+  bool restart_after_internal_error;
+};
+
+/// Ties this process to its supervisor. Call it before loading anything that could hang.
+void become_worker();
+
+/// The worker's side of the protocol in wire.hpp. It ends the process when the supervisor is done.
+[[noreturn]] void serve(const LoadedPlugin& loaded, const HostHooks& hooks);
+
+/// Tells the supervisor that the process is about to die of this invalid access.
+void note_memory_fault(const char* description);
+
+}  // namespace tensorvet

@@ -1,0 +1,224 @@
+#include "exec/slot.hpp"
+
+#include <fmt/format.h>
+
+#include <array>
+#include <cstring>
+#include <string_view>
+#include <utility>
+
+namespace tensorvet {
+namespace {
+
+/// The guard is as wide as a wrapped 32-bit index reaches with 8-byte elements.
+constexpr GuardedBuffer::Limits kDataLimits{kMaxSpanBytes, size_t{16} << 30, 4096};
+constexpr GuardedBuffer::Limits kDimsLimits{1 << 16, 1 << 20, 64};
+constexpr size_t kBandBytes = 1 << 16;
+
+/// All ones is NaN in every float type, so that even a read with a weight of zero shows.
+uint8_t input_poison(Placement placement) { return placement.other_poison ? 0x71 : 0xFF; }
+
+size_t digest(const std::byte* bytes, size_t size) {
+  return std::hash<std::string_view>{}({reinterpret_cast<const char*>(bytes), size});
+}
+
+template <class Word>
+void write_levels(const Tensor& tensor, std::byte* to, int64_t first, int64_t count) {
+  const RandomData random = tensor.random;
+  std::array<Word, 256> table;
+  for (int level = 0; level < 256; ++level) {
+    store(tensor.dtype, reinterpret_cast<std::byte*>(table.data()), level, random.value_of(level));
+  }
+  for (int64_t i = first; i < first + count; ++i) {
+    std::memcpy(to + i * static_cast<int64_t>(sizeof(Word)), &table[random.level(i)], sizeof(Word));
+  }
+}
+
+/// Writes `count` elements of storage from index `first` on, into memory that starts at index 0.
+void write_run(const Tensor& tensor, std::byte* to, int64_t first, int64_t count) {
+  const auto size = static_cast<int64_t>(size_of(tensor.dtype));
+  const int components = components_of(tensor.dtype);
+  if (count == 0) return;
+  if (tensor.storage == Tensor::Storage::kLiteral) {
+    std::memcpy(to + first * size, tensor.data.data() + first * size, count * size);
+  } else if (tensor.storage == Tensor::Storage::kFill) {
+    for (int64_t i = first; i < first + count; ++i) {
+      std::memcpy(to + i * size, tensor.data.data(), size);
+    }
+  } else if (count < 256) {
+    for (int64_t i = first * components; i < (first + count) * components; ++i) {
+      store(tensor.dtype, to, i, tensor.random.value_of(tensor.random.level(i)));
+    }
+  } else {
+    const int64_t word = size / components;
+    const auto write = word == 1   ? write_levels<uint8_t>
+                       : word == 2 ? write_levels<uint16_t>
+                       : word == 4 ? write_levels<uint32_t>
+                                   : write_levels<uint64_t>;
+    write(tensor, to, first * components, count * components);
+  }
+}
+
+int64_t* place_dims(GuardedBuffer& buffer, const Dims& dims, Placement placement) {
+  const size_t size = dims.size() * sizeof(int64_t);
+  std::byte* const at = buffer.place(size, placement.front, input_poison(placement));
+  if (size != 0) std::memcpy(at, dims.data(), size);
+  return reinterpret_cast<int64_t*>(at);
+}
+
+}  // namespace
+
+Slot::Slot(const CudaDriver* driver)
+    : driver_(driver), data_(kDataLimits), shape_(kDimsLimits), strides_(kDimsLimits) {}
+
+/// A large finite number in every float type, so that adding to the output shows too.
+uint8_t Slot::output_poison(Placement placement) { return placement.other_poison ? 0xF9 : 0x7B; }
+
+DLTensor Slot::describe(DLDataType dtype, const Dims& shape, const Dims* strides,
+                        Placement placement) {
+  int64_t* const placed_strides = place_dims(strides_, strides ? *strides : Dims(), placement);
+  const DLTensor tensor{.data = driver_ ? mirror() : data_.data(),
+                        .device = {driver_ ? kDLCUDA : kDLCPU, 0},
+                        .ndim = static_cast<int32_t>(shape.size()),
+                        .dtype = dtype,
+                        .shape = place_dims(shape_, shape, placement),
+                        .strides = strides ? placed_strides : nullptr};
+  descriptor_digest_ = descriptor_digest();
+  return tensor;
+}
+
+void Slot::write_elements(const Tensor& tensor, bool poison_gaps) {
+  const size_t size = size_of(tensor.dtype);
+  std::byte* const data = data_.data();
+  regions_.clear();
+  if (is_sparse(tensor)) {
+    for_each_element(tensor, [&](int64_t at) {
+      write_run(tensor, data, at, 1);
+      regions_.push_back({static_cast<size_t>(at) * size, size});
+    });
+    return;
+  }
+  if (data_.size() == 0) return;
+  regions_.push_back({0, data_.size()});
+  const int64_t stored = storage_size(tensor);
+  const int64_t count = count_of(tensor.shape);
+  const bool gapless = stored == count && is_dense(tensor);
+  // Going element by element through a large broadcast or seeded tensor would take too long.
+  if (!poison_gaps || gapless || count > (1 << 16)) return write_run(tensor, data, 0, stored);
+  std::memset(data, poison_, data_.size());
+  for_each_element(tensor, [&](int64_t at) { write_run(tensor, data, at, 1); });
+}
+
+DLTensor Slot::stage_input(const Tensor& tensor, Placement placement) {
+  is_input_ = true;
+  poison_ = input_poison(placement);
+  const size_t size = static_cast<size_t>(storage_size(tensor)) * size_of(tensor.dtype);
+  data_.place(size, placement.front, poison_, is_sparse(tensor));
+  regions_.clear();
+  if (size != 0) write_elements(tensor, placement.front);
+  data_digest_ = data_digest();
+
+  DLDataType dtype = to_dlpack(tensor.dtype);
+  dtype.lanes = tensor.lanes;
+  DLTensor staged =
+      describe(dtype, tensor.shape, tensor.null_strides ? nullptr : &tensor.strides, placement);
+  staged.byte_offset = static_cast<uint64_t>(tensor.byte_offset);
+  if (tensor.on_cuda) staged.device.device_type = kDLCUDA;
+  if (placement.front && tensor.empty() && size == 0 && tensor.byte_offset == 0) {
+    staged.data = nullptr;
+  }
+  return staged;
+}
+
+DLTensor Slot::stage_output(DLDataType dtype, const Dims& shape, size_t size, Placement placement) {
+  is_input_ = false;
+  poison_ = output_poison(placement);
+  data_.place(size, placement.front, poison_);
+  regions_.clear();
+  if (size != 0) {
+    std::memset(data_.data(), poison_, size);
+    regions_.push_back({0, size});
+  }
+  const Dims strides = dense_strides(shape);
+  return describe(dtype, shape, &strides, placement);
+}
+
+std::byte* Slot::mirror() {
+  const size_t needed = data_.size() + 2 * kBandBytes;
+  if (needed > device_capacity_) {
+    if (device_) driver_->free(std::exchange(device_, nullptr));
+    device_capacity_ = 0;
+    device_ = driver_->allocate(needed);
+    device_capacity_ = needed;
+  }
+  std::byte* const data = device_ + kBandBytes;
+  driver_->fill(device_, poison_, kBandBytes);
+  driver_->fill(data + data_.size(), poison_, kBandBytes);
+  for (const Region& region : regions_) {
+    driver_->upload(data + region.offset, data_.data() + region.offset, region.size);
+  }
+  driver_->synchronize();
+  return data;
+}
+
+/// Copies the device's data over the host's. Returns the offset of a write into a band.
+std::optional<int64_t> Slot::fetch() {
+  const std::byte* const data = device_ + kBandBytes;
+  for (const Region& region : regions_) {
+    driver_->download(data_.data() + region.offset, data + region.offset, region.size);
+  }
+  Bytes band(kBandBytes);
+  for (const auto start : {-static_cast<int64_t>(kBandBytes), static_cast<int64_t>(data_.size())}) {
+    driver_->download(band.data(), data + start, kBandBytes);
+    if (const auto at = first_other_than(band.data(), kBandBytes, poison_)) {
+      return start + static_cast<int64_t>(*at);
+    }
+  }
+  return std::nullopt;
+}
+
+size_t Slot::data_digest() const {
+  size_t sum = 0;
+  for (const Region& region : regions_) {
+    sum = sum * 31 + digest(data_.data() + region.offset, region.size);
+  }
+  return sum;
+}
+
+size_t Slot::descriptor_digest() const {
+  return digest(shape_.data(), shape_.size()) * 31 + digest(strides_.data(), strides_.size());
+}
+
+std::string Slot::inspect(std::string_view name) {
+  if (const auto at = driver_ ? fetch() : data_.damage()) {
+    return fmt::format("writes outside {}: at byte {} of its {} bytes", name, *at, data_.size());
+  }
+  if (descriptor_digest() != descriptor_digest_ || shape_.damage() || strides_.damage()) {
+    return fmt::format("changes the shape or strides of {}", name);
+  }
+  if (is_input_ && data_digest() != data_digest_) return fmt::format("changes its input {}", name);
+  return {};
+}
+
+bool Slot::describe_fault(const void* address, const char* name, char* text, size_t capacity) const {
+  const std::pair<const GuardedBuffer*, const char*> parts[] = {
+      {&data_, ""}, {&shape_, "the shape array of "}, {&strides_, "the strides array of "}};
+  for (const auto& [buffer, part] : parts) {
+    const std::optional<int64_t> at = buffer->offset_of(address);
+    if (!at) continue;
+    *fmt::format_to_n(text, capacity - 1, "reads or writes outside {}{}: at byte {} of its {} bytes",
+                      part, name, *at, buffer->size())
+         .out = '\0';
+    return true;
+  }
+  return false;
+}
+
+void Slot::release() {
+  data_.release();
+  if (device_capacity_ <= size_t{64} << 20) return;
+  device_capacity_ = 0;
+  driver_->free(std::exchange(device_, nullptr));
+}
+
+}  // namespace tensorvet

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <dlpack/dlpack.h>
+
+#include <string>
+
+#include "core/outcome.hpp"
+#include "exec/cuda_driver.hpp"
+#include "exec/guarded.hpp"
+
+namespace tensorvet {
+
+/// The memory of one tensor of a call: its data, shape and strides, each guarded. With a driver,
+/// the data is mirrored on the device, between poisoned bands.
+class Slot {
+ public:
+  explicit Slot(const CudaDriver* driver);
+
+  /// Lays out an input. Its descriptor is exactly the case's.
+  DLTensor stage_input(const Tensor& tensor, Placement placement);
+  /// Lays out a dense output of `size` bytes, all of them poison.
+  DLTensor stage_output(DLDataType dtype, const Dims& shape, size_t size, Placement placement);
+  static uint8_t output_poison(Placement placement);
+
+  /// After the call: brings device data back, and says what was written that must not be, given
+  /// the tensor's name. Empty if nothing was.
+  std::string inspect(std::string_view name);
+  /// Describes an address that faulted, if it is near this tensor. Safe in a signal handler.
+  bool describe_fault(const void* address, const char* name, char* text, size_t capacity) const;
+
+  /// On the host.
+  const std::byte* data() const { return data_.data(); }
+  void release();
+
+ private:
+  struct Region {
+    size_t offset;
+    size_t size;
+  };
+
+  DLTensor describe(DLDataType dtype, const Dims& shape, const Dims* strides, Placement placement);
+  void write_elements(const Tensor& tensor, bool poison_gaps);
+  std::byte* mirror();
+  std::optional<int64_t> fetch();
+  size_t data_digest() const;
+  size_t descriptor_digest() const;
+
+  const CudaDriver* driver_;
+  GuardedBuffer data_;
+  GuardedBuffer shape_;
+  GuardedBuffer strides_;
+  /// The parts of the data that are backed: all of it, or each element of a sparse tensor.
+  std::vector<Region> regions_;
+  bool is_input_ = false;
+  uint8_t poison_ = 0;
+  size_t data_digest_ = 0;
+  size_t descriptor_digest_ = 0;
+  std::byte* device_ = nullptr;
+  size_t device_capacity_ = 0;
+};
+
+}  // namespace tensorvet

@@ -1,0 +1,45 @@
+#include "exec/support.hpp"
+
+#include <fmt/format.h>
+
+#include "core/error.hpp"
+#include "exec/loader.hpp"
+
+namespace tensorvet {
+
+Support::Support(const Hello& hello, Operations operations) {
+  for (const Hello::Support& support : hello.supports) {
+    const Operation* const op = operation_named(operations, support.op);
+    if (!op) continue;
+    const auto fail = [&](const std::string& what) {
+      throw SetupError(fmt::format("{} declares support for {}, which {} does not have", hello.name,
+                                   what, support.op),
+                       "`tensorvet list features` shows each operation's features");
+    };
+    const std::string prefix = support.feature + "=";
+    FeatureSet others;
+    for (size_t i = 0; i < op->spec().features.size(); ++i) {
+      others[i] = op->spec().features[i].name.starts_with(prefix);
+    }
+    if (others.none()) fail(fmt::format("the feature \"{}\"", support.feature));
+    for (const std::string& value : split_list(support.values)) {
+      const std::optional<size_t> bit = op->feature_named(prefix + value);
+      if (!bit) fail(prefix + value);
+      others.reset(*bit);
+    }
+    excluded_[op] |= others;
+    declared_.push_back(support.op + "." + support.feature);
+  }
+}
+
+const std::string* Support::excluded(const Operation& op, const FeatureSet& features) const {
+  const auto found = excluded_.find(&op);
+  if (found == excluded_.end()) return nullptr;
+  const FeatureSet outside = features & found->second;
+  for (size_t i = 0; outside.any(); ++i) {
+    if (outside[i]) return &op.spec().features[i].name;
+  }
+  return nullptr;
+}
+
+}  // namespace tensorvet

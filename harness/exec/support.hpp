@@ -1,0 +1,26 @@
+#pragma once
+
+#include <map>
+
+#include "exec/wire.hpp"
+
+namespace tensorvet {
+
+/// What a plug-in declares that it supports.
+class Support {
+ public:
+  /// Throws SetupError for a feature or a value that the operation does not have. Declarations for
+  /// unknown operations are ignored, as they may be meant for a newer harness.
+  Support(const Hello& hello, Operations operations);
+
+  /// The first of a case's features that lies outside the declaration, or null.
+  const std::string* excluded(const Operation& op, const FeatureSet& features) const;
+  /// The `op.key` of each declaration.
+  const std::vector<std::string>& declared() const { return declared_; }
+
+ private:
+  std::map<const Operation*, FeatureSet> excluded_;
+  std::vector<std::string> declared_;
+};
+
+}  // namespace tensorvet

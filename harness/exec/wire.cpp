@@ -1,0 +1,132 @@
+#include "exec/wire.hpp"
+
+#include <sys/socket.h>
+
+#include <cerrno>
+#include <cstring>
+#include <stdexcept>
+#include <type_traits>
+
+namespace tensorvet {
+namespace {
+
+template <class T, class Wanted>
+concept Is = std::is_same_v<std::remove_const_t<T>, Wanted>;
+
+// One list of fields for each type serves both directions.
+void fields(auto& io, Is<Tensor> auto& t) {
+  io(t.dtype, t.shape, t.strides, t.null_strides, t.byte_offset, t.storage, t.data, t.random,
+     t.lanes, t.on_cuda);
+}
+void fields(auto& io, Is<Attribute> auto& a) { io(a.name, a.text, a.integer); }
+void fields(auto& io, Is<Outcome> auto& o) {
+  io(o.status, o.error, o.message, o.has_output, o.dtype, o.shape, o.values);
+}
+void fields(auto& io, Is<Hello::Support> auto& s) { io(s.op, s.feature, s.values); }
+void fields(auto& io, Is<Hello> auto& h) {
+  io(h.state, h.message, h.hint, h.name, h.version, h.supports);
+}
+
+template <bool kReading>
+class Coder {
+ public:
+  explicit Coder(std::span<std::byte>& area) : area_(area) {}
+
+  void operator()(auto&... values) { (code(values), ...); }
+
+ private:
+  void require(size_t count, size_t each) const {
+    if (count > area_.size() / each) throw std::length_error("a worker's message is out of range");
+  }
+
+  void bytes(auto* data, size_t size) {
+    require(size, 1);
+    if (size == 0) return;
+    if constexpr (kReading) {
+      std::memcpy(data, area_.data(), size);
+    } else {
+      std::memcpy(area_.data(), data, size);
+    }
+    area_ = area_.subspan(size);
+  }
+
+  template <class T>
+  void code(T& value) {
+    if constexpr (requires { value.size(); }) {
+      using Item = typename T::value_type;
+      size_t size = value.size();
+      bytes(&size, sizeof size);
+      require(size, sizeof(Item));
+      if constexpr (kReading) value.resize(size);
+      if constexpr (std::is_scalar_v<Item>) {
+        bytes(value.data(), size * sizeof(Item));
+      } else {
+        for (auto& item : value) code(item);
+      }
+    } else if constexpr (requires { value.has_value(); }) {
+      bool present = value.has_value();
+      bytes(&present, sizeof present);
+      if constexpr (kReading) value = present ? T(std::in_place) : T();
+      if (present) code(*value);
+    } else if constexpr (std::is_trivially_copyable_v<T>) {
+      bytes(&value, sizeof value);
+    } else {
+      fields(*this, value);
+    }
+  }
+
+  std::span<std::byte>& area_;
+};
+
+using Writer = Coder<false>;
+using Reader = Coder<true>;
+
+}  // namespace
+
+Request make_request(const Case& c, Placement placement) {
+  const Operation::Spec& spec = c.op->spec();
+  const CallPlan plan = c.op->plan(c);
+  return {std::string(spec.name),
+          {spec.inputs.begin(), spec.inputs.end()},
+          c.inputs,
+          plan.attributes.items(),
+          plan.capsule,
+          plan.deleter,
+          plan.output_bytes,
+          placement};
+}
+
+void write(std::span<std::byte>& area, const Case& c, const CallPlan& plan, Placement placement) {
+  const Operation::Spec& spec = c.op->spec();
+  Writer{area}(spec.name, spec.inputs, c.inputs, plan.attributes.items(), plan.capsule,
+               plan.deleter, plan.output_bytes, placement);
+}
+
+void read(std::span<std::byte>& area, Request& r) {
+  Reader{area}(r.op, r.input_names, r.inputs, r.attributes, r.capsule, r.deleter, r.output_bytes,
+               r.placement);
+}
+
+void write(std::span<std::byte>& area, const Outcome& outcome) { Writer{area}(outcome); }
+void write(std::span<std::byte>& area, const Hello& hello) { Writer{area}(hello); }
+void read(std::span<std::byte>& area, Outcome& outcome) { Reader{area}(outcome); }
+void read(std::span<std::byte>& area, Hello& hello) { Reader{area}(hello); }
+
+bool send(int socket, Signal signal) {
+  ssize_t sent = 0;
+  do {
+    sent = ::send(socket, &signal, 1, MSG_NOSIGNAL);
+  } while (sent < 0 && errno == EINTR);
+  return sent == 1;
+}
+
+std::optional<Signal> receive(int socket) {
+  Signal signal{};
+  ssize_t received = 0;
+  do {
+    received = ::recv(socket, &signal, 1, 0);
+  } while (received < 0 && errno == EINTR);
+  return received == 1 ? std::optional(signal) : std::nullopt;
+}
+
+}  // namespace tensorvet

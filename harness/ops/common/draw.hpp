@@ -1,0 +1,26 @@
+#pragma once
+
+// Pieces that generators share.
+
+#include "core/arrange.hpp"
+#include "core/choices.hpp"
+
+namespace tensorvet {
+
+/// Any dtype that has values.
+DType draw_value_dtype(Choices& choices);
+/// Mostly 1 to 4.
+int64_t draw_small_extent(Choices& choices);
+/// At or next to a multiple of a usual vector width, block size or unroll factor.
+int64_t draw_vector_count(Choices& choices);
+
+/// Something other than plain dense: gapped, permuted, reversed, broadcast, overlapping, offset,
+/// NULL strides, odd strides where they address nothing, or several of these.
+Arrangement draw_arrangement(Choices& choices, const Dims& shape);
+/// Moves a few elements so far apart, or so far from the data pointer, that a narrow index wraps.
+Arrangement draw_sparse_arrangement(Choices& choices, const Dims& shape, DType dtype);
+
+/// Gives a descriptor data in which a wrong element shows. Large ones get seeded data.
+void draw_data(Choices& choices, Tensor& tensor);
+
+}  // namespace tensorvet

@@ -1,0 +1,106 @@
+#include "ops/common/features.hpp"
+
+namespace tensorvet {
+namespace {
+
+constexpr size_t kLastNamedRank = 8;
+
+}  // namespace
+
+size_t FeatureList::add(Feature feature) {
+  items_.push_back(std::move(feature));
+  return items_.size() - 1;
+}
+
+size_t FeatureList::trigger(std::string name, const Rule* rule) {
+  return add({std::move(name), Feature::Role::kTrigger, rule});
+}
+
+size_t FeatureList::size(std::string name, const Rule* rule) {
+  return add({std::move(name), Feature::Role::kSize, rule});
+}
+
+size_t FeatureList::plain(std::string name, const Rule* rule) {
+  return add({std::move(name), Feature::Role::kPlain, rule});
+}
+
+size_t FeatureList::descriptive(std::string name, const Rule* rule) {
+  return add({std::move(name), Feature::Role::kDescriptive, rule});
+}
+
+size_t FeatureList::dtypes(std::string_view key, DType first, DType last) {
+  const size_t bit = items_.size();
+  for (auto i = static_cast<int>(first); i <= static_cast<int>(last); ++i) {
+    descriptive(std::string(key) + "=" + std::string(name_of(static_cast<DType>(i))));
+  }
+  return bit;
+}
+
+RankFeatures::RankFeatures(FeatureList& list) : first_(list.items().size()) {
+  for (size_t rank = 0; rank <= kLastNamedRank; ++rank) {
+    list.descriptive("rank=" + std::to_string(rank));
+  }
+  list.descriptive("rank=more");
+}
+
+void RankFeatures::mark(size_t rank, FeatureSet& set) const {
+  set[first_ + std::min(rank, kLastNamedRank + 1)] = true;
+}
+
+TypeFeatures::TypeFeatures(FeatureList& list, const std::string& input, const Rule* integer_rule)
+    : integer_(list.trigger(input + ".type=integer", integer_rule)),
+      boolean_(list.trigger(input + ".type=bool", integer_rule)),
+      half_(list.trigger(input + ".type=16-bit-float")),
+      double_(list.trigger(input + ".type=float64")),
+      complex_(list.trigger(input + ".type=complex")),
+      tiny_(list.trigger(input + ".type=8-bit-float-or-sub-byte")) {}
+
+void TypeFeatures::mark(DType dtype, FeatureSet& set) const {
+  set[integer_] = is_integer(dtype);
+  set[boolean_] = dtype == DType::kBool;
+  set[half_] = is_half(dtype);
+  set[double_] = dtype == DType::kFloat64;
+  set[complex_] = is_complex(dtype);
+  set[tiny_] = !has_values(dtype);
+}
+
+StorageFeatures::StorageFeatures(FeatureList& list, const std::string& input, const Rules& rules)
+    : wide_(list.trigger(input + ".span=past-2^31", rules.wide)),
+      strided_(list.trigger(input + ".strides=not-dense", rules.strides)),
+      offset_(list.trigger(input + ".byte_offset=non-zero", rules.offset)),
+      null_(list.trigger(input + ".strides=null", rules.null_strides)),
+      custom_(list.trigger(input + ".strides=custom", rules.strides)),
+      negative_(list.trigger(input + ".strides=negative")),
+      zero_(list.trigger(input + ".strides=zero")),
+      permuted_(list.trigger(input + ".strides=permuted")) {}
+
+bool StorageFeatures::mark(const Tensor& tensor, FeatureSet& set) const {
+  const auto element_size = static_cast<double>(size_of(tensor.dtype));
+  const bool strided = !is_dense(tensor);
+  double span = static_cast<double>(tensor.byte_offset);
+  double inner_step = 0;
+  uint64_t dense = 1;
+  for (size_t axis = tensor.rank(); axis-- > 0;) {
+    const int64_t stride = tensor.strides[axis];
+    const int64_t extent = tensor.shape[axis];
+    const double step = stride < 0 ? -static_cast<double>(stride) : static_cast<double>(stride);
+    if (static_cast<uint64_t>(stride) != dense) {
+      set[custom_] = true;
+      if (stride < 0) set[negative_] = true;
+      if (stride == 0 && extent > 1 && strided) set[zero_] = true;
+    }
+    if (extent <= 1) continue;
+    dense *= static_cast<uint64_t>(extent);
+    span += step * static_cast<double>(extent - 1) * element_size;
+    if (stride == 0) continue;
+    if (step < inner_step && strided) set[permuted_] = true;
+    inner_step = step;
+  }
+  set[wide_] = span + element_size > 0x1p31;
+  set[strided_] = strided;
+  set[offset_] = tensor.byte_offset != 0;
+  set[null_] = tensor.null_strides;
+  return strided;
+}
+
+}  // namespace tensorvet

@@ -1,0 +1,64 @@
+#pragma once
+
+// Declaring an operation's features. Each add() returns the bit that stands for the feature.
+
+#include "core/operation.hpp"
+
+namespace tensorvet {
+
+class FeatureList {
+ public:
+  size_t trigger(std::string name, const Rule* rule = nullptr);
+  size_t size(std::string name, const Rule* rule = nullptr);
+  size_t plain(std::string name, const Rule* rule = nullptr);
+  size_t descriptive(std::string name, const Rule* rule = nullptr);
+  /// `key=<name>` for the dtypes from `first` to `last`. Returns the bit of `first`.
+  size_t dtypes(std::string_view key, DType first, DType last);
+
+  const std::vector<Feature>& items() const { return items_; }
+
+ private:
+  size_t add(Feature feature);
+
+  std::vector<Feature> items_;
+};
+
+/// `rank=0` to `rank=8`, and `rank=more`.
+class RankFeatures {
+ public:
+  explicit RankFeatures(FeatureList& list);
+  void mark(size_t rank, FeatureSet& set) const;
+
+ private:
+  size_t first_ = 0;
+};
+
+/// The family of a dtype other than float32. One fault tends to cover a family.
+class TypeFeatures {
+ public:
+  TypeFeatures(FeatureList& list, const std::string& input, const Rule* integer_rule);
+  void mark(DType dtype, FeatureSet& set) const;
+
+ private:
+  size_t integer_, boolean_, half_, double_, complex_, tiny_;
+};
+
+/// How one input lies in memory. Narrower features come with the broader ones that they refine, so
+/// that a fault in all strided input is one finding, and one in reversed input another.
+class StorageFeatures {
+ public:
+  struct Rules {
+    const Rule* strides;
+    const Rule* null_strides;
+    const Rule* offset;
+    const Rule* wide;
+  };
+  StorageFeatures(FeatureList& list, const std::string& input, const Rules& rules);
+  /// Returns whether the tensor is strided: not dense in row-major order.
+  bool mark(const Tensor& tensor, FeatureSet& set) const;
+
+ private:
+  size_t wide_, strided_, offset_, null_, custom_, negative_, zero_, permuted_;
+};
+
+}  // namespace tensorvet

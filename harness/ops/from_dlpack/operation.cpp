@@ -1,0 +1,171 @@
+#include "ops/common/draw.hpp"
+#include "ops/common/features.hpp"
+#include "ops/common/steps.hpp"
+#include "ops/from_dlpack/rules.hpp"
+
+namespace tensorvet::from_dlpack {
+namespace {
+
+class ReadBack final : public ElementOracle {
+ public:
+  explicit ReadBack(const Tensor& tensor) : tensor_(tensor) {}
+  void accept(int64_t element, int component, Acceptable& out) override {
+    out.allow(tensor_.at(tensor_.locate(element), component));
+  }
+
+ private:
+  const Tensor& tensor_;
+};
+
+bool is_legacy(const Case& c) { return c.attributes.text("capsule", "") == "legacy"; }
+bool has_deleter(const Case& c) { return c.attributes.integer("deleter", 1) != 0; }
+
+Dims draw_shape(Choices& choices) {
+  Dims shape(choices.weighted<size_t>({{25, 1}, {28, 2}, {18, 3}, {14, 4}, {5, 5}, {4, 9}, {6, 0}}));
+  for (int64_t& extent : shape) {
+    extent = shape.size() > 3 ? choices.between(1, shape.size() > 5 ? 2 : 3)
+                              : draw_small_extent(choices);
+  }
+  if (shape.empty()) return shape;
+  const auto any_axis = [&]() -> int64_t& { return shape[choices.below(shape.size())]; };
+  if (shape.size() < 3 && choices.one_in(12)) any_axis() = draw_vector_count(choices);
+  if (shape.size() == 1 && choices.one_in(400)) shape[0] = (1 << 16) + choices.between(1, 9);
+  if (choices.percent(18)) any_axis() = 0;
+  return shape;
+}
+
+Tensor draw_tensor(Choices& choices, DType dtype, const Dims& shape) {
+  Arrangement arrangement(shape.size());
+  if (choices.one_in(300) && count_of(shape) > 0 && count_of(shape) <= 16) {
+    arrangement = draw_sparse_arrangement(choices, shape, dtype);
+  } else if (choices.percent(60)) {
+    arrangement = draw_arrangement(choices, shape);
+  }
+  Tensor tensor = describe(dtype, shape, arrangement);
+  draw_data(choices, tensor);
+  return tensor;
+}
+
+struct Features {
+  FeatureList list;
+  size_t no_deleter = list.trigger("deleter=null", &kDeleter);
+  size_t empty = list.trigger("extents=empty", &kEmpty);
+  size_t legacy = list.trigger("capsule=legacy", &kCapsule);
+  StorageFeatures storage{list, "tensor", {&kStrided, &kNullStrides, &kByteOffset, nullptr}};
+  size_t scalar = list.trigger("extents=none");
+  size_t deep = list.trigger("axes=more-than-4");
+  size_t many = list.trigger("elements=more-than-255");
+  TypeFeatures type{list, "tensor", nullptr};
+  size_t dtype = list.dtypes("dtype", DType::kBool, DType::kComplex128);
+  RankFeatures rank{list};
+  size_t versioned = list.descriptive("capsule=versioned");
+  size_t dense = list.descriptive("strided=no", &kContiguous);
+  size_t strided = list.descriptive("strided=yes");
+};
+
+class FromDlpack final : public Operation {
+ public:
+  explicit FromDlpack(const Features& features)
+      : Operation({.name = "from_dlpack",
+                   .inputs = {"tensor"},
+                   .attributes = {{"capsule", AttributeSpec::Type::kText},
+                                  {"deleter", AttributeSpec::Type::kBoolean}},
+                   .rules = {&kContiguous, &kEmpty, &kStrided, &kByteOffset, &kNullStrides,
+                             &kDeleter, &kCapsule, &kSafety},
+                   .features = features.list.items(),
+                   .plain_rules = {&kContiguous},
+                   .weight = 3}),
+        bit_(features) {}
+
+  Expectation expect(const Case& c) const override {
+    const Tensor& tensor = c.inputs[0];
+    Expectation expectation{.elements = std::make_unique<ReadBack>(tensor),
+                            .dtype = tensor.dtype,
+                            .shape = tensor.shape};
+    // NumPy has no bfloat16, so an importer that says nothing of its dtypes need not have it.
+    if (tensor.dtype == DType::kBFloat16) expectation.optional_feature = "dtype";
+    if (is_dense(tensor) && tensor.byte_offset == 0) return expectation;
+    expectation.errors = error_set(ErrorClass::kLayout);
+    if (tensor.byte_offset == 0) expectation.open_rule = &kStrided;
+    if (is_dense(tensor)) expectation.open_rule = &kByteOffset;
+    return expectation;
+  }
+
+  CallPlan plan(const Case& c) const override {
+    const int64_t count = count_of(c.inputs[0].shape);
+    return {.attributes = c.attributes,
+            .capsule = is_legacy(c) ? CallPlan::Capsule::kLegacy : CallPlan::Capsule::kVersioned,
+            .deleter = has_deleter(c),
+            .output_bytes = count * static_cast<int64_t>(size_of(c.inputs[0].dtype)),
+            .work = count};
+  }
+
+  std::string beyond_limits(const Case& c) const override {
+    if (is_legacy(c) || c.attributes.text("capsule", "versioned") == "versioned") return {};
+    return R"(has an attributes.capsule that is neither "versioned" nor "legacy")";
+  }
+
+  FeatureSet features(const Case& c, std::optional<int64_t>) const override {
+    const Tensor& tensor = c.inputs[0];
+    FeatureSet set;
+    set[bit_.no_deleter] = !has_deleter(c);
+    set[is_legacy(c) ? bit_.legacy : bit_.versioned] = true;
+    set[bit_.empty] = tensor.empty();
+    set[bit_.scalar] = tensor.rank() == 0;
+    set[bit_.deep] = tensor.rank() > 4;
+    set[bit_.many] = count_of(tensor.shape) > 255;
+    set[bit_.dtype + static_cast<size_t>(tensor.dtype)] = true;
+    const bool strided = bit_.storage.mark(tensor, set);
+    set[strided ? bit_.strided : bit_.dense] = true;
+    bit_.type.mark(tensor.dtype, set);
+    bit_.rank.mark(tensor.rank(), set);
+    return set;
+  }
+
+  Case generate(Choices& choices) const override {
+    const DType dtype = choices.percent(45) ? draw_value_dtype(choices) : DType::kFloat32;
+    Case c{this, {}, {draw_tensor(choices, dtype, draw_shape(choices))}};
+    if (choices.percent(40)) c.attributes.set("capsule", choices.one_in(4) ? "versioned" : "legacy");
+    if (choices.percent(6)) c.attributes.set("deleter", 0);
+    return c;
+  }
+
+  Case follow(const Case& previous, Choices& choices) const override {
+    const Tensor& tensor = previous.inputs[0];
+    const DType dtype = choices.one_in(4) ? draw_value_dtype(choices) : tensor.dtype;
+    return {this, previous.attributes, {draw_tensor(choices, dtype, tensor.shape)}};
+  }
+
+  std::optional<Case> redraw(const Case& c, Choices& choices) const override {
+    Case other = c.bare();
+    draw_data(choices, other.inputs[0]);
+    return other;
+  }
+
+  std::vector<Step> simplify(const Case& c) const override {
+    Steps steps(c);
+    steps.edit([](Case& s) { s.attributes.erase("capsule"); });
+    steps.edit([](Case& s) { s.attributes.erase("deleter"); });
+    steps.everything(0);
+    return steps.take();
+  }
+
+  FeatureSet generalize(const Case&, const FeatureSet& features, const Probe&) const override {
+    // An empty tensor's strides mean nothing, so whichever of them shows a fault, it is one fault.
+    if (features[bit_.empty]) return FeatureSet().set(bit_.empty);
+    return features & triggers();
+  }
+
+ private:
+  const Features& bit_;
+};
+
+}  // namespace
+
+const Operation& operation() {
+  static const Features features;
+  static const FromDlpack op(features);
+  return op;
+}
+
+}  // namespace tensorvet::from_dlpack

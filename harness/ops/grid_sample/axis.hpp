@@ -1,0 +1,195 @@
+#pragma once
+
+// What one coordinate says about one axis. docs/oracle.md derives every constant here.
+
+#include <algorithm>
+#include <cmath>
+
+#include "ops/grid_sample/problem.hpp"
+
+namespace tensorvet::grid_sample {
+
+/// The coarsest arithmetic that a correct implementation may use for a case.
+struct Arithmetic {
+  explicit Arithmetic(const Problem& problem) {
+    const DType x = component_of(problem.x.dtype);
+    const DType pixels = is_float(x) ? x : DType::kFloat32;
+    const DType grid = problem.grid.dtype;
+    precision = std::min(precision_of(pixels), precision_of(grid));
+    roundoff = 1 / static_cast<double>(int64_t{1} << precision);
+    grid_is_wider = grid != pixels && precision_of(grid) >= precision_of(pixels);
+    largest_position = static_cast<double>(std::min(highest_of(pixels), highest_of(grid)));
+    largest_pixel = static_cast<double>(highest_of(pixels));
+    underflow = pixels == DType::kFloat64 ? 0x1p-1022 : 0x1p-126;
+    if (pixels == DType::kFloat16) underflow = 0x1p-24;
+  }
+
+  int precision;
+  double roundoff;
+  /// Whether the coordinate itself may get rounded first.
+  bool grid_is_wider;
+  double largest_position;
+  double largest_pixel;
+  /// The most that one operation on pixels loses near zero.
+  double underflow;
+};
+
+/// The pixels from `low` to `high` of an axis, and the zero padding too if `zeros` is set.
+struct Window {
+  int64_t low = 0;
+  int64_t high = -1;
+  bool zeros = false;
+
+  bool operator==(const Window&) const = default;
+};
+
+template <class Real>
+struct Taps {
+  /// Pixel indices, with -1 for the zero padding.
+  int64_t index[4];
+  Real weight[4];
+  int count;
+};
+
+template <class Real>
+class Axis {
+ public:
+  Axis() = default;
+
+  /// `coordinate` must not overflow.
+  Axis(const Problem& problem, const Arithmetic& arithmetic, int64_t extent, double coordinate)
+      : mode_(problem.mode),
+        padding_(problem.padding),
+        align_(problem.align),
+        extent_(extent),
+        last_(static_cast<Real>(extent - 1)),
+        raw_(position_of<Real>(coordinate, extent, align_)),
+        position_(raw_),
+        doubt_(doubt_of(arithmetic, coordinate)) {
+    if (padding_ == Padding::kReflection) position_ = doubt_ > last_ + 1 ? 0 : folded(raw_);
+  }
+
+  static bool overflows(const Arithmetic& arithmetic, int64_t extent, double coordinate) {
+    const Real scaled = (std::fabs(static_cast<Real>(coordinate)) + 1) * static_cast<Real>(extent);
+    return !(scaled * (1 + 4 * arithmetic.roundoff) < arithmetic.largest_position);
+  }
+
+  Real position() const { return position_; }
+
+  /// How far a correct position may be off, where that can change the result.
+  Real effective_doubt() const {
+    if (padding_ == Padding::kZeros) return doubt_;
+    return extent_ == 1 || (padding_ == Padding::kBorder && past_edge()) ? 0 : doubt_;
+  }
+
+  /// Every pixel that interpolation may read, be it with a weight of zero.
+  Window reach() const {
+    const Real support = mode_ == Mode::kCubic ? 2 : 1;
+    Real low = position_ - doubt_;
+    Real high = position_ + doubt_;
+    if (padding_ != Padding::kZeros) {
+      low = clamped(low);
+      high = clamped(high);
+    }
+    return window(std::ceil(low - support), std::floor(high + support));
+  }
+
+  /// Every pixel that nearest may take. The argument matters only at an exact reflected tie.
+  Window nearest(bool round_first) const {
+    if (doubt_ != 0) {
+      return window(std::ceil(position_ - doubt_ - Real{0.5}),
+                    std::floor(position_ + doubt_ + Real{0.5}));
+    }
+    Real pixel = std::nearbyint(position_);
+    if (round_first && padding_ == Padding::kReflection) pixel = folded(std::nearbyint(raw_));
+    return window(pixel, pixel);
+  }
+
+  Taps<Real> taps(bool clamp_point) const {
+    // Three pixels out, every tap is padding already.
+    const Real at = clamp_point ? clamped(position_) : std::clamp<Real>(position_, -3, last_ + 3);
+    const Real base = std::floor(at);
+    const Real t = at - base;
+    const auto pixel = static_cast<int64_t>(base);
+    if (t == 0) return {{padded(pixel)}, {1}, 1};
+    if (mode_ == Mode::kLinear) return {{padded(pixel), padded(pixel + 1)}, {1 - t, t}, 2};
+    // Keys' kernel with a = -3/4, in a factored form that has no cancellation.
+    const Real s = 1 - t;
+    const auto inner = [](Real near, Real far) { return far * (1 + near - near * near * 5 / 4); };
+    return {{padded(pixel - 1), padded(pixel), padded(pixel + 1), padded(pixel + 2)},
+            {-3 * t * s * s / 4, inner(t, s), inner(s, t), -3 * s * t * t / 4},
+            4};
+  }
+
+  /// Whether clamping the point first changes its taps.
+  bool clamping_matters() const {
+    return extent_ > 1 && position_ != clamped(position_) && !past_edge();
+  }
+
+  /// Whether the point is outside the image for certain: past the outer half of the edge pixels.
+  bool surely_outside() const {
+    const Real margin = (align_ ? 0 : Real{0.5}) + doubt_;
+    return position_ < -margin || position_ > last_ + margin;
+  }
+
+ private:
+  Real doubt_of(const Arithmetic& arithmetic, double coordinate) const {
+    if (align_ && extent_ == 1) return 0;
+    const double size = std::fabs(coordinate);
+    const auto n = static_cast<double>(extent_);
+    // Where every intermediate value fits the significand, no formula rounds at all.
+    const double room = 0.5 / arithmetic.roundoff / ((size + 3) * n);
+    if (room >= 1) {
+      const double scaled = std::ldexp(size, std::ilogb(room));
+      if (scaled == std::floor(scaled)) return 0;
+    }
+    const Real scale = (static_cast<Real>(size) + 1) * n / 2;
+    const bool rounded_extent = n * arithmetic.roundoff > 1;
+    Real doubt = scale * (4 + rounded_extent + arithmetic.grid_is_wider) + 2;
+    if (padding_ == Padding::kReflection) doubt += scale * (1 + rounded_extent) + 4 * n;
+    return doubt * arithmetic.roundoff;
+  }
+
+  Real clamped(Real position) const { return std::clamp<Real>(position, 0, last_); }
+
+  /// Whether every tap that has weight, for any position in doubt, is the same edge pixel.
+  bool past_edge() const {
+    const Real margin = (mode_ == Mode::kCubic ? 1 : 0) + doubt_;
+    return position_ <= -margin || position_ >= last_ + margin;
+  }
+
+  Real folded(Real position) const {
+    const Real start = align_ ? 0 : Real{-0.5};
+    const Real width = align_ ? last_ : last_ + 1;
+    if (width == 0) return 0;
+    Real offset = std::fabs(position - start);
+    if (offset > 2 * width) offset = std::fmod(offset, 2 * width);
+    return start + (offset > width ? 2 * width - offset : offset);
+  }
+
+  int64_t padded(int64_t pixel) const {
+    if (pixel >= 0 && pixel < extent_) return pixel;
+    if (padding_ == Padding::kZeros) return -1;
+    const auto outside = static_cast<Real>(pixel);
+    return static_cast<int64_t>(padding_ == Padding::kBorder ? clamped(outside) : folded(outside));
+  }
+
+  Window window(Real low, Real high) const {
+    const bool zeros = padding_ == Padding::kZeros;
+    if (zeros && (high < 0 || low > last_)) return {.zeros = true};
+    return {static_cast<int64_t>(clamped(low)), static_cast<int64_t>(clamped(high)),
+            zeros && (low < 0 || high > last_)};
+  }
+
+  Mode mode_{};
+  Padding padding_{};
+  bool align_ = false;
+  int64_t extent_ = 1;
+  Real last_ = 0;
+  Real raw_ = 0;
+  /// After reflection, which leaves the result as it is.
+  Real position_ = 0;
+  Real doubt_ = 0;
+};
+
+}  // namespace tensorvet::grid_sample

@@ -1,0 +1,81 @@
+#pragma once
+
+#include "ops/common/features.hpp"
+#include "ops/grid_sample/rules.hpp"
+
+namespace tensorvet::grid_sample {
+
+/// The bit of each feature, in the order in which their rules explain a failure.
+struct Features {
+  FeatureList list;
+  size_t bad_rank = list.trigger("invalid=rank", &kRank);
+  size_t bad_grid_shape = list.trigger("invalid=grid-shape", &kGridShape);
+  size_t bad_batch = list.trigger("invalid=batch", &kBatch);
+  size_t bad_grid_dtype = list.trigger("invalid=grid-dtype", &kGridDType);
+  size_t bad_attribute = list.trigger("invalid=attribute", &kAttributes);
+  size_t empty_input = list.trigger("invalid=empty-input", &kEmptyInput);
+  size_t empty_both = list.trigger("empty=input-and-output", &kEmptyBoth);
+  size_t empty_output = list.trigger("empty=output", &kEmptyOutput);
+  size_t odd_align = list.trigger("align_corners=other", &kAlignValue);
+  size_t odd_opset16_rank = list.trigger("opset-16=other-rank", &kOpset16Rank);
+  size_t early_bfloat16 = list.trigger("bfloat16=before-opset-22", &kBFloat16Opset);
+  size_t non_finite_point = list.trigger("point=non-finite", &kNonFinite);
+  size_t non_finite_pixel = list.trigger("pixels=non-finite", &kNonFinite);
+  size_t far = list.trigger("point=past-2^20-pixels", &kFar);
+  size_t huge_batch = list.size("batch=more-than-255", &kLargeIndex);
+  size_t huge_points = list.size("points=more-than-4096", &kLargeIndex);
+  size_t long_axis = list.size("extent=more-than-256", &kLargeIndex);
+  size_t big_plane = list.size("plane=more-than-2^15", &kLargeIndex);
+  StorageFeatures x_storage{list, "x", {&kStrides, &kStrides, &kStrides, &kLargeIndex}};
+  StorageFeatures grid_storage{list, "grid", {&kStrides, &kStrides, &kStrides, &kLargeIndex}};
+  size_t nhwc = list.trigger("layout=nhwc", &kLayout);
+  size_t omitted = list.trigger("attributes=omitted", &kAttributes);
+  size_t before_20 = list.trigger("opset-before=20", &kAttributes);
+  size_t before_22 = list.trigger("opset-before=22");
+  TypeFeatures x_type{list, "x", &kInteger};
+  size_t grid_half = list.trigger("grid.type=16-bit-float");
+  size_t grid_double = list.trigger("grid.type=float64");
+  size_t reflected_tie = list.descriptive("padded=reflected-tie", &kReflectedTie);
+  size_t tie = list.trigger("point=tie", &kNearestTies);
+  size_t cubic_border = list.descriptive("padded=cubic-border", &kCubicBorder);
+  size_t reflected = list.descriptive("padded=reflected", &kReflection);
+  size_t padded = list.trigger("point=taps-outside", &kPadding);
+  size_t outside = list.trigger("point=outside");
+  size_t distant = list.trigger("point=past-one-reflection");
+  size_t batches = list.size("batch=more-than-1", &kOutput);
+  size_t channels = list.size("channels=more-than-1", &kOutput);
+  size_t many_channels = list.size("channels=more-than-7");
+  size_t points = list.size("points=more-than-1", &kOutput);
+  size_t many_points = list.size("points=more-than-7");
+  size_t cubic = list.trigger("mode=cubic", &kCubic);
+  size_t nearest = list.trigger("mode=nearest", &kPosition);
+  size_t linear = list.plain("mode=linear", &kPosition);
+  size_t zeros = list.plain("padding_mode=zeros");
+  size_t border = list.trigger("padding_mode=border");
+  size_t reflection = list.trigger("padding_mode=reflection");
+  size_t unaligned = list.plain("align_corners=0");
+  size_t aligned = list.trigger("align_corners=1");
+  size_t unit_extent = list.plain("extent=1");
+  size_t one_axis = list.plain("spatial-axes=1");
+  size_t several_axes = list.trigger("spatial-axes=more-than-1");
+  size_t many_axes = list.size("spatial-axes=more-than-2");
+
+  size_t dtype = list.dtypes("dtype", DType::kBool, DType::kComplex128);
+  size_t grid_dtype = list.dtypes("grid_dtype", DType::kFloat16, DType::kFloat64);
+  size_t mixed = list.descriptive("dtypes=mixed");
+  size_t same = list.descriptive("dtypes=same");
+  RankFeatures rank{list};
+  size_t nchw = list.descriptive("layout=nchw");
+  size_t opset_16 = list.descriptive("opset=16");
+  size_t opset_20 = list.descriptive("opset=20");
+  size_t opset_22 = list.descriptive("opset=22");
+  size_t dense = list.descriptive("strided=no");
+  size_t strided = list.descriptive("strided=yes");
+  size_t valid = list.descriptive("valid=yes");
+  size_t not_valid = list.descriptive("valid=no");
+};
+
+const Features& bits();
+FeatureSet features_of(const Case& c, std::optional<int64_t> element = {});
+
+}  // namespace tensorvet::grid_sample

@@ -1,0 +1,113 @@
+#include "ops/grid_sample/generalize.hpp"
+
+#include "core/arrange.hpp"
+#include "ops/grid_sample/features.hpp"
+#include "ops/grid_sample/problem.hpp"
+#include "ops/grid_sample/simplify.hpp"
+
+namespace tensorvet::grid_sample {
+namespace {
+
+constexpr size_t kVariants = 24;
+constexpr int kAttempts = 200;
+
+Case with_attribute(const Case& c, std::string_view name, auto value) {
+  Case other = c.bare();
+  other.attributes.set(name, value);
+  return other;
+}
+
+/// The same samples from an image with one more spatial axis, of one pixel.
+Case lifted(const Case& c) {
+  const Problem problem(c);
+  const Tensor points = with_axis(problem.grid, 1);
+  Dims shape = points.shape;
+  shape.back() = 2;
+  Case other = c.bare();
+  other.inputs = {with_axis(problem.x, problem.x_axis(0)),
+                  describe(points.dtype, shape, Arrangement(points))};
+  if (!fits_literal(other.inputs[1])) {
+    other.inputs[1] = refilled(other.inputs[1], points, [](int64_t flat) { return flat / 2; });
+    return other;
+  }
+  fill_elements(other.inputs[1], [&](int64_t flat, int) {
+    return flat % 2 == 0 ? points.at(points.locate(flat / 2)) : 0;
+  });
+  return other;
+}
+
+class Prober {
+ public:
+  Prober(const Case& c, const Probe& probe) : probe_(probe), own_(features_of(c)) {}
+
+  /// Whether `variant`, or a redrawn one, fails too. None has a trigger other than the case's own
+  /// and those `added`, and none has the feature `dropped`. Where none can be run, nothing speaks
+  /// against it.
+  bool fails(const Case& variant, size_t dropped, std::initializer_list<size_t> added) {
+    FeatureSet allowed = own_ | ~variant.op->triggers();
+    for (const size_t bit : added) allowed.set(bit);
+    allowed.reset(dropped);
+    std::vector<Case> cases;
+    for (int i = 0; i < kAttempts && cases.size() < kVariants; ++i) {
+      std::optional<Case> next = i == 0 ? variant : redraw(variant, choices_);
+      if (next && contains(allowed, features_of(*next))) cases.push_back(std::move(*next));
+    }
+    return probe_(cases).value_or(true);
+  }
+
+ private:
+  const Probe& probe_;
+  FeatureSet own_;
+  SeededChoices choices_{1};
+};
+
+}  // namespace
+
+FeatureSet generalize(const Case& c, const FeatureSet& features, const Probe& probe) {
+  const Features& bit = bits();
+  const Problem problem(c);
+  FeatureSet needed = features & c.op->triggers();
+  if (!problem.samples()) {
+    // A missing check is one fault, whatever happens after it in each mode and layout.
+    FeatureSet checks;
+    for (size_t i = bit.bad_rank; i <= bit.empty_output; ++i) checks.set(i);
+    return needed & checks;
+  }
+
+  Prober prober(c, probe);
+  const auto keep_unless = [&](size_t plain, auto incidental) {
+    if (features[plain] && !incidental()) needed.set(plain);
+  };
+  FeatureSet causes = needed;
+  causes.reset(bit.several_axes).reset(bit.aligned);
+  keep_unless(bit.linear, [&] {
+    const auto fails_as = [&](Mode mode, size_t added) {
+      const Case variant = with_attribute(c, "mode", name_of(mode, problem.opset));
+      return prober.fails(variant, bit.linear, {added});
+    };
+    // With no other cause in sight, wrong linear and wrong cubic weights may well be two faults.
+    // Only a failure of nearest too points to the position, which all modes share.
+    return fails_as(Mode::kNearest, bit.nearest) ||
+           (causes.any() && fails_as(Mode::kCubic, bit.cubic));
+  });
+  keep_unless(bit.zeros, [&] {
+    const auto fails_as = [&](Padding padding, size_t added) {
+      return prober.fails(with_attribute(c, "padding_mode", name_of(padding)), bit.zeros, {added});
+    };
+    // Each padding has code of its own for far points, even where all of it is wrong.
+    return !features[bit.far] && fails_as(Padding::kBorder, bit.border) &&
+           fails_as(Padding::kReflection, bit.reflection);
+  });
+  keep_unless(bit.unaligned, [&] {
+    return causes.any() ||
+           prober.fails(with_attribute(c, "align_corners", 1), bit.unaligned, {bit.aligned});
+  });
+  keep_unless(bit.unit_extent, [&] {
+    return count_of(problem.x.shape) > 64 || prober.fails(c, bit.unit_extent, {});
+  });
+  keep_unless(bit.one_axis,
+              [&] { return prober.fails(lifted(c), bit.one_axis, {bit.several_axes}); });
+  return needed;
+}
+
+}  // namespace tensorvet::grid_sample

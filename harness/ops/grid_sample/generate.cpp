@@ -1,0 +1,280 @@
+#include "ops/grid_sample/generate.hpp"
+
+#include <cmath>
+
+#include "ops/common/draw.hpp"
+#include "ops/grid_sample/points.hpp"
+#include "ops/grid_sample/problem.hpp"
+
+namespace tensorvet::grid_sample {
+namespace {
+
+// clang-format off
+enum class Size : uint8_t {
+  kTiny, kRoomy, kChannels, kPoints, kLongAxis, kPlane, kSparse, kBatches, kPast16Bits
+};
+enum class Flaw : uint8_t {
+  kNone, kEmptyOutput, kEmptyImage, kEmptyBoth, kLowRank, kUnequalRanks, kGridShape, kBatch,
+  kGridDType, kMode, kPadding, kAlignValue, kOpset16Rank, kEarlyBFloat16
+};
+// clang-format on
+
+/// A valid case, before it has tensors.
+struct Sketch {
+  int64_t batch = 1;
+  int64_t channels = 1;
+  Dims extents;
+  Dims points;
+  DType x = DType::kFloat32;
+  DType grid = DType::kFloat32;
+  bool nhwc = false;
+  bool align = false;
+};
+
+template <class Enum>
+Enum any_of_three(Choices& choices) {
+  return static_cast<Enum>(choices.below(3));
+}
+
+int64_t& any_entry(Choices& choices, Dims& dims) { return dims[choices.below(dims.size())]; }
+
+DType draw_float(Choices& choices) {
+  return choices.pick({DType::kFloat32, DType::kFloat64, DType::kFloat16, DType::kBFloat16});
+}
+
+void draw_dtypes(Choices& choices, uint64_t other_share, Sketch& sketch) {
+  if (!choices.percent(other_share)) return;
+  if (choices.percent(45)) {
+    sketch.x = choices.one_in(2) ? draw_float(choices) : draw_value_dtype(choices);
+    if (choices.one_in(2) || is_float(sketch.x)) sketch.grid = draw_float(choices);
+    return;
+  }
+  sketch.x = sketch.grid =
+      choices.weighted<DType>({{4, DType::kFloat64}, {3, DType::kFloat16}, {2, DType::kBFloat16}});
+}
+
+/// Just past a count that a narrow integer or float can hold, or anywhere up to twice that.
+int64_t just_past(Choices& choices, int64_t limit) {
+  return limit + choices.between(1, choices.one_in(3) ? limit : 8);
+}
+
+void draw_tiny_sizes(Choices& choices, size_t rank, Sketch& sketch) {
+  sketch.batch = choices.weighted<int64_t>({{14, 1}, {5, 2}, {1, 3}});
+  sketch.channels = choices.weighted<int64_t>({{11, 1}, {5, 2}, {3, 3}, {1, 4}});
+  sketch.extents.resize(rank);
+  sketch.points.assign(rank, 1);
+  for (int64_t& extent : sketch.extents) {
+    extent = rank > 2 ? choices.between(1, rank > 3 ? 3 : 4) : draw_small_extent(choices);
+  }
+  for (int64_t i = choices.between(0, 2); i > 0; --i) {
+    any_entry(choices, sketch.points) = choices.between(2, 3);
+  }
+}
+
+void enlarge(Choices& choices, Size size, Sketch& sketch) {
+  const size_t rank = sketch.extents.size();
+  if (size == Size::kTiny || size == Size::kSparse) return;
+  if (size != Size::kRoomy && !choices.one_in(8)) sketch.batch = sketch.channels = 1;
+  const auto few = [&](Dims& dims) {
+    for (int64_t& extent : dims) extent = choices.between(1, 2);
+  };
+  if (size == Size::kRoomy) {
+    // Room for cubic to stay inside the image, and for more kinds of ties.
+    for (int64_t& extent : sketch.extents) extent = choices.between(4, rank > 2 ? 5 : 12);
+    if (choices.one_in(4)) any_entry(choices, sketch.extents) = draw_vector_count(choices);
+  } else if (size == Size::kChannels) {
+    sketch.channels = draw_vector_count(choices);
+    few(sketch.points);
+  } else if (size == Size::kPoints) {
+    few(sketch.points);
+    any_entry(choices, sketch.points) = draw_vector_count(choices);
+  } else if (size == Size::kLongAxis) {
+    few(sketch.extents);
+    const int bits = choices.weighted<int>({{12, 8}, {3, 10}, {10, 11}, {1, 15}, {1, 16}});
+    any_entry(choices, sketch.extents) = just_past(choices, int64_t{1} << bits);
+  } else if (size == Size::kPlane) {
+    const double area = choices.one_in(3) ? 0x1p16 : 0x1p15;
+    const auto side = static_cast<int64_t>(std::pow(area, 1 / static_cast<double>(rank)));
+    for (int64_t& extent : sketch.extents) extent = side + choices.between(1, side / 8);
+  } else {
+    sketch.channels = sketch.batch = 1;
+    sketch.points.assign(rank, 1);
+    few(sketch.extents);
+    if (size == Size::kBatches) sketch.batch = just_past(choices, 256);
+    if (size == Size::kPast16Bits) {
+      *choices.pick({&sketch.batch, &sketch.batch, &sketch.points.back(), &sketch.channels}) =
+          (1 << 16) + choices.between(1, 8);
+    }
+  }
+}
+
+Flaw draw_flaw(Choices& choices) {
+  // clang-format off
+  return choices.weighted<Flaw>({
+      {820, Flaw::kNone}, {40, Flaw::kEmptyOutput}, {40, Flaw::kEmptyImage}, {12, Flaw::kEmptyBoth},
+      {7, Flaw::kLowRank}, {9, Flaw::kUnequalRanks}, {12, Flaw::kGridShape}, {12, Flaw::kBatch},
+      {8, Flaw::kGridDType}, {16, Flaw::kMode}, {8, Flaw::kPadding}, {7, Flaw::kAlignValue},
+      {7, Flaw::kOpset16Rank}, {2, Flaw::kEarlyBFloat16}});
+  // clang-format on
+}
+
+void make_empty(Choices& choices, Flaw flaw, Sketch& sketch) {
+  if (flaw == Flaw::kEmptyImage || flaw == Flaw::kEmptyBoth) any_entry(choices, sketch.extents) = 0;
+  if (flaw != Flaw::kEmptyOutput && flaw != Flaw::kEmptyBoth) return;
+  int64_t& point_extent = any_entry(choices, sketch.points);
+  *choices.pick({&point_extent, &point_extent, &sketch.batch, &sketch.channels}) = 0;
+}
+
+int64_t draw_opset(Choices& choices, Flaw flaw, const Sketch& sketch) {
+  const bool bfloat16 = sketch.x == DType::kBFloat16 || sketch.grid == DType::kBFloat16;
+  if (flaw == Flaw::kOpset16Rank && !bfloat16) return 16;
+  if (bfloat16 && flaw != Flaw::kEarlyBFloat16) return 22;
+  return choices.weighted<int64_t>({{5, 22}, {3, 20}, {sketch.extents.size() == 2 ? 3 : 0, 16}});
+}
+
+Attributes draw_attributes(Choices& choices, Flaw flaw, const Sketch& sketch) {
+  const int64_t opset = draw_opset(choices, flaw, sketch);
+  auto mode = choices.weighted<Mode>({{4, Mode::kLinear}, {3, Mode::kNearest}, {3, Mode::kCubic}});
+  // Cubic on many points in many dimensions takes long and shows nothing new.
+  const int64_t work = sketch.batch * sketch.channels * count_of(sketch.points);
+  if (mode == Mode::kCubic && work << (2 * sketch.extents.size()) > 1 << 13) mode = Mode::kLinear;
+  const auto padding = any_of_three<Padding>(choices);
+
+  Attributes attributes;
+  const bool terse = choices.one_in(6);
+  const auto give = [&](bool is_default) { return !(is_default && terse) || choices.one_in(4); };
+  if (give(!sketch.align)) attributes.set("align_corners", int64_t{sketch.align});
+  if (sketch.nhwc) attributes.set("layout", "nhwc");
+  if (give(mode == Mode::kLinear)) attributes.set("mode", name_of(mode, opset));
+  attributes.set("opset", opset);
+  if (give(padding == Padding::kZeros)) attributes.set("padding_mode", name_of(padding));
+
+  if (flaw == Flaw::kAlignValue) attributes.set("align_corners", choices.pick<int64_t>({2, -1, 256}));
+  if (flaw == Flaw::kPadding) {
+    attributes.set("padding_mode", choices.pick({"wrap", "zero", "reflect", "Border", "zeros ", ""}));
+  }
+  if (flaw == Flaw::kMode && choices.one_in(2)) {
+    attributes.set("mode", choices.pick({"area", "trilinear", "Linear", "near", "nearest-exact", ""}));
+  } else if (flaw == Flaw::kMode) {
+    const Mode renamed = choices.one_in(2) ? Mode::kCubic : Mode::kLinear;
+    attributes.set("mode", name_of(renamed, opset < 20 ? 20 : 16));
+  }
+  return attributes;
+}
+
+void break_shapes(Choices& choices, Flaw flaw, Dims& x, Dims& grid) {
+  const auto other_than = [&](int64_t extent) {
+    return choices.pick<int64_t>({extent + 1, extent - 1, extent == 1 ? 3 : 1, 0});
+  };
+  if (flaw == Flaw::kGridShape) grid.back() = other_than(grid.back());
+  if (flaw == Flaw::kBatch) {
+    int64_t& batch = choices.one_in(2) ? x[0] : grid[0];
+    batch = other_than(batch);
+  }
+  if (flaw == Flaw::kLowRank) {
+    x.resize(static_cast<size_t>(2 - choices.between(0, 2)));
+    grid.resize(x.size());
+  }
+  if (flaw == Flaw::kUnequalRanks) {
+    Dims& shape = choices.one_in(2) ? x : grid;
+    if (choices.one_in(2)) {
+      shape.erase(shape.begin() + 1);
+    } else {
+      shape.insert(shape.begin() + 1, 1);
+    }
+  }
+}
+
+Tensor draw_descriptor(Choices& choices, DType dtype, Dims shape, bool arranged, bool sparse) {
+  if (!arranged && !sparse) return describe(dtype, std::move(shape));
+  const Arrangement arrangement =
+      sparse ? draw_sparse_arrangement(choices, shape, dtype) : draw_arrangement(choices, shape);
+  return describe(dtype, std::move(shape), arrangement);
+}
+
+Dims spatial_extents(const Problem& problem) {
+  Dims extents(problem.spatial_rank);
+  for (size_t axis = 0; axis < extents.size(); ++axis) extents[axis] = problem.extent(axis);
+  return extents;
+}
+
+}  // namespace
+
+Case generate(const Operation& op, Choices& choices) {
+  // clang-format off
+  const auto size = choices.weighted<Size>({
+      {7750, Size::kTiny}, {1200, Size::kRoomy}, {300, Size::kChannels}, {300, Size::kPoints},
+      {290, Size::kLongAxis}, {90, Size::kPlane}, {50, Size::kSparse}, {17, Size::kBatches},
+      {3, Size::kPast16Bits}});
+  // clang-format on
+  const bool large = size >= Size::kLongAxis;
+  const Flaw flaw = large ? Flaw::kNone : draw_flaw(choices);
+  auto rank = choices.weighted<size_t>({{56, 2}, {17, 1}, {23, 3}, {large ? 0 : 4, 4}});
+  if (flaw == Flaw::kOpset16Rank) rank = choices.pick<size_t>({3, 1});
+
+  Sketch sketch{.nhwc = choices.percent(22), .align = choices.one_in(2)};
+  draw_tiny_sizes(choices, rank, sketch);
+  enlarge(choices, size, sketch);
+  make_empty(choices, flaw, sketch);
+  draw_dtypes(choices, size == Size::kPast16Bits ? 0 : 48, sketch);
+  if (flaw == Flaw::kEarlyBFloat16) sketch.x = sketch.grid = DType::kBFloat16;
+  if (flaw == Flaw::kGridDType) {
+    sketch.grid = choices.pick({DType::kInt32, DType::kInt64, DType::kUInt8, DType::kBool});
+  }
+
+  Dims x_shape{sketch.batch};
+  Dims grid_shape{sketch.batch};
+  x_shape.insert(x_shape.end(), sketch.extents.begin(), sketch.extents.end());
+  x_shape.insert(sketch.nhwc ? x_shape.end() : x_shape.begin() + 1, sketch.channels);
+  grid_shape.insert(grid_shape.end(), sketch.points.begin(), sketch.points.end());
+  grid_shape.push_back(static_cast<int64_t>(rank));
+  break_shapes(choices, flaw, x_shape, grid_shape);
+
+  const bool sparse_grid = size == Size::kSparse && choices.one_in(3);
+  const bool sparse_x = size == Size::kSparse && !sparse_grid;
+  Case c{&op, draw_attributes(choices, flaw, sketch)};
+  c.inputs.reserve(2);
+  Tensor& x = c.inputs.emplace_back(draw_descriptor(choices, sketch.x, std::move(x_shape),
+                                                    choices.percent(large ? 5 : 18), sparse_x));
+  Tensor& grid = c.inputs.emplace_back(draw_descriptor(
+      choices, sketch.grid, std::move(grid_shape), choices.percent(large ? 3 : 14), sparse_grid));
+  draw_data(choices, x);
+  // On a large image the highest indices matter, and a far reflection would make the oracle read
+  // all of it.
+  const Spread spread = large ? choices.pick({Spread::kEnds, Spread::kInside, Spread::kEdges})
+                              : draw_spread(choices);
+  draw_points(choices, spread, sketch.extents, sketch.align, grid);
+  return c;
+}
+
+Case follow(const Case& previous, Choices& choices) {
+  const Problem before(previous);
+  const auto small = [](const Tensor& tensor) { return tensor.storage == Tensor::Storage::kLiteral; };
+  if (!before.samples() || !small(before.x) || !small(before.grid)) {
+    return generate(*previous.op, choices);
+  }
+  Case c = previous.bare();
+  const auto next = [&](auto value) {
+    return static_cast<decltype(value)>((static_cast<int>(value) + choices.between(1, 2)) % 3);
+  };
+  const uint64_t change = choices.below(7);
+  if (change == 0) c.attributes.set("mode", name_of(next(before.mode), before.opset));
+  if (change == 1) c.attributes.set("padding_mode", name_of(next(before.padding)));
+  if (change == 2) c.attributes.set("align_corners", int64_t{!before.align});
+  if (change == 3) c.attributes.set("layout", before.nhwc ? "nchw" : "nhwc");
+  if (change == 4) {
+    const DType dtype = before.x.dtype == DType::kFloat32 ? DType::kFloat64 : DType::kFloat32;
+    for (Tensor& tensor : c.inputs) tensor = describe(dtype, tensor.shape);
+  }
+  if (change == 5) {
+    c.inputs[0] = describe(before.x.dtype, before.x.shape, draw_arrangement(choices, before.x.shape));
+  }
+  if (change >= 4 || choices.one_in(2)) {
+    const Problem now(c);
+    draw_data(choices, c.inputs[0]);
+    draw_points(choices, draw_spread(choices), spatial_extents(now), now.align, c.inputs[1]);
+  }
+  return c;
+}
+
+}  // namespace tensorvet::grid_sample

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "core/case.hpp"
+#include "core/choices.hpp"
+
+namespace tensorvet::grid_sample {
+
+Case generate(const Operation& op, Choices& choices);
+/// The shapes of `previous` again, with one other attribute or dtype, or only other values.
+Case follow(const Case& previous, Choices& choices);
+
+}  // namespace tensorvet::grid_sample

@@ -1,0 +1,85 @@
+#include "ops/grid_sample/features.hpp"
+#include "ops/grid_sample/generalize.hpp"
+#include "ops/grid_sample/generate.hpp"
+#include "ops/grid_sample/oracle.hpp"
+#include "ops/grid_sample/problem.hpp"
+#include "ops/grid_sample/simplify.hpp"
+
+namespace tensorvet::grid_sample {
+namespace {
+
+using Type = AttributeSpec::Type;
+
+class GridSample final : public Operation {
+ public:
+  GridSample()
+      : Operation({.name = "grid_sample",
+                   .inputs = {"x", "grid"},
+                   .attributes = {{"opset", Type::kInteger},
+                                  {"layout", Type::kText},
+                                  {"mode", Type::kText},
+                                  {"padding_mode", Type::kText},
+                                  {"align_corners", Type::kInteger}},
+                   .rules = {&kRank,        &kGridShape,   &kBatch,        &kGridDType,
+                             &kAttributes,  &kOpset16Rank, &kAlignValue,   &kBFloat16Opset,
+                             &kEmptyInput,  &kEmptyBoth,   &kEmptyOutput,  &kOutput,
+                             &kPosition,    &kNearestTies, &kCubic,        &kPadding,
+                             &kReflection,  &kReflectedTie, &kCubicBorder, &kFar,
+                             &kNonFinite,   &kInteger,     &kLayout,       &kStrides,
+                             &kLargeIndex,  &kSafety},
+                   .features = bits().list.items(),
+                   .plain_rules = {&kPosition, &kCubic, &kOutput},
+                   .weight = 14}) {}
+
+  Expectation expect(const Case& c) const override { return grid_sample::expect(c); }
+
+  CallPlan plan(const Case& c) const override {
+    const Problem problem(c);
+    CallPlan plan{.attributes = c.attributes};
+    if (!c.attributes.find("opset")) plan.attributes.set("opset", problem.opset);
+    if (!c.attributes.find("layout")) plan.attributes.set("layout", "nchw");
+    if (!problem.samples()) return plan;
+    const int64_t count = problem.batch * problem.channels * problem.points;
+    const size_t tap_bits = problem.spatial_rank * (problem.mode == Mode::kCubic ? 2 : 1);
+    plan.output_bytes = count * static_cast<int64_t>(size_of(problem.x.dtype));
+    plan.work = (count << tap_bits) + count_of(problem.x.shape) / 4;
+    return plan;
+  }
+
+  std::string beyond_limits(const Case& c) const override {
+    const Problem problem(c);
+    if (!problem.samples()) return {};
+    if (problem.spatial_rank > kMaxSpatialRank) {
+      return "has more than the limit of " + std::to_string(kMaxSpatialRank) + " spatial axes";
+    }
+    const auto element_size = static_cast<int64_t>(size_of(problem.x.dtype));
+    const int64_t limit = std::min(kMaxElements, kMaxSpanBytes / element_size);
+    if (checked_count(problem.output_shape()).value_or(INT64_MAX) <= limit) return {};
+    return "has an output of more than the limit of " + std::to_string(limit) + " elements";
+  }
+
+  FeatureSet features(const Case& c, std::optional<int64_t> element) const override {
+    return features_of(c, element);
+  }
+  Case generate(Choices& choices) const override { return grid_sample::generate(*this, choices); }
+  Case follow(const Case& previous, Choices& choices) const override {
+    return grid_sample::follow(previous, choices);
+  }
+  std::vector<Step> simplify(const Case& c) const override { return grid_sample::simplify(c); }
+  std::optional<Case> redraw(const Case& c, Choices& choices) const override {
+    return grid_sample::redraw(c, choices);
+  }
+  FeatureSet generalize(const Case& c, const FeatureSet& features,
+                        const Probe& probe) const override {
+    return grid_sample::generalize(c, features, probe);
+  }
+};
+
+}  // namespace
+
+const Operation& operation() {
+  static const GridSample op;
+  return op;
+}
+
+}  // namespace tensorvet::grid_sample

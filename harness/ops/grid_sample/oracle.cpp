@@ -1,0 +1,269 @@
+// What each output element may be. docs/oracle.md derives the bound.
+
+#include "ops/grid_sample/oracle.hpp"
+
+#include <limits>
+
+#include "ops/grid_sample/axis.hpp"
+#include "ops/grid_sample/rules.hpp"
+
+namespace tensorvet::grid_sample {
+namespace {
+
+/// The largest sum of the magnitudes of one axis's cubic weights, and half that of their slopes.
+constexpr double kCubicGain = 1.375;
+constexpr double kCubicSlope = 1.5;
+
+/// `Real` is wider than any type in the case.
+template <class Real>
+class Sampler final : public ElementOracle {
+ public:
+  explicit Sampler(const Problem& problem)
+      : problem_(problem), arithmetic_(problem), rank_(problem.spatial_rank) {
+    const bool cubic = problem.mode == Mode::kCubic;
+    const auto r = static_cast<double>(rank_);
+    const auto taps = static_cast<double>(1 << (cubic ? 2 * rank_ : rank_));
+    for (size_t axis = 0; axis < rank_; ++axis) {
+      strides_[axis] = problem.x.strides[problem.x_axis(axis)];
+      if (cubic) gain_ *= kCubicGain;
+    }
+    slope_ = cubic ? kCubicSlope * gain_ / kCubicGain : 1;
+    const double roundings = cubic ? (kCubicWeightError * r / kCubicGain + r + taps + 1) * gain_
+                                   : std::max(5 * r, 2 * r + taps - 1) + 2;
+    rounding_ = roundings * arithmetic_.roundoff;
+    underflow_ = 2 * taps * arithmetic_.underflow;
+    largest_pixel_ = arithmetic_.largest_pixel / (cubic ? 8 * gain_ : 2);
+  }
+
+  /// All channels of a point in a row, so that each point is worked out once.
+  int64_t element_at(int64_t step) const override {
+    if (problem_.nhwc || problem_.channels == 1) return step;
+    const int64_t point = step / problem_.channels;
+    const int64_t image = point / problem_.points * problem_.channels + step % problem_.channels;
+    return image * problem_.points + point % problem_.points;
+  }
+
+  void accept(int64_t element, int component, Acceptable& out) override {
+    const bool one_channel = problem_.channels == 1;
+    move_to(one_channel ? element : problem_.point_of(element));
+    out.free = overflows_;
+    if (out.free) return;
+    const Tensor& x = problem_.x;
+    const int64_t channel = one_channel ? 0 : problem_.channel_of(element);
+    const int64_t image = entry_ + channel * x.strides[problem_.channel_axis()];
+    component_ = component;
+    if (problem_.mode == Mode::kNearest) {
+      accept_nearest(image, out);
+    } else {
+      accept_blend(image, out);
+    }
+    if (!is_float(component_of(x.dtype))) cast(out);
+  }
+
+ private:
+  using Box = std::array<Window, kMaxSpatialRank>;
+  using Stencil = std::array<Taps<Real>, kMaxSpatialRank>;
+
+  void move_to(int64_t point) {
+    if (point == point_) return;
+    point_ = point;
+    entry_ = problem_.x.origin() + point / problem_.points * problem_.x.strides[0];
+    const auto coordinates = problem_.coordinates(point);
+    doubt_ = 0;
+    clampable_ = outside_ = 0;
+    for (size_t i = 0; i < rank_; ++i) {
+      overflows_ = Axis<Real>::overflows(arithmetic_, problem_.extent(i), coordinates[i]);
+      if (overflows_) return;
+      const Axis<Real>& axis = axes_[i] = {problem_, arithmetic_, problem_.extent(i), coordinates[i]};
+      if (problem_.mode == Mode::kNearest) {
+        box_[i] = axis.nearest(true);
+        other_box_[i] = problem_.padding == Padding::kReflection ? axis.nearest(false) : box_[i];
+        continue;
+      }
+      box_[i] = axis.reach();
+      stencil_[i] = axis.taps(false);
+      doubt_ += axis.effective_doubt();
+      if (problem_.mode == Mode::kCubic && problem_.padding == Padding::kBorder &&
+          axis.clamping_matters()) {
+        (axis.surely_outside() ? outside_ : clampable_) |= 1U << i;
+      }
+    }
+  }
+
+  Number pixel(int64_t at) const { return problem_.x.at(at, component_); }
+
+  template <class Visit>
+  void scan_from(const Box& box, size_t axis, int64_t at, Visit& visit) const {
+    for (int64_t i = box[axis].low; i <= box[axis].high; ++i) {
+      if (axis + 1 == rank_) {
+        visit(pixel(at + i * strides_[axis]));
+      } else {
+        scan_from(box, axis + 1, at + i * strides_[axis], visit);
+      }
+    }
+  }
+
+  /// Visits each value in a box of the padded image.
+  template <class Visit>
+  void scan(const Box& box, int64_t image, Visit visit) const {
+    const auto padded = [](const Window& window) { return window.zeros; };
+    if (std::any_of(box.begin(), box.begin() + rank_, padded)) visit(0);
+    scan_from(box, 0, image, visit);
+  }
+
+  Real blend(const Stencil& stencil, size_t axis, int64_t at) const {
+    const Taps<Real>& taps = stencil[axis];
+    Real sum = 0;
+    for (int i = 0; i < taps.count; ++i) {
+      if (taps.index[i] < 0) continue;
+      const int64_t next = at + taps.index[i] * strides_[axis];
+      sum += taps.weight[i] *
+             (axis + 1 == rank_ ? static_cast<Real>(pixel(next)) : blend(stencil, axis + 1, next));
+    }
+    return sum;
+  }
+
+  void accept_nearest(int64_t image, Acceptable& out) const {
+    const bool integer = is_integer(problem_.x.dtype);
+    const auto add = [&](const Box& box, ReadingRef reading) {
+      scan(box, image, [&](Number value) {
+        out.free |= !std::isfinite(value);
+        // A large integer may lose digits on its way through floating point.
+        const bool lossy = integer && std::fabs(value) > 0x1p24L;
+        const Number radius = lossy ? std::fabs(value) * 0x1p-24L : 0;
+        out.ranges.push_back({value - radius, value + radius, reading});
+      });
+    };
+    if (std::equal(box_.begin(), box_.begin() + rank_, other_box_.begin())) return add(box_, {});
+    add(box_, {&kReflectedTie, 0});
+    add(other_box_, {&kReflectedTie, 1});
+  }
+
+  void accept_blend(int64_t image, Acceptable& out) const {
+    Real low = std::numeric_limits<Real>::infinity();
+    Real high = -low;
+    scan(box_, image, [&](Number number) {
+      const auto value = static_cast<Real>(number);
+      out.free |= !(std::fabs(value) <= largest_pixel_);
+      low = std::min(low, value);
+      high = std::max(high, value);
+    });
+    if (out.free) return;
+    const Real magnitude = std::max(-low, high);
+    if (magnitude == 0) return out.allow(0);
+
+    const Real rounding = rounding_ * magnitude + underflow_;
+    const Real shift = std::min<Real>(doubt_ * slope_, 2 * gain_) * (high - low);
+    const Real overshoot = (gain_ - 1) * (high - low) / 2;
+    const auto add = [&](const Stencil& stencil, ReadingRef reading) {
+      const Real value = blend(stencil, 0, image);
+      const Real from = std::max(value - shift, low - overshoot) - rounding;
+      const Real to = std::min(value + shift, high + overshoot) + rounding;
+      out.ranges.push_back({from, to, reading});
+      out.loose |= to - from > magnitude;
+    };
+    add(stencil_, outside_ != 0 ? ReadingRef{&kCubicBorder, 0} : ReadingRef{});
+    // Implementations that clamp the point differ on the outer half of the edge pixels, so each
+    // axis that has its point there may go either way.
+    for (unsigned chosen = clampable_;; chosen = (chosen - 1) & clampable_) {
+      if ((chosen | outside_) != 0) {
+        Stencil stencil;
+        for (size_t i = 0; i < rank_; ++i) stencil[i] = axes_[i].taps((chosen | outside_) >> i & 1U);
+        add(stencil, {&kCubicBorder, 1});
+      }
+      if (chosen == 0) break;
+    }
+  }
+
+  void cast(Acceptable& out) const {
+    const DType dtype = problem_.x.dtype;
+    for (Acceptable::Range& range : out.ranges) {
+      if (dtype == DType::kBool) {
+        const bool can_be_false = range.low <= 0 && range.high >= 0;
+        const bool can_be_true = range.low != 0 || range.high != 0;
+        out.loose |= can_be_false && can_be_true;
+        range = {can_be_false ? 0.0L : 1.0L, can_be_true ? 1.0L : 0.0L, range.reading};
+      } else {
+        range = {std::trunc(range.low), std::trunc(range.high), range.reading};
+        out.free |= range.low < lowest_of(dtype) || range.high > highest_of(dtype);
+      }
+    }
+  }
+
+  const Problem problem_;
+  const Arithmetic arithmetic_;
+  const size_t rank_;
+  std::array<int64_t, kMaxSpatialRank> strides_{};
+  Real gain_ = 1;
+  Real slope_;
+  Real rounding_;
+  Real underflow_;
+  Real largest_pixel_;
+
+  // The current point.
+  int64_t point_ = -1;
+  int64_t entry_ = 0;
+  int component_ = 0;
+  bool overflows_ = false;
+  Real doubt_ = 0;
+  /// One bit for each axis on which cubic with border may clamp the point, or under that reading
+  /// must.
+  unsigned clampable_ = 0;
+  unsigned outside_ = 0;
+  std::array<Axis<Real>, kMaxSpatialRank> axes_;
+  Stencil stencil_;
+  Box box_;
+  Box other_box_;
+};
+
+class NoElements final : public ElementOracle {
+  void accept(int64_t, int, Acceptable&) override {}
+};
+
+std::unique_ptr<ElementOracle> make_sampler(const Problem& problem) {
+  if (!problem.samples()) return std::make_unique<NoElements>();
+  if (component_of(problem.x.dtype) == DType::kFloat64 ||
+      problem.grid.dtype == DType::kFloat64) {
+    return std::make_unique<Sampler<long double>>(problem);
+  }
+  return std::make_unique<Sampler<double>>(problem);
+}
+
+}  // namespace
+
+Expectation expect(const Case& c) {
+  const Problem problem(c);
+  Expectation expectation{.dtype = problem.x.dtype};
+  const auto error_if = [&](bool broken, ErrorClass error, std::string_view reason) {
+    if (!broken) return;
+    expectation.errors |= error_set(error);
+    if (expectation.reason.empty()) expectation.reason = reason;
+  };
+  error_if(problem.bad_rank, ErrorClass::kRank, "inputs of the wrong rank");
+  error_if(problem.bad_grid_shape, ErrorClass::kShape, "a grid with the wrong last extent");
+  error_if(problem.bad_batch, ErrorClass::kShape, "unequal batch sizes");
+  error_if(problem.bad_grid_dtype, ErrorClass::kDType, "a grid that is not of a float type");
+  error_if(problem.bad_attribute, ErrorClass::kAttribute, "an invalid attribute");
+  error_if(problem.bad_layout, ErrorClass::kLayout, {});
+  error_if(problem.empty_image, ErrorClass::kEmptyInput, "an x with an empty spatial axis");
+
+  // A rejection shows a reading only if no other open rule could explain it.
+  int open_rules = 0;
+  const auto open_if = [&](bool applies, ErrorClass error, const Rule& rule, std::string_view why) {
+    error_if(applies, error, why);
+    if (applies) expectation.open_rule = ++open_rules == 1 ? &rule : nullptr;
+  };
+  open_if(problem.empty_image, ErrorClass::kEmptyInput, kEmptyBoth, {});
+  open_if(problem.odd_align, ErrorClass::kAttribute, kAlignValue, "this align_corners");
+  open_if(problem.odd_opset16_rank, ErrorClass::kRank, kOpset16Rank, "this rank at opset 16");
+  open_if(problem.early_bfloat16, ErrorClass::kDType, kBFloat16Opset, "bfloat16 at this opset");
+  if (!problem.well_formed() || (problem.empty_image && !problem.empty_output())) {
+    expectation.open_rule = nullptr;
+    return expectation;
+  }
+  expectation.shape = problem.output_shape();
+  expectation.elements = make_sampler(problem);
+  return expectation;
+}
+
+}  // namespace tensorvet::grid_sample

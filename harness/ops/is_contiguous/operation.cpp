@@ -1,0 +1,183 @@
+#include <algorithm>
+
+#include "ops/common/features.hpp"
+#include "ops/common/steps.hpp"
+#include "ops/is_contiguous/generate.hpp"
+#include "ops/is_contiguous/rules.hpp"
+
+namespace tensorvet::is_contiguous {
+namespace {
+
+/// Row-major order is memory order if stepping any axis moves exactly one element past all that
+/// the axes inside it reach.
+bool walks_in_order(const Tensor& tensor) {
+  if (tensor.null_strides || tensor.empty()) return true;
+  __int128_t reached = 0;
+  for (size_t axis = tensor.rank(); axis-- > 0;) {
+    if (tensor.shape[axis] > 1 && tensor.strides[axis] != reached + 1) return false;
+    reached += static_cast<__int128_t>(tensor.shape[axis] - 1) * tensor.strides[axis];
+  }
+  return true;
+}
+
+bool has_negative_extent(const Tensor& tensor) {
+  return std::any_of(tensor.shape.begin(), tensor.shape.end(), [](int64_t n) { return n < 0; });
+}
+
+bool has_odd_unit_stride(const Tensor& tensor) {
+  const Dims dense = dense_strides(tensor.shape);
+  for (size_t axis = 0; axis < tensor.rank(); ++axis) {
+    if (tensor.shape[axis] == 1 && tensor.strides[axis] != dense[axis]) return true;
+  }
+  return false;
+}
+
+class Answer final : public ElementOracle {
+ public:
+  explicit Answer(std::optional<bool> answer) : answer_(answer) {}
+  void accept(int64_t, int, Acceptable& out) override {
+    out.free = !answer_;
+    if (answer_) out.allow(*answer_ ? 1 : 0);
+  }
+
+ private:
+  std::optional<bool> answer_;
+};
+
+struct Features {
+  FeatureList list;
+  size_t invalid = list.trigger("extents=invalid", &kInvalidExtents);
+  size_t empty = list.trigger("extents=empty", &kEmpty);
+  size_t scalar = list.trigger("extents=none", &kScalar);
+  size_t unit = list.trigger("tensor.strides=odd-on-unit-axis", &kUnitAxis);
+  size_t lanes = list.trigger("lanes=several", &kOtherFields);
+  size_t cuda = list.trigger("device=cuda", &kOtherFields);
+  size_t not_float32 = list.trigger("tensor.type=not-float32", &kOtherFields);
+  StorageFeatures storage{list, "tensor", {&kStrides, &kNullStrides, &kOtherFields, &kStrides}};
+  // Both are triggers: a wrong yes and a wrong no have different causes.
+  size_t yes = list.trigger("answer=yes", &kStrides);
+  size_t no = list.trigger("answer=no", &kStrides);
+  size_t deep = list.trigger("axes=more-than-4");
+  TypeFeatures type{list, "tensor", nullptr};
+  size_t dtype = list.dtypes("dtype", DType::kBool, DType::kFloat4E2M1);
+  RankFeatures rank{list};
+  size_t one_lane = list.descriptive("lanes=1");
+  size_t cpu = list.descriptive("device=cpu");
+  size_t valid = list.descriptive("valid=yes");
+  size_t not_valid = list.descriptive("valid=no");
+};
+
+class IsContiguous final : public Operation {
+ public:
+  explicit IsContiguous(const Features& features)
+      : Operation({.name = "is_contiguous",
+                   .inputs = {"tensor"},
+                   .rules = {&kEmpty, &kScalar, &kNullStrides, &kUnitAxis, &kStrides, &kOtherFields,
+                             &kInvalidExtents, &kSafety},
+                   .features = features.list.items(),
+                   .plain_rules = {&kStrides},
+                   .descriptors_only = true,
+                   .predicate = true,
+                   .weight = 3}),
+        bit_(features) {}
+
+  Expectation expect(const Case& c) const override {
+    const Tensor& tensor = c.inputs[0];
+    if (checked_count(tensor.shape)) {
+      return {.elements = std::make_unique<Answer>(walks_in_order(tensor))};
+    }
+    ErrorSet errors = error_set(ErrorClass::kOverflow);
+    if (has_negative_extent(tensor)) {
+      Dims others = tensor.shape;
+      std::erase_if(others, [](int64_t extent) { return extent < 0; });
+      errors = error_set(ErrorClass::kShape) | (checked_count(others) ? 0 : errors);
+    }
+    return {.errors = errors,
+            .elements = std::make_unique<Answer>(std::nullopt),
+            .reason = "invalid extents",
+            .open_rule = &kInvalidExtents};
+  }
+
+  CallPlan plan(const Case&) const override { return {.output_bytes = 1}; }
+
+  FeatureSet features(const Case& c, std::optional<int64_t>) const override {
+    const Tensor& tensor = c.inputs[0];
+    const bool valid = checked_count(tensor.shape).has_value();
+    const bool contiguous = valid && walks_in_order(tensor);
+    FeatureSet set;
+    set[bit_.invalid] = !valid;
+    set[valid ? bit_.valid : bit_.not_valid] = true;
+    set[bit_.empty] = valid && tensor.empty();
+    set[bit_.scalar] = tensor.rank() == 0;
+    set[bit_.unit] = contiguous && !tensor.empty() && has_odd_unit_stride(tensor);
+    set[bit_.yes] = contiguous;
+    set[bit_.no] = valid && !contiguous;
+    set[bit_.deep] = tensor.rank() > 4;
+    set[bit_.not_float32] = tensor.dtype != DType::kFloat32;
+    set[tensor.lanes == 1 ? bit_.one_lane : bit_.lanes] = true;
+    set[tensor.on_cuda ? bit_.cuda : bit_.cpu] = true;
+    set[bit_.dtype + static_cast<size_t>(tensor.dtype)] = true;
+    bit_.storage.mark(tensor, set);
+    bit_.type.mark(tensor.dtype, set);
+    bit_.rank.mark(tensor.rank(), set);
+    return set;
+  }
+
+  Case generate(Choices& choices) const override { return {this, {}, {draw_descriptor(choices)}}; }
+
+  Case follow(const Case& previous, Choices& choices) const override {
+    Case c = previous.bare();
+    draw_strides(choices, c.inputs[0]);
+    return c;
+  }
+
+  std::optional<Case> redraw(const Case& c, Choices& choices) const override {
+    return follow(c, choices);
+  }
+
+  std::vector<Step> simplify(const Case& c) const override {
+    Steps steps(c);
+    steps.edit([](Case& s) { s.inputs[0].lanes = 1; });
+    steps.edit([](Case& s) { s.inputs[0].on_cuda = false; });
+    steps.edit([](Case& s) { s.inputs[0].byte_offset = 0; });
+    steps.edit([](Case& s) { s.inputs[0].dtype = DType::kFloat32; });
+    steps.everything(0);
+    // The steps above keep a tensor's arrangement. These keep its very strides.
+    const Dims dense = dense_strides(c.inputs[0].shape);
+    for (size_t axis = 0; axis < dense.size() && !c.inputs[0].null_strides; ++axis) {
+      steps.edit([axis](Case& s) {
+        Tensor& tensor = s.inputs[0];
+        tensor.shape.erase(tensor.shape.begin() + static_cast<ptrdiff_t>(axis));
+        tensor.strides.erase(tensor.strides.begin() + static_cast<ptrdiff_t>(axis));
+      });
+      for (const int64_t small : {1, 2}) {
+        steps.edit([=](Case& s) { s.inputs[0].shape[axis] = small; });
+      }
+      for (const int64_t stride : {dense[axis], int64_t{0}, int64_t{1}, int64_t{2}}) {
+        steps.edit([=](Case& s) { s.inputs[0].strides[axis] = stride; });
+      }
+    }
+    return steps.take();
+  }
+
+  FeatureSet generalize(const Case&, const FeatureSet& features, const Probe&) const override {
+    // No stride of an empty or invalid tensor means anything, so all such faults are one.
+    FeatureSet needed;
+    needed[bit_.empty] = features[bit_.empty];
+    needed[bit_.invalid] = features[bit_.invalid];
+    return needed.any() ? needed : features & triggers();
+  }
+
+ private:
+  const Features& bit_;
+};
+
+}  // namespace
+
+const Operation& operation() {
+  static const Features features;
+  static const IsContiguous op(features);
+  return op;
+}
+
+}  // namespace tensorvet::is_contiguous

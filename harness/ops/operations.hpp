@@ -1,0 +1,10 @@
+#pragma once
+
+#include "core/operation.hpp"
+
+namespace tensorvet {
+
+/// Every operation that the harness knows.
+Operations operations();
+
+}  // namespace tensorvet

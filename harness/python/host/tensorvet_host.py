@@ -1,0 +1,143 @@
+"""Runs a Python file as a tensorvet plug-in: tensorvet_host.py BRIDGE PLUGIN.py [KEY=VALUE]...
+
+It runs in the interpreter of the library under test, and needs only NumPy there.
+"""
+
+from __future__ import annotations
+
+import ctypes
+import gc
+import importlib.util
+import os
+import sys
+import traceback
+from collections.abc import Callable
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+import tensorvet_abi as abi
+
+REJECTIONS = (ValueError, TypeError, BufferError, RuntimeError)
+ERROR_CLASSES = ("any", "rank", "shape", "dtype", "attribute", "empty_input", "overflow", "layout")
+DEVICES = {"cpu": abi.CPU, "cuda": abi.CUDA}
+
+
+def load_module(path: Path, options: dict[str, str]) -> ModuleType:
+    spec = importlib.util.spec_from_file_location(f"tensorvet_plugin_{path.stem}", path)
+    assert spec is not None and spec.loader is not None  # The path ends in .py.
+    module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+    sys.path.append(str(path.parent))
+    spec.loader.exec_module(module)
+    if hasattr(module, "configure"):
+        module.configure(**options)
+    elif options:
+        raise TypeError(f"it has no configure(), but got the option {next(iter(options))}")
+    return module
+
+
+def list_supports(declared: dict[str, dict[str, Any]]) -> list[abi.Support]:
+    def spell(values: Any) -> str:
+        if isinstance(values, bool):
+            return "no,yes" if values else "no"
+        return str(values) if isinstance(values, (str, int)) else ",".join(map(str, values))
+
+    return [
+        abi.Support(abi.to_c(op), abi.to_c(feature), abi.to_c(spell(values)))
+        for op, features in declared.items()
+        for feature, values in features.items()
+    ]
+
+
+def describe(error: BaseException) -> str:
+    """The exception on one line, then where in the plug-in it was raised."""
+    frames = traceback.format_tb(error.__traceback__)[1:][-3:]
+    return f"{type(error).__name__}: {error}\n{''.join(frames)}".rstrip()
+
+
+def make_call(bridge: ctypes.CDLL, module: ModuleType) -> Callable[[int], int]:
+    from tensorvet_tensor import Tensor, deliver  # Here, so that a missing NumPy gets a hint.
+
+    def run(address: int) -> int:
+        call = abi.Call.from_address(address)
+
+        def end(status: int, message: str, error_class: object = None) -> int:
+            number = ERROR_CLASSES.index(error_class) if error_class in ERROR_CLASSES else 0
+            call.set_error(address, number, abi.to_c(message))
+            return status
+
+        function = getattr(module, call.op.decode(), None)
+        if function is None:
+            return end(abi.UNSUPPORTED, "not implemented")
+        attributes = {}
+        # The attributes of a handover shape the capsule, and are not for the function.
+        if not (call.managed_versioned or call.managed_legacy):
+            for item in call.attributes[: call.num_attributes]:
+                text = item.text
+                attributes[item.name.decode()] = item.integer if text is None else text.decode()
+        try:
+            result = function(*(Tensor(bridge, call, i) for i in range(call.num_inputs)), **attributes)
+        except NotImplementedError as error:
+            return end(abi.UNSUPPORTED, str(error) or "not implemented")
+        except RecursionError:
+            raise
+        except REJECTIONS as error:
+            message = f"{type(error).__name__}: {error}"
+            return end(abi.REJECTED, message, getattr(error, "error_class", None))
+        deliver(bridge, address, result)
+        return abi.OK
+
+    def guarded(address: int) -> int:
+        try:
+            return run(address)
+        except BaseException as error:  # SystemExit too: nothing may unwind into C.
+            abi.Call.from_address(address).set_error(address, 0, abi.to_c(describe(error)))
+            return abi.INTERNAL_ERROR
+
+    return guarded
+
+
+def make_plugin(bridge: ctypes.CDLL, path: Path, options: dict[str, str]) -> abi.Plugin:
+    module = load_module(path, options)
+    supports = list_supports(getattr(module, "SUPPORTS", {}))
+    device = getattr(module, "DEVICE", "cpu")
+    if device not in DEVICES:
+        raise ValueError(f'its DEVICE is {device!r}, but must be "cpu" or "cuda"')
+    return abi.Plugin(
+        abi_version=1,
+        size=ctypes.sizeof(abi.Plugin),
+        name=abi.to_c(getattr(module, "NAME", path.stem)),
+        version=abi.to_c(getattr(module, "VERSION", "")),
+        device_type=DEVICES[device],
+        call=abi.CallFunction(make_call(bridge, module)),
+        supports=(abi.Support * len(supports))(*supports),
+        num_supports=len(supports),
+    )
+
+
+def hint_for(error: BaseException) -> str:
+    if isinstance(error, ImportError):
+        return (
+            f"the interpreter is {sys.executable}; install what is missing there, or name one "
+            "that has the library and NumPy with --python"
+        )
+    return "no case has run yet, so this is not a finding"
+
+
+def main() -> None:
+    bridge = abi.load_bridge(sys.argv[1])
+    bridge.tensorvet_host_begin()
+    options = dict(option.split("=", 1) for option in sys.argv[3:])
+    try:
+        plugin = make_plugin(bridge, Path(sys.argv[2]), options)
+    except BaseException as error:
+        no_device = getattr(error, "no_device", False)
+        message = str(error) if no_device or isinstance(error, ImportError) else describe(error)
+        bridge.tensorvet_host_fail(no_device, abi.to_c(message), abi.to_c(hint_for(error)))
+        return
+    gc.freeze()  # Or each forked copy's collector would touch, and so copy, the whole library.
+    bridge.tensorvet_host_serve(plugin, abi.ForkFunction(os.fork))
+
+
+if __name__ == "__main__":
+    main()

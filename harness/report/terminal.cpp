@@ -1,0 +1,210 @@
+#include "report/terminal.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <sstream>
+#include <utility>
+
+#include "core/json.hpp"
+#include "core/text.hpp"
+
+namespace tensorvet {
+namespace {
+
+constexpr size_t kWidth = 100;
+constexpr size_t kLabelWidth = 14;
+constexpr size_t kMaxMessageLines = 14;
+constexpr size_t kMaxListed = 5;
+
+std::string text(const Json& json, const char* key) { return printable(json.value(key, "")); }
+int64_t number(const Json& json, const char* key) { return json.at(key).get<int64_t>(); }
+
+std::string joined(const Json& items, std::string_view separator) {
+  return printable(fmt::format("{}", fmt::join(items.get<std::vector<std::string>>(), separator)));
+}
+
+std::vector<std::string> wrapped(std::string_view line, size_t width) {
+  std::vector<std::string> lines;
+  while (line.size() > width) {
+    const size_t space = line.rfind(' ', width);
+    if (space == std::string_view::npos || space == 0) break;
+    lines.emplace_back(line.substr(0, space));
+    line.remove_prefix(space + 1);
+  }
+  lines.emplace_back(line);
+  return lines;
+}
+
+class Page {
+ public:
+  Page(const Json& results, const TerminalStyle& style) : results_(results), style_(style) {}
+
+  std::string render() && {
+    for (const Json& implementation : results_.at("implementations")) {
+      for (const Json& finding : implementation.at("findings")) add_finding(implementation, finding);
+    }
+    for (const Json& implementation : results_.at("implementations")) add_summary(implementation);
+    for (const Json& difference : results_.at("differences")) add_difference(difference);
+    if (results_.value("interrupted", false)) out_ += "Interrupted: the run is not complete.\n";
+    return std::move(out_);
+  }
+
+ private:
+  std::string painted(const char* code, const std::string& words) const {
+    return style_.colour ? fmt::format("\x1b[{}m{}\x1b[0m", code, words) : words;
+  }
+
+  void row(std::string_view label, const std::string& value, bool wrap = true) {
+    for (const std::string& line : wrapped(value, wrap ? kWidth - kLabelWidth : value.size())) {
+      out_ += fmt::format("  {:<{}}{}\n", label, kLabelWidth - 2, line);
+      label = {};
+    }
+  }
+
+  void message_rows(std::string_view label, const std::string& message) {
+    std::istringstream lines(message);
+    size_t count = 0;
+    for (std::string line; std::getline(lines, line) && count < kMaxMessageLines; ++count) {
+      row(count == 0 ? label : "", printable(line));
+    }
+  }
+
+  void add_finding(const Json& implementation, const Json& finding) {
+    const int64_t count = number(finding, "count");
+    out_ += fmt::format("{} {} {}\n", painted("1;31", "[" + text(finding, "kind") + "]"),
+                        painted("1", text(implementation, "name") + ": " + text(finding, "op")),
+                        text(finding, "summary"));
+    const Json& rule = results_.at("rules").at(finding.at("rule").get<std::string>());
+    row("rule", fmt::format("{} ({}): {}", text(finding, "rule"), text(rule, "basis"),
+                            text(rule, "text")));
+    std::string_view label = "input";
+    for (const Json& line : finding.at("input")) {
+      row(std::exchange(label, ""), printable(line.get<std::string>()));
+    }
+    row("acceptable", text(finding, "acceptable"));
+    message_rows("actual", finding.at("actual"));
+    for (const Json& note : finding.at("notes")) row("note", printable(note.get<std::string>()));
+    std::string seen = fmt::format("{} case{}", count, count == 1 ? "" : "s");
+    if (!finding.at("features").empty()) seen += "; needs " + joined(finding.at("features"), ", ");
+    row("seen in", seen);
+    row("replay", text(finding, "replay"), false);
+    out_ += "\n";
+  }
+
+  void add_unsupported(const Json& features) {
+    std::vector<std::pair<int64_t, std::string>> counted;
+    for (const auto& item : features.items()) counted.emplace_back(item.value(), item.key());
+    std::sort(counted.rbegin(), counted.rend());
+    const size_t shown = style_.verbose ? counted.size() : std::min(counted.size(), kMaxListed);
+    for (size_t i = 0; i < shown; ++i) {
+      row(i == 0 ? "unsupported" : "",
+          fmt::format("{} ({})", printable(counted[i].second), counted[i].first));
+    }
+    if (shown < counted.size()) {
+      row("", fmt::format("and {} more; --verbose lists them", counted.size() - shown));
+    }
+  }
+
+  void add_readings(const Json& rules) {
+    std::string_view label = "open rules";
+    for (const auto& rule : rules.items()) {
+      if (!rule.value().contains("readings")) continue;
+      row(std::exchange(label, ""), rule.key() + ": " + joined(rule.value().at("readings"), "; "));
+    }
+  }
+
+  /// The share of each feature, grouped by its key. Without --verbose, only the main keys.
+  void add_spread(const Json& spread) {
+    for (const auto& op : spread.items()) {
+      const auto total = op.value().at("cases").get<double>();
+      std::vector<std::string> shares;
+      for (const auto& feature : op.value().at("features").items()) {
+        const std::string& name = feature.key();
+        const auto is = [&](const char* key) { return name.starts_with(key); };
+        const std::initializer_list<const char*> main{"valid=no", "strided=yes", "empty=",
+                                                      "extents=", "mode=",       "layout=nhwc",
+                                                      "point=",   "answer=",     "dtype=float32"};
+        if (!style_.verbose && std::none_of(main.begin(), main.end(), is)) continue;
+        shares.push_back(fmt::format("{}:{:.2g}%", name, 100 * feature.value().get<double>() / total));
+      }
+      row("spread", fmt::format("{}, {} cases: {}", op.key(), total, fmt::join(shares, " ")));
+    }
+  }
+
+  void add_summary(const Json& implementation) {
+    std::string name = text(implementation, "name");
+    if (!text(implementation, "version").empty()) name += " " + text(implementation, "version");
+    if (implementation.contains("skipped")) {
+      out_ += fmt::format("{}: {}: {}\n", painted("1", name), painted("33", "skipped"),
+                          text(implementation, "skipped"));
+      return;
+    }
+    const size_t findings = implementation.at("findings").size();
+    const int64_t ran = number(implementation, "passed") + number(implementation, "failed") +
+                        number(implementation, "known");
+    std::string verdict = painted("32", "no findings");
+    if (ran == 0) verdict = painted("33", "nothing ran");
+    if (findings != 0) {
+      verdict = painted("1;31", fmt::format("{} finding{}", findings, findings == 1 ? "" : "s"));
+    }
+    out_ += fmt::format("{}: {}; {} passed, {} failed, {} unsupported, {} known, in {:.1f} s\n",
+                        painted("1", name), verdict, number(implementation, "passed"),
+                        number(implementation, "failed"), number(implementation, "unsupported"),
+                        number(implementation, "known"), implementation.at("seconds").get<double>());
+    add_details(implementation);
+  }
+
+  void add_details(const Json& implementation) {
+    add_unsupported(implementation.at("unsupported_features"));
+    add_readings(implementation.at("rules"));
+    for (const Json& known : implementation.at("known_findings")) {
+      if (style_.verbose) row("known", text(known, "rule") + ": " + text(known, "reason"));
+    }
+    for (const Json& id : implementation.at("unexpected_passes")) {
+      row("now passes", printable(id.get<std::string>()) + ", which is listed as a known failure");
+    }
+    for (const Json& id : implementation.at("oracle_disagreements")) {
+      row("note", "the oracle disagrees with the `expect` of " + printable(id.get<std::string>()));
+    }
+    if (!implementation.contains("spread")) return;
+    add_spread(implementation.at("spread"));
+    const auto judged = implementation.at("elements_judged").get<double>();
+    row("elements", fmt::format("{} judged, {:.1f}% of them left free by the oracle", judged,
+                                100 * implementation.at("elements_free").get<double>() /
+                                    std::max(judged, 1.0)));
+    if (const int64_t avoided = number(implementation, "avoided"); avoided != 0) {
+      row("avoided", fmt::format("{} cases were not run, as they resemble a crash or hang above",
+                                 avoided));
+    }
+    row("seed", std::to_string(results_.at("seed").get<uint64_t>()));
+  }
+
+  void add_difference(const Json& difference) {
+    out_ += fmt::format("Different readings of {}:\n", text(difference, "rule"));
+    for (const Json& side : difference.at("readings")) {
+      out_ += fmt::format("  {}: {}\n", text(side, "implementation"), text(side, "reading"));
+    }
+  }
+
+  const Json& results_;
+  const TerminalStyle& style_;
+  std::string out_;
+};
+
+}  // namespace
+
+bool wants_colour(int fd) {
+  const char* const no_colour = std::getenv("NO_COLOR");
+  const char* const terminal = std::getenv("TERM");
+  return isatty(fd) && !(no_colour && *no_colour) && !(terminal && terminal == std::string("dumb"));
+}
+
+std::string to_terminal(const Json& results, const TerminalStyle& style) {
+  return Page(results, style).render();
+}
+
+}  // namespace tensorvet

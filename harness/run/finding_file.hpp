@@ -1,0 +1,27 @@
+#pragma once
+
+#include <nlohmann/json_fwd.hpp>
+
+#include "core/finding.hpp"
+#include "run/settings.hpp"
+
+namespace tensorvet {
+
+/// Who a finding is about, and in which run.
+struct Origin {
+  const Settings& settings;
+  const Target& target;
+  std::string name;
+  std::string version;
+};
+
+/// A finding as the results have it.
+nlohmann::ordered_json to_json(const Finding& finding, const Origin& origin);
+
+/// Writes a finding to the run's folder, if it has one, as a case file that `replay` reads. The
+/// file that it had before goes only once the new one is there. Throws SetupError.
+void save(Finding& finding, const Origin& origin);
+/// Removes a finding's file, if this run made it.
+void discard_file(const Finding& finding);
+
+}  // namespace tensorvet

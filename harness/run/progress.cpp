@@ -1,0 +1,50 @@
+#include "run/progress.hpp"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <condition_variable>
+
+#include "core/text.hpp"
+
+namespace tensorvet {
+
+Progress::Progress(Ledger& ledger) : ledger_(ledger), terminal_(isatty(STDERR_FILENO) != 0) {
+  ledger.on_finding = [this](const Finding& finding) {
+    if (!ledger_.fuzzed) return;
+    print(fmt::format("found after {:.1f} s: {} in {}, saved as {}", seconds_since(start_),
+                      name_of(finding.kind()), finding.rule().id, finding.file),
+          true);
+  };
+  ticker_ = std::jthread([this](const std::stop_token& stop) {
+    std::condition_variable_any wake;
+    std::unique_lock lock(ledger_.mutex);
+    const std::chrono::milliseconds period(terminal_ ? 200 : 15'000);
+    while (!wake.wait_for(lock, stop, period, [&] { return stop.stop_requested(); })) show();
+  });
+}
+
+Progress::~Progress() {
+  ticker_ = {};
+  ledger_.on_finding = nullptr;
+  if (terminal_) std::fputs("\r\x1b[K", stderr);
+}
+
+void Progress::show() {
+  const double seconds = seconds_since(start_);
+  const auto findings = std::count_if(ledger_.findings.begin(), ledger_.findings.end(),
+                                      [&](const Finding& f) { return !ledger_.is_known(f); });
+  print(fmt::format("{:.0f} s, {} cases, {:.0f} a second, {} found", seconds, ledger_.tally.cases,
+                    static_cast<double>(ledger_.tally.cases) / seconds, findings),
+        !terminal_);
+}
+
+void Progress::print(const std::string& line, bool stays) {
+  const std::string text = fmt::format("{}{}: {}{}", terminal_ ? "\r\x1b[K" : "",
+                                       printable(ledger_.origin.name), printable(line),
+                                       stays ? "\n" : "");
+  std::fputs(text.c_str(), stderr);
+}
+
+}  // namespace tensorvet

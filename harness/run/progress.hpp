@@ -1,0 +1,28 @@
+#pragma once
+
+#include <thread>
+
+#include "run/ledger.hpp"
+
+namespace tensorvet {
+
+/// Shows how a run is going, on standard error, for as long as it lives. A terminal gets one line
+/// that updates itself; a log gets a plain line now and then, and one for each finding.
+class Progress {
+ public:
+  explicit Progress(Ledger& ledger);
+  Progress(const Progress&) = delete;
+  Progress& operator=(const Progress&) = delete;
+  ~Progress();
+
+ private:
+  void show();
+  void print(const std::string& line, bool stays);
+
+  Ledger& ledger_;
+  bool terminal_;
+  Clock::time_point start_ = Clock::now();
+  std::jthread ticker_;
+};
+
+}  // namespace tensorvet

@@ -1,0 +1,43 @@
+#pragma once
+
+#include "run/ledger.hpp"
+#include "run/subject.hpp"
+
+namespace tensorvet {
+
+struct FuzzPlan {
+  Operations operations;
+  uint64_t seed = 0;
+  std::optional<double> seconds;
+  std::optional<int64_t> cases;
+  unsigned jobs = 1;
+};
+
+/// One implementation, from its loading to the end of the run.
+class Session {
+ public:
+  /// Throws SetupError if it does not load. If it lacks its device, the ledger says so.
+  Session(const Settings& settings, Target target);
+
+  /// Runs every case, in both placements.
+  void check(const std::vector<Case>& cases);
+  void fuzz(const FuzzPlan& plan);
+
+  const Target& target() const { return target_; }
+  Ledger& ledger() { return ledger_; }
+  Subject& subject() { return subject_; }
+
+ private:
+  bool cancelled() const;
+  void fuzz_job(Subject& subject, const FuzzPlan& plan);
+
+  Target target_;
+  Ledger ledger_;
+  /// No new cases start after the first; whatever is under way is dropped at the second.
+  std::optional<Clock::time_point> deadline_;
+  std::optional<Clock::time_point> cutoff_;
+  std::atomic<uint64_t> next_block_ = 0;
+  Subject subject_;
+};
+
+}  // namespace tensorvet

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <filesystem>
+
+#include "exec/worker.hpp"
+#include "report/known.hpp"
+
+namespace tensorvet {
+
+/// One implementation under test.
+struct Target {
+  Launch launch;
+  /// The flags that select it again, quoted for a shell.
+  std::string flags;
+  /// Its shared library. Empty for a Python plug-in.
+  std::filesystem::path library;
+  /// Each is KEY=VALUE.
+  std::vector<std::string> options;
+};
+
+/// What all the implementations of a run share.
+struct Settings {
+  Operations operations;
+  /// Seconds that a small call may take.
+  double timeout = 4;
+  std::string like;
+  KnownFailures known;
+  bool fail_fast = false;
+  /// Where findings are saved as they are found. Empty for nowhere.
+  std::filesystem::path out;
+  /// How the user starts this program, its verb, and the case files that they named, quoted for a
+  /// shell.
+  std::string program = "tensorvet";
+  std::string verb;
+  std::string sources;
+};
+
+}  // namespace tensorvet

@@ -1,0 +1,71 @@
+#include "run/tally.hpp"
+
+#include <algorithm>
+
+namespace tensorvet {
+namespace {
+
+/// A plug-in may put a case's particulars into its reason, so their number is limited.
+constexpr size_t kMaxReasons = 200;
+
+size_t bulk_of(const Case& c) {
+  size_t bulk = 0;
+  for (const Tensor& tensor : c.inputs) {
+    bulk += tensor.rank() + tensor.data.size() + static_cast<size_t>(storage_size(tensor));
+  }
+  return bulk;
+}
+
+void add_reading(std::vector<Tally::ReadingSeen>& all, const ReadingRef& reading, const Case& c) {
+  auto seen = std::find_if(all.begin(), all.end(), [&](auto& s) { return s.reading == reading; });
+  if (seen == all.end()) seen = all.insert(all.end(), {reading, 0, c});
+  ++seen->count;
+  if (bulk_of(c) < bulk_of(seen->example)) seen->example = c;
+}
+
+}  // namespace
+
+void Tally::add(const Case& c, const FeatureSet& features, const Verdict& verdict) {
+  const Operation::Spec& spec = c.op->spec();
+  const auto count = [&](Counts& counts) {
+    counts.passed += verdict.kind == Kind::kPassed;
+    counts.unsupported += verdict.kind == Kind::kUnsupported;
+  };
+  ++cases;
+  count(total);
+  elements_judged += verdict.elements_judged;
+  elements_free += verdict.elements_free;
+
+  OperationCounts& op = operations[c.op];
+  ++op.cases;
+  // Every case exercises the last rule, the one on safety.
+  std::array<const Rule*, FeatureSet().size() + 1> touched{spec.rules.back()};
+  auto* touched_end = touched.begin() + 1;
+  const auto touch = [&](const Rule* rule) {
+    if (std::find(touched.begin(), touched_end, rule) == touched_end) *touched_end++ = rule;
+  };
+  for (size_t i = 0; i < spec.features.size(); ++i) {
+    if (!features[i]) continue;
+    ++op.features[i];
+    if (spec.features[i].rule) touch(spec.features[i].rule);
+  }
+  for (const Rule* rule : spec.rules) {
+    if (std::find(c.rules.begin(), c.rules.end(), rule->id) != c.rules.end()) touch(rule);
+  }
+  std::for_each(touched.begin(), touched_end, [&](const Rule* rule) { count(rules[rule]); });
+
+  if (verdict.kind == Kind::kUnsupported) {
+    std::string reason = std::string(spec.name) + ": " + verdict.summary;
+    if (unsupported_features.size() >= kMaxReasons && !unsupported_features.contains(reason)) {
+      reason = "other reasons";
+    }
+    ++unsupported_features[reason];
+  }
+  if (verdict.kind == Kind::kPassed) {
+    for (const ReadingRef& reading : verdict.readings) add_reading(readings, reading, c);
+  }
+  if (!c.id.empty()) named.emplace_back(c.id, verdict.kind);
+  if (verdict.oracle_disagrees) disputed.push_back(c.id);
+}
+
+}  // namespace tensorvet

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <map>
+
+#include "core/verdict.hpp"
+
+namespace tensorvet {
+
+/// The counts of a run on one implementation, apart from its findings.
+struct Tally {
+  struct Counts {
+    int64_t passed = 0;
+    int64_t unsupported = 0;
+  };
+  struct OperationCounts {
+    int64_t cases = 0;
+    std::array<int64_t, FeatureSet().size()> features{};
+  };
+  struct ReadingSeen {
+    ReadingRef reading;
+    int64_t count = 0;
+    /// A small case that shows it.
+    Case example;
+  };
+
+  /// Counts any case that was judged or excluded.
+  void add(const Case& c, const FeatureSet& features, const Verdict& verdict);
+
+  int64_t cases = 0;
+  Counts total;
+  /// Generated cases that were not run, since they would only have repeated a costly finding.
+  int64_t avoided = 0;
+  int64_t elements_judged = 0;
+  int64_t elements_free = 0;
+  std::map<const Rule*, Counts> rules;
+  std::map<const Operation*, OperationCounts> operations;
+  std::map<std::string, int64_t> unsupported_features;
+  std::vector<ReadingSeen> readings;
+
+  /// For cases from files: each one's id and kind, and those whose `expect` the oracle disputes.
+  std::vector<std::pair<std::string, Kind>> named;
+  std::vector<std::string> disputed;
+};
+
+}  // namespace tensorvet
