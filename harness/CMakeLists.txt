@@ -43,3 +43,4 @@ add_subdirectory(exec/hosts)
 
 file(GLOB host_files CONFIGURE_DEPENDS python/host/*.py)
 tensorvet_share(host ${host_files})
+add_subdirectory(adapters)

@@ -1,0 +1,54 @@
+"""What the adapters have in common."""
+
+from __future__ import annotations
+
+import math
+from typing import Any, Union
+
+import numpy as np
+from tensorvet_abi import DTYPES
+from tensorvet_tensor import Tensor
+
+Array = np.ndarray[Any, Any]
+#: As the case has them, invalid values included.
+Attribute = Union[str, int]
+
+INTEGERS = [f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)]
+FLOATS = ["float16", "float32", "float64"]
+COMPLEX = ["complex64", "complex128"]
+NUMPY_DTYPES = ["bool", *INTEGERS, *FLOATS, *COMPLEX]
+
+
+class NoDeviceError(Exception):
+    """Raised while loading, it makes the run a skipped one."""
+
+    no_device = True
+
+
+def require_countable_bytes(tensor: Tensor) -> None:
+    """For a library that shows its contiguity test only on a tensor that it has imported.
+
+    No tensor has 2^63 bytes, so refusing one says nothing of that test. Invalid extents pass.
+    """
+    size = max(DTYPES[tensor.dtype][1] // 8, 1)
+    count = math.prod(tensor.shape)
+    if count < 2**63 <= count * size:
+        raise NotImplementedError("the size in bytes is past int64")
+
+
+def translate(names: dict[str, Any], attribute: str, value: Attribute) -> Any:
+    """The library's spelling of an attribute, for a library that does not take ONNX's.
+
+    To refuse another value here would credit the library with the adapter's own check.
+    """
+    if value not in names:
+        raise NotImplementedError(f"the library has no way to be given this {attribute}")
+    return names[str(value)]
+
+
+def translate_mode(
+    opset: int, mode: Attribute | None, linear: Any, nearest: Any, cubic: Any
+) -> Any:
+    prefix = "bi" if opset < 20 else ""
+    names = {f"{prefix}linear": linear, "nearest": nearest, f"{prefix}cubic": cubic}
+    return linear if mode is None else translate(names, "mode", mode)

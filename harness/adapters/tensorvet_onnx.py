@@ -1,0 +1,64 @@
+"""A GridSample model of one node as protobuf bytes, so that no adapter needs the onnx package.
+
+The field numbers are those of onnx.proto.
+"""
+
+from __future__ import annotations
+
+from tensorvet_adapters import Attribute
+
+#: TensorProto.DataType
+ELEMENT_TYPES = {
+    "float32": 1,
+    "uint8": 2,
+    "int8": 3,
+    "uint16": 4,
+    "int16": 5,
+    "int32": 6,
+    "int64": 7,
+    "bool": 9,
+    "float16": 10,
+    "float64": 11,
+    "uint32": 12,
+    "uint64": 13,
+    "complex64": 14,
+    "complex128": 15,
+    "bfloat16": 16,
+}
+
+
+def _varint(number: int) -> bytes:
+    number %= 2**64
+    return bytes([number]) if number < 128 else bytes([number % 128 + 128]) + _varint(number >> 7)
+
+
+def _field(number: int, value: int | str | bytes) -> bytes:
+    if isinstance(value, int):
+        return _varint(number << 3) + _varint(value)
+    payload = value.encode() if isinstance(value, str) else value
+    return _varint(number << 3 | 2) + _varint(len(payload)) + payload
+
+
+def _attribute(name: str, value: Attribute) -> bytes:
+    field, kind = (4, 3) if isinstance(value, str) else (3, 2)
+    return _field(1, name) + _field(field, value) + _field(20, kind)
+
+
+def _value_info(name: str, dtype: str) -> bytes:
+    """Without a shape, so that shapes reach the kernel and one model serves them all."""
+    if dtype not in ELEMENT_TYPES:
+        raise NotImplementedError(f"GridSample has no {dtype}")
+    return _field(1, name) + _field(2, _field(1, _field(1, ELEMENT_TYPES[dtype])))
+
+
+def grid_sample_model(
+    x_dtype: str, grid_dtype: str, opset: int, attributes: dict[str, Attribute]
+) -> bytes:
+    """The inputs are named x and grid, and the output y."""
+    node = _field(1, "x") + _field(1, "grid") + _field(2, "y") + _field(4, "GridSample")
+    node += b"".join(_field(5, _attribute(*item)) for item in attributes.items())
+    graph = _field(1, node) + _field(2, "case")
+    graph += _field(11, _value_info("x", x_dtype)) + _field(11, _value_info("grid", grid_dtype))
+    graph += _field(12, _value_info("y", x_dtype))
+    ir_version = 10 if opset > 20 else 8
+    return _field(1, ir_version) + _field(7, graph) + _field(8, _field(2, opset))
