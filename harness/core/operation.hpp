@@ -8,6 +8,8 @@
 
 namespace tensorvet {
 
+struct Picture;
+
 struct AttributeSpec {
   enum class Type : uint8_t { kInteger, kText, kBoolean };
   std::string_view name;
@@ -81,6 +83,14 @@ class Operation {
   virtual FeatureSet generalize(const Case&, const FeatureSet& features, const Probe&) const {
     return features & triggers();
   }
+
+  /// Adds pictures of how an output element comes about. Reports draw the inputs' memory anyway.
+  virtual void illustrate(const Case&, std::optional<int64_t> /*element*/,
+                          std::vector<Picture>&) const {}
+  /// Its ONNX operator, if any. That has the same inputs and attributes, apart from `opset`.
+  virtual std::string_view onnx_type() const { return {}; }
+  /// The call with an `opset`, and without the attributes that ONNX lacks.
+  virtual Case in_onnx_terms(const Case& c) const { return c.bare(); }
 
   const FeatureSet& triggers() const { return triggers_; }
   const FeatureSet& sizes() const { return sizes_; }
