@@ -1,0 +1,89 @@
+"""Wall seconds from a cold start of `tensorvet fuzz` to its report of each planted fault."""
+
+from __future__ import annotations
+
+import argparse
+import json
+import math
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+MANIFEST = Path(__file__).resolve().parent.parent / "reference" / "mutants" / "manifest.json"
+GIVE_UP_SECONDS = 20
+
+
+def catch(build_dir: Path, fault: str, seed: int) -> tuple[float, int]:
+    """Returns the seconds, shrinking included, and the cases that it took. A miss takes forever."""
+    with tempfile.TemporaryDirectory() as folder:
+        report = Path(folder, "result.json")
+        command = [str(build_dir / "bin" / "tensorvet"), "fuzz", "--fail-fast", "--jobs", "1"]
+        command += ["--impl", str(build_dir / "test-plugins" / "mutants.so")]
+        command += ["--option", f"fault={fault}", "--seed", str(seed)]
+        command += ["--time", str(GIVE_UP_SECONDS), "--json", str(report)]
+        start = time.perf_counter()
+        done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
+        seconds = time.perf_counter() - start
+        if done.returncode not in (0, 1):
+            raise RuntimeError(f"fuzz could not run on {fault}: {done.stderr.strip()}")
+        (result,) = json.loads(report.read_text())["implementations"]
+    return seconds if result["findings"] else math.inf, result["passed"] + result["failed"]
+
+
+def run(build_dir: Path, seeds: int, only: Sequence[str] = ()) -> list[dict[str, Any]]:
+    """One row for each fault that fuzzing can reach. A time that a miss decides is None."""
+    faults = [f for f in json.loads(MANIFEST.read_text())["faults"] if not f["large_only"]]
+    unknown = set(only) - {fault["name"] for fault in faults}
+    if unknown or seeds < 1:
+        raise ValueError(
+            f"no such fault: {sorted(unknown)}" if unknown else "seeds must be positive"
+        )
+    rows = []
+    for fault in (fault for fault in faults if not only or fault["name"] in only):
+        runs = [catch(build_dir.resolve(), fault["name"], seed) for seed in range(1, seeds + 1)]
+        seconds, cases = zip(*runs)
+        times = {"median_seconds": statistics.median(seconds), "max_seconds": max(seconds)}
+        rows.append(
+            {
+                **{key: fault.get(key) for key in ("name", "kind", "op", "upstream")},
+                "seeds": seeds,
+                "caught": sum(map(math.isfinite, seconds)),
+                **{key: value if math.isfinite(value) else None for key, value in times.items()},
+                "median_cases": statistics.median(cases),
+                "max_cases": max(cases),
+            }
+        )
+    return rows
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("build_dir", type=Path, help="a build with tensorvet_mutants")
+    parser.add_argument("faults", nargs="*", help="default: all")
+    parser.add_argument("--seeds", type=int, default=10)
+    parser.add_argument("--json", type=Path)
+    args = parser.parse_args()
+    try:
+        rows = run(args.build_dir, args.seeds, args.faults)
+    except (OSError, RuntimeError, ValueError) as error:
+        print(f"time_to_catch: {error}", file=sys.stderr)
+        return 2
+    if args.json:
+        args.json.write_text(json.dumps(rows, indent=2) + "\n")
+    print(f"{'fault':32} {'caught':>6} {'median s':>9} {'max s':>9} {'max cases':>10}")
+    for row in rows:
+        median, worst = (
+            "missed" if row[key] is None else f"{row[key]:.3f}"
+            for key in ("median_seconds", "max_seconds")
+        )
+        print(f"{row['name']:32} {row['caught']:6} {median:>9} {worst:>9} {row['max_cases']:10}")
+    return 0 if all(row["caught"] == args.seeds for row in rows) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

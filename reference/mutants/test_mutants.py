@@ -1,0 +1,117 @@
+"""The harness against planted faults and correct variants. Budgets are case counts, never times."""
+
+import json
+import os
+import re
+import subprocess
+from pathlib import Path
+
+import pytest
+
+HERE = Path(__file__).resolve().parent
+MANIFEST = json.loads((HERE / "manifest.json").read_text())
+FAULTS = {fault["name"]: fault for fault in MANIFEST["faults"]}
+SMALL = [name for name, fault in FAULTS.items() if not fault["large_only"]]
+
+SEED = 1
+CASES_TO_CATCH = 100_000
+CASES_TO_GROUP = 3_000
+CASES_FOR_CORRECT = 20_000
+MOST_FINDINGS = 4
+# The one fault that hangs gets a short limit. The others keep the default, which a busy machine
+# does not reach.
+HANG_LIMIT = {"reflection-by-loop": ["--timeout", "0.03"]}
+
+
+@pytest.fixture
+def run(tmp_path):
+    def run(command, option, *arguments):
+        report = tmp_path / "result.json"
+        line = [os.environ["TENSORVET"], command, "--impl", os.environ["TENSORVET_MUTANTS"]]
+        line += ["--option", option, "--json", report, *arguments]
+        line += HANG_LIMIT.get(option.removeprefix("fault="), [])
+        done = subprocess.run(list(map(str, line)), cwd=tmp_path, capture_output=True, text=True)
+        print(*line, done.stdout, done.stderr, sep="\n")
+        assert done.returncode in (0, 1)
+        (result,) = json.loads(report.read_text())["implementations"]
+        assert done.returncode == bool(result["findings"])
+        return result
+
+    return run
+
+
+def fuzz(run, faults, cases, *arguments):
+    op = FAULTS[faults.split(",")[0]]["op"]
+    return run("fuzz", f"fault={faults}", "--op", op, "--seed", SEED, "--cases", cases, *arguments)
+
+
+def test_every_switch_is_in_the_code_and_every_variant_is_tried():
+    code = "".join(path.read_text() for path in HERE.glob("*.?pp"))
+    variants = {entry["variant"] for entry in MANIFEST["variants"]}
+    assert set(re.findall(r'planted\("([\w-]+)"\)', code)) - {"name"} == set(FAULTS)
+    assert set(re.findall(r'variant\("([\w-]+)"\)', code)) - {"name"} == variants
+    assert set(",".join(MANIFEST["correct"]).split(",")) - {""} == variants
+
+
+@pytest.mark.parametrize("option", ["fault=no-such", "variant=no-such", "no-such=1"])
+def test_an_unknown_switch_is_a_set_up_error(option):
+    line = [os.environ["TENSORVET"], "check", "--impl", os.environ["TENSORVET_MUTANTS"]]
+    done = subprocess.run([*line, "--option", option], capture_output=True, text=True)
+    assert done.returncode == 2
+    assert "no-such" in done.stderr
+
+
+@pytest.mark.parametrize("name", SMALL)
+def test_the_suite_catches(run, name):
+    assert run("check", f"fault={name}", "--op", FAULTS[name]["op"], "--fail-fast")["findings"]
+
+
+@pytest.mark.parametrize("name", SMALL)
+def test_fuzzing_catches_and_groups(run, name):
+    first = fuzz(run, name, CASES_TO_CATCH, "--fail-fast")
+    assert first["findings"]
+    needed = first["passed"] + first["failed"]
+    full = fuzz(run, name, max(CASES_TO_GROUP, 2 * needed))
+    assert 1 <= len(full["findings"]) <= MOST_FINDINGS
+
+
+@pytest.mark.parametrize(
+    "pair",
+    [
+        ("no-rule-for-empty", "stride-sign-ignored"),
+        ("import-drops-offset", "null-deleter-called"),
+        ("import-refuses-empty", "import-refuses-unit-strides"),
+        ("cubic-coefficient", "ties-away-from-zero"),
+        ("reflects-once", "grid-offset-dropped"),
+        ("empty-axis-sampled", "zero-weight-read"),
+        ("old-mode-names-accepted", "integer-grid-accepted"),
+    ],
+    ids="+".join,
+)
+def test_two_faults_are_not_merged(run, tmp_path, pair):
+    """Each fault must have a finding of its own: one whose case the other fault alone passes."""
+    findings = fuzz(run, ",".join(pair), 2 * CASES_TO_GROUP)["findings"]
+    cases = [{**finding["case"], "id": f"finding-{i}"} for i, finding in enumerate(findings)]
+    saved = tmp_path / "saved.json"
+    saved.write_text(json.dumps({"format": 1, "cases": cases}))
+    for name in pair:
+        alone = run("check", f"fault={name}", saved)
+        assert alone["failed"] and alone["passed"], name
+
+
+@pytest.mark.parametrize("variants", MANIFEST["correct"], ids=lambda names: names or "plain")
+def test_a_correct_variant_is_not_flagged(run, variants):
+    suite = run("check", f"variant={variants}")
+    assert (suite["findings"], suite["unsupported"]) == ([], 0)
+    assert suite["passed"] >= 500
+    fuzzed = run("fuzz", f"variant={variants}", "--seed", SEED, "--cases", CASES_FOR_CORRECT)
+    assert (fuzzed["findings"], fuzzed["unsupported"]) == ([], 0)
+    assert fuzzed["passed"] == CASES_FOR_CORRECT
+
+
+@pytest.mark.parametrize("name", ["x-offset-in-int32", "batch-in-uint16"])
+def test_only_the_large_cases_catch(run, name):
+    large = ["--large", "--case", FAULTS[name]["large_case"]]
+    assert run("check", f"fault={name}", *large)["findings"]
+    assert run("check", "fault=", *large)["failed"] == 0
+    assert run("check", f"fault={name}")["failed"] == 0
