@@ -1,0 +1,25 @@
+# What the runner's end-to-end tests load.
+
+set(folder ${PROJECT_BINARY_DIR}/test-plugins)
+
+function(tensorvet_misbehaving_plugin target file_name)
+  add_library(${target} MODULE misbehaving.c)
+  target_link_libraries(${target} PRIVATE tensorvet::plugin ${CMAKE_DL_LIBS})
+  # An optimiser could drop the stray accesses.
+  target_compile_options(${target} PRIVATE -O0)
+  set_target_properties(${target} PROPERTIES
+    PREFIX "" OUTPUT_NAME ${file_name} LIBRARY_OUTPUT_DIRECTORY ${folder})
+endfunction()
+
+tensorvet_misbehaving_plugin(tensorvet_misbehaving misbehaving)
+
+# abi-1/ holds plugin.h as ABI version 1 first had it. Never update that copy: it stands for the
+# plug-ins that users have already built.
+tensorvet_misbehaving_plugin(tensorvet_misbehaving_abi_1 misbehaving-abi-1)
+target_include_directories(tensorvet_misbehaving_abi_1 BEFORE PRIVATE abi-1)
+set_target_properties(tensorvet_misbehaving_abi_1 PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+
+add_library(tensorvet_mock_cuda MODULE mock_cuda.c)
+set_target_properties(tensorvet_mock_cuda PROPERTIES
+  OUTPUT_NAME cuda SUFFIX .so.1 LIBRARY_OUTPUT_DIRECTORY ${folder}/mock-cuda)
+target_link_options(tensorvet_mock_cuda PRIVATE LINKER:-soname,libcuda.so.1)

@@ -1,0 +1,131 @@
+/* The C ABI between tensorvet and an implementation under test.
+ *
+ * A plug-in is a shared library that exports one symbol, tensorvet_plugin(). Every struct that
+ * can grow starts with its size and grows only at its end, so a plug-in built against an older
+ * header keeps loading. Operations are named by strings, so adding one changes nothing here.
+ *
+ *   operation      inputs   attributes                              output
+ *   is_contiguous  tensor   none                                    a bool of rank 0
+ *   from_dlpack    tensor   capsule, deleter                        a copy of what was imported
+ *   grid_sample    x, grid  opset, layout, mode, padding_mode,      the samples, of x's dtype
+ *                           align_corners
+ *
+ * Attributes arrive as the case has them, invalid values included. An omitted one stays omitted,
+ * except that grid_sample always gets opset and layout. is_contiguous must not read any data.
+ */
+#ifndef TENSORVET_PLUGIN_H
+#define TENSORVET_PLUGIN_H
+
+/* NOLINTBEGIN(modernize-*, performance-enum-size): this header is C. */
+#include <dlpack/dlpack.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#if !defined(DLPACK_MAJOR_VERSION) || DLPACK_MAJOR_VERSION != 1
+#error "tensorvet needs DLPack 1.x; an older dlpack/dlpack.h comes first on the include path"
+#endif
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define TENSORVET_ABI_VERSION 1
+#define TENSORVET_EXPORT __attribute__((visibility("default")))
+
+typedef enum {
+  TENSORVET_OK = 0,
+  /* The input is invalid. A finding if it was valid. */
+  TENSORVET_REJECTED = 1,
+  /* The input may be valid, but this implementation does not cover it. Never a pass. */
+  TENSORVET_UNSUPPORTED = 2,
+  /* The implementation failed. Always a finding, and the worker is restarted. */
+  TENSORVET_INTERNAL_ERROR = 3,
+  /* From open() only: the device that this plug-in needs is absent, so its run is skipped. */
+  TENSORVET_NO_DEVICE = 4
+} TensorvetStatus;
+
+/* Why an input was rejected. A class that is named must be that of a rule which the case breaks. */
+typedef enum {
+  TENSORVET_ERROR_UNSPECIFIED = 0,
+  TENSORVET_ERROR_RANK = 1,
+  TENSORVET_ERROR_SHAPE = 2,
+  TENSORVET_ERROR_DTYPE = 3,
+  TENSORVET_ERROR_ATTRIBUTE = 4,
+  TENSORVET_ERROR_EMPTY_INPUT = 5,
+  TENSORVET_ERROR_OVERFLOW = 6,
+  TENSORVET_ERROR_LAYOUT = 7
+} TensorvetErrorClass;
+
+/* A string if `text` is not NULL, otherwise an integer. Booleans are the integers 0 and 1. */
+typedef struct {
+  const char* name;
+  const char* text;
+  int64_t integer;
+} TensorvetAttribute;
+
+/* One call. The harness owns all of it, and it is valid until call() returns. */
+typedef struct TensorvetCall {
+  size_t size;
+  const char* op;
+  const TensorvetAttribute* attributes;
+  size_t num_attributes;
+  /* Read-only. `strides` may be NULL, and so may the `data` of an empty tensor. */
+  const DLTensor* inputs;
+  size_t num_inputs;
+  /* The cudaStream_t to work on, or NULL on the CPU. The harness waits for it after the call. */
+  void* stream;
+
+  /* Returns the dense row-major output, on the plug-in's device. Call it once, with the shape that
+   * the implementation computed. NULL means that the shape cannot be allocated: return
+   * TENSORVET_INTERNAL_ERROR then. */
+  DLTensor* (*allocate_output)(const struct TensorvetCall* call, DLDataType dtype, int32_t ndim,
+                               const int64_t* shape);
+  /* Says why the call will not return TENSORVET_OK. `message` is copied. */
+  void (*set_error)(const struct TensorvetCall* call, TensorvetErrorClass error_class,
+                    const char* message);
+
+  /* For from_dlpack: inputs[0] as a producer hands it over. Exactly one is not NULL. The plug-in
+   * may run its deleter, which can be NULL, at most once. */
+  DLManagedTensorVersioned* managed_versioned;
+  DLManagedTensor* managed_legacy;
+} TensorvetCall;
+
+/* Limits one feature of one operation to a comma-separated list of values, such as
+ * {"grid_sample", "dtype", "float32,float64"}. Other cases count as unsupported and are not sent;
+ * inside the limits, a refusal is a finding. `tensorvet list features` shows the names. */
+typedef struct {
+  const char* op;
+  const char* feature;
+  const char* values;
+} TensorvetSupport;
+
+typedef struct TensorvetPlugin {
+  uint32_t abi_version; /* TENSORVET_ABI_VERSION */
+  uint32_t size;        /* sizeof(TensorvetPlugin) */
+  const char* name;
+  const char* version; /* of the library under test; may be NULL */
+  /* kDLCPU or kDLCUDA: where inputs and outputs live. 0 means kDLCPU. */
+  int32_t device_type;
+  /* Runs one operation. Returns TENSORVET_UNSUPPORTED for one that it does not know. Calls come
+   * from one thread. No exception may leave it. */
+  TensorvetStatus (*call)(const TensorvetCall* call);
+
+  /* The rest may be zero. */
+  const TensorvetSupport* supports;
+  size_t num_supports;
+  /* Runs once before any call, with the user's `--option KEY=VALUE` pairs as string attributes.
+   * On failure it points `*message` at text that outlives the call. The harness reads the fields
+   * above after this returns, so it may still change them. */
+  TensorvetStatus (*open)(const TensorvetAttribute* options, size_t num_options,
+                          const char** message);
+} TensorvetPlugin;
+
+/* The one symbol that a plug-in exports. The result lives as long as the library is loaded. */
+TENSORVET_EXPORT const TensorvetPlugin* tensorvet_plugin(void);
+
+#ifdef __cplusplus
+}
+#endif
+/* NOLINTEND(modernize-*, performance-enum-size) */
+
+#endif /* TENSORVET_PLUGIN_H */
