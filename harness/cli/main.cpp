@@ -36,6 +36,8 @@ void add_run_options(CLI::App& app, RunOptions& o) {
   app.add_option("--out", o.out, "Save each finding there (for fuzz, ./findings by default)")
       ->type_name("DIR");
   app.add_option("--json", o.json, "Write the results; - is standard output")->type_name("FILE");
+  app.add_option("--junit", o.junit, "Write JUnit XML")->type_name("FILE");
+  app.add_option("--markdown", o.markdown, "Write a summary for a CI job's page")->type_name("FILE");
   app.add_option("--write-known", o.write_known, "Write a --known file that accepts this run")
       ->type_name("FILE");
   app.add_flag("-v,--verbose", o.verbose, "List all that is unsupported or known, and all features");
@@ -106,6 +108,20 @@ void add_list(CLI::App& app, ListOptions& o) {
   tensorvet list adapters --python .venv/bin/python)");
 }
 
+void add_diff(CLI::App& app, DiffOptions& o) {
+  CLI::App& diff =
+      *app.add_subcommand("diff", "List what was fixed, regressed or became unsupported");
+  diff.add_option("old", o.before, "Results that --json wrote")->required()->type_name("OLD.json");
+  diff.add_option("new", o.after, "Those of a later version")->required()->type_name("NEW.json");
+  diff.add_flag("-v,--verbose", o.verbose, "List every case");
+  diff.footer(R"(Exit status: 1 if anything regressed or became unsupported.
+
+Examples:
+  tensorvet check --impl onnxruntime --python old/bin/python --json old.json
+  tensorvet check --impl onnxruntime --python new/bin/python --json new.json
+  tensorvet diff old.json new.json)");
+}
+
 int run(int argc, char** argv) {
   CLI::App app("Finds faults in IsContiguous, DLPack import and GridSample.", "tensorvet");
   app.set_version_flag("--version", "tensorvet " TENSORVET_VERSION);
@@ -113,9 +129,11 @@ int run(int argc, char** argv) {
   app.get_formatter()->column_width(34);
   RunOptions options;
   ListOptions list;
+  DiffOptions diff;
   add_check(app, options);
   add_fuzz(app, options);
   add_replay(app, options);
+  add_diff(app, diff);
   add_list(app, list);
   app.footer(
       "`tensorvet VERB --help` has examples.\n"
@@ -128,6 +146,7 @@ int run(int argc, char** argv) {
   }
 
   options.verb = app.get_subcommands().front()->get_name();
+  if (options.verb == "diff") return diff_command(diff);
   if (options.verb == "list") return list_command(list);
   // A wrapper names itself here, so that the replay commands that get printed work as they are.
   const char* const wrapper = std::getenv("TENSORVET_COMMAND");

@@ -60,6 +60,29 @@ struct ListOptions {
   std::string json;
 };
 
+struct DiffOptions {
+  std::string before;
+  std::string after;
+  bool verbose = false;
+};
+
+struct ReportOptions {
+  std::vector<std::string> paths;
+  std::string html;
+};
+
+struct ExportOptions {
+  std::string path;
+  std::string to;
+  std::string out;
+  std::string impl;
+  std::vector<std::string> plugin_options;
+  std::string case_pattern;
+};
+
+int diff_command(const DiffOptions& options);
+int report_command(const ReportOptions& options);
+int export_command(const ExportOptions& options);
 int run_command(const RunOptions& options);
 int list_command(const ListOptions& options);
 

@@ -3,11 +3,13 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
+#include <set>
 
 #include "core/error.hpp"
 #include "core/files.hpp"
 #include "core/json.hpp"
+#include "ops/operations.hpp"
+#include "report/ci.hpp"
 #include "report/known_writer.hpp"
 #include "report/terminal.hpp"
 
@@ -19,10 +21,17 @@ struct Output {
   std::string (*render)(const Json& results);
 };
 
+template <std::string (*kRender)(const Records&)>
+std::string from_records(const Json& results) {
+  return kRender(to_records(results, "the results", operations()));
+}
+
 std::vector<Output> outputs_of(const RunOptions& options) {
   std::vector<Output> outputs;
-  for (const Output& output : {Output{options.json, to_pretty},
-                               Output{options.write_known, to_known_failures}}) {
+  for (const Output& output :
+       {Output{options.json, to_pretty}, Output{options.junit, from_records<to_junit>},
+        Output{options.markdown, from_records<to_markdown>},
+        Output{options.write_known, to_known_failures}}) {
     if (!output.path.empty()) outputs.push_back(output);
   }
   return outputs;
@@ -31,8 +40,12 @@ std::vector<Output> outputs_of(const RunOptions& options) {
 }  // namespace
 
 void require_writable_outputs(const RunOptions& options) {
+  std::set<std::filesystem::path> taken;
   for (const Output& output : outputs_of(options)) {
     const std::filesystem::path path = output.path;
+    if (!taken.insert(path.lexically_normal()).second && path != "/dev/null") {
+      throw SetupError(output.path + ": two reports cannot both be written there");
+    }
     if (std::filesystem::is_directory(path)) throw SetupError(output.path + ": this is a folder");
     if (path != "-" && !std::filesystem::exists(path)) require_writable(path.parent_path());
   }

@@ -6,10 +6,6 @@ namespace {
 constexpr std::string_view kStray = "stray access";
 constexpr std::string_view kWrongValue = "wrong value";
 
-bool is_bad_address(std::string_view symptom) {
-  return symptom == kStray || symptom == "dies of SIGSEGV" || symptom == "dies of SIGBUS";
-}
-
 std::string first_words(std::string_view text, int count) {
   size_t end = 0;
   for (; count > 0 && end != std::string_view::npos; --count) end = text.find(' ', end + 1);
@@ -32,6 +28,10 @@ std::string symptom_of(const Verdict& verdict) {
     return words.ends_with(':') ? words : first_words(summary, 1);
   }
   return std::string(name_of(verdict.kind));
+}
+
+bool is_bad_address(std::string_view symptom) {
+  return symptom == kStray || symptom == "dies of SIGSEGV" || symptom == "dies of SIGBUS";
 }
 
 bool could_share_cause(std::string_view symptom, std::string_view other) {

@@ -18,6 +18,8 @@ struct Failure {
 /// exception's type or the sort of memory fault. Shrinking keeps the symptom.
 std::string symptom_of(const Verdict& verdict);
 
+bool is_bad_address(std::string_view symptom);
+
 /// Whether one fault can show as either. A stray read faults or yields a wrong number, depending on
 /// where it lands.
 bool could_share_cause(std::string_view symptom, std::string_view other);

@@ -35,14 +35,24 @@ bool symptoms_agree(const Finding& a, const Finding& b) {
   });
 }
 
-/// Whether `narrow` needs more than `wide` only for want of shrinking, or because it reaches the
-/// same size in another way.
-bool is_instance_of(const Finding& narrow, const Finding& wide) {
+bool look_alike(const Finding& a, const Finding& b) {
+  return std::any_of(a.symptoms.begin(), a.symptoms.end(), [&](const std::string& symptom) {
+    return b.symptoms.contains(symptom) ||
+           (is_bad_address(symptom) &&
+            std::any_of(b.symptoms.begin(), b.symptoms.end(), is_bad_address));
+  });
+}
+
+/// Whether `narrow` is one more way to the fault of `wide`.
+bool is_instance_of(const Finding& narrow, const Finding& wide, const Evidence& evidence) {
   const Operation& op = wide.op();
-  const FeatureSet needed = wide.signature & op.triggers();
-  const FeatureSet extra = narrow.signature & op.triggers() & ~needed;
-  if (!contains(narrow.signature, needed)) return false;
-  return extra.none() || !narrow.shrunk || (contains(op.sizes(), extra) && (needed & op.sizes()).any());
+  if ((narrow.signature & op.triggers()) == (wide.signature & op.triggers())) return true;
+  const FeatureSet plain = narrow.example.features() & ~op.triggers();
+  if (!contains(narrow.signature | plain, wide.signature)) return false;
+  const FeatureSet extra = narrow.signature & op.triggers() & ~wide.signature;
+  const bool other_route_to_size = contains(op.sizes(), extra) && (wide.signature & op.sizes()).any();
+  if (!narrow.shrunk || other_route_to_size) return true;
+  return look_alike(narrow, wide) && !evidence.stands_out(op, narrow.signature, wide.signature);
 }
 
 }  // namespace
@@ -62,25 +72,31 @@ bool Finding::covers(const Operation& other_op, const FeatureSet& features) cons
   return sort == Sort::kPlain && &op() == &other_op && contains(features, signature);
 }
 
-bool Finding::same_cause(const Finding& other) const {
+bool Finding::same_cause(const Finding& other, const Evidence& evidence) const {
   if (&op() != &other.op() || sort == Sort::kSingular || other.sort == Sort::kSingular) return false;
   if (depends_on_history(*this) || depends_on_history(other)) {
     return depends_on_history(*this) && depends_on_history(other);
   }
   return symptoms_agree(*this, other) &&
-         (is_instance_of(*this, other) || is_instance_of(other, *this));
+         (is_instance_of(*this, other, evidence) || is_instance_of(other, *this, evidence));
 }
 
 void Finding::absorb(Finding other) {
   const auto rank = [](const Finding& f) {
-    return std::tuple(!f.shrunk, -severity_of(f), complexity_of(f.example.c));
+    return std::tuple(!f.shrunk, (f.signature & f.op().triggers()).count(), -severity_of(f),
+                      complexity_of(f.example.c));
   };
-  if (rank(other) < rank(*this)) {
+  const bool better = rank(other) < rank(*this);
+  if (((signature ^ other.signature) & op().triggers()).none()) {
+    signature &= other.signature;
+  } else if (better) {
+    signature = other.signature;
+  }
+  if (better) {
     example = std::move(other.example);
     sort = other.sort;
     notes = std::move(other.notes);
   }
-  signature &= other.signature;
   symptoms.merge(other.symptoms);
   shrunk |= other.shrunk;
   count += other.count;

@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "core/evidence.hpp"
 #include "core/failure.hpp"
 
 namespace tensorvet {
@@ -51,7 +52,7 @@ struct Finding {
 
   bool covers(const Operation& op, const FeatureSet& features) const;
   /// Whether two findings have one cause, as far as that can be told from outside.
-  bool same_cause(const Finding& other) const;
+  bool same_cause(const Finding& other, const Evidence& evidence) const;
   /// Takes over the other's cases, and its example if that says more.
   void absorb(Finding other);
 };

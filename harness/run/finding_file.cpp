@@ -92,6 +92,7 @@ Json to_json(const Finding& finding, const Origin& origin) {
             {"replay", replay_command(finding, origin)},
             {"cases", finding.ids}};
   if (verdict.element) json["element"] = *verdict.element;
+  if (!origin.settings.like.empty()) json["like"] = origin.settings.like;
   if (verdict.oracle_disagrees) json["oracle_disagrees"] = true;
   if (!finding.file.empty()) json["file"] = finding.file;
   json["case"] = to_json(named_case(finding));
@@ -115,6 +116,13 @@ void save(Finding& finding, const Origin& origin) {
   Json about{{"implementation", origin.name},
              {"version", origin.version},
              {"spec", origin.target.launch.spec}};
+  if (!origin.target.options.empty()) about["options"] = origin.target.options;
+  // So that `export` finds the plug-in from another folder too.
+  std::error_code unreadable;
+  const std::filesystem::path spec = origin.target.launch.spec;
+  if (spec.is_relative() && std::filesystem::is_regular_file(spec, unreadable)) {
+    about["path"] = std::filesystem::absolute(spec).lexically_normal().string();
+  }
   about.update(to_json(finding, origin));
   Json cases = Json::array({std::move(about.at("case"))});
   for (const char* key : {"case", "cases", "file", "input"}) about.erase(key);

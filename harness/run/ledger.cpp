@@ -20,10 +20,10 @@ Finding& Ledger::add(Finding finding) {
     home->absorb(std::move(other));
   };
   for (auto other = findings.begin(); other != findings.end();) {
-    if (!home && other->same_cause(finding)) {
+    if (!home && other->same_cause(finding, evidence)) {
       home = &*other++;
       merge(finding);
-    } else if (home && !other->shrunk && other->same_cause(*home)) {
+    } else if (home && other->same_cause(*home, evidence)) {
       merge(std::move(*other));
       other = findings.erase(other);
     } else {

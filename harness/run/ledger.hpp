@@ -23,6 +23,7 @@ struct Ledger {
   /// Why nothing could run, if so.
   std::optional<std::string> skipped;
   Tally tally;
+  Evidence evidence;
   std::list<Finding> findings;
   /// The failed cases that are listed as known by their ids, and the rule that each breaks.
   std::vector<std::pair<std::string, const Rule*>> known_ids;

@@ -136,6 +136,13 @@ size_t Runner::run_batch(const std::vector<Case>& cases, size_t first) {
     charge(*earlier, seconds);
   }
 
+  {
+    const std::lock_guard lock(ledger_.mutex);
+    for (const Entry& entry : entries_) {
+      if (entry.verdict.kind == Kind::kUnsupported) continue;
+      ledger_.evidence.add(*cases[entry.index].op, entry.features, entry.verdict.failed());
+    }
+  }
   const auto enter = [&](size_t count, size_t cases_passed_over) {
     const std::lock_guard lock(ledger_.mutex);
     ledger_.tally.avoided += static_cast<int64_t>(cases_passed_over - count);

@@ -217,6 +217,11 @@ void Triage::shrink_with_history(Finding& finding) {
 /// Tells a wrong number that was read from outside the inputs from one that was miscomputed.
 void Triage::explain(Finding& finding) {
   Failure& failure = finding.example;
+  if (failure.verdict.element && failure.placement.front) {
+    // With its gaps as the case has them, the result says more than poison does.
+    Verdict plain = subject_.examine(failure.c, {}, subject_.timeout());
+    if (plain.element) failure = {failure.c, {}, std::move(plain)};
+  }
   if (failure.verdict.element && subject_.depends_on_poison(failure)) {
     failure.verdict.kind = Kind::kMemory;
     failure.verdict.summary = "reads memory that is no element of its inputs, or of its output "

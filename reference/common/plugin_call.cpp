@@ -86,6 +86,11 @@ TensorvetStatus serve_open(std::span<const TensorvetAttribute> options,
   return status.code;
 }
 
+Status unknown_option(std::string_view key, std::string_view known) {
+  return rejected(TENSORVET_ERROR_ATTRIBUTE, "it has no option \"", key, "\", only ", known,
+                  "; --option SPEC:KEY=VALUE goes to one implementation alone");
+}
+
 Status parse_integer_option(std::string_view key, std::string_view value, int64_t lowest,
                             int64_t highest, int64_t& result) {
   const char* end = value.data() + value.size();

@@ -25,6 +25,8 @@ TensorvetStatus serve_open(std::span<const TensorvetAttribute> options,
                            Status (*set_option)(std::string_view key, std::string_view value),
                            Status (*prepare)(), const char** message) noexcept;
 
+Status unknown_option(std::string_view key, std::string_view known);
+
 Status parse_integer_option(std::string_view key, std::string_view value, int64_t lowest,
                             int64_t highest, int64_t& result);
 

@@ -52,9 +52,9 @@ Status set_option(std::string_view key, std::string_view value) {
     int64_t threads = 0;
     TENSORVET_RETURN_IF_FAILED(parse_integer_option(key, value, 0, kMaxThreads, threads));
     options.threads = static_cast<int>(threads);
+    return {};
   }
-  // Any other key belongs to another implementation in the same run.
-  return {};
+  return unknown_option(key, "threads, parallel_threshold and simd");
 }
 
 constexpr TensorvetPlugin kPlugin = {

@@ -44,8 +44,7 @@ Status set_option(std::string_view key, std::string_view value) {
   if (key == "kernel") {
     return parse_forced(key, value, "general", launch_options.force_general_kernel);
   }
-  // Any other key belongs to another implementation in the same run.
-  return {};
+  return unknown_option(key, "max_blocks, index and kernel");
 }
 
 constexpr TensorvetPlugin kPlugin = {

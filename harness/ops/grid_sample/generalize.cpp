@@ -69,9 +69,9 @@ FeatureSet generalize(const Case& c, const FeatureSet& features, const Probe& pr
   FeatureSet needed = features & c.op->triggers();
   if (!problem.samples()) {
     // A missing check is one fault, whatever happens after it in each mode and layout.
-    FeatureSet checks;
-    for (size_t i = bit.bad_rank; i <= bit.empty_output; ++i) checks.set(i);
-    return needed & checks;
+    size_t check = bit.bad_rank;
+    while (check < bit.empty_output && !features[check]) ++check;
+    return FeatureSet().set(check);
   }
 
   Prober prober(c, probe);

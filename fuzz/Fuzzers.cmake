@@ -1,0 +1,71 @@
+# The libFuzzer targets: lib/tensorvet/fuzz-NAME for each operation, and for the case reader.
+
+find_package(nlohmann_json 3.10 REQUIRED)
+
+set(sanitizers address,undefined,float-cast-overflow)
+set(link_flags -fsanitize=fuzzer,${sanitizers})
+set(instrumentation -O1 -gline-tables-only -fno-omit-frame-pointer
+    -fsanitize=fuzzer-no-link,${sanitizers} -fno-sanitize-recover=all
+    # These two add much code, and the sources have next to no casts that they could check.
+    -fno-sanitize=vptr,function)
+if(TENSORVET_FUZZING_ENGINE)
+  separate_arguments(link_flags NATIVE_COMMAND "${TENSORVET_FUZZING_ENGINE}")
+  set(instrumentation "")
+endif()
+
+function(tensorvet_instrument target)
+  target_compile_options(${target} PRIVATE ${instrumentation} ${ARGN})
+  # These are second builds of their sources, and clang-tidy need not see them twice.
+  set_target_properties(${target} PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+endfunction()
+
+# Sets `result` to instrumented objects for those sources of the harness that match `pattern`. The
+# linker takes them in place of the driver's own, and the rest of the harness from the driver.
+function(tensorvet_instrument_harness result pattern)
+  set(${result} "" PARENT_SCOPE)
+  if(TENSORVET_FUZZING_ENGINE)
+    return()
+  endif()
+  get_target_property(core tensorvet_core SOURCES)
+  get_target_property(ops tensorvet_ops SOURCES)
+  set(sources ${core} ${ops})
+  list(FILTER sources INCLUDE REGEX "/harness/(${pattern})\\.cpp$")
+  # Only shrinking runs these.
+  list(FILTER sources EXCLUDE REGEX "/(simplify|generalize|steps)\\.cpp$")
+  set(target tensorvet_fuzz_${result})
+  add_library(${target} OBJECT ${sources})
+  target_include_directories(${target} PRIVATE
+    $<TARGET_PROPERTY:tensorvet_core,INCLUDE_DIRECTORIES>)
+  target_compile_definitions(${target} PRIVATE
+    $<TARGET_PROPERTY:tensorvet_core,COMPILE_DEFINITIONS>)
+  tensorvet_instrument(${target} -ffp-contract=off -fno-math-errno ${ARGN})
+  set(${result} ${target} PARENT_SCOPE)
+endfunction()
+
+# Generators draw modulo a count, so the operands of comparisons would tell libFuzzer nothing.
+set(no_comparisons -fno-sanitize-coverage=trace-cmp)
+tensorvet_instrument_harness(oracles "ops/[^/]+/[^/]+|core/(tensor|dtype)" ${no_comparisons})
+tensorvet_instrument_harness(reader "core/(case_file|json|tensor_json)" ${no_comparisons})
+tensorvet_add_cpu_reference(tensorvet_fuzz_reference OBJECT)
+tensorvet_instrument(tensorvet_fuzz_reference)
+if(NOT TENSORVET_FUZZING_ENGINE)
+  target_compile_options(tensorvet_fuzz_reference PRIVATE ${no_comparisons})
+endif()
+
+function(tensorvet_fuzzer name source)
+  set(target tensorvet_fuzzer_${name})
+  add_executable(${target} ${source})
+  target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/harness)
+  target_compile_options(${target} PRIVATE -O1)
+  target_link_libraries(${target} PRIVATE ${ARGN} ${oracles} tensorvet_fuzz_driver ${link_flags})
+  set_target_properties(${target} PROPERTIES
+    OUTPUT_NAME fuzz-${name} RUNTIME_OUTPUT_DIRECTORY ${TENSORVET_LIB_DIR})
+  install(TARGETS ${target} RUNTIME DESTINATION lib/tensorvet)
+  add_dependencies(tensorvet_fuzzers ${target})
+endfunction()
+
+foreach(name IN LISTS operations)
+  tensorvet_fuzzer(${name} select_operation.cpp tensorvet_fuzz_reference)
+  target_compile_definitions(tensorvet_fuzzer_${name} PRIVATE TENSORVET_FUZZ_OPERATION="${name}")
+endforeach()
+tensorvet_fuzzer(case_reader case_reader.cpp ${reader} nlohmann_json::nlohmann_json)

@@ -1,0 +1,213 @@
+// The libFuzzer entry points for the operations: bytes -> case -> plug-in -> verdict.
+// docs/fuzzing.md has the environment variables.
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <cstdio>
+#include <cstdlib>
+#include <sstream>
+#include <utility>
+
+#include "core/error.hpp"
+#include "core/stream.hpp"
+#include "core/text.hpp"
+#include "exec/fuzzer_link.hpp"
+#include "exec/in_process.hpp"
+#include "exec/serve.hpp"
+#include "ops/operations.hpp"
+
+/// Defined by select_operation.cpp, in a target for one operation.
+extern "C" __attribute__((weak)) const char tensorvet_fuzz_operation[];
+
+namespace tensorvet {
+namespace {
+
+/// What LLVMFuzzerTestOneInput returns. A dropped input stays out of the corpus.
+constexpr int kKeep = 0;
+constexpr int kDrop = -1;
+/// A case with more work is run, but its mutations would take most of the fuzzer's time.
+constexpr int64_t kMaxKeptWork = int64_t{1} << 15;
+constexpr size_t kFeatureSlots = 16 * FeatureSet().size();
+
+/// libFuzzer counts these as coverage. They lead it to every feature of the cases, also where
+/// neither the harness nor the plug-in is instrumented.
+__attribute__((used, section("__libfuzzer_extra_counters"))) uint8_t feature_seen[kFeatureSlots];
+
+// libFuzzer's and the sanitizers' callbacks can reach only globals.
+std::vector<const Operation*>* selected = nullptr;
+InProcess* subject = nullptr;
+FuzzerLink* engine = nullptr;
+const Case* running = nullptr;
+struct sigaction libfuzzer_on_abort;
+
+struct Configuration {
+  std::string plugin;
+  std::vector<std::string> options;
+  std::string like;
+  bool linked = false;
+  bool worker = false;
+};
+
+std::string variable(const char* name) {
+  const char* const value = std::getenv(name);
+  return value ? value : "";
+}
+
+Configuration from_environment() {
+  Configuration configuration{.plugin = variable("TENSORVET_PLUGIN"),
+                              .like = variable("TENSORVET_LIKE")};
+  // dlopen() would look for a bare name among the system's libraries.
+  if (!configuration.plugin.empty() && configuration.plugin.find('/') == std::string::npos) {
+    configuration.plugin.insert(0, "./");
+  }
+  std::istringstream words(variable("TENSORVET_OPTIONS"));
+  for (std::string word; words >> word;) configuration.options.push_back(word);
+  return configuration;
+}
+
+Configuration configuration_of(std::span<char*> arguments) {
+  Configuration given;
+  for (const std::string_view argument : arguments) {
+    const std::string value(argument.substr(argument.find('=') + 1));
+    given.linked |= argument == fuzzer_flag::kLinked;
+    given.worker |= argument == fuzzer_flag::kWorker;
+    if (argument.starts_with(fuzzer_flag::kPlugin)) given.plugin = value;
+    if (argument.starts_with(fuzzer_flag::kOption)) given.options.push_back(value);
+    if (argument.starts_with(fuzzer_flag::kLike)) given.like = value;
+  }
+  return given.linked || given.worker ? given : from_environment();
+}
+
+std::vector<const Operation*> select_operations() {
+  const char* const compiled = tensorvet_fuzz_operation;
+  const std::string name = compiled ? compiled : variable("TENSORVET_OP");
+  if (name.empty()) return {operations().begin(), operations().end()};
+  if (const Operation* op = operation_named(operations(), name)) return {op};
+  throw SetupError("there is no operation " + name, "`tensorvet list operations` names them");
+}
+
+void initialize(const Configuration& configuration) {
+  if (configuration.linked) {
+    void* const memory =
+        mmap(nullptr, sizeof(Shared), PROT_READ | PROT_WRITE, MAP_SHARED, kMemoryFd, 0);
+    if (memory == MAP_FAILED) throw SetupError("only `tensorvet fuzz` can pass --linked");
+    engine = &FuzzerLink::in(*static_cast<Shared*>(memory));
+  }
+  if (configuration.linked || configuration.worker) become_worker();
+  const LoadedPlugin loaded = configuration.plugin.empty()
+                                  ? open_plugin(tensorvet_plugin(), configuration.options)
+                                  : load_plugin(configuration.plugin, configuration.options);
+  if (configuration.worker) serve(loaded, {fork, true});
+  // Never freed: a plug-in may hold on to what it was handed until the process ends.
+  selected = new std::vector(select_operations());
+  subject = new InProcess(loaded, operations(), configuration.like);
+}
+
+void print(const char* label, const std::string& text) {
+  if (!text.empty()) std::fprintf(stderr, "%s%s\n", label, printable(text).c_str());
+}
+
+void print_running_case() {
+  const Case* const c = std::exchange(running, nullptr);
+  if (!c) return;
+  if (engine) _exit(1);  // The engine has the input, and a stack trace takes long to make.
+  print("tensorvet: the case is a call of ", std::string(c->op->name()));
+  for (const std::string& line : to_lines(*c)) print("  ", line);
+  for (const Case& earlier : c->after) {
+    print("tensorvet: after a call of ", std::string(earlier.op->name()));
+    for (const std::string& line : to_lines(earlier)) print("  ", line);
+  }
+  print("hint: ", "`tensorvet replay` shrinks the input file that libFuzzer names below");
+}
+
+/// libFuzzer installs its handler only after LLVMFuzzerInitialize, and only if there is none.
+bool print_case_on_abort() {
+  struct sigaction action {};
+  action.sa_handler = [](int signal) {
+    print_running_case();
+    sigaction(signal, &libfuzzer_on_abort, nullptr);
+    std::raise(signal);
+  };
+  return sigaction(SIGABRT, &action, &libfuzzer_on_abort) == 0;
+}
+
+bool engine_admits(std::span<const uint8_t> bytes) {
+  if (bytes.size() > FuzzerLink::kMaxInputBytes) return false;
+  engine->size = bytes.size();
+  std::copy(bytes.begin(), bytes.end(), engine->input);
+  if (!send(kSocketFd, Signal::kReady) || receive(kSocketFd) != Signal::kBatch) _exit(0);
+  return !engine->skip;
+}
+
+[[noreturn]] void report(const Verdict& verdict) {
+  print("tensorvet: ", std::string(name_of(verdict.kind)) + ": " + verdict.summary);
+  print("  acceptable: ", verdict.acceptable);
+  print("  actual:     ", verdict.actual);
+  print_running_case();
+  std::abort();
+}
+
+/// Returns whether the input is worth mutating.
+bool run(size_t index, std::span<const uint8_t> bytes) {
+  const Operation& op = *(*selected)[index];
+  const Case c = case_from_bytes(op, bytes);
+  running = &c;
+  const Verdict verdict = subject->examine(c);
+  if (engine) {
+    engine->placement = subject->placement();
+    engine->put(op, verdict);
+  } else if (verdict.failed()) {
+    report(verdict);
+  }
+  running = nullptr;
+
+  const FeatureSet features = op.features(c);
+  for (size_t i = 0; i < features.size(); ++i) {
+    if (features[i]) feature_seen[(index * features.size() + i) % kFeatureSlots] = 1;
+  }
+  const auto is_cheap = [&](const Case& call) { return op.plan(call).work <= kMaxKeptWork; };
+  return verdict.kind == Kind::kPassed && is_cheap(c) &&
+         std::all_of(c.after.begin(), c.after.end(), is_cheap);
+}
+
+}  // namespace
+}  // namespace tensorvet
+
+extern "C" {
+
+TENSORVET_EXPORT int LLVMFuzzerInitialize(int* argc, char*** argv) {
+  try {
+    tensorvet::initialize(tensorvet::configuration_of({*argv, static_cast<size_t>(*argc)}));
+    return 0;
+  } catch (const tensorvet::SetupError& error) {
+    tensorvet::print("tensorvet: ", error.what());
+    tensorvet::print("hint: ", error.hint());
+  } catch (const std::exception& error) {
+    tensorvet::print("tensorvet: ", error.what());
+  }
+  _exit(2);
+}
+
+/// With several operations, an input runs as each one, as it does in `tensorvet replay`.
+TENSORVET_EXPORT int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
+  using namespace tensorvet;
+  [[maybe_unused]] static const bool hooked = print_case_on_abort();
+  if (engine && !engine_admits({data, size})) return kDrop;
+  bool keep = false;
+  for (size_t i = 0; i < selected->size(); ++i) keep |= run(i, {data, size});
+  return keep ? kKeep : kDrop;
+}
+
+TENSORVET_EXPORT void __asan_on_error() {
+  tensorvet::note_memory_fault("makes an invalid access that AddressSanitizer reports");
+  tensorvet::print_running_case();
+}
+
+TENSORVET_EXPORT void __ubsan_on_report() { tensorvet::print_running_case(); }
+
+/// Cases are small, so a small quarantine still spans thousands of calls.
+TENSORVET_EXPORT const char* __asan_default_options() { return "quarantine_size_mb=32"; }
+TENSORVET_EXPORT const char* __ubsan_default_options() { return "halt_on_error=1"; }
+}

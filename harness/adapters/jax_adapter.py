@@ -1,0 +1,24 @@
+"""JAX, on its CPU backend. It has neither a contiguity test nor GridSample."""
+
+from __future__ import annotations
+
+import jax
+import jax.dlpack
+import numpy as np
+from tensorvet_adapters import NUMPY_DTYPES, Array
+from tensorvet_tensor import Tensor
+
+NAME = "jax"
+VERSION = jax.__version__
+SUPPORTS = {"from_dlpack": {"dtype": [*NUMPY_DTYPES, "bfloat16"]}}
+
+jax.config.update("jax_platforms", "cpu")
+# By default it narrows 64-bit types, as it documents.
+jax.config.update("jax_enable_x64", True)
+
+
+def from_dlpack(tensor: Tensor) -> Array:
+    held = jax.dlpack.from_dlpack(tensor)
+    values = np.array(held)
+    held.delete()  # Now, so that a fault in letting go is not charged to a later case.
+    return values

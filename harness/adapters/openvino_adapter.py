@@ -1,0 +1,57 @@
+"""OpenVINO's ONNX front end and CPU device."""
+
+from __future__ import annotations
+
+import functools
+import sys
+from typing import Any
+
+from tensorvet_adapters import Attribute
+from tensorvet_onnx import grid_sample_model
+from tensorvet_tensor import Tensor
+
+# The model converter is optional to openvino, and importing it sends telemetry.
+sys.modules["openvino.tools.ovc"] = None  # type: ignore[assignment]
+
+import openvino as ov  # noqa: E402
+
+NAME = "openvino"
+VERSION = ov.get_version().split("-")[0]
+# The CPU device documents that it narrows 64-bit types. GridSample-9 takes images only, and ranks
+# below 3 are invalid, and so are still sent.
+SUPPORTS: dict[str, dict[str, Any]] = {
+    "grid_sample": {
+        "dtype": ["int8", "uint8", "int32", "float16", "float32"],
+        "grid_dtype": ["float16", "float32"],
+        "layout": "nchw",
+        "rank": [0, 1, 2, 4],
+    }
+}
+
+# By default it computes in bfloat16 on processors that have it.
+CONFIG = {"INFERENCE_PRECISION_HINT": "f32", "INFERENCE_NUM_THREADS": 1}
+
+
+@functools.cache
+def _core() -> Any:
+    return ov.Core()
+
+
+@functools.lru_cache(maxsize=512)
+def _request(
+    dtypes: tuple[str, str], ranks: tuple[int, int], opset: int, *attributes: tuple[str, Attribute]
+) -> Any:
+    model = _core().read_model(grid_sample_model(*dtypes, opset, dict(attributes)))
+    # The CPU device needs the ranks in advance, but no extent.
+    model.reshape({i: ov.PartialShape([-1] * rank) for i, rank in enumerate(ranks)})
+    return _core().compile_model(model, "CPU", CONFIG).create_infer_request()
+
+
+def grid_sample(x: Tensor, grid: Tensor, opset: int, layout: str, **attributes: Attribute) -> Any:
+    ranks = len(x.shape), len(grid.shape)
+    try:
+        request = _request((x.dtype, grid.dtype), ranks, opset, *sorted(attributes.items()))
+    except ov.frontend.OpConversionFailure as error:
+        raise RuntimeError(str(error)) from None
+    # It uses a dense array's memory in place, and makes its own copy of any other.
+    return request.infer([x.numpy(), grid.numpy()], share_inputs=True)[0]

@@ -1,0 +1,31 @@
+"""Apache TVM FFI, through its Python package."""
+
+from __future__ import annotations
+
+import os
+from typing import Any
+
+from tensorvet_tensor import Tensor
+
+# Where PyTorch is installed too, the import would otherwise compile an extension for it.
+os.environ.setdefault("TVM_FFI_DISABLE_TORCH_C_DLPACK", "1")
+
+import tvm_ffi
+
+NAME = "tvm-ffi"
+VERSION = tvm_ffi.__version__
+SUPPORTS: dict[str, dict[str, Any]] = {"is_contiguous": {"device": "cpu"}}
+
+
+def is_contiguous(tensor: Tensor) -> bool:
+    """require_contiguous reaches the C++ IsContiguous in every release."""
+    tvm_ffi.from_dlpack(tensor)  # So that a refusal with another cause is not taken for an answer.
+    try:
+        tvm_ffi.from_dlpack(tensor, require_contiguous=True)
+    except (RuntimeError, ValueError):
+        return False
+    return True
+
+
+def from_dlpack(tensor: Tensor) -> Any:
+    return tvm_ffi.from_dlpack(tensor)

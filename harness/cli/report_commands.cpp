@@ -1,0 +1,17 @@
+// diff and report: they read results, and run nothing.
+
+#include "cli/installation.hpp"
+#include "core/files.hpp"
+#include "ops/operations.hpp"
+#include "report/diff.hpp"
+
+namespace tensorvet {
+
+int diff_command(const DiffOptions& options) {
+  const Records before = read_records(options.before, operations());
+  const Diff changes = diff(before, read_records(options.after, operations()), options.verbose);
+  write_file("-", changes.text);
+  return changes.worse ? kExitFindings : kExitClean;
+}
+
+}  // namespace tensorvet

@@ -1,0 +1,38 @@
+#include "core/evidence.hpp"
+
+namespace tensorvet {
+namespace {
+
+constexpr size_t kKept = 1 << 16;
+constexpr double kFewestFailures = 6;
+constexpr double kRateRatio = 3;
+
+}  // namespace
+
+void Evidence::add(const Operation& op, const FeatureSet& features, bool failed) {
+  std::deque<Observation>& kept = observations_[&op];
+  kept.push_back({features, failed});
+  if (kept.size() > kKept) kept.pop_front();
+}
+
+bool Evidence::stands_out(const Operation& op, const FeatureSet& narrow,
+                          const FeatureSet& wide) const {
+  const auto kept = observations_.find(&op);
+  if (kept == observations_.end()) return false;
+  struct Count {
+    double cases = 0;
+    double failures = 0;
+  } inside, around;
+  for (const Observation& seen : kept->second) {
+    if (!contains(seen.features, wide)) continue;
+    Count& count = contains(seen.features, narrow) ? inside : around;
+    count.cases += 1;
+    count.failures += seen.failed ? 1 : 0;
+  }
+  // The added ones pull both rates together while there are few cases.
+  return inside.failures >= kFewestFailures &&
+         inside.failures / (inside.cases + 1) >=
+             kRateRatio * (around.failures + 1) / (around.cases + 1);
+}
+
+}  // namespace tensorvet

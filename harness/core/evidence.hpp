@@ -1,0 +1,27 @@
+#pragma once
+
+#include <deque>
+#include <map>
+
+#include "core/operation.hpp"
+
+namespace tensorvet {
+
+/// Which of the latest cases failed, by their features.
+class Evidence {
+ public:
+  void add(const Operation& op, const FeatureSet& features, bool failed);
+
+  /// Whether cases with the features `narrow` fail far more often than the other cases that have
+  /// those of `wide`. That points to a second fault. Equal rates point to one.
+  bool stands_out(const Operation& op, const FeatureSet& narrow, const FeatureSet& wide) const;
+
+ private:
+  struct Observation {
+    FeatureSet features;
+    bool failed;
+  };
+  std::map<const Operation*, std::deque<Observation>> observations_;
+};
+
+}  // namespace tensorvet

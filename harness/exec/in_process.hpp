@@ -1,0 +1,36 @@
+#pragma once
+
+#include "core/failure.hpp"
+#include "exec/invoker.hpp"
+#include "exec/loader.hpp"
+#include "exec/support.hpp"
+
+namespace tensorvet {
+
+/// A plug-in that is called and judged in this process, for libFuzzer and for property tests. Its
+/// crashes are the process's own.
+class InProcess {
+ public:
+  /// Throws SetupError if the plug-in did not load. `like` is what --like takes.
+  InProcess(const LoadedPlugin& loaded, Operations operations, std::string like = {});
+
+  /// Makes one call, without judgement. The result is valid until the next one.
+  const Outcome& call(const Case& c, Placement placement = {});
+  /// Judges a case in both placements, after the calls in its `after`. The first failure counts.
+  Verdict examine(const Case& c);
+
+  /// That of the latest call.
+  Placement placement() const { return request_.placement; }
+  const Invoker& invoker() const { return invoker_; }
+
+ private:
+  const std::string* excluded(const Case& c) const;
+
+  TensorvetPlugin plugin_;
+  Support support_;
+  Policy policy_;
+  Invoker invoker_;
+  Request request_;
+};
+
+}  // namespace tensorvet

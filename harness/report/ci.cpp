@@ -1,0 +1,202 @@
+#include "report/ci.hpp"
+
+#include <fmt/format.h>
+
+#include "report/quote.hpp"
+
+namespace tensorvet {
+namespace {
+
+/// GitHub drops a job summary of more than 1 MiB.
+constexpr size_t kMaxMarkdownBytes = 900'000;
+
+struct TestCounts {
+  int64_t tests = 0;
+  int64_t failures = 0;
+  int64_t errors = 0;
+  int64_t skipped = 0;
+  double seconds = 0;
+
+  std::string attributes() const {
+    return fmt::format(R"(tests="{}" failures="{}" errors="{}" skipped="{}" time="{:.3f}")", tests,
+                       failures, errors, skipped, seconds);
+  }
+};
+
+class Suite {
+ public:
+  Suite(const Record& record, TestCounts& all) : record_(record), all_(all) {}
+
+  std::string render() && {
+    own_.seconds = record_.seconds;
+    all_.seconds += record_.seconds;
+    if (record_.skipped) {
+      skip("run", *record_.skipped);
+    } else {
+      add_cases();
+      add_findings();
+      if (record_.cases.empty()) add_rules();
+      if (record_.counts.ran() == 0) error("run", "no case ran");
+      if (record_.interrupted) error("completion", "the run was interrupted");
+    }
+    return fmt::format("  <testsuite name=\"{}\" {}>\n{}  </testsuite>\n",
+                       xml_text(record_.title()), own_.attributes(), body_);
+  }
+
+ private:
+  void count(int64_t TestCounts::* what) {
+    ++(own_.*what);
+    ++(all_.*what);
+  }
+
+  void test(std::string_view name, const std::string& outcome = {}) {
+    count(&TestCounts::tests);
+    body_ += fmt::format(R"(    <testcase classname="{}" name="{}")", xml_text(record_.name),
+                         xml_text(name));
+    body_ += outcome.empty() ? "/>\n" : ">" + outcome + "</testcase>\n";
+  }
+
+  void skip(std::string_view name, std::string_view why) {
+    count(&TestCounts::skipped);
+    test(name, fmt::format(R"(<skipped message="{}"/>)", xml_text(why)));
+  }
+
+  void error(std::string_view name, std::string_view why) {
+    count(&TestCounts::errors);
+    test(name, fmt::format(R"(<error message="{}"/>)", xml_text(why)));
+  }
+
+  void fail(std::string_view name, const FindingRecord& finding) {
+    if (finding.known) return skip(name, "known failure: " + *finding.known);
+    count(&TestCounts::failures);
+    test(name, fmt::format(R"(<failure type="{}" message="{}">{}</failure>)",
+                           xml_text(finding.kind), xml_text(finding.headline()),
+                           xml_lines("The smallest case with this cause:\n" + finding.details())));
+  }
+
+  void add_cases() {
+    const auto findings = record_.findings_by_case();
+    for (const auto& [id, fate] : record_.cases) {
+      if (fate == Fate::kPassed) {
+        test(id);
+      } else if (fate == Fate::kUnsupported) {
+        skip(id, "unsupported");
+      } else if (findings.contains(id)) {
+        fail(id, *findings.at(id));
+      } else if (record_.known_reasons.contains(id)) {
+        skip(id, "known failure: " + record_.known_reasons.at(id));
+      } else {
+        error(id, "failed, and the run ended before its cause was found");
+      }
+    }
+  }
+
+  /// Those that no case from a file stands for.
+  void add_findings() {
+    for (const FindingRecord& finding : record_.findings) {
+      if (finding.ids.empty() || record_.cases.empty()) {
+        fail(finding.c ? finding.c->id : finding.rule, finding);
+      }
+    }
+  }
+
+  void add_rules() {
+    for (const auto& [id, rule] : record_.rules) {
+      if (rule.counts.failed != 0 || rule.counts.known != 0) continue;
+      if (rule.counts.passed != 0) {
+        test(id);
+      } else {
+        skip(id, "unsupported");
+      }
+    }
+    for (const auto& [reason, cases] : record_.unsupported_features) {
+      skip("unsupported: " + reason, counted(cases, "case"));
+    }
+  }
+
+  const Record& record_;
+  TestCounts& all_;
+  TestCounts own_;
+  std::string body_;
+};
+
+std::string summary_table(const Records& records) {
+  std::string text =
+      "| implementation | result | passed | failed | unsupported | known | seconds |\n"
+      "| --- | --- | ---: | ---: | ---: | ---: | ---: |\n";
+  for (const Record& record : records) {
+    const CaseCounts& n = record.counts;
+    text += fmt::format("| {} | **{}** | {} | {} | {} | {} | {:.1f} |\n",
+                        markdown_code(record.title(), true), record.verdict(), n.passed, n.failed,
+                        n.unsupported, n.known, record.seconds);
+  }
+  return text;
+}
+
+std::string folded(std::string_view title, const std::string& items) {
+  if (items.empty()) return {};
+  return fmt::format("\n<details><summary>{}</summary>\n\n{}\n</details>\n", title, items);
+}
+
+/// The parts of an implementation's section, each of which is valid Markdown on its own.
+std::vector<std::string> parts_of(const Record& record) {
+  std::vector<std::string> parts;
+  if (record.skipped) parts.push_back("\nSkipped: " + markdown_code(*record.skipped) + "\n");
+  std::string known;
+  for (const FindingRecord& finding : record.findings) {
+    const std::string headline = markdown_code(finding.headline());
+    if (finding.known) {
+      known += fmt::format("- {}: {}\n", headline, markdown_code(*finding.known));
+    } else {
+      parts.push_back(fmt::format("\n#### {}\n\n{}", headline, markdown_block(finding.details())));
+    }
+  }
+  std::map<std::string, int64_t> reasons;
+  for (const auto& [id, reason] : record.known_reasons) ++reasons[reason];
+  for (const auto& [reason, cases] : reasons) {
+    known += fmt::format("- {}: {}\n", counted(cases, "case"), markdown_code(reason));
+  }
+  std::string unsupported;
+  for (const auto& [reason, cases] : record.unsupported_features) {
+    unsupported += fmt::format("- {}: {}\n", markdown_code(reason), counted(cases, "case"));
+  }
+  std::string passes;
+  for (const std::string& id : record.unexpected_passes) passes += "- " + markdown_code(id) + "\n";
+  parts.push_back(folded("Known failures", known));
+  parts.push_back(folded("Listed as known failures, but passed", passes));
+  parts.push_back(folded("Unsupported, and so not tested", unsupported));
+  std::erase(parts, "");
+  if (!parts.empty()) parts[0].insert(0, "\n### " + markdown_code(record.title()) + "\n");
+  return parts;
+}
+
+}  // namespace
+
+std::string to_junit(const Records& records) {
+  TestCounts all;
+  std::string suites;
+  for (const Record& record : records) suites += Suite(record, all).render();
+  return fmt::format(
+      "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
+      "<testsuites name=\"tensorvet\" {}>\n{}</testsuites>\n",
+      all.attributes(), suites);
+}
+
+std::string to_markdown(const Records& records) {
+  const Record& first = records.at(0);
+  std::string text = "## tensorvet " + first.command;
+  if (first.seed) text += fmt::format(", seed {}", *first.seed);
+  text += "\n\n" + summary_table(records);
+  if (first.interrupted) text += "\n**Interrupted:** the run is not complete.\n";
+  for (const Record& record : records) {
+    for (const std::string& part : parts_of(record)) {
+      if (text.size() + part.size() > kMaxMarkdownBytes) {
+        return text + "\nThe rest does not fit a job's page; `--json` has all of it.\n";
+      }
+      text += part;
+    }
+  }
+  return text;
+}
+
+}  // namespace tensorvet

@@ -1,0 +1,252 @@
+#include "report/record.hpp"
+
+#include <algorithm>
+
+#include "core/case_file.hpp"
+#include "core/error.hpp"
+#include "core/files.hpp"
+#include "core/json.hpp"
+#include "core/text.hpp"
+
+namespace tensorvet {
+namespace {
+
+/// Far more than a run can reach, and small enough that sums of counts fit.
+constexpr int64_t kMaxCount = int64_t{1} << 48;
+
+std::string text_at(const Node& node, std::string_view key) {
+  const std::optional<Node> found = node.find(key);
+  return found && !found->json().is_null() ? found->text() : "";
+}
+
+std::vector<std::string> texts_at(const Node& node, std::string_view key) {
+  const std::optional<Node> found = node.find(key);
+  return found ? found->texts() : std::vector<std::string>();
+}
+
+std::vector<Node> items_at(const Node& node, std::string_view key) {
+  const std::optional<Node> list = node.find(key);
+  std::vector<Node> items;
+  for (size_t i = 0; list && i < list->size(); ++i) items.push_back(list->item(i));
+  return items;
+}
+
+std::vector<std::pair<std::string, Node>> members_at(const Node& node, std::string_view key) {
+  std::vector<std::pair<std::string, Node>> members;
+  const std::optional<Node> object = node.find(key);
+  if (!object) return members;
+  if (!object->json().is_object()) object->fail("must be an object");
+  for (const auto& item : object->json().items()) {
+    members.emplace_back(item.key(), object->at(item.key()));
+  }
+  return members;
+}
+
+CaseCounts read_counts(const Node& node) {
+  const auto count = [&](const char* key) { return node.at(key).integer(0, kMaxCount); };
+  return {count("passed"), count("failed"), count("unsupported"), count("known")};
+}
+
+/// A case that cannot be read, perhaps of a newer operation, costs only its picture and export.
+void read_example(Json json, const std::string& source, Operations ops, FindingRecord& finding) {
+  try {
+    if (json.is_object() && !json.contains("id")) json["id"] = finding.rule;
+    finding.c = read_case(Node(json, source), ops);
+  } catch (const SetupError& error) {
+    finding.case_problem = error.what();
+    finding.element.reset();
+    return;
+  }
+  if (finding.input.empty()) finding.input = to_lines(*finding.c);
+  const Expectation oracle = finding.c->op->expect(*finding.c);
+  if (!oracle.elements || finding.element >= count_of(oracle.shape)) finding.element.reset();
+}
+
+FindingRecord read_finding(const Node& node, const Json& example, Operations ops) {
+  FindingRecord finding{.op = node.at("op").text(),
+                        .kind = node.at("kind").text(),
+                        .rule = node.at("rule").text(),
+                        .summary = text_at(node, "summary"),
+                        .acceptable = text_at(node, "acceptable"),
+                        .actual = text_at(node, "actual"),
+                        .input = texts_at(node, "input"),
+                        .kinds = texts_at(node, "kinds"),
+                        .notes = texts_at(node, "notes"),
+                        .ids = texts_at(node, "cases"),
+                        .replay = text_at(node, "replay"),
+                        .like = text_at(node, "like"),
+                        .front = text_at(node, "placement") == "front"};
+  if (finding.kinds.empty()) finding.kinds = {finding.kind};
+  if (const auto count = node.find("count")) finding.count = count->integer(0, kMaxCount);
+  if (const auto features = node.find("features")) finding.features = features->texts();
+  if (const auto element = node.find("element")) finding.element = element->integer(0);
+  read_example(example, node.context(), ops, finding);
+  return finding;
+}
+
+void read_findings_of(const Node& node, Operations ops, Record& record) {
+  const auto add = [&](const Node& item) {
+    const std::optional<Node> example = item.find("case");
+    record.findings.push_back(read_finding(item, example ? example->json() : Json(), ops));
+  };
+  const Node findings = node.at("findings");
+  for (size_t i = 0; i < findings.size(); ++i) add(findings.item(i));
+  for (const Node& item : items_at(node, "known_findings")) {
+    add(item);
+    record.findings.back().known = text_at(item, "reason");
+  }
+}
+
+void read_fates(const Node& node, Record& record) {
+  const std::optional<Node> lists = node.find("cases");
+  if (!lists) return;
+  const std::pair<const char*, Fate> fates[] = {{"passed", Fate::kPassed},
+                                                {"failed", Fate::kFailed},
+                                                {"unsupported", Fate::kUnsupported},
+                                                {"known", Fate::kKnown}};
+  for (const auto& [key, fate] : fates) {
+    for (const std::string& id : texts_at(*lists, key)) record.cases[id] = fate;
+  }
+  for (const Node& known : items_at(node, "known_cases")) {
+    for (const std::string& id : texts_at(known, "id")) {
+      record.known_reasons[id] = text_at(known, "reason");
+    }
+  }
+  record.unexpected_passes = texts_at(node, "unexpected_passes");
+}
+
+Record read_identity(const Node& node, const char* name_key) {
+  return {.name = text_at(node, name_key),
+          .version = text_at(node, "version"),
+          .spec = text_at(node, "spec"),
+          .path = text_at(node, "path"),
+          .options = texts_at(node, "options")};
+}
+
+Record read_record(const Node& root, const Node& node, Operations ops) {
+  node.at("name");
+  Record record = read_identity(node, "name");
+  record.command = text_at(root, "command");
+  if (const auto seed = root.find("seed")) {
+    if (!seed->json().is_number_unsigned()) seed->integer(0);
+    record.seed = seed->json().get<uint64_t>();
+  }
+  if (const auto interrupted = root.find("interrupted"))
+    record.interrupted = interrupted->boolean();
+  if (const auto skipped = node.find("skipped")) record.skipped = skipped->text();
+  if (const auto seconds = node.find("seconds")) record.seconds = seconds->number();
+  record.counts = read_counts(node);
+  read_findings_of(node, ops, record);
+  read_fates(node, record);
+  for (const auto& [id, rule] : members_at(node, "rules")) {
+    record.rules[id] = {read_counts(rule), texts_at(rule, "readings")};
+  }
+  for (const auto& [reason, count] : members_at(node, "unsupported_features")) {
+    record.unsupported_features[reason] = count.integer(0, kMaxCount);
+  }
+  for (const auto& [op, spread] : members_at(node, "spread")) record.fuzzed.push_back(op);
+  if (node.find("rules")) return record;
+  for (const FindingRecord& finding : record.findings) {
+    CaseCounts& counts = record.rules[finding.rule].counts;
+    (finding.known ? counts.known : counts.failed) += finding.count;
+  }
+  return record;
+}
+
+}  // namespace
+
+Records to_records(const Json& results, const std::string& source, Operations ops) {
+  const Node root(results, source);
+  if (!root.find("implementations")) {
+    throw SetupError(source + ": these are not results: the key \"implementations\" is missing",
+                     "check, fuzz and replay write results with --json FILE");
+  }
+  root.check_format();
+  Records records;
+  for (const Node& node : items_at(root, "implementations")) {
+    records.push_back(read_record(root, node, ops));
+  }
+  if (records.empty()) root.at("implementations").fail("is empty");
+  return records;
+}
+
+Records read_records(const std::filesystem::path& path, Operations ops) {
+  return to_records(parse_json(read_file(path), path), path, ops);
+}
+
+Records read_findings(const std::filesystem::path& path, Operations ops) {
+  const std::string text = read_file(path);
+  const Json json = parse_json(text, path);
+  const Node root(json, path);
+  if (root.find("implementations")) return to_records(json, path, ops);
+  // The `finding` of a case file is free-form, so it counts only if it looks like one of ours.
+  std::optional<Node> about = root.find("finding");
+  for (const char* key : {"op", "kind", "rule"}) {
+    if (about && !about->json().contains(key)) about.reset();
+  }
+  Record record = about ? read_identity(*about, "implementation") : Record();
+  for (Case& c : parse_cases(text, path, ops)) {
+    if (about) {
+      record.findings.push_back(read_finding(*about, to_json(c), ops));
+    } else {
+      record.findings.push_back({.op = std::string(c.op->name()), .c = std::move(c)});
+    }
+  }
+  return {record};
+}
+
+std::string counted(int64_t count, std::string_view noun) {
+  return std::to_string(count) + " " + std::string(noun) + (count == 1 ? "" : "s");
+}
+
+std::string FindingRecord::headline() const {
+  return "[" + kind + "] " + (rule.empty() ? op : rule) + (summary.empty() ? "" : ": " + summary);
+}
+
+std::string FindingRecord::details() const {
+  constexpr size_t kLabelWidth = 12;
+  std::string text;
+  const auto add = [&](std::string label, std::string_view lines) {
+    for (; !lines.empty(); label.clear()) {
+      const size_t end = std::min(lines.find('\n'), lines.size());
+      label.resize(kLabelWidth, ' ');
+      text += label + printable(lines.substr(0, end)) + "\n";
+      lines.remove_prefix(std::min(end + 1, lines.size()));
+    }
+  };
+  for (const std::string& line : input) add(text.empty() ? "input" : "", printable(line));
+  add("acceptable", acceptable);
+  add("actual", actual);
+  for (const std::string& note : notes) add("note", note);
+  add("seen in", counted(count, "case"));
+  add("replay", printable(replay));
+  return text;
+}
+
+std::string Record::title() const {
+  std::string text = version.empty() ? name : name + " " + version;
+  for (const std::string& option : options) text += " " + option;
+  return text;
+}
+
+size_t Record::new_findings() const {
+  return std::count_if(findings.begin(), findings.end(), [](const auto& f) { return !f.known; });
+}
+
+std::string Record::verdict() const {
+  if (skipped) return "skipped";
+  if (new_findings() != 0) return counted(static_cast<int64_t>(new_findings()), "finding");
+  if (counts.failed != 0) return "failed";
+  if (counts.ran() == 0) return "nothing ran";
+  return interrupted ? "interrupted" : "no findings";
+}
+
+std::map<std::string, const FindingRecord*> Record::findings_by_case() const {
+  std::map<std::string, const FindingRecord*> by_case;
+  for (const FindingRecord& finding : findings) {
+    for (const std::string& id : finding.ids) by_case.emplace(id, &finding);
+  }
+  return by_case;
+}
+
+}  // namespace tensorvet

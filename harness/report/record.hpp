@@ -1,0 +1,111 @@
+#pragma once
+
+// Results as values. Reports read these, so that only one file parses and checks the JSON.
+
+#include <filesystem>
+#include <map>
+#include <nlohmann/json_fwd.hpp>
+
+#include "core/operation.hpp"
+
+namespace tensorvet {
+
+struct CaseCounts {
+  int64_t passed = 0;
+  int64_t failed = 0;
+  int64_t unsupported = 0;
+  int64_t known = 0;
+
+  int64_t ran() const { return passed + failed + known; }
+  int64_t total() const { return ran() + unsupported; }
+};
+
+/// Results that another tool wrote may have only `op`, `kind`, `rule` and `count`.
+struct FindingRecord {
+  std::string op;
+  std::string kind;
+  std::string rule;
+  int64_t count = 1;
+  std::string summary;
+  std::string acceptable;
+  std::string actual;
+  std::vector<std::string> input;
+  std::optional<std::vector<std::string>> features;
+  /// The kinds that it may show as, its own included.
+  std::vector<std::string> kinds;
+  std::vector<std::string> notes;
+  std::vector<std::string> ids;
+  std::string replay;
+  std::string like;
+  bool front = false;
+  /// An element that the case's output has.
+  std::optional<int64_t> element;
+  /// The reason given for it, if it is a known failure.
+  std::optional<std::string> known;
+
+  std::optional<Case> c;
+  /// Why there is no case.
+  std::string case_problem;
+
+  /// "[kind] rule: summary"
+  std::string headline() const;
+  /// Its input, outcome and replay command, as labelled lines.
+  std::string details() const;
+};
+
+struct RuleRecord {
+  CaseCounts counts;
+  std::vector<std::string> readings;
+};
+
+enum class Fate : uint8_t { kPassed, kFailed, kUnsupported, kKnown };
+
+/// What one run found out about one implementation.
+struct Record {
+  std::string name;
+  std::string version;
+  std::string spec;
+  /// Where `spec` is a relative path, the file that it named.
+  std::string path;
+  std::vector<std::string> options;
+  /// The verb, and the seed of a fuzz run.
+  std::string command;
+  std::optional<uint64_t> seed;
+  bool interrupted = false;
+  std::optional<std::string> skipped;
+
+  CaseCounts counts;
+  double seconds = 0;
+  /// The known ones come last.
+  std::vector<FindingRecord> findings;
+  std::map<std::string, RuleRecord> rules;
+  std::map<std::string, int64_t> unsupported_features;
+  /// The operations that were fuzzed.
+  std::vector<std::string> fuzzed;
+  /// Cases from files, by id, and the reasons for those that are known by their ids.
+  std::map<std::string, Fate> cases;
+  std::map<std::string, std::string> known_reasons;
+  std::vector<std::string> unexpected_passes;
+
+  /// The name with its version and options.
+  std::string title() const;
+  size_t new_findings() const;
+  /// "3 findings", "no findings", "nothing ran", "skipped" or "interrupted".
+  std::string verdict() const;
+  /// The finding that each failed or known case belongs to.
+  std::map<std::string, const FindingRecord*> findings_by_case() const;
+};
+
+using Records = std::vector<Record>;
+
+/// These throw a SetupError that names `source`, the key and the cause.
+Records to_records(const nlohmann::ordered_json& results, const std::string& source,
+                   Operations ops);
+Records read_records(const std::filesystem::path& path, Operations ops);
+/// Also takes a saved finding, and a case file, whose cases become findings without a kind.
+Records read_findings(const std::filesystem::path& path, Operations ops);
+
+/// "1 case", "2 cases"
+std::string counted(int64_t count, std::string_view noun);
+
+}  // namespace tensorvet

@@ -1,0 +1,85 @@
+# shellcheck shell=bash
+# Shared by the scripts here: installs what is missing, and builds. All talk goes to standard error.
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+venv=$root/build/venv
+
+say() { printf 'tensorvet: %s\n' "$*" >&2; }
+
+as_root() {
+  if [[ $(id -u) == 0 ]]; then "$@"; else sudo "$@"; fi
+}
+
+is_installed() {
+  [[ $(dpkg-query --show --showformat '${db:Status-Status}\n' "$@" 2>&1 | sort -u) == installed ]]
+}
+
+refresh_package_lists() {
+  [[ -n ${lists_are_fresh:-} ]] || as_root apt-get update -qq >&2
+  lists_are_fresh=1
+}
+
+# Elsewhere than on Debian or Ubuntu this does nothing, and CMake names what is missing.
+install_packages() {
+  if ! command -v apt-get >/dev/null || is_installed "$@"; then return; fi
+  local package missing=()
+  for package; do is_installed "$package" || missing+=("$package"); done
+  say "installing with apt-get: ${missing[*]}"
+  refresh_package_lists
+  as_root env DEBIAN_FRONTEND=noninteractive \
+    apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
+}
+
+# clang 19 brings libFuzzer. A release that does not have it builds with g++, without libFuzzer.
+has_clang() {
+  command -v clang++-19 >/dev/null && return
+  [[ ! -e $root/build/default/build.ninja ]] && command -v apt-get >/dev/null &&
+    refresh_package_lists && apt-cache show clang-19 >/dev/null 2>&1
+}
+
+# Sets $build to the configured build folder.
+configure() {
+  local preset=default
+  local packages=(g++ cmake ninja-build nlohmann-json3-dev libcli11-dev libfmt-dev libhwy-dev
+    libgtest-dev librapidcheck-dev python3 python3-pip python3-venv python3-numpy)
+  if has_clang; then
+    preset=clang
+    packages+=(clang-19 libclang-rt-19-dev llvm-19 libomp-19-dev)
+  fi
+  build=$root/build/$preset
+  install_packages "${packages[@]}"
+  [[ -e $build/build.ninja ]] && return
+  say "configuring $build; without a DLPack 1.x header, pip downloads apache-tvm-ffi for its copy"
+  quietly cmake -S "$root" --preset "$preset" -DTENSORVET_TEST_PYTHON="$venv/bin/python"
+}
+
+# Runs a command, and shows its output only if it fails.
+quietly() {
+  local log=$root/build/last-step.log
+  "$@" >"$log" 2>&1 </dev/null && return
+  tail -n 60 "$log" >&2
+  say "this failed: $*"
+  exit 2
+}
+
+# Installs, configures, and builds the given targets. Two scripts at once take turns.
+build_targets() {
+  mkdir -p "$root/build"
+  exec 9>"$root/build/.lock"
+  flock 9
+  configure
+  [[ -e $build/bin/tensorvet ]] || say "building; the first time takes a few minutes"
+  quietly cmake --build "$build" --parallel "$(nproc)" --target "$@"
+  exec 9>&-
+}
+
+# Makes $venv hold the packages of a requirements file in scripts/.
+install_python_packages() {
+  local stamp=$venv/$1
+  cmp -s "$root/scripts/$1" "$stamp" && return
+  install_packages python3 python3-venv
+  say "installing with pip into $venv: $(grep -v '^#' "$root/scripts/$1" | xargs)"
+  [[ -x $venv/bin/pip ]] || python3 -m venv "$venv"
+  "$venv/bin/pip" install --quiet --disable-pip-version-check -r "$root/scripts/$1" >&2
+  cp "$root/scripts/$1" "$stamp"
+}
