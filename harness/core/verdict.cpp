@@ -78,6 +78,21 @@ class Judge {
     return std::move(verdict_);
   }
 
+  void widen(Terms& terms, const std::vector<int64_t>& elements) const {
+    terms.errors |= lacks_optional_feature() ? kEveryError : errors();
+    if (!result_allowed() || terms.shape.value_or(shape()) != shape()) return;
+    terms.shape = shape();
+    const auto components = static_cast<size_t>(components_of(oracle_.dtype));
+    terms.values.resize(elements.size() * components);
+    Acceptable own;
+    for (size_t i = 0; i < terms.values.size(); ++i) {
+      accept(elements[i / components], static_cast<int>(i % components), own);
+      Acceptable& all = terms.values[i];
+      all.free |= own.free;
+      all.ranges.insert(all.ranges.end(), own.ranges.begin(), own.ranges.end());
+    }
+  }
+
  private:
   ErrorSet errors() const {
     if (literal_) return literal_->error ? error_set(*literal_->error) : 0;
@@ -296,6 +311,21 @@ Verdict judge(const Case& c, const Outcome& outcome, const Policy& policy) {
   by_file->oracle_disagrees = by_file->failed() != by_oracle.failed();
   by_file->readings = std::move(by_oracle.readings);
   return std::move(*by_file);
+}
+
+Terms terms_of(const Case& c, const Policy& policy, const std::vector<int64_t>& elements) {
+  const Expectation oracle = c.op->expect(c);
+  const Outcome none;
+  Terms terms{.dtype = oracle.dtype};
+  // A file lists every reading, and only the oracle can tell which of them --like means.
+  if (c.expect.empty() || !policy.like.empty()) {
+    Judge(c, none, policy, oracle, nullptr).widen(terms, elements);
+    return terms;
+  }
+  for (const Expected& expected : c.expect) {
+    Judge(c, none, policy, oracle, &expected).widen(terms, elements);
+  }
+  return terms;
 }
 
 }  // namespace tensorvet

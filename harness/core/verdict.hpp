@@ -50,4 +50,16 @@ struct Policy {
 /// Judges an outcome against the case's `expect`, or against the oracle where there is none.
 Verdict judge(const Case& c, const Outcome& outcome, const Policy& policy = {});
 
+/// What judge() accepts, for a check that runs without the harness.
+struct Terms {
+  /// The classes with which the case may be rejected.
+  ErrorSet errors = 0;
+  /// The output's shape, if it may succeed.
+  std::optional<Dims> shape;
+  DType dtype = DType::kBool;
+  /// For each component of each element that was asked for. Alternatives are merged.
+  std::vector<Acceptable> values;
+};
+Terms terms_of(const Case& c, const Policy& policy, const std::vector<int64_t>& elements = {});
+
 }  // namespace tensorvet
