@@ -7,7 +7,7 @@
 # That fuzzer runs each input as every operation, or as the one that $TENSORVET_OP names. To fix the
 # operation at build time, add select_operation.cpp (installed in share/tensorvet/fuzz) with the
 # definition TENSORVET_FUZZ_OPERATION="grid_sample". The driver also defines LLVMFuzzerInitialize,
-# __asan_default_options and __ubsan_default_options.
+# LLVMFuzzerCustomMutator, __asan_default_options and __ubsan_default_options.
 add_library(tensorvet_fuzz_driver STATIC driver.cpp $<TARGET_OBJECTS:tensorvet_core>
             $<TARGET_OBJECTS:tensorvet_ops> $<TARGET_OBJECTS:tensorvet_exec>)
 add_library(tensorvet::fuzz_driver ALIAS tensorvet_fuzz_driver)

@@ -15,11 +15,14 @@
 #include "core/text.hpp"
 #include "exec/fuzzer_link.hpp"
 #include "exec/in_process.hpp"
+#include "exec/sanitizers.hpp"
 #include "exec/serve.hpp"
 #include "ops/operations.hpp"
 
 /// Defined by select_operation.cpp, in a target for one operation.
 extern "C" __attribute__((weak)) const char tensorvet_fuzz_operation[];
+/// libFuzzer's own mutations. Other fuzzing engines may lack them.
+extern "C" __attribute__((weak)) size_t LLVMFuzzerMutate(uint8_t* data, size_t size, size_t limit);
 
 namespace tensorvet {
 namespace {
@@ -29,6 +32,8 @@ constexpr int kKeep = 0;
 constexpr int kDrop = -1;
 /// A case with more work is run, but its mutations would take most of the fuzzer's time.
 constexpr int64_t kMaxKeptWork = int64_t{1} << 15;
+/// One mutation in so many draws the input again from some byte on.
+constexpr uint64_t kRedrawOdds = 3;
 constexpr size_t kFeatureSlots = 16 * FeatureSet().size();
 
 /// libFuzzer counts these as coverage. They lead it to every feature of the cases, also where
@@ -99,7 +104,10 @@ void initialize(const Configuration& configuration) {
   const LoadedPlugin loaded = configuration.plugin.empty()
                                   ? open_plugin(tensorvet_plugin(), configuration.options)
                                   : load_plugin(configuration.plugin, configuration.options);
-  if (configuration.worker) serve(loaded, {fork, true});
+  if (configuration.worker) {
+    start_symbolizer();
+    serve(loaded, {fork, true});
+  }
   // Never freed: a plug-in may hold on to what it was handed until the process ends.
   selected = new std::vector(select_operations());
   subject = new InProcess(loaded, operations(), configuration.like);
@@ -124,7 +132,7 @@ void print_running_case() {
 
 /// libFuzzer installs its handler only after LLVMFuzzerInitialize, and only if there is none.
 bool print_case_on_abort() {
-  struct sigaction action {};
+  struct sigaction action{};
   action.sa_handler = [](int signal) {
     print_running_case();
     sigaction(signal, &libfuzzer_on_abort, nullptr);
@@ -156,7 +164,6 @@ bool run(size_t index, std::span<const uint8_t> bytes) {
   running = &c;
   const Verdict verdict = subject->examine(c);
   if (engine) {
-    engine->placement = subject->placement();
     engine->put(op, verdict);
   } else if (verdict.failed()) {
     report(verdict);
@@ -168,8 +175,21 @@ bool run(size_t index, std::span<const uint8_t> bytes) {
     if (features[i]) feature_seen[(index * features.size() + i) % kFeatureSlots] = 1;
   }
   const auto is_cheap = [&](const Case& call) { return op.plan(call).work <= kMaxKeptWork; };
-  return verdict.kind == Kind::kPassed && is_cheap(c) &&
-         std::all_of(c.after.begin(), c.after.end(), is_cheap);
+  // An unsupported case is kept: it costs little, and may be one mutation from a supported one.
+  return !verdict.failed() && is_cheap(c) && std::all_of(c.after.begin(), c.after.end(), is_cheap);
+}
+
+/// A case takes dozens of choices, and a missing byte gives the plainest. Byte by byte, libFuzzer
+/// would take minutes to grow inputs that reach the later ones.
+size_t mutate(std::span<uint8_t> buffer, size_t size, unsigned seed) {
+  SeededChoices choices(seed);
+  if (LLVMFuzzerMutate && !choices.one_in(kRedrawOdds)) {
+    return LLVMFuzzerMutate(buffer.data(), size, buffer.size());
+  }
+  const size_t kept = choices.one_in(2) ? 0 : choices.below(size + 1);
+  const size_t end = std::min(buffer.size(), kept + kUsefulInputBytes / 2);
+  for (size_t i = kept; i < end; ++i) buffer[i] = static_cast<uint8_t>(choices.below(256));
+  return end;
 }
 
 }  // namespace
@@ -200,14 +220,19 @@ TENSORVET_EXPORT int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   return keep ? kKeep : kDrop;
 }
 
+TENSORVET_EXPORT size_t LLVMFuzzerCustomMutator(uint8_t* data, size_t size, size_t limit,
+                                                unsigned seed) {
+  limit = std::min(limit, tensorvet::kUsefulInputBytes);
+  return tensorvet::mutate({data, limit}, std::min(size, limit), seed);
+}
+
 TENSORVET_EXPORT void __asan_on_error() {
-  tensorvet::note_memory_fault("makes an invalid access that AddressSanitizer reports");
+  tensorvet::note_memory_fault(tensorvet::kAsanFault);
   tensorvet::print_running_case();
 }
 
 TENSORVET_EXPORT void __ubsan_on_report() { tensorvet::print_running_case(); }
 
-/// Cases are small, so a small quarantine still spans thousands of calls.
-TENSORVET_EXPORT const char* __asan_default_options() { return "quarantine_size_mb=32"; }
-TENSORVET_EXPORT const char* __ubsan_default_options() { return "halt_on_error=1"; }
+TENSORVET_EXPORT const char* __asan_default_options() { return tensorvet::kAsanOptions; }
+TENSORVET_EXPORT const char* __ubsan_default_options() { return tensorvet::kUbsanOptions; }
 }

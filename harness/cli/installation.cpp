@@ -4,10 +4,10 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <fstream>
 
 #include "core/error.hpp"
 #include "core/text.hpp"
+#include "exec/library_file.hpp"
 
 namespace tensorvet {
 namespace {
@@ -48,20 +48,11 @@ fs::path file_of(const std::string& spec) {
   return {};
 }
 
-/// A plug-in built with AddressSanitizer loads only into a process that has its runtime.
-bool needs_sanitizer(const fs::path& library) {
-  constexpr std::string_view kSymbol("\0__asan_init\0", 13);
-  // The names of dynamic symbols come early in a shared library.
-  std::string head(size_t{4} << 20, '\0');
-  std::ifstream(library, std::ios::binary).read(head.data(), std::ssize(head));
-  return head.find(kSymbol) != std::string::npos;
-}
-
 fs::path worker_for(const fs::path& library) {
   if (!needs_sanitizer(library)) return lib_folder() / "tensorvet-worker";
   fs::path worker = lib_folder() / "tensorvet-worker-asan";
   if (fs::exists(worker)) return worker;
-  throw SetupError(fmt::format("{} is built with AddressSanitizer", library.string()),
+  throw SetupError(fmt::format("{} is built with sanitizers", library.string()),
                    "this tensorvet has no sanitized worker; build it with the plug-in's compiler");
 }
 
@@ -109,7 +100,7 @@ Target resolve(const std::string& spec, const RunOptions& options) {
                      fmt::format("give a shared library, a .py file, or one of {}",
                                  fmt::join(builtin_implementations(), ", ")));
   } else if (file.extension() == ".py") {
-    command = {options.python, "-B", share_folder() / "host" / "tensorvet_host.py",
+    command = {options.python, share_folder() / "host" / "tensorvet_host.py",
                lib_folder() / "tensorvet-worker.so", file};
     if (options.python != "python3") target.flags += " --python " + shell_word(options.python);
   } else {

@@ -23,6 +23,7 @@ void add_run_options(CLI::App& app, RunOptions& o) {
                "cpu (the default), cuda, an adapter, a shared library or a .py file; repeatable");
   add_repeated(app, "--option", o.plugin_options, "[SPEC:]KEY=VALUE", "Pass an option to plug-ins");
   app.add_option("--python", o.python, "The interpreter that has the library under test")
+      ->envname("TENSORVET_PYTHON")
       ->type_name("INTERPRETER");
   add_repeated(app, "--op", o.ops, "OP", "Only this operation; repeatable");
   add_repeated(app, "--known", o.known, "FILE", "Accept the failures listed there; repeatable");
@@ -78,6 +79,10 @@ void add_fuzz(CLI::App& app, RunOptions& o) {
   fuzz.add_option("--jobs", o.jobs, "Workers to run at once (default 1)")
       ->check(CLI::Range(1, 1024).description(""))
       ->type_name("N");
+  fuzz.add_option("--engine", o.engine, "libfuzzer follows coverage, under ASan and UBSan")
+      ->check(CLI::IsMember({"generate", "libfuzzer"}));
+  fuzz.add_option("--corpus", o.corpus, "Where libfuzzer keeps its inputs from run to run")
+      ->type_name("DIR");
   fuzz.footer(R"(Examples:
   tensorvet fuzz --impl torch --python .venv/bin/python --time 60
   tensorvet fuzz --impl ./kernel.so --op grid_sample --seed 1 --cases 100000 --jobs 4
@@ -101,6 +106,7 @@ void add_list(CLI::App& app, ListOptions& o) {
   list.add_option("topic", o.topic, "Only this; by default all but the features")
       ->check(CLI::IsMember({"operations", "rules", "features", "adapters"}));
   list.add_option("--python", o.python, "The interpreter in which to try the adapters")
+      ->envname("TENSORVET_PYTHON")
       ->type_name("INTERPRETER");
   list.add_option("--json", o.json, "Write it as JSON; - is standard output")->type_name("FILE");
   list.footer(R"(Examples:

@@ -7,11 +7,13 @@
 #include "cli/installation.hpp"
 #include "cli/outputs.hpp"
 #include "cli/sources.hpp"
+#include "core/error.hpp"
 #include "core/files.hpp"
 #include "core/json.hpp"
 #include "core/text.hpp"
 #include "ops/operations.hpp"
 #include "run/interrupt.hpp"
+#include "run/libfuzzer.hpp"
 #include "run/results.hpp"
 
 namespace tensorvet {
@@ -43,6 +45,15 @@ FuzzPlan plan_of(const RunOptions& options, Operations selected) {
   return plan;
 }
 
+std::unique_ptr<LibFuzzer> libfuzzer_of(const RunOptions& options, Operations selected) {
+  if (options.engine == "libfuzzer") {
+    const LibFuzzer::Folders folders{lib_folder(), share_folder() / "corpus", options.corpus};
+    return std::make_unique<LibFuzzer>(folders, selected);
+  }
+  if (!options.corpus.empty()) throw SetupError("--corpus needs --engine libfuzzer");
+  return nullptr;
+}
+
 int exit_status(const Json& results) {
   bool findings = false;
   bool ran = false;
@@ -65,14 +76,19 @@ int run_command(const RunOptions& options) {
   const Settings settings = settings_of(options);
   const bool fuzzing = options.verb == "fuzz";
   const std::vector<const Operation*> selected = selected_operations(options);
-  const FuzzPlan plan = plan_of(options, selected);
+  FuzzPlan plan = plan_of(options, selected);
   const std::vector<Case> cases = fuzzing ? std::vector<Case>() : load_cases(options);
   require_writable_outputs(options);
   if (!settings.out.empty()) require_writable(settings.out);
+  const std::unique_ptr<LibFuzzer> libfuzzer = libfuzzer_of(options, selected);
+  plan.libfuzzer = libfuzzer.get();
 
   // All of them load before any runs, so that a slip in the last one shows at once.
   std::list<Session> sessions;
-  for (const std::string& spec : options.impls) sessions.emplace_back(settings, resolve(spec, options));
+  for (const std::string& spec : options.impls) {
+    const Target target = resolve(spec, options);
+    sessions.emplace_back(settings, libfuzzer ? libfuzzer->host(target) : target);
+  }
   catch_interrupts();
   for (Session& session : sessions) {
     if (fuzzing) {

@@ -7,10 +7,10 @@
 #include <map>
 
 #include "cli/installation.hpp"
+#include "cli/raw_inputs.hpp"
 #include "core/case_file.hpp"
 #include "core/error.hpp"
 #include "core/files.hpp"
-#include "core/stream.hpp"
 #include "ops/operations.hpp"
 
 namespace tensorvet {
@@ -29,29 +29,15 @@ std::vector<fs::path> files_in(const fs::path& folder, bool with_raw) {
     const std::string name = entry->path().filename();
     if (name.starts_with('.')) entry.disable_recursion_pending();
     if (!entry->is_regular_file() || name.starts_with('.') || name.ends_with(".schema.json")) continue;
-    if (is_json(name) || (with_raw && !entry->path().has_extension())) files.push_back(*entry);
+    if (is_json(name) || (with_raw && is_named_like_raw_input(*entry))) files.push_back(*entry);
   }
   std::sort(files.begin(), files.end());
   return files;
 }
 
-/// A fuzzer's input does not say which operation it is for. Unless its path does, it is run as
-/// each one.
-std::vector<Case> read_raw(const fs::path& path, Operations candidates) {
-  std::vector<const Operation*> ops(candidates.begin(), candidates.end());
-  const auto named = [&](const Operation* op) {
-    return path.parent_path().filename() == op->name() ||
-           path.filename().string().starts_with(op->name());
-  };
-  if (std::any_of(ops.begin(), ops.end(), named)) std::erase_if(ops, std::not_fn(named));
-  const std::string bytes = read_file(path);
-  std::vector<Case> cases;
-  for (const Operation* op : ops) {
-    cases.push_back(
-        case_from_bytes(*op, {reinterpret_cast<const uint8_t*>(bytes.data()), bytes.size()}));
-    cases.back().id = fmt::format("{}/raw/{}", op->name(), path.filename().string());
-  }
-  return cases;
+/// Any bytes are a fuzzer's input, so a case file under another name must not be taken for one.
+bool looks_like_case_file(std::string_view text) {
+  return text.find("\"cases\"") != std::string_view::npos;
 }
 
 bool matches(const std::vector<std::string>& patterns, std::string_view text) {
@@ -92,8 +78,10 @@ class Collection {
 
  private:
   void add_file(const fs::path& path) {
-    const bool raw = replay_ && !is_json(path);
-    for (Case& c : raw ? read_raw(path, ops_) : read_cases(path, operations())) {
+    const std::string text = read_file(path);
+    const bool raw = replay_ && !is_json(path) && !looks_like_case_file(text);
+    for (Case& c : raw ? cases_of_raw_input(path, text, ops_)
+                       : parse_cases(text, path.string(), operations())) {
       add_case(std::move(c), path);
     }
   }

@@ -23,6 +23,9 @@ inline constexpr std::string_view kOption = "--option=";
 inline constexpr std::string_view kLike = "--like=";
 }  // namespace fuzzer_flag
 
+/// Next to no case takes more choices than this many bytes hold.
+inline constexpr size_t kUsefulInputBytes = 256;
+
 struct FuzzerLink {
   static constexpr size_t kMaxInputBytes = 4096;
 
@@ -39,7 +42,6 @@ struct FuzzerLink {
   /// Whether the input that the engine last let run has a verdict, which the rest then holds.
   std::atomic<bool> judged;
   Kind kind;
-  Placement placement;
   int64_t elements_judged;
   int64_t elements_free;
   char summary[256];

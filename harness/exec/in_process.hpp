@@ -19,10 +19,6 @@ class InProcess {
   /// Judges a case in both placements, after the calls in its `after`. The first failure counts.
   Verdict examine(const Case& c);
 
-  /// That of the latest call.
-  Placement placement() const { return request_.placement; }
-  const Invoker& invoker() const { return invoker_; }
-
  private:
   const std::string* excluded(const Case& c) const;
 

@@ -3,6 +3,7 @@
 #include <future>
 
 #include "core/stream.hpp"
+#include "run/guided_runner.hpp"
 #include "run/interrupt.hpp"
 #include "run/progress.hpp"
 #include "run/runner.hpp"
@@ -46,10 +47,18 @@ void Session::check(const std::vector<Case>& cases) {
 
 void Session::fuzz_job(Subject& subject, const FuzzPlan& plan) {
   Runner runner(subject, ledger_, plan.cases ? Runner::Mode::kCounted : Runner::Mode::kTimed);
+  std::optional<GuidedRunner> guided;
+  if (plan.libfuzzer) {
+    guided.emplace(subject, ledger_, *plan.libfuzzer, plan.operations, [this] { return cancelled(); });
+  }
   while (!ledger_.stop && !interrupted() && !(deadline_ && Clock::now() > *deadline_)) {
     const uint64_t block = next_block_++;
     const auto left = plan.cases.value_or(INT64_MAX) - static_cast<int64_t>(block * kBlockCases);
     if (left <= 0) return;
+    if (guided) {
+      guided->run(plan.seed, block, std::min(kBlockCases, static_cast<size_t>(left)));
+      continue;
+    }
     std::vector<Case> cases = generate_block(plan.operations, plan.seed, block);
     cases.resize(std::min(cases.size(), static_cast<size_t>(left)));
     runner.run(std::move(cases));

@@ -5,12 +5,16 @@
 
 namespace tensorvet {
 
+class LibFuzzer;
+
 struct FuzzPlan {
   Operations operations;
   uint64_t seed = 0;
   std::optional<double> seconds;
   std::optional<int64_t> cases;
   unsigned jobs = 1;
+  /// If set, it picks the cases, and the session's target is one that it hosts.
+  const LibFuzzer* libfuzzer = nullptr;
 };
 
 /// One implementation, from its loading to the end of the run.

@@ -2,15 +2,19 @@
 
 #include <unistd.h>
 
+#include "exec/sanitizers.hpp"
 #include "exec/serve.hpp"
 
-/// AddressSanitizer calls this before it reports, in the worker that is linked with it.
-extern "C" TENSORVET_EXPORT void __asan_on_error() {
-  tensorvet::note_memory_fault("makes an invalid access that AddressSanitizer reports");
+// The sanitizers call these, in the worker that is linked with them.
+extern "C" {
+TENSORVET_EXPORT void __asan_on_error() { tensorvet::note_memory_fault(tensorvet::kAsanFault); }
+TENSORVET_EXPORT const char* __asan_default_options() { return tensorvet::kAsanOptions; }
+TENSORVET_EXPORT const char* __ubsan_default_options() { return tensorvet::kUbsanOptions; }
 }
 
 int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape): it shows as a crash.
   tensorvet::become_worker();
   if (argc < 2) return 2;
+  tensorvet::start_symbolizer();
   tensorvet::serve(tensorvet::load_plugin(argv[1], {argv + 2, argv + argc}), {fork, true});
 }

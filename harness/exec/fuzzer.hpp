@@ -1,0 +1,33 @@
+#pragma once
+
+#include "exec/fuzzer_link.hpp"
+#include "exec/worker.hpp"
+
+namespace tensorvet {
+
+/// The supervisor's handle on one running libFuzzer target. Between calls the target stands still,
+/// with an input that it would like to run. Each call that waits may throw Cancelled.
+class Fuzzer {
+ public:
+  /// Throws SetupError if the target ends before it has an input.
+  Fuzzer(const Launch& launch, std::function<bool()> cancelled);
+
+  /// Once it is not, only a new one can go on.
+  bool alive() const { return alive_; }
+  std::vector<uint8_t> input() const;
+
+  void skip();
+  /// Lets it run the input, which stands for `c`. Its death, and silence for `timeout` seconds, are
+  /// verdicts too.
+  Verdict run(const Case& c, double timeout);
+
+ private:
+  bool advance(std::optional<double> timeout);
+
+  std::function<bool()> cancelled_;
+  Process process_;
+  FuzzerLink& link_;
+  bool alive_ = true;
+};
+
+}  // namespace tensorvet
