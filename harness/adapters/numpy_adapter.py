@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 import numpy as np
-from tensorvet_adapters import NUMPY_DTYPES, Array, require_countable_bytes
+from tensorvet_adapters import NUMPY_DTYPES, Array, excuse_if_too_large
 from tensorvet_tensor import Tensor
 
 NAME = "numpy"
@@ -17,8 +17,11 @@ SUPPORTS: dict[str, dict[str, Any]] = {
 
 
 def is_contiguous(tensor: Tensor) -> bool:
-    require_countable_bytes(tensor)
-    return from_dlpack(tensor).flags.c_contiguous
+    try:
+        return from_dlpack(tensor).flags.c_contiguous
+    except ValueError:
+        excuse_if_too_large(tensor)
+        raise
 
 
 def from_dlpack(tensor: Any) -> Array:

@@ -1,18 +1,16 @@
-"""ONNX Runtime, through its Python package. Option: provider=NAME, an execution provider."""
+"""ONNX Runtime, through its Python package.
+
+Options: provider=NAME selects an execution provider, and any other goes to that provider.
+"""
 
 from __future__ import annotations
 
 import functools
+import itertools
 import os
 from typing import Any
 
-from tensorvet_adapters import (
-    FLOATS,
-    INTEGERS,
-    Attribute,
-    NoDeviceError,
-    require_countable_bytes,
-)
+from tensorvet_adapters import FLOATS, INTEGERS, Attribute, NoDeviceError, excuse_if_too_large
 from tensorvet_onnx import grid_sample_model
 from tensorvet_tensor import Tensor
 
@@ -36,23 +34,26 @@ CPU = "CPUExecutionProvider"
 #: These derive from Exception alone. A failed check in a kernel arrives as any of them.
 REFUSALS = (core.Fail, core.InvalidArgument, core.InvalidGraph, core.RuntimeException)
 _provider = CPU
+_provider_options: dict[str, str] = {}
 
 
-def configure(provider: str = CPU) -> None:
-    global _provider, VERSION
+def configure(provider: str = CPU, **provider_options: str) -> None:
+    global _provider, _provider_options, VERSION
     names = {name.lower(): name for name in ort.get_all_providers()}
     name = names.get(provider.lower()) or names.get(f"{provider.lower()}executionprovider")
     if name is None:
         raise ValueError(f"provider is {provider!r}, not one of {', '.join(names.values())}")
+    if name == CPU and provider_options:
+        raise ValueError(f"{CPU} takes no options, but got {', '.join(provider_options)}")
     if name == CPU:
-        return
+        return _open_common_sessions()
     if name not in ort.get_available_providers():
         raise NoDeviceError(f"this build of ONNX Runtime has no {name}")
+    _provider, _provider_options, VERSION = name, provider_options, f"{VERSION} {name}"
     try:
         _open(grid_sample_model("float32", "float32", 16, {}), name)
     except (*REFUSALS, core.EPFail, core.NotImplemented, RuntimeError, ValueError) as error:
         raise NoDeviceError(f"{name} cannot run GridSample here: {error}") from None
-    _provider, VERSION = name, f"{VERSION} {name}"
 
 
 def _open(model: bytes, provider: str) -> Any:
@@ -63,7 +64,8 @@ def _open(model: bytes, provider: str) -> Any:
     options.enable_cpu_mem_arena = False
     if provider != CPU:
         options.add_session_config_entry("session.disable_cpu_ep_fallback", "1")
-    session = ort.InferenceSession(model, options, [provider], enable_fallback=False)
+    settings = _provider_options if provider != CPU else {}
+    session = ort.InferenceSession(model, options, [provider], [settings], enable_fallback=False)
     session.disable_fallback()
     return session
 
@@ -71,6 +73,8 @@ def _open(model: bytes, provider: str) -> Any:
 @functools.lru_cache(maxsize=4096)
 def _session(x_dtype: str, grid_dtype: str, opset: int, *attributes: tuple[str, Attribute]) -> Any:
     """A session, or else the type and text of the error to raise, so that both are cached."""
+    if attributes and isinstance(plain := _session(x_dtype, grid_dtype, opset), tuple):
+        return plain
     model = grid_sample_model(x_dtype, grid_dtype, opset, dict(attributes))
     try:
         session = _open(model, CPU)
@@ -82,6 +86,19 @@ def _session(x_dtype: str, grid_dtype: str, opset: int, *attributes: tuple[str, 
         return session if _provider == CPU else _open(model, _provider)
     except (*REFUSALS, core.NotImplemented):
         return NotImplementedError, f"{_provider} leaves this node to the CPU"
+
+
+def _open_common_sessions() -> None:
+    """A session costs as much as 30 calls, and only those opened while loading outlive a crash."""
+    for dtype, opset in itertools.product(FLOATS, (16, 20, 22)):
+        prefix = "bi" if opset < 20 else ""
+        values = {
+            "align_corners": (0, 1),
+            "mode": (f"{prefix}linear", "nearest", f"{prefix}cubic"),
+            "padding_mode": ("zeros", "border", "reflection"),
+        }
+        for chosen in itertools.product(*values.values()):
+            _session(dtype, dtype, opset, *zip(values, chosen))
 
 
 def grid_sample(x: Tensor, grid: Tensor, opset: int, layout: str, **attributes: Attribute) -> Any:
@@ -109,17 +126,22 @@ def _import(tensor: Tensor) -> Any:
 
 
 def from_dlpack(tensor: Tensor) -> Any:
-    value = _import(tensor)
+    try:
+        value = _import(tensor)
+    except RuntimeError:
+        if tensor.dtype == "bool" and "is_bool_tensor" in str(core.OrtValue.from_dlpack.__doc__):
+            raise NotImplementedError("this release takes bool only as flagged uint8") from None
+        raise
     return value if tensor.dtype == "bfloat16" else value.numpy()
 
 
 def is_contiguous(tensor: Tensor) -> bool:
     """It imports contiguous tensors only, and has no other way to ask."""
-    require_countable_bytes(tensor)
     try:
         _import(tensor)
     except NotImplementedError:
         raise
     except RuntimeError:
+        excuse_if_too_large(tensor)
         return False
     return True

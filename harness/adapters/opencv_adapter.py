@@ -12,7 +12,15 @@ from tensorvet_tensor import Tensor
 
 NAME = "opencv"
 VERSION = cv2.__version__
-SUPPORTS: dict[str, dict[str, Any]] = {"grid_sample": {"layout": "nchw"}}
+# The layer names these types and ranks. A net converts a 16-bit float input to float32, so it has
+# no output of such a type. Ranks below 3 are invalid, and so are still sent.
+SUPPORTS: dict[str, dict[str, Any]] = {
+    "grid_sample": {
+        "dtype": ["int8", "uint8", "float32"],
+        "layout": "nchw",
+        "rank": [0, 1, 2, 4, 5],
+    }
+}
 
 if int(VERSION.split(".")[0]) < 5:
     raise ImportError(f"OpenCV {VERSION} has no GridSample, which came with version 5")

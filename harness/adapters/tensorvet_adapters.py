@@ -25,15 +25,18 @@ class NoDeviceError(Exception):
     no_device = True
 
 
-def require_countable_bytes(tensor: Tensor) -> None:
-    """For a library that shows its contiguity test only on a tensor that it has imported.
+def excuse_if_too_large(tensor: Tensor) -> None:
+    """For a library that has refused to import a tensor, so that its contiguity cannot be asked.
 
-    No tensor has 2^63 bytes, so refusing one says nothing of that test. Invalid extents pass.
+    No tensor takes or spans 2^63 bytes, so refusing one says nothing of that test.
     """
+    if min(tensor.shape, default=0) < 0 or math.prod(tensor.shape) >= 2**63:
+        return  # These are invalid, and to refuse them is an answer.
     size = max(DTYPES[tensor.dtype][1] // 8, 1)
-    count = math.prod(tensor.shape)
-    if count < 2**63 <= count * size:
-        raise NotImplementedError("the size in bytes is past int64")
+    count = math.prod(filter(None, tensor.shape))
+    span = sum(abs(step) * max(n - 1, 1) for step, n in zip(tensor.strides or (), tensor.shape))
+    if max(count, span + 1) * size + tensor.byte_offset >= 2**63:
+        raise NotImplementedError("refused, with a size in bytes past int64")
 
 
 def translate(names: dict[str, Any], attribute: str, value: Attribute) -> Any:

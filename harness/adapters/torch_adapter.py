@@ -10,7 +10,7 @@ from tensorvet_adapters import (
     NUMPY_DTYPES,
     Attribute,
     NoDeviceError,
-    require_countable_bytes,
+    excuse_if_too_large,
     translate_mode,
 )
 from tensorvet_tensor import Tensor
@@ -51,8 +51,11 @@ def _hold(tensor: Tensor) -> Any:
 
 
 def is_contiguous(tensor: Tensor) -> bool:
-    require_countable_bytes(tensor)
-    return bool(_hold(tensor).is_contiguous())
+    try:
+        return bool(_hold(tensor).is_contiguous())
+    except (RuntimeError, ValueError):
+        excuse_if_too_large(tensor)
+        raise
 
 
 def from_dlpack(tensor: Tensor) -> Any:

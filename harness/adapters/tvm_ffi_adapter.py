@@ -14,7 +14,6 @@ import tvm_ffi
 
 NAME = "tvm-ffi"
 VERSION = tvm_ffi.__version__
-SUPPORTS: dict[str, dict[str, Any]] = {"is_contiguous": {"device": "cpu"}}
 
 
 def is_contiguous(tensor: Tensor) -> bool:

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cstring>
 #include <set>
 
 #include "core/error.hpp"
@@ -58,7 +59,9 @@ void write_outputs(const Json& results, const RunOptions& options) {
                                  [](const Output& output) { return output.path == "-"; });
   const TerminalStyle style{wants_colour(taken ? STDERR_FILENO : STDOUT_FILENO), options.verbose};
   std::fputs(to_terminal(results, style).c_str(), taken ? stderr : stdout);
+  const int error = std::fflush(stdout) != 0 || std::ferror(stdout) ? errno : 0;
   for (const Output& output : outputs) write_file(output.path, output.render(results));
+  if (error) throw SetupError(std::string("standard output: cannot write: ") + std::strerror(error));
 }
 
 }  // namespace tensorvet

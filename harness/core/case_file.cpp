@@ -1,7 +1,6 @@
 #include "core/case_file.hpp"
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include <set>
 
@@ -18,7 +17,7 @@ const Operation& read_operation(const Node& node, Operations operations) {
   if (const Operation* op = operation_named(operations, node.text())) return *op;
   std::vector<std::string_view> names;
   for (const Operation* op : operations) names.push_back(op->name());
-  node.fail(fmt::format("is \"{}\", but must be one of {}", node.text(), fmt::join(names, ", ")));
+  node.fail_choice(names);
 }
 
 Attributes read_attributes(const Node& node, const Operation& op) {
@@ -49,7 +48,7 @@ ErrorClass read_error_class(const Node& node) {
     names.push_back(name_of(static_cast<ErrorClass>(i)));
     if (names.back() == node.text()) return static_cast<ErrorClass>(i);
   }
-  node.fail(fmt::format("is \"{}\", but must be one of {}", node.text(), fmt::join(names, ", ")));
+  node.fail_choice(names);
 }
 
 double read_tolerance(const Node& node, std::string_view key) {
@@ -107,7 +106,7 @@ Case read_call(const Node& node, Operations operations) {
 Node named(const Node& node) {
   const Node id = node.at("id");
   if (id.text().empty()) id.fail("is empty");
-  return {node.json(), fmt::format("{}: case \"{}\"", node.context(), id.text())};
+  return {node.json(), fmt::format("{}: case {}", node.context(), in_quotes(id.text()))};
 }
 
 Json expected_json(const Expected& expected, const Case& c) {
@@ -127,7 +126,8 @@ Json expected_json(const Expected& expected, const Case& c) {
 
 Case read_case(const Node& unnamed, Operations operations) {
   const Node node = named(unnamed);
-  node.allow_keys({"id", "op", "note", "rules", "links", "attributes", "inputs", "expect", "after"});
+  node.allow_keys(
+      {"id", "op", "note", "rules", "links", "attributes", "inputs", "expect", "after"});
   Case c = read_call(node, operations);
   if (const auto links = node.find("links")) c.links = links->texts();
   if (const auto rules = node.find("rules")) c.rules = rules->texts();

@@ -14,11 +14,27 @@ namespace {
 
 /// Objects keep their keys in order and look them up one by one, so their size is limited too.
 constexpr size_t kMaxKeys = 1024;
+constexpr size_t kMaxItems = size_t{1} << 24;
+constexpr size_t kMaxQuotedBytes = 200;
+
+/// What the author of a file most likely meant, given the byte at which parsing stopped.
+std::string_view hint_at(std::string_view text, size_t at) {
+  const std::string_view rest = text.substr(std::min(at, text.size()));
+  if (rest.starts_with("NaN") || rest.starts_with("Infinity")) {
+    return R"(JSON has no such number; write "nan", "inf" or "-inf", with the quotes)";
+  }
+  const size_t previous = text.substr(0, at).find_last_not_of(" \t\r\n");
+  const bool closes = rest.starts_with(']') || rest.starts_with('}');
+  if (closes && previous != std::string_view::npos && text[previous] == ',') {
+    return "JSON allows no comma after the last item";
+  }
+  return {};
+}
 
 /// A first pass, for the faults that building a document would hide or choke on.
 class Screen final : public nlohmann::json_sax<Json> {
  public:
-  explicit Screen(const std::string& source) : source_(source) {}
+  Screen(std::string_view text, const std::string& source) : text_(text), source_(source) {}
 
   bool null() override { return value(); }
   bool boolean(bool) override { return value(); }
@@ -40,11 +56,12 @@ class Screen final : public nlohmann::json_sax<Json> {
     return true;
   }
 
-  bool parse_error(size_t, const std::string&, const Json::exception& error) override {
+  bool parse_error(size_t bytes_read, const std::string&, const Json::exception& error) override {
     std::string_view what = error.what();
     what.remove_prefix(what.find("] ") + 2);
     const std::string near = levels_.empty() ? "" : fmt::format(" (near {})", path());
-    throw SetupError(fmt::format("{}: {}{}", source_, what.substr(0, 300), near));
+    throw SetupError(fmt::format("{}: {}{}", source_, what.substr(0, 300), near),
+                     std::string(hint_at(text_, bytes_read - 1)));
   }
 
  private:
@@ -55,7 +72,9 @@ class Screen final : public nlohmann::json_sax<Json> {
   };
 
   bool value() {
-    if (!levels_.empty()) ++levels_.back().items;
+    if (!levels_.empty() && ++levels_.back().items > kMaxItems) {
+      fail(fmt::format("is past the limit of {} items", kMaxItems));
+    }
     return true;
   }
   bool open() {
@@ -75,7 +94,7 @@ class Screen final : public nlohmann::json_sax<Json> {
     std::string path;
     for (const Level& level : levels_) {
       if (!level.keys.empty()) {
-        path += (path.empty() ? "" : ".") + level.key;
+        path += (path.empty() ? "" : ".") + level.key.substr(0, kMaxQuotedBytes);
       } else if (level.items != 0) {
         path += fmt::format("[{}]", level.items - 1);
       }
@@ -87,6 +106,7 @@ class Screen final : public nlohmann::json_sax<Json> {
     throw SetupError(fmt::format("{}: {} {}", source_, path(), problem));
   }
 
+  std::string_view text_;
   const std::string& source_;
   std::vector<Level> levels_;
 };
@@ -124,9 +144,20 @@ void write(const Json& json, size_t indent, std::string& out) {
 }  // namespace
 
 Json parse_json(std::string_view text, const std::string& source) {
-  Screen screen(source);
+  if (text.empty()) throw SetupError(source + ": the file is empty");
+  // The parser would take a NUL for the end of the text.
+  if (const size_t at = text.find('\0'); at != std::string_view::npos) {
+    throw SetupError(fmt::format("{}: byte {} is a NUL, so this is not UTF-8 text", source, at),
+                     "if the file is in UTF-16, save it as UTF-8");
+  }
+  Screen screen(text, source);
   Json::sax_parse(text, &screen, Json::input_format_t::json, true, true);
   return Json::parse(text, nullptr, true, true);
+}
+
+std::string in_quotes(std::string_view text) {
+  return fmt::format("\"{}{}\"", text.substr(0, kMaxQuotedBytes),
+                     text.size() > kMaxQuotedBytes ? "..." : "");
 }
 
 std::string to_pretty(const Json& json) {
@@ -151,8 +182,12 @@ void Node::allow_keys(const std::vector<std::string_view>& keys) const {
     if (std::find(keys.begin(), keys.end(), item.key()) != keys.end()) continue;
     const std::string known =
         keys.empty() ? "it takes none" : fmt::format("the keys are {}", fmt::join(keys, ", "));
-    fail(fmt::format("has the unknown key \"{}\"; {}", item.key(), known));
+    fail(fmt::format("has the unknown key {}; {}", in_quotes(item.key()), known));
   }
+}
+
+void Node::fail_choice(const std::vector<std::string_view>& names) const {
+  fail(fmt::format("is {}, but must be one of {}", in_quotes(text()), fmt::join(names, ", ")));
 }
 
 std::optional<Node> Node::find(std::string_view key) const {

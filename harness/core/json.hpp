@@ -21,6 +21,9 @@ inline constexpr int kFormat = 1;
 /// SetupError that starts with `source`.
 Json parse_json(std::string_view text, const std::string& source);
 
+/// A string from a document, for a message. A long one is cut short.
+std::string in_quotes(std::string_view text);
+
 /// Indented, with whatever is short or flat kept on one line. Invalid UTF-8 is replaced.
 std::string to_pretty(const Json& json);
 
@@ -35,6 +38,8 @@ class Node {
   const std::string& context() const { return context_; }
   /// Throws "<context>: <path> <problem>".
   [[noreturn]] void fail(std::string_view problem) const;
+  /// Throws for a string that is none of `names`.
+  [[noreturn]] void fail_choice(const std::vector<std::string_view>& names) const;
 
   /// Requires an object that has no other keys.
   void allow_keys(const std::vector<std::string_view>& keys) const;

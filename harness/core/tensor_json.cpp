@@ -1,7 +1,6 @@
 #include "core/tensor_json.hpp"
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include <cmath>
 #include <limits>
@@ -25,6 +24,8 @@ std::optional<Number> component_in(const Json& json, DType dtype) {
   }
   if (!json.is_number()) return std::nullopt;
   Number value = json.get<double>();
+  // An integer past 64 bits is parsed as a double, and past 2^53 a double has lost digits.
+  if (!real && json.is_number_float() && std::fabs(value) > 0x1p53) return std::nullopt;
   if (json.is_number_integer()) value = json.get<int64_t>();
   if (json.is_number_unsigned()) value = json.get<uint64_t>();
   const Number held = narrowed(dtype, value);
@@ -44,6 +45,8 @@ bool append_element(const Json& json, DType dtype, std::vector<Number>& out) {
 
 [[noreturn]] void fail_element(const Node& node, DType dtype) {
   std::string_view hint;
+  if (is_integer(dtype) && node.json().is_number_float())
+    hint = "; write an integer in digits alone";
   if (is_float(dtype)) hint = R"(; non-finite values are "nan", "inf" and "-inf")";
   if (node.json().is_array()) hint = "; values are one flat list";
   if (is_complex(dtype)) hint = "; a complex value is [real, imaginary]";
@@ -64,7 +67,7 @@ DType read_dtype(const Node& node, bool descriptor_only) {
   if (dtype && (descriptor_only || has_values(*dtype))) return *dtype;
   std::vector<std::string_view> names(descriptor_only ? kAllDTypes : kValueDTypes);
   for (size_t i = 0; i < names.size(); ++i) names[i] = name_of(static_cast<DType>(i));
-  node.fail(fmt::format("is \"{}\", but must be one of {}", node.text(), fmt::join(names, ", ")));
+  node.fail_choice(names);
 }
 
 void read_strides(const Node& node, Tensor& tensor) {
@@ -89,7 +92,10 @@ RandomData read_random(const Node& node, DType dtype) {
     }
     return end.number();
   };
-  return {static_cast<uint64_t>(node.at("seed").integer(0)), bound("low"), bound("high")};
+  const RandomData random{static_cast<uint64_t>(node.at("seed").integer(0)), bound("low"),
+                          bound("high")};
+  if (!std::isfinite(random.value_of(255))) node.fail("has a range too wide to compute with");
+  return random;
 }
 
 void read_storage(const Node& node, Tensor& tensor) {
@@ -130,8 +136,8 @@ void check_backing(const Node& node, const Tensor& tensor) {
   if (*count != 0) {
     const std::optional<Reach> reach = reach_of(tensor);
     if (reach && reach->low < 0) {
-      node.fail(fmt::format("addresses element {}, before its data; raise its byte_offset",
-                            reach->low));
+      node.fail(
+          fmt::format("addresses element {}, before its data; raise its byte_offset", reach->low));
     }
     if (!reach || reach->high >= kMaxSpanBytes / element_size) {
       node.fail(fmt::format("spans more than the limit of {} GiB", kMaxSpanBytes >> 30));
@@ -179,9 +185,6 @@ Dims read_dims(const Node& node, int64_t lowest) {
 
 std::vector<Number> read_values(const Node& node, DType dtype) {
   const size_t count = node.size();
-  if (count > kMaxLiteralValues) {
-    node.fail(fmt::format("has more than the limit of {} values", kMaxLiteralValues));
-  }
   std::vector<Number> values;
   values.reserve(count);
   for (size_t i = 0; i < count; ++i) {

@@ -5,8 +5,6 @@
 
 namespace tensorvet {
 
-inline constexpr size_t kMaxLiteralValues = size_t{1} << 24;
-
 /// Checks that every element is backed by data. A `descriptor_only` needs none, and its numbers
 /// may be anything.
 Tensor read_tensor(const Node& node, bool descriptor_only);

@@ -22,7 +22,7 @@ std::string values_text(DType dtype, const Bytes& values);
 /// One line for the attributes, if there are any, and one for each input.
 std::vector<std::string> to_lines(const Case& c);
 
-/// `text` with its control characters spelled out, so that it cannot steer a terminal.
+/// `text` with its control characters and invalid UTF-8 spelled out, so it cannot steer a terminal.
 std::string printable(std::string_view text);
 /// `text` as one word of a POSIX shell command.
 std::string shell_word(std::string_view text);

@@ -114,6 +114,8 @@ void Invoker::call_once(Placement placement) {
     outcome_.message = fmt::format("returns the invalid status {}", status);
   } else if (status == TENSORVET_INTERNAL_ERROR) {
     outcome_.message.insert(0, outcome_.message.empty() ? "reports an internal error" : "fails: ");
+  } else if (status == TENSORVET_UNSUPPORTED && outcome_.message.empty()) {
+    outcome_.message = "not implemented";
   }
   inspect();
 }

@@ -31,8 +31,9 @@ std::optional<std::string> memory_shortage(const Case& c) {
   if (c.id.empty()) return std::nullopt;  // Generated cases are small.
   int64_t needed = c.op->plan(c).output_bytes;
   for (const Tensor& tensor : c.inputs) {
-    if (is_sparse(tensor)) continue;
-    needed += storage_size(tensor) * static_cast<int64_t>(size_of(tensor.dtype));
+    const int64_t span = storage_size(tensor) * static_cast<int64_t>(size_of(tensor.dtype));
+    // Each element of a sparse tensor can take a page of its own.
+    needed += is_sparse(tensor) ? std::min(span, count_of(tensor.shape) * 4096) : span;
   }
   if (needed < kSurelyFits || static_cast<double>(needed) * 1.25 < available_bytes()) return {};
   return fmt::format("needs {:.1f} GiB of memory, more than is free",

@@ -25,10 +25,11 @@ DEVICES = {"cpu": abi.CPU, "cuda": abi.CUDA}
 
 def load_module(path: Path, options: dict[str, str]) -> ModuleType:
     spec = importlib.util.spec_from_file_location(f"tensorvet_plugin_{path.stem}", path)
-    assert spec is not None and spec.loader is not None  # The path ends in .py.
+    assert spec is not None  # The path ends in .py.
     module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
     sys.path.append(str(path.parent))
-    spec.loader.exec_module(module)
+    # Not by the loader, which would leave a __pycache__ folder beside the user's file.
+    exec(compile(path.read_bytes(), str(path), "exec", dont_inherit=True), module.__dict__)
     if hasattr(module, "configure"):
         module.configure(**options)
     elif options:
@@ -127,6 +128,8 @@ def hint_for(error: BaseException) -> str:
 def main() -> None:
     bridge = abi.load_bridge(sys.argv[1])
     bridge.tensorvet_host_begin()
+    # NumPy would start a thread for each core, and they spin for a while after every restart.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     options = dict(option.split("=", 1) for option in sys.argv[3:])
     try:
         plugin = make_plugin(bridge, Path(sys.argv[2]), options)

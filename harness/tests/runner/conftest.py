@@ -86,7 +86,7 @@ class Tensorvet:
 @pytest.fixture
 def tensorvet(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    for name in ("NO_COLOR", "TENSORVET_COMMAND", "TENSORVET_NO_FORK"):
+    for name in ("NO_COLOR", "TENSORVET_COMMAND", "TENSORVET_NO_FORK", "TENSORVET_PYTHON"):
         monkeypatch.delenv(name, raising=False)
     monkeypatch.setenv("TERM", "xterm")
     return Tensorvet()

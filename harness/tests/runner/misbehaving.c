@@ -93,8 +93,8 @@ static TensorvetStatus from_dlpack(const TensorvetCall* call) {
   armed = in->ndim == 3;
   saw_rank_4 |= in->ndim == 4;
   upset_the_process();
-  if (does("reject")) return end(call, TENSORVET_REJECTED, TENSORVET_ERROR_RANK, "not rank 3");
-  if (does("garble")) return end(call, TENSORVET_REJECTED, TENSORVET_ERROR_RANK, "no \x1b[2J\xff");
+  if (does("reject")) return end(call, TENSORVET_REJECTED, 0, "not rank 3");
+  if (does("garble")) return end(call, TENSORVET_REJECTED, 0, "no \x1b[2J\xff \xc3\xa9");
   if (does("unsupported")) return end(call, TENSORVET_UNSUPPORTED, 0, "rank 3 is not done");
   if (does("internal-error")) return end(call, TENSORVET_INTERNAL_ERROR, 0, "out of luck");
   if (does("invalid-status")) return (TensorvetStatus)(TENSORVET_NO_DEVICE + 1);

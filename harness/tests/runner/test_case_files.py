@@ -2,6 +2,7 @@
 
 import copy
 import json
+import math
 from pathlib import Path
 
 import pytest
@@ -14,6 +15,7 @@ GOOD = {
 }
 TEXT = json.dumps({"format": 1, "cases": [GOOD]}, indent=1)
 ABSENT = object()
+TOO_WIDE = {"dtype": "float64", "shape": [1], "random": {"seed": 1, "low": -1e308, "high": 1e308}}
 
 
 def changed(path, value):
@@ -49,8 +51,8 @@ def filled(shape, **keys):
         ("attributes.padding", "zeros", 'attributes has the unknown key "padding"'),
         ("attributes.mode", 1, "attributes.mode is 1, but must be a string"),
         ("attributes.align_corners", "1", "attributes.align_corners is"),
-        ("attributes.opset", 21, "opset"),
-        ("attributes.layout", "chwn", "layout"),
+        ("attributes.opset", "22", 'attributes.opset is "22", but must be an integer'),
+        pytest.param("op", "x" * 10**6, 'xxx...", but must be one of', id="long-op"),
         ("inputs.grid", ABSENT, 'inputs lacks the key "grid"'),
         ("inputs.x.stride", [1], 'inputs.x has the unknown key "stride"'),
         ("inputs.x.dtype", "float33", 'inputs.x.dtype is "float33"'),
@@ -58,6 +60,10 @@ def filled(shape, **keys):
         ("inputs.x.shape", [1, 1, 1, 2.5], "inputs.x.shape[3] is 2.5"),
         ("inputs.x.shape", [1, 1, -1, 2], "inputs.x.shape[2] is -1"),
         ("inputs.x.shape", [1] * 33, "inputs.x.shape has 33 axes, past the limit of 32"),
+        ("inputs.x.shape", [1, 2**63], "shape[1] is 9223372036854775808, but must be a 64-bit"),
+        ("inputs.x", filled([1], dtype="int64", fill=-(2**63) - 1), "which int64 cannot hold"),
+        ("inputs.x", filled([1], dtype="int64", fill=2.0**60), "digits alone"),
+        ("inputs.x", TOO_WIDE, "inputs.x.random has a range too wide"),
         ("inputs.x.data", [1], "inputs.x.data has 1 values, but shape (1, 1, 1, 2) needs 2"),
         ("inputs.x.data", [1, 2, 3], "inputs.x.data has 3 values"),
         ("inputs.x.data", [1, None], "inputs.x.data[1] is null"),
@@ -84,7 +90,13 @@ def test_bad_case(tensorvet, path, value, words):
 
 
 BAD_FILES = {
-    "empty": ("", "line 1"),
+    "empty": ("", "the file is empty"),
+    "utf-16": (TEXT.encode("utf-16"), "save it as UTF-8"),
+    "latin-1": (TEXT.replace("edge", "édge").encode("latin-1"), "ill-formed UTF-8"),
+    "text-after-nul": (TEXT + "\0{}", "is a NUL"),
+    "bare-nan": (json.dumps(changed("inputs.x.data", [1, math.nan])), 'write "nan"'),
+    "bare-infinity": (json.dumps(changed("inputs.x.data", [1, -math.inf])), 'write "nan"'),
+    "last-comma": ('{"format": 1, "cases": [],\n}', "no comma after the last item"),
     "cut-short": (TEXT[:-20], "line "),
     "trailing-text": (TEXT + "]", "line "),
     "array": ("[]", "must be an object"),
@@ -101,7 +113,7 @@ BAD_FILES = {
 @pytest.mark.parametrize("name", BAD_FILES)
 def test_bad_file(tensorvet, name):
     text, words = BAD_FILES[name]
-    Path("bad.json").write_text(text)
+    Path("bad.json").write_bytes(text if isinstance(text, bytes) else text.encode())
     assert_refused(tensorvet.run("check", "bad.json"), "bad.json: ", words)
 
 
@@ -109,6 +121,11 @@ def test_file_past_the_size_limit(tensorvet):
     with open("huge.json", "wb") as file:
         file.truncate(1 << 36)
     assert_refused(tensorvet.run("check", "huge.json"), "huge.json: ", "limit of 64 MiB")
+
+
+def test_array_past_the_length_limit(tensorvet):
+    Path("long.json").write_text('{"cases": [' + "0," * 2**24 + "0]}")
+    assert_refused(tensorvet.run("check", "long.json"), "cases[16777216] is past the limit")
 
 
 def test_id_repeated_in_another_file(tensorvet):

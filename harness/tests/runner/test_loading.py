@@ -59,6 +59,12 @@ def test_missing_interpreter(tensorvet):
     assert_setup_error(run, "absent-python")
 
 
+def test_environment_names_the_default_interpreter(tensorvet, monkeypatch):
+    monkeypatch.setenv("TENSORVET_PYTHON", "./absent-python")
+    assert_setup_error(tensorvet.run("check", "--impl", tensorvet.python), "absent-python")
+    assert tensorvet.check(impl=tensorvet.python).counts == {"passed": 3}
+
+
 def test_bad_option(tensorvet):
     assert_setup_error(tensorvet.check(colour="red"), "the options are fault")
     assert_setup_error(tensorvet.check(impl=tensorvet.python, colour="red"), "colour")

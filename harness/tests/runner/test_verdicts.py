@@ -94,7 +94,7 @@ def test_show_output_passes_the_noise_on(tensorvet):
 
 def test_garbled_message_is_printed_as_plain_utf_8(tensorvet):
     run = tensorvet.check(fault="garble")
-    assert "rejected (rank): no " in run.out
+    assert "rejected: no \\x1b[2J\\xff é" in run.out
     assert "\x1b" not in run.out + run.err
 
 
@@ -151,6 +151,11 @@ def test_unsupported_is_never_a_pass(tensorvet, language, fault):
 def test_missing_python_function_is_unsupported(tensorvet):
     run = tensorvet.run("check", "--op", "is_contiguous", *tensorvet.flags(tensorvet.python))
     assert (run.status, list(run.counts)) == (2, ["unsupported"])
+
+
+def test_unsupported_without_a_message_still_has_a_reason(tensorvet):
+    run = tensorvet.run("check", "--op", "is_contiguous", *tensorvet.flags())
+    assert "is_contiguous: not implemented" in run.out
 
 
 def test_case_outside_the_declared_support_is_not_sent(tensorvet):
