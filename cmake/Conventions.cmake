@@ -19,6 +19,12 @@ set(TENSORVET_BIN_DIR ${PROJECT_BINARY_DIR}/bin)
 set(TENSORVET_LIB_DIR ${PROJECT_BINARY_DIR}/lib/tensorvet)
 set(TENSORVET_SHARE_DIR ${PROJECT_BINARY_DIR}/share/tensorvet)
 
+# Compiles a target's sources as one unit. Most of the time for each goes to the same few headers,
+# so this builds and lints three times faster. Their private names must differ.
+function(tensorvet_one_unit target)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+endfunction()
+
 # Gives a binary its own private C++ runtime. A process that has the system's libstdc++ loaded
 # cannot load a library under test that needs a newer one.
 function(tensorvet_private_runtime target)

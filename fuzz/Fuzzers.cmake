@@ -15,12 +15,13 @@ endif()
 
 function(tensorvet_instrument target)
   target_compile_options(${target} PRIVATE ${instrumentation} ${ARGN})
+  tensorvet_one_unit(${target})
   # These are second builds of their sources, and clang-tidy need not see them twice.
   set_target_properties(${target} PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 endfunction()
 
 # Sets `result` to instrumented objects for those sources of the harness that match `pattern`. The
-# linker takes them in place of the driver's own, and the rest of the harness from the driver.
+# linker meets them first, so it takes them in place of the driver's own.
 function(tensorvet_instrument_harness result pattern)
   set(${result} "" PARENT_SCOPE)
   if(TENSORVET_FUZZING_ENGINE)
@@ -30,8 +31,8 @@ function(tensorvet_instrument_harness result pattern)
   get_target_property(ops tensorvet_ops SOURCES)
   set(sources ${core} ${ops})
   list(FILTER sources INCLUDE REGEX "/harness/(${pattern})\\.cpp$")
-  # Only shrinking runs these.
-  list(FILTER sources EXCLUDE REGEX "/(simplify|generalize|steps)\\.cpp$")
+  # Only shrinking and reports run these.
+  list(FILTER sources EXCLUDE REGEX "/(simplify|generalize|steps|illustrate)\\.cpp$")
   set(target tensorvet_fuzz_${result})
   add_library(${target} OBJECT ${sources})
   target_include_directories(${target} PRIVATE
@@ -48,6 +49,8 @@ tensorvet_instrument_harness(oracles "ops/[^/]+/[^/]+|core/(tensor|dtype)" ${no_
 tensorvet_instrument_harness(reader "core/(case_file|json|tensor_json)" ${no_comparisons})
 tensorvet_add_cpu_reference(tensorvet_fuzz_reference OBJECT)
 tensorvet_instrument(tensorvet_fuzz_reference)
+set_source_files_properties(${PROJECT_SOURCE_DIR}/reference/cpu/simd.cpp
+  PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 if(NOT TENSORVET_FUZZING_ENGINE)
   target_compile_options(tensorvet_fuzz_reference PRIVATE ${no_comparisons})
 endif()
@@ -58,6 +61,7 @@ function(tensorvet_fuzzer name source)
   target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/harness)
   target_compile_options(${target} PRIVATE -O1)
   target_link_libraries(${target} PRIVATE ${ARGN} ${oracles} tensorvet_fuzz_driver ${link_flags})
+  target_link_options(${target} PRIVATE LINKER:--allow-multiple-definition)
   set_target_properties(${target} PROPERTIES
     OUTPUT_NAME fuzz-${name} RUNTIME_OUTPUT_DIRECTORY ${TENSORVET_LIB_DIR})
   install(TARGETS ${target} RUNTIME DESTINATION lib/tensorvet)

@@ -34,6 +34,8 @@ add_library(tensorvet_reference STATIC ${common_sources} ${cpu_sources})
 add_library(tensorvet::reference ALIAS tensorvet_reference)
 set_target_properties(tensorvet_reference PROPERTIES EXPORT_NAME reference)
 tensorvet_configure_reference(tensorvet_reference)
+tensorvet_one_unit(tensorvet_reference)
+set_source_files_properties(cpu/simd.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 install(TARGETS tensorvet_reference EXPORT tensorvetTargets ARCHIVE DESTINATION lib)
 install(DIRECTORY include/ DESTINATION include)
 

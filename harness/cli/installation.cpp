@@ -109,7 +109,8 @@ Target resolve(const std::string& spec, const RunOptions& options) {
   }
   command.insert(command.end(), target.options.begin(), target.options.end());
   for (const std::string& option : target.options) {
-    target.flags += " --option " + shell_word(options.impls.size() > 1 ? spec + ":" + option : option);
+    target.flags +=
+        " --option " + shell_word(options.impls.size() > 1 ? spec + ":" + option : option);
   }
   return target;
 }

@@ -20,7 +20,8 @@ std::string list_operations(const ListOptions&, Json& json) {
   for (const Operation* op : operations()) {
     std::vector<std::string_view> attributes;
     for (const AttributeSpec& spec : op->spec().attributes) attributes.push_back(spec.name);
-    json.push_back({{"name", op->name()}, {"inputs", op->spec().inputs}, {"attributes", attributes}});
+    json.push_back(
+        {{"name", op->name()}, {"inputs", op->spec().inputs}, {"attributes", attributes}});
     text += fmt::format("  {}({}{}{})\n", op->name(), fmt::join(op->spec().inputs, ", "),
                         attributes.empty() ? "" : "; ", fmt::join(attributes, ", "));
   }
@@ -69,7 +70,8 @@ std::string list_implementations(const ListOptions& options, Json& json) {
       detail = error.what();
     }
     detail.resize(std::min(detail.size(), detail.find('\n')));
-    json.push_back({{"name", name}, {"available", available}, {available ? "version" : "reason", detail}});
+    json.push_back(
+        {{"name", name}, {"available", available}, {available ? "version" : "reason", detail}});
     text += fmt::format("  {:<20}{:<13}{}\n", name, available ? "runs here" : "cannot run",
                         printable(detail));
   }

@@ -38,10 +38,12 @@ void add_run_options(CLI::App& app, RunOptions& o) {
       ->type_name("DIR");
   app.add_option("--json", o.json, "Write the results; - is standard output")->type_name("FILE");
   app.add_option("--junit", o.junit, "Write JUnit XML")->type_name("FILE");
-  app.add_option("--markdown", o.markdown, "Write a summary for a CI job's page")->type_name("FILE");
+  app.add_option("--markdown", o.markdown, "Write a summary for a CI job's page")
+      ->type_name("FILE");
   app.add_option("--write-known", o.write_known, "Write a --known file that accepts this run")
       ->type_name("FILE");
-  app.add_flag("-v,--verbose", o.verbose, "List all that is unsupported or known, and all features");
+  app.add_flag("-v,--verbose", o.verbose,
+               "List all that is unsupported or known, and all features");
   app.add_flag("--show-output", o.show_output, "Pass on what the implementation prints");
 }
 
@@ -128,6 +130,43 @@ Examples:
   tensorvet diff old.json new.json)");
 }
 
+void add_report(CLI::App& app, ReportOptions& o) {
+  CLI::App& report = *app.add_subcommand("report", "Make one web page from any number of results");
+  report.add_option("paths", o.paths, "Results that --json wrote")
+      ->required()
+      ->type_name("RESULT.json");
+  report.add_option("--html", o.html, "The page; - is standard output")
+      ->required()
+      ->type_name("FILE");
+  report.footer(R"(Examples:
+  tensorvet check --impl cpu --impl torch --json check.json
+  tensorvet report check.json fuzz.json --html report.html)");
+}
+
+void add_export(CLI::App& app, ExportOptions& o) {
+  CLI::App& verb =
+      *app.add_subcommand("export", "Turn a finding into a test that needs no tensorvet");
+  verb.add_option("path", o.path, "A saved finding, results, or a case file")
+      ->required()
+      ->type_name("FILE");
+  verb.add_option("--to", o.to, "A script, a GoogleTest file, or an ONNX node-test folder")
+      ->required()
+      ->check(CLI::IsMember({"python", "gtest", "onnx"}));
+  verb.add_option("-o,--out", o.out, "A file, or a folder for several (default: standard output)")
+      ->type_name("PATH");
+  verb.add_option("--case", o.case_pattern, "Only cases with such an id")->type_name("GLOB");
+  verb.add_option("--impl", o.impl, "Call this adapter's library or .py plug-in, not the finding's")
+      ->type_name("SPEC");
+  add_repeated(verb, "--option", o.plugin_options, "KEY=VALUE", "Replaces the finding's options");
+  verb.add_option("--python", o.python, "For --to onnx: an interpreter that has onnx")
+      ->envname("TENSORVET_PYTHON")
+      ->type_name("INTERPRETER");
+  verb.footer(R"(Examples:
+  tensorvet export findings/torch-grid_sample-padding-memory-1f2e3d4c.json --to python > bug.py
+  tensorvet export results.json --to gtest --out regressions_test.cpp
+  tensorvet export results.json --to onnx --case 'grid_sample/*' --out node-tests)");
+}
+
 int run(int argc, char** argv) {
   CLI::App app("Finds faults in IsContiguous, DLPack import and GridSample.", "tensorvet");
   app.set_version_flag("--version", "tensorvet " TENSORVET_VERSION);
@@ -136,10 +175,14 @@ int run(int argc, char** argv) {
   RunOptions options;
   ListOptions list;
   DiffOptions diff;
+  ReportOptions report;
+  ExportOptions exported;
   add_check(app, options);
   add_fuzz(app, options);
   add_replay(app, options);
+  add_export(app, exported);
   add_diff(app, diff);
+  add_report(app, report);
   add_list(app, list);
   app.footer(
       "`tensorvet VERB --help` has examples.\n"
@@ -153,6 +196,8 @@ int run(int argc, char** argv) {
 
   options.verb = app.get_subcommands().front()->get_name();
   if (options.verb == "diff") return diff_command(diff);
+  if (options.verb == "report") return report_command(report);
+  if (options.verb == "export") return export_command(exported);
   if (options.verb == "list") return list_command(list);
   // A wrapper names itself here, so that the replay commands that get printed work as they are.
   const char* const wrapper = std::getenv("TENSORVET_COMMAND");

@@ -78,6 +78,7 @@ struct ExportOptions {
   std::string impl;
   std::vector<std::string> plugin_options;
   std::string case_pattern;
+  std::string python = "python3";
 };
 
 int diff_command(const DiffOptions& options);

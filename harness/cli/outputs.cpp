@@ -61,7 +61,8 @@ void write_outputs(const Json& results, const RunOptions& options) {
   std::fputs(to_terminal(results, style).c_str(), taken ? stderr : stdout);
   const int error = std::fflush(stdout) != 0 || std::ferror(stdout) ? errno : 0;
   for (const Output& output : outputs) write_file(output.path, output.render(results));
-  if (error) throw SetupError(std::string("standard output: cannot write: ") + std::strerror(error));
+  if (error)
+    throw SetupError(std::string("standard output: cannot write: ") + std::strerror(error));
 }
 
 }  // namespace tensorvet

@@ -4,6 +4,7 @@
 #include "core/files.hpp"
 #include "ops/operations.hpp"
 #include "report/diff.hpp"
+#include "report/html.hpp"
 
 namespace tensorvet {
 
@@ -12,6 +13,15 @@ int diff_command(const DiffOptions& options) {
   const Diff changes = diff(before, read_records(options.after, operations()), options.verbose);
   write_file("-", changes.text);
   return changes.worse ? kExitFindings : kExitClean;
+}
+
+int report_command(const ReportOptions& options) {
+  Records records;
+  for (const std::string& path : options.paths) {
+    for (Record& record : read_records(path, operations())) records.push_back(std::move(record));
+  }
+  write_file(options.html, to_html(records, operations()));
+  return kExitClean;
 }
 
 }  // namespace tensorvet

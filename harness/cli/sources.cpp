@@ -7,6 +7,7 @@
 #include <map>
 
 #include "cli/installation.hpp"
+#include "cli/node_tests.hpp"
 #include "cli/raw_inputs.hpp"
 #include "core/case_file.hpp"
 #include "core/error.hpp"
@@ -22,13 +23,16 @@ bool is_json(const fs::path& path) {
   return fnmatch("*.json", path.c_str(), FNM_CASEFOLD) == 0 || path.extension() == ".jsonc";
 }
 
-/// The files below a folder, in a fixed order. Hidden files, schemas and notes are not cases.
+/// The files below a folder, in a fixed order. Hidden files, schemas, notes and the tolerances of
+/// a node test are not cases.
 std::vector<fs::path> files_in(const fs::path& folder, bool with_raw) {
   std::vector<fs::path> files;
   for (auto entry = fs::recursive_directory_iterator(folder); entry != end(entry); ++entry) {
     const std::string name = entry->path().filename();
     if (name.starts_with('.')) entry.disable_recursion_pending();
-    if (!entry->is_regular_file() || name.starts_with('.') || name.ends_with(".schema.json")) continue;
+    if (!entry->is_regular_file() || name.starts_with('.') || name.ends_with(".schema.json"))
+      continue;
+    if (name == "data.json" && fs::exists(entry->path().parent_path() / "model.onnx")) continue;
     if (is_json(name) || (with_raw && is_named_like_raw_input(*entry))) files.push_back(*entry);
   }
   std::sort(files.begin(), files.end());
@@ -63,15 +67,21 @@ class Collection {
       : options_(options), ops_(selected_operations(options)), replay_(options.verb == "replay") {}
 
   void add(const fs::path& path) {
+    if (path.filename() == "model.onnx") return add(fs::absolute(path).parent_path());
     if (!fs::is_directory(path)) return add_file(path);
     const std::vector<fs::path> files = files_in(path, replay_);
-    if (files.empty()) throw SetupError(fmt::format("{}: this folder has no case files", path.string()));
+    if (has_node_tests(path)) {
+      for (Case& c : read_node_tests(path, options_.python)) add_case(std::move(c), path);
+    } else if (files.empty()) {
+      throw SetupError(fmt::format("{}: this folder has no case files", path.string()));
+    }
     for (const fs::path& file : files) add_file(file);
   }
 
   std::vector<Case> take() && {
     if (cases_.empty()) {
-      throw SetupError(origins_.empty() ? "there are no cases to run" : "no case matches the filters");
+      throw SetupError(origins_.empty() ? "there are no cases to run"
+                                        : "no case matches the filters");
     }
     return std::move(cases_);
   }

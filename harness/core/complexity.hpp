@@ -6,7 +6,8 @@
 
 namespace tensorvet {
 
-/// How hard a case is to take in: triggers, then ranks, sizes, strides and values. Lower is simpler.
+/// How hard a case is to take in: triggers, then ranks, sizes, strides and values. Lower is
+/// simpler.
 using Complexity = std::array<double, 7>;
 
 Complexity complexity_of(const Case& c);

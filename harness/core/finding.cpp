@@ -50,7 +50,8 @@ bool is_instance_of(const Finding& narrow, const Finding& wide, const Evidence& 
   const FeatureSet plain = narrow.example.features() & ~op.triggers();
   if (!contains(narrow.signature | plain, wide.signature)) return false;
   const FeatureSet extra = narrow.signature & op.triggers() & ~wide.signature;
-  const bool other_route_to_size = contains(op.sizes(), extra) && (wide.signature & op.sizes()).any();
+  const bool other_route_to_size =
+      contains(op.sizes(), extra) && (wide.signature & op.sizes()).any();
   if (!narrow.shrunk || other_route_to_size) return true;
   return look_alike(narrow, wide) && !evidence.stands_out(op, narrow.signature, wide.signature);
 }
@@ -73,7 +74,8 @@ bool Finding::covers(const Operation& other_op, const FeatureSet& features) cons
 }
 
 bool Finding::same_cause(const Finding& other, const Evidence& evidence) const {
-  if (&op() != &other.op() || sort == Sort::kSingular || other.sort == Sort::kSingular) return false;
+  if (&op() != &other.op() || sort == Sort::kSingular || other.sort == Sort::kSingular)
+    return false;
   if (depends_on_history(*this) || depends_on_history(other)) {
     return depends_on_history(*this) && depends_on_history(other);
   }

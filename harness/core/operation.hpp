@@ -5,7 +5,6 @@
 
 #include "core/choices.hpp"
 #include "core/oracle.hpp"
-#include "core/python_call.hpp"
 
 namespace tensorvet {
 
@@ -92,8 +91,6 @@ class Operation {
   virtual std::string_view onnx_type() const { return {}; }
   /// The call with an `opset`, and without the attributes that ONNX lacks.
   virtual Case in_onnx_terms(const Case& c) const { return c.bare(); }
-  /// The call in the library that an adapter is named for. Those that run ONNX models need none.
-  virtual PythonCall in_python(const Case&, std::string_view /*library*/) const { return {}; }
 
   const FeatureSet& triggers() const { return triggers_; }
   const FeatureSet& sizes() const { return sizes_; }

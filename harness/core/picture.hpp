@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -17,9 +18,8 @@ struct Picture {
       kOmitted
     };
     std::string text;
-    /// Small print, below and above the text.
+    /// Small print, below the text.
     std::string note;
-    std::string label;
     Look look = Look::kPlain;
     bool highlighted = false;
   };
@@ -28,7 +28,6 @@ struct Picture {
   struct Point {
     double row = 0;
     double column = 0;
-    bool hollow = false;
   };
 
   std::string title;
@@ -38,7 +37,7 @@ struct Picture {
   std::vector<std::string> row_labels;
   std::vector<std::string> column_labels;
   std::vector<std::vector<Cell>> rows;
-  std::vector<Point> points;
+  std::optional<Point> point;
 };
 
 }  // namespace tensorvet

@@ -107,16 +107,16 @@ bool Shrinker::leap() {
 
   const std::vector<Case> alike = std::move(group_for(groups, own).cases);
   std::erase_if(groups, [&](const Group& group) { return group.triggers == own; });
-  std::sort(groups.begin(), groups.end(), [](const Group& a, const Group& b) {
-    return a.triggers.count() < b.triggers.count();
-  });
+  std::sort(groups.begin(), groups.end(),
+            [](const Group& a, const Group& b) { return a.triggers.count() < b.triggers.count(); });
   std::optional<double> own_rate;
   for (const Group& group : groups) {
     size_t failures = 0;
     for (const Case& c : group.cases) {
       if (!fails(c)) continue;
       if (!own_rate) {
-        const auto count = std::count_if(alike.begin(), alike.end(), [&](auto& a) { return fails(a); });
+        const auto count =
+            std::count_if(alike.begin(), alike.end(), [&](auto& a) { return fails(a); });
         own_rate = static_cast<double>(count) / static_cast<double>(alike.size() + 1);
       }
       const double rate = static_cast<double>(++failures) / static_cast<double>(group.cases.size());

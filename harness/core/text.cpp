@@ -12,21 +12,6 @@
 namespace tensorvet {
 namespace {
 
-/// The bytes of the first character, or 0 if it is not well-formed UTF-8.
-size_t utf8_size(std::string_view text) {
-  const auto byte = [&](size_t i) { return static_cast<unsigned char>(text[i]); };
-  if (byte(0) < 0x80) return 1;
-  const size_t size = byte(0) < 0xE0 ? 2 : byte(0) < 0xF0 ? 3 : 4;
-  if (byte(0) < 0xC2 || byte(0) > 0xF4 || text.size() < size) return 0;
-  uint32_t code = byte(0) & (0x7FU >> size);
-  for (size_t i = 1; i < size; ++i) {
-    if (byte(i) >> 6 != 2) return 0;
-    code = code << 6 | (byte(i) & 0x3FU);
-  }
-  const bool overlong = code < (size == 4 ? 0x10000U : size == 3 ? 0x800U : 0U);
-  return overlong || code > 0x10FFFF || (code >= 0xD800 && code < 0xE000) ? 0 : size;
-}
-
 std::string range_text(DType dtype, const Acceptable::Range& range) {
   std::string text;
   if (range.low == range.high || std::isnan(range.low)) {
@@ -139,24 +124,6 @@ std::vector<std::string> to_lines(const Case& c) {
     lines.push_back(fmt::format("{}: {}", c.op->spec().inputs[i], to_text(c.inputs[i])));
   }
   return lines;
-}
-
-std::string printable(std::string_view text) {
-  std::string out;
-  for (size_t i = 0; i < text.size(); ++i) {
-    const auto byte = static_cast<unsigned char>(text[i]);
-    const auto next = static_cast<unsigned char>(i + 1 < text.size() ? text[i + 1] : 0);
-    if (byte == 0xC2 && next >= 0x80 && next < 0xA0) {  // The C1 controls, in UTF-8.
-      out += fmt::format("\\x{:02x}", next);
-      ++i;
-    } else if (const size_t size = utf8_size(text.substr(i)); size && byte >= 0x20 && byte != 0x7F) {
-      out += text.substr(i, size);
-      i += size - 1;
-    } else {
-      out += byte == '\n' ? "\\n" : fmt::format("\\x{:02x}", byte);
-    }
-  }
-  return out;
 }
 
 std::string shell_word(std::string_view text) {

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "core/oracle.hpp"
+#include "core/printable.hpp"
 
 namespace tensorvet {
 
@@ -22,8 +23,6 @@ std::string values_text(DType dtype, const Bytes& values);
 /// One line for the attributes, if there are any, and one for each input.
 std::vector<std::string> to_lines(const Case& c);
 
-/// `text` with its control characters and invalid UTF-8 spelled out, so it cannot steer a terminal.
-std::string printable(std::string_view text);
 /// `text` as one word of a POSIX shell command.
 std::string shell_word(std::string_view text);
 

@@ -7,7 +7,7 @@
 namespace tensorvet {
 namespace {
 
-constexpr int kTickMilliseconds = 10;
+constexpr int kPollMilliseconds = 10;
 
 }  // namespace
 
@@ -28,8 +28,8 @@ std::vector<uint8_t> Fuzzer::input() const {
 /// Waits for the next input, or for the target's end. Returns false if the time runs out first.
 bool Fuzzer::advance(std::optional<double> timeout) {
   // Time is counted in ticks, so that a suspended supervisor blames no one when it resumes.
-  for (double waited = 0;; waited += kTickMilliseconds / 1000.0) {
-    if (const std::optional<Signal> signal = process_.wait(kTickMilliseconds)) {
+  for (double waited = 0;; waited += kPollMilliseconds / 1000.0) {
+    if (const std::optional<Signal> signal = process_.wait(kPollMilliseconds)) {
       alive_ = signal == Signal::kReady;
       return true;
     }

@@ -93,7 +93,8 @@ void Invoker::prepare(Placement placement) {
     // A class from a newer header says nothing that this harness could check.
     const bool known = static_cast<unsigned>(error) < kErrorClasses;
     outcome.error = known ? static_cast<ErrorClass>(error) : ErrorClass::kAny;
-    outcome.message.assign(message ? message : "", message ? strnlen(message, kMaxMessageBytes) : 0);
+    outcome.message.assign(message ? message : "",
+                           message ? strnlen(message, kMaxMessageBytes) : 0);
   };
   if (request.capsule == CallPlan::Capsule::kVersioned) {
     call_.call.managed_versioned = handover_.versioned(inputs_[0], request.deleter);

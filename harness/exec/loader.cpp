@@ -29,7 +29,8 @@ LoadedPlugin load_plugin(const std::string& path, const std::vector<std::string>
                   "a plug-in is a shared library or a .py file; `ldd` shows the libraries that it "
                   "lacks, and LD_LIBRARY_PATH can supply them");
   }
-  const auto entry = reinterpret_cast<decltype(&tensorvet_plugin)>(dlsym(library, "tensorvet_plugin"));
+  const auto entry =
+      reinterpret_cast<decltype(&tensorvet_plugin)>(dlsym(library, "tensorvet_plugin"));
   if (!entry) {
     return failed("it does not export tensorvet_plugin()",
                   "define that function as <tensorvet/plugin.h> declares it");

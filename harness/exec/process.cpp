@@ -77,7 +77,8 @@ void Process::spawn(const std::vector<std::string>& command, int socket, bool sh
       posix_spawnp(&pid_, arguments[0], &actions, &attributes, arguments.data(), environ);
   posix_spawn_file_actions_destroy(&actions);
   posix_spawnattr_destroy(&attributes);
-  if (error != 0) throw SetupError(fmt::format("cannot run {}: {}", command[0], std::strerror(error)));
+  if (error != 0)
+    throw SetupError(fmt::format("cannot run {}: {}", command[0], std::strerror(error)));
 }
 
 Process::~Process() {
@@ -118,7 +119,8 @@ std::optional<Signal> Process::wait(int milliseconds) {
 }
 
 std::string Process::ending() const {
-  if (WIFEXITED(wait_status_)) return fmt::format("exits with status {}", WEXITSTATUS(wait_status_));
+  if (WIFEXITED(wait_status_))
+    return fmt::format("exits with status {}", WEXITSTATUS(wait_status_));
   const int signal = WTERMSIG(wait_status_);
   const char* const name = sigabbrev_np(signal);
   return fmt::format("dies of SIG{} ({})", name ? name : "NAL", strsignal(signal));

@@ -36,7 +36,7 @@ void watch_faults(const Invoker& invoker) {
   const stack_t stack{.ss_sp = stack_memory, .ss_flags = 0, .ss_size = sizeof stack_memory};
   sigaltstack(&stack, nullptr);
   active_invoker = &invoker;
-  struct sigaction action {};
+  struct sigaction action{};
   action.sa_sigaction = on_fault;
   action.sa_flags = SA_SIGINFO | SA_ONSTACK;
   sigaction(SIGSEGV, &action, nullptr);

@@ -200,14 +200,16 @@ std::string Slot::inspect(std::string_view name) {
   return {};
 }
 
-bool Slot::describe_fault(const void* address, const char* name, char* text, size_t capacity) const {
+bool Slot::describe_fault(const void* address, const char* name, char* text,
+                          size_t capacity) const {
   const std::pair<const GuardedBuffer*, const char*> parts[] = {
       {&data_, ""}, {&shape_, "the shape array of "}, {&strides_, "the strides array of "}};
   for (const auto& [buffer, part] : parts) {
     const std::optional<int64_t> at = buffer->offset_of(address);
     if (!at) continue;
-    *fmt::format_to_n(text, capacity - 1, "reads or writes outside {}{}: at byte {} of its {} bytes",
-                      part, name, *at, buffer->size())
+    *fmt::format_to_n(text, capacity - 1,
+                      "reads or writes outside {}{}: at byte {} of its {} bytes", part, name, *at,
+                      buffer->size())
          .out = '\0';
     return true;
   }

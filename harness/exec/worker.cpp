@@ -78,6 +78,8 @@ void Worker::start_calls() {
     }
     if (signal != Signal::kReady) continue;
     caller_ = process_->shared().pid;
+    // The worker can write there, and kill() takes a number below 1 for a whole group.
+    if (caller_ <= 1) throw SetupError(launch_.spec + " has overwritten the harness's memory");
     used_ = false;
     return;
   }
@@ -145,7 +147,8 @@ Signal Worker::watch(double timeout, bool& timed_out) {
 
 Outcome Worker::obituary(bool timed_out, double limit) const {
   if (timed_out) {
-    return {.status = Status::kTimedOut, .message = fmt::format("hangs: no answer in {:.3g} s", limit)};
+    return {.status = Status::kTimedOut,
+            .message = fmt::format("hangs: no answer in {:.3g} s", limit)};
   }
   const Shared& shared = process_->shared();
   const std::string fault(shared.fault, strnlen(shared.fault, sizeof shared.fault));
@@ -169,7 +172,8 @@ std::span<const Outcome> Worker::run(std::span<const Job> jobs, double timeout) 
     for (; intact < count; ++intact) read(area, outcomes_[intact]);
   } catch (const std::length_error&) {
     count = intact;
-    outcomes_[count++] = {.status = Status::kMemoryFault, .message = "overwrites the harness's memory"};
+    outcomes_[count++] = {.status = Status::kMemoryFault,
+                          .message = "overwrites the harness's memory"};
     shared.spoiled = true;
   }
   if ((died || count == 0) && intact == count && count < scales_.size()) {

@@ -6,12 +6,12 @@
 #include <cmath>
 
 #include "core/error.hpp"
-#include "report/quote.hpp"
+#include "core/printable.hpp"
 
 namespace tensorvet {
 namespace {
 
-constexpr size_t kMaxListed = 3;
+constexpr size_t kMaxListedChanges = 3;
 
 /// One sort of change: how many cases or findings it concerns, and their lines under each cause.
 struct Section {
@@ -201,16 +201,17 @@ std::string to_text(const Changes& changes, bool verbose) {
     totals += fmt::format("{} {}, ", section->count, title);
     if (section->count != 0) text += fmt::format("  {} ({})\n", title, section->count);
     for (const auto& [cause, lines] : section->causes) {
-      text += fmt::format("    {}\n", plain_line(cause));
-      const bool all = verbose || !changes.by_case || lines.size() <= kMaxListed + 1;
-      for (size_t i = 0; i < (all ? lines.size() : kMaxListed); ++i) {
-        text += fmt::format("      {}\n", plain_line(lines[i]));
+      text += fmt::format("    {}\n", printable(cause));
+      const bool all = verbose || !changes.by_case || lines.size() <= kMaxListedChanges + 1;
+      for (size_t i = 0; i < (all ? lines.size() : kMaxListedChanges); ++i) {
+        text += fmt::format("      {}\n", printable(lines[i]));
       }
       if (all) continue;
-      text += fmt::format("      and {} more; --verbose lists them\n", lines.size() - kMaxListed);
+      text += fmt::format("      and {} more; --verbose lists them\n",
+                          lines.size() - kMaxListedChanges);
     }
   }
-  for (const std::string& note : changes.notes) text += fmt::format("  {}\n", plain_line(note));
+  for (const std::string& note : changes.notes) text += fmt::format("  {}\n", printable(note));
   return text + fmt::format("  {}: {}{} still failing\n", changes.by_case ? "Cases" : "Findings",
                             totals, changes.still_failing);
 }
@@ -240,8 +241,8 @@ Diff diff(const Records& before, const Records& after, bool verbose) {
     const Changes changes = compare(record, match);
     result.worse |= changes.regressed.count + changes.unsupported.count != 0;
     result.text +=
-        fmt::format("{} -> {}\n{}", plain_line(record.title()),
-                    match ? plain_line(match->title()) : "absent", to_text(changes, verbose));
+        fmt::format("{} -> {}\n{}", printable(record.title()),
+                    match ? printable(match->title()) : "absent", to_text(changes, verbose));
   }
   if (single) return result;
   if (left.size() == after.size()) {
@@ -249,7 +250,7 @@ Diff diff(const Records& before, const Records& after, bool verbose) {
   }
   for (const Record* record : left) {
     result.text += fmt::format("Not compared: {}, which only the new results have.\n",
-                               plain_line(record->title()));
+                               printable(record->title()));
   }
   return result;
 }

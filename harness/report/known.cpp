@@ -63,7 +63,8 @@ void KnownFailures::read(const std::filesystem::path& path, Operations operation
     }
     for (const Node& feature : one_or_many(entry, "features")) {
       const std::optional<size_t> bit = pattern.op->feature_named(feature.text());
-      if (!bit) fail_unknown(feature, "a feature of this operation", "see `tensorvet list features`");
+      if (!bit)
+        fail_unknown(feature, "a feature of this operation", "see `tensorvet list features`");
       pattern.features.set(*bit);
     }
     patterns_.push_back(std::move(pattern));

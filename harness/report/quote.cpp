@@ -4,47 +4,10 @@
 #include <cstdint>
 #include <cstdio>
 
+#include "core/printable.hpp"
+
 namespace tensorvet {
 namespace {
-
-struct Character {
-  uint32_t code;
-  size_t size;
-  bool valid;
-};
-
-Character first_character(std::string_view text) {
-  const auto lead = static_cast<unsigned char>(text[0]);
-  const Character invalid{lead, 1, false};
-  if (lead < 0x80) return {lead, 1, true};
-  const size_t size = lead >= 0xF0 ? 4 : lead >= 0xE0 ? 3 : 2;
-  if (lead < 0xC2 || lead > 0xF4 || size > text.size()) return invalid;
-  uint32_t code = lead & (0x7FU >> size);
-  for (size_t i = 1; i < size; ++i) {
-    const auto byte = static_cast<unsigned char>(text[i]);
-    if ((byte & 0xC0) != 0x80) return invalid;
-    code = code << 6 | (byte & 0x3FU);
-  }
-  const bool overlong = (size == 3 && code < 0x800) || (size == 4 && code < 0x10000);
-  const bool surrogate = code >= 0xD800 && code < 0xE000;
-  return overlong || surrogate || code > 0x10FFFF ? invalid : Character{code, size, true};
-}
-
-bool is_visible(uint32_t code) {
-  const bool control = code < 0x20 || (code >= 0x7F && code < 0xA0);
-  const bool steering = (code >= 0x2028 && code <= 0x202E) || (code >= 0x2066 && code <= 0x2069);
-  return !control && !steering && code != 0xFFFE && code != 0xFFFF;
-}
-
-std::string spelled(uint32_t code) {
-  char text[16];
-  std::snprintf(text, sizeof text,
-                code < 0x100     ? "\\x%02x"
-                : code < 0x10000 ? "\\u%04x"
-                                 : "\\U%08x",
-                code);
-  return code == '\n' ? "\\n" : text;
-}
 
 template <class Quote>
 std::string each_line(std::string_view text, Quote quote) {
@@ -70,21 +33,11 @@ std::string fence_for(std::string_view text, size_t least) {
 
 }  // namespace
 
-std::string plain_line(std::string_view text) {
-  std::string out;
-  while (!text.empty()) {
-    const Character c = first_character(text);
-    out += c.valid && is_visible(c.code) ? std::string(text.substr(0, c.size)) : spelled(c.code);
-    text.remove_prefix(c.size);
-  }
-  return out;
-}
-
 std::string xml_text(std::string_view text) {
   constexpr std::string_view kSpecial = "&<>\"'";
   constexpr const char* kEntities[] = {"&amp;", "&lt;", "&gt;", "&quot;", "&#39;"};
   std::string out;
-  for (const char c : plain_line(text)) {
+  for (const char c : printable(text)) {
     const size_t special = kSpecial.find(c);
     out += special == std::string_view::npos ? std::string(1, c) : kEntities[special];
   }
@@ -95,7 +48,7 @@ std::string xml_lines(std::string_view text) { return each_line(text, xml_text);
 
 std::string markdown_code(std::string_view text, bool in_table) {
   std::string line;
-  for (const char c : plain_line(text)) {
+  for (const char c : printable(text)) {
     // Renderers differ on an escaped bar that follows a backslash, so a cell never holds one.
     line += c == '|' && in_table ? spelled('|') : std::string(1, c);
   }
@@ -106,7 +59,7 @@ std::string markdown_code(std::string_view text, bool in_table) {
 
 std::string markdown_block(std::string_view lines) {
   const std::string fence = fence_for(lines, 3);
-  return fence + "text\n" + each_line(lines, plain_line) + fence + "\n";
+  return fence + "text\n" + each_line(lines, printable) + fence + "\n";
 }
 
 std::string bytes_literal(std::string_view bytes) {
@@ -140,7 +93,7 @@ std::string python_text(std::string_view text) {
 
 std::string comment(std::string_view prefix, std::string_view text) {
   return each_line(text, [&](std::string_view words) {
-    std::string line = std::string(prefix) + plain_line(words);
+    std::string line = std::string(prefix) + printable(words);
     line.erase(line.find_last_not_of(' ') + 1);
     // In C++, a backslash or its trigraph would take the next line into the comment.
     if (line.ends_with('\\') || line.ends_with("?\?/")) line += " .";

@@ -7,9 +7,6 @@
 
 namespace tensorvet {
 
-/// One line of valid UTF-8. Control characters, invalid bytes, and the characters that break lines
-/// or reorder text are spelled out.
-std::string plain_line(std::string_view text);
 /// For XML and HTML, in content or in a quoted attribute. Only `xml_lines` keeps line breaks.
 std::string xml_text(std::string_view text);
 std::string xml_lines(std::string_view text);

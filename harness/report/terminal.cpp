@@ -45,7 +45,8 @@ class Page {
 
   std::string render() && {
     for (const Json& implementation : results_.at("implementations")) {
-      for (const Json& finding : implementation.at("findings")) add_finding(implementation, finding);
+      for (const Json& finding : implementation.at("findings"))
+        add_finding(implementation, finding);
     }
     for (const Json& implementation : results_.at("implementations")) add_summary(implementation);
     for (const Json& difference : results_.at("differences")) add_difference(difference);
@@ -79,8 +80,8 @@ class Page {
                         painted("1", text(implementation, "name") + ": " + text(finding, "op")),
                         text(finding, "summary"));
     const Json& rule = results_.at("rules").at(finding.at("rule").get<std::string>());
-    row("rule", fmt::format("{} ({}): {}", text(finding, "rule"), text(rule, "basis"),
-                            text(rule, "text")));
+    row("rule",
+        fmt::format("{} ({}): {}", text(finding, "rule"), text(rule, "basis"), text(rule, "text")));
     std::string_view label = "input";
     for (const Json& line : finding.at("input")) {
       row(std::exchange(label, ""), printable(line.get<std::string>()));
@@ -129,7 +130,8 @@ class Page {
                                                       "extents=", "mode=",       "layout=nhwc",
                                                       "point=",   "answer=",     "dtype=float32"};
         if (!style_.verbose && std::none_of(main.begin(), main.end(), is)) continue;
-        shares.push_back(fmt::format("{}:{:.2g}%", name, 100 * feature.value().get<double>() / total));
+        shares.push_back(
+            fmt::format("{}:{:.2g}%", name, 100 * feature.value().get<double>() / total));
       }
       row("spread", fmt::format("{}, {} cases: {}", op.key(), total, fmt::join(shares, " ")));
     }
@@ -151,10 +153,11 @@ class Page {
     if (findings != 0) {
       verdict = painted("1;31", fmt::format("{} finding{}", findings, findings == 1 ? "" : "s"));
     }
-    out_ += fmt::format("{}: {}; {} passed, {} failed, {} unsupported, {} known, in {:.1f} s\n",
-                        painted("1", name), verdict, number(implementation, "passed"),
-                        number(implementation, "failed"), number(implementation, "unsupported"),
-                        number(implementation, "known"), implementation.at("seconds").get<double>());
+    out_ +=
+        fmt::format("{}: {}; {} passed, {} failed, {} unsupported, {} known, in {:.1f} s\n",
+                    painted("1", name), verdict, number(implementation, "passed"),
+                    number(implementation, "failed"), number(implementation, "unsupported"),
+                    number(implementation, "known"), implementation.at("seconds").get<double>());
     add_details(implementation);
   }
 
@@ -177,8 +180,8 @@ class Page {
                                 100 * implementation.at("elements_free").get<double>() /
                                     std::max(judged, 1.0)));
     if (const int64_t avoided = number(implementation, "avoided"); avoided != 0) {
-      row("avoided", fmt::format("{} cases were not run, as they resemble a crash or hang above",
-                                 avoided));
+      row("avoided",
+          fmt::format("{} cases were not run, as they resemble a crash or hang above", avoided));
     }
     row("seed", std::to_string(results_.at("seed").get<uint64_t>()));
   }

@@ -13,8 +13,9 @@ Difference readings_on(const Case& c, const Rule* rule, std::list<Session>& sess
     if (session.ledger().skipped) continue;
     Subject& subject = session.subject();
     const Verdict verdict = subject.examine(c.bare(), {}, subject.timeout());
-    const auto shown = std::find_if(verdict.readings.begin(), verdict.readings.end(),
-                                    [&](const ReadingRef& reading) { return reading.rule == rule; });
+    const auto shown =
+        std::find_if(verdict.readings.begin(), verdict.readings.end(),
+                     [&](const ReadingRef& reading) { return reading.rule == rule; });
     if (verdict.kind == Kind::kPassed && shown != verdict.readings.end()) {
       difference.sides.push_back({&session, *shown});
     }
@@ -52,10 +53,10 @@ void require_agreement(const Difference& difference) {
     Ledger& ledger = side.session->ledger();
     const std::string_view wanted = first.reading.reading().name;
     const std::string_view taken = side.reading.reading().name;
-    Verdict verdict{Kind::kDisagreement,
-                    fmt::format("reads an open rule as \"{}\", where {} has \"{}\"", taken,
-                                first_name, wanted),
-                    fmt::format("{}, as in {}", wanted, first_name), std::string(taken)};
+    Verdict verdict{
+        Kind::kDisagreement,
+        fmt::format("reads an open rule as \"{}\", where {} has \"{}\"", taken, first_name, wanted),
+        fmt::format("{}, as in {}", wanted, first_name), std::string(taken)};
     Finding finding{.example = {difference.c, {}, std::move(verdict)},
                     .sort = Finding::Sort::kSingular,
                     .named_rule = side.reading.rule,

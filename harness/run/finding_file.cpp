@@ -36,7 +36,8 @@ Case named_case(const Finding& finding) {
 std::vector<std::string> input_lines(const Case& c) {
   std::vector<std::string> lines;
   if (c.after.size() > kMaxCallsShown) {
-    lines.push_back(fmt::format("first {} other calls, which the saved case lists", c.after.size()));
+    lines.push_back(
+        fmt::format("first {} other calls, which the saved case lists", c.after.size()));
   }
   for (size_t i = 0; i < c.after.size() && c.after.size() <= kMaxCallsShown; ++i) {
     lines.push_back(fmt::format("{} {}", i == 0 ? "first" : "then", c.after[i].op->name()));
@@ -54,7 +55,8 @@ std::string replay_command(const Finding& finding, const Origin& origin) {
   if (!finding.file.empty()) {
     return fmt::format("{} replay {} {}", settings.program, flags, shell_word(finding.file));
   }
-  return fmt::format("{} {} {}{} --case {}", settings.program, settings.verb, flags, settings.sources,
+  return fmt::format("{} {} {}{} --case {}", settings.program, settings.verb, flags,
+                     settings.sources,
                      shell_word(finding.ids.empty() ? named_case(finding).id : finding.ids[0]));
 }
 
@@ -101,7 +103,8 @@ Json to_json(const Finding& finding, const Origin& origin) {
 
 void save(Finding& finding, const Origin& origin) {
   if (origin.settings.out.empty()) return;
-  std::string stem = fmt::format("{:.60}-{}-{}", origin.name, finding.op().name(), label_of(finding));
+  std::string stem =
+      fmt::format("{:.60}-{}-{}", origin.name, finding.op().name(), label_of(finding));
   std::replace_if(
       stem.begin(), stem.end(), [](unsigned char c) { return !std::isalnum(c) && c != '_'; }, '-');
   const std::filesystem::path path = origin.settings.out / (stem + ".json");

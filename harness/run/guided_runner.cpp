@@ -11,7 +11,7 @@ constexpr size_t kPastInputs = 1024;
 constexpr double kWorkPerLimit = 20'000;
 /// The repeats of one crash or hang may take this long, and this share of the run.
 constexpr double kRepeatSeconds = 0.2;
-constexpr double kRepeatShare = 0.05;
+constexpr double kGuidedRepeatShare = 0.05;
 
 std::vector<Case> calls_of(const Case& c) {
   std::vector<Case> calls = c.after;
@@ -118,7 +118,7 @@ bool GuidedRunner::screen(Lane& lane, const Case& c) {
     const std::lock_guard lock(ledger_.mutex);
     const Finding* const risk = risk_of(c);
     if (!risk) return true;
-    if (risk->cost > kRepeatSeconds + kRepeatShare * seconds_since(start_)) {
+    if (risk->cost > kRepeatSeconds + kGuidedRepeatShare * seconds_since(start_)) {
       ++ledger_.tally.avoided;
       return false;
     }

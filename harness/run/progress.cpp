@@ -41,9 +41,9 @@ void Progress::show() {
 }
 
 void Progress::print(const std::string& line, bool stays) {
-  const std::string text = fmt::format("{}{}: {}{}", terminal_ ? "\r\x1b[K" : "",
-                                       printable(ledger_.origin.name), printable(line),
-                                       stays ? "\n" : "");
+  const std::string text =
+      fmt::format("{}{}: {}{}", terminal_ ? "\r\x1b[K" : "", printable(ledger_.origin.name),
+                  printable(line), stays ? "\n" : "");
   std::fputs(text.c_str(), stderr);
 }
 

@@ -12,7 +12,8 @@ Json rule_counts(const Ledger& ledger, Operations operations) {
   for (const Operation* op : operations) {
     for (const Rule* rule : op->spec().rules) {
       const auto found = ledger.tally.rules.find(rule);
-      const Tally::Counts counts = found == ledger.tally.rules.end() ? Tally::Counts{} : found->second;
+      const Tally::Counts counts =
+          found == ledger.tally.rules.end() ? Tally::Counts{} : found->second;
       int64_t failed = 0;
       int64_t known = 0;
       for (const Finding& finding : ledger.findings) {
@@ -153,7 +154,8 @@ Json to_results(std::string_view command, std::list<Session>& sessions,
   for (Session& session : sessions) {
     json["implementations"].push_back(to_json(session.ledger(), operations));
   }
-  for (const Difference& difference : differences) json["differences"].push_back(to_json(difference));
+  for (const Difference& difference : differences)
+    json["differences"].push_back(to_json(difference));
   for (const Operation* op : operations) {
     for (const Rule* rule : op->spec().rules) json["rules"][std::string(rule->id)] = to_json(*rule);
   }

@@ -66,7 +66,8 @@ size_t Runner::select(const std::vector<Case>& cases, size_t first) {
     return entry.verdict.kind == Kind::kPassed && avoids(cases[entry.index], entry.features);
   });
   for (const Entry& entry : entries_) {
-    if (entry.verdict.kind == Kind::kPassed) jobs_.push_back({&cases[entry.index], entry.placement});
+    if (entry.verdict.kind == Kind::kPassed)
+      jobs_.push_back({&cases[entry.index], entry.placement});
   }
   return end;
 }

@@ -49,7 +49,8 @@ void Session::fuzz_job(Subject& subject, const FuzzPlan& plan) {
   Runner runner(subject, ledger_, plan.cases ? Runner::Mode::kCounted : Runner::Mode::kTimed);
   std::optional<GuidedRunner> guided;
   if (plan.libfuzzer) {
-    guided.emplace(subject, ledger_, *plan.libfuzzer, plan.operations, [this] { return cancelled(); });
+    guided.emplace(subject, ledger_, *plan.libfuzzer, plan.operations,
+                   [this] { return cancelled(); });
   }
   while (!ledger_.stop && !interrupted() && !(deadline_ && Clock::now() > *deadline_)) {
     const uint64_t block = next_block_++;
@@ -88,7 +89,8 @@ void Session::fuzz(const FuzzPlan& plan) {
     }
   };
   std::vector<std::future<void>> others;
-  for (unsigned i = 1; i < plan.jobs; ++i) others.push_back(std::async(std::launch::async, job, false));
+  for (unsigned i = 1; i < plan.jobs; ++i)
+    others.push_back(std::async(std::launch::async, job, false));
   job(true);
   for (std::future<void>& other : others) other.get();
   deadline_ = cutoff_ = std::nullopt;

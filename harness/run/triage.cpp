@@ -115,8 +115,8 @@ std::optional<Finding> Triage::investigate(const Failure& failure, double timeou
   const bool hang = failure.verdict.kind == Kind::kTimeout;
   const bool proven = !hang || timeout >= subject_.timeout();
   // One full time limit proves a hang. Repeating it needs only a fraction.
-  const double limit = hang && proven ? std::min(timeout, 4 * subject_.short_timeout())
-                                      : subject_.timeout();
+  const double limit =
+      hang && proven ? std::min(timeout, 4 * subject_.short_timeout()) : subject_.timeout();
   Finding finding = finding_of(failure);
   if (proven) save(finding, ledger_.origin);  // So that a kill from here on loses nothing.
   Case& c = finding.example.c;
@@ -207,7 +207,8 @@ void Triage::shrink_with_history(Finding& finding) {
   finding.sort = Finding::Sort::kAfterCalls;
   finding.notes = {"This call is right on its own. It fails only after the earlier ones shown."};
   try {
-    Shrinker(finding.example, examiner(finding.example, kShrinkSeconds, true)).shrink_with_history();
+    Shrinker(finding.example, examiner(finding.example, kShrinkSeconds, true))
+        .shrink_with_history();
   } catch (const OutOfTime&) {
     finding.notes.emplace_back("There was no time to shrink this fully.");
   }
@@ -224,8 +225,10 @@ void Triage::explain(Finding& finding) {
   }
   if (failure.verdict.element && subject_.depends_on_poison(failure)) {
     failure.verdict.kind = Kind::kMemory;
-    failure.verdict.summary = "reads memory that is no element of its inputs, or of its output "
-                              "before writing it: it " + failure.verdict.summary;
+    failure.verdict.summary =
+        "reads memory that is no element of its inputs, or of its output "
+        "before writing it: it " +
+        failure.verdict.summary;
     finding.symptoms.insert(symptom_of({Kind::kMemory, "reads outside its inputs"}));
   }
   const auto has_null_data = [](const Tensor& t) {

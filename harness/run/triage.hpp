@@ -20,7 +20,8 @@ class Triage {
 
  private:
   bool count_repeat(const Failure& failure, bool& audit);
-  std::optional<Finding> investigate(const Failure& failure, double timeout, const History& history);
+  std::optional<Finding> investigate(const Failure& failure, double timeout,
+                                     const History& history);
   void audit(const Failure& failure);
   bool recurs(Failure& failure, double timeout);
   void shrink(Finding& finding, double seconds);

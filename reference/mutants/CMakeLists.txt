@@ -14,6 +14,7 @@ configure_file(names.hpp.in names.hpp @ONLY)
 add_library(tensorvet_mutants MODULE dlpack.cpp plugin.cpp request.cpp sample.cpp)
 target_link_libraries(tensorvet_mutants PRIVATE tensorvet::plugin)
 target_include_directories(tensorvet_mutants PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+tensorvet_one_unit(tensorvet_mutants)
 # Only the variant `fma` fuses.
 target_compile_options(tensorvet_mutants PRIVATE -ffp-contract=off)
 set_target_properties(tensorvet_mutants PROPERTIES

@@ -2,6 +2,7 @@ add_executable(tensorvet_reference_test kernels_test.cpp validation_test.cpp)
 tensorvet_configure_reference(tensorvet_reference_test)
 target_link_libraries(tensorvet_reference_test
   PRIVATE tensorvet_reference_emulation GTest::gtest_main)
+tensorvet_one_unit(tensorvet_reference_test)
 target_compile_options(tensorvet_reference_test PRIVATE -O0)  # It halves the time to compile.
 add_test(NAME reference.unit COMMAND tensorvet_reference_test)
 set_tests_properties(reference.unit PROPERTIES LABELS reference)

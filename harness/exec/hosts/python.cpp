@@ -20,7 +20,8 @@ TENSORVET_EXPORT void tensorvet_host_fail(int no_device, const char* message, co
   tensorvet::serve({.hello = hello}, {});
 }
 
-TENSORVET_EXPORT void* tensorvet_host_export(const TensorvetCall* call, size_t input, int versioned) {
+TENSORVET_EXPORT void* tensorvet_host_export(const TensorvetCall* call, size_t input,
+                                             int versioned) {
   return Invoker::of(call).export_input(input, versioned != 0);
 }
 

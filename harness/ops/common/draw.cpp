@@ -9,7 +9,16 @@ namespace {
 
 constexpr int64_t kMaxDrawnLiterals = 600;
 
-enum class Twist : uint8_t { kGap, kPermute, kReverse, kBroadcast, kOverlap, kOffset, kIdle, kNull };
+enum class Twist : uint8_t {
+  kGap,
+  kPermute,
+  kReverse,
+  kBroadcast,
+  kOverlap,
+  kOffset,
+  kIdle,
+  kNull
+};
 enum class Palette : uint8_t { kWhole, kUnit, kBright, kScaled, kWide, kSpecial };
 
 void permute(Choices& choices, Arrangement& arrangement) {
@@ -82,9 +91,7 @@ Number draw_real(Choices& choices, DType dtype, Palette palette, double scale) {
 
 }  // namespace
 
-DType draw_value_dtype(Choices& choices) {
-  return static_cast<DType>(choices.below(kValueDTypes));
-}
+DType draw_value_dtype(Choices& choices) { return static_cast<DType>(choices.below(kValueDTypes)); }
 
 int64_t draw_small_extent(Choices& choices) {
   return choices.weighted<int64_t>({{5, 1}, {5, 2}, {4, 3}, {3, 4}, {2, 5}, {1, 7}});

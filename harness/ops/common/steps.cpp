@@ -20,7 +20,8 @@ std::vector<Number> simpler_than(Number value) {
   if (!std::isfinite(value)) return numbers;
   const Number power = std::floor(std::log10(std::fabs(value)));
   if (std::fabs(power) >= 1) {
-    for (const Number smaller : {std::trunc(power / 2), std::trunc(power * 0.8L), power - 1, power}) {
+    for (const Number smaller :
+         {std::trunc(power / 2), std::trunc(power * 0.8L), power - 1, power}) {
       numbers.push_back(std::copysign(std::pow(10.0L, smaller), value));
     }
   }
@@ -107,7 +108,8 @@ void Steps::arrangement(size_t input) {
     rearrange(input, [=](Arrangement& a) { a.axes[axis] = {a.axes[axis].depth}; });
     rearrange(input, [=](Arrangement& a) { a.axes[axis].gap = a.axes[axis].gap > 1 ? 1 : 0; });
     for (const int64_t stride : {0, 1, 2, -1}) {
-      rearrange(input, [=](Arrangement& a) { a.axes[axis] = {a.axes[axis].depth, 0, false, stride}; });
+      rearrange(input,
+                [=](Arrangement& a) { a.axes[axis] = {a.axes[axis].depth, 0, false, stride}; });
     }
   }
 }

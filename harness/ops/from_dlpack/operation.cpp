@@ -21,7 +21,8 @@ bool is_legacy(const Case& c) { return c.attributes.text("capsule", "") == "lega
 bool has_deleter(const Case& c) { return c.attributes.integer("deleter", 1) != 0; }
 
 Dims draw_shape(Choices& choices) {
-  Dims shape(choices.weighted<size_t>({{25, 1}, {28, 2}, {18, 3}, {14, 4}, {5, 5}, {4, 9}, {6, 0}}));
+  Dims shape(
+      choices.weighted<size_t>({{25, 1}, {28, 2}, {18, 3}, {14, 4}, {5, 5}, {4, 9}, {6, 0}}));
   for (int64_t& extent : shape) {
     extent = shape.size() > 3 ? choices.between(1, shape.size() > 5 ? 2 : 3)
                               : draw_small_extent(choices);
@@ -125,7 +126,8 @@ class FromDlpack final : public Operation {
   Case generate(Choices& choices) const override {
     const DType dtype = choices.percent(45) ? draw_value_dtype(choices) : DType::kFloat32;
     Case c{this, {}, {draw_tensor(choices, dtype, draw_shape(choices))}};
-    if (choices.percent(40)) c.attributes.set("capsule", choices.one_in(4) ? "versioned" : "legacy");
+    if (choices.percent(40))
+      c.attributes.set("capsule", choices.one_in(4) ? "versioned" : "legacy");
     if (choices.percent(6)) c.attributes.set("deleter", 0);
     return c;
   }

@@ -31,4 +31,3 @@ inline const Rule kSafety{"from_dlpack.safety", "spec",
                           "No tensor causes a crash, a hang, a stray access or a changed input."};
 
 }  // namespace tensorvet::from_dlpack
-

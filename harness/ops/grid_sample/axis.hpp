@@ -132,6 +132,14 @@ class Axis {
     return position_ < -margin || position_ > last_ + margin;
   }
 
+  /// The pixel that stands at an index, or -1 for the zero padding.
+  int64_t padded(int64_t pixel) const {
+    if (pixel >= 0 && pixel < extent_) return pixel;
+    if (padding_ == Padding::kZeros) return -1;
+    const auto outside = static_cast<Real>(pixel);
+    return static_cast<int64_t>(padding_ == Padding::kBorder ? clamped(outside) : folded(outside));
+  }
+
  private:
   Real doubt_of(const Arithmetic& arithmetic, double coordinate) const {
     if (align_ && extent_ == 1) return 0;
@@ -165,13 +173,6 @@ class Axis {
     Real offset = std::fabs(position - start);
     if (offset > 2 * width) offset = std::fmod(offset, 2 * width);
     return start + (offset > width ? 2 * width - offset : offset);
-  }
-
-  int64_t padded(int64_t pixel) const {
-    if (pixel >= 0 && pixel < extent_) return pixel;
-    if (padding_ == Padding::kZeros) return -1;
-    const auto outside = static_cast<Real>(pixel);
-    return static_cast<int64_t>(padding_ == Padding::kBorder ? clamped(outside) : folded(outside));
   }
 
   Window window(Real low, Real high) const {

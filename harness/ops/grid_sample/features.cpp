@@ -104,7 +104,8 @@ void mark_validity(const Problem& problem, FeatureSet& set) {
 void mark_attributes(const Case& c, const Problem& problem, FeatureSet& set) {
   const Features& bit = bits();
   set[std::array{bit.linear, bit.nearest, bit.cubic}[static_cast<size_t>(problem.mode)]] = true;
-  set[std::array{bit.zeros, bit.border, bit.reflection}[static_cast<size_t>(problem.padding)]] = true;
+  set[std::array{bit.zeros, bit.border, bit.reflection}[static_cast<size_t>(problem.padding)]] =
+      true;
   set[problem.align ? bit.aligned : bit.unaligned] = true;
   set[problem.nhwc ? bit.nhwc : bit.nchw] = true;
   set[bit.omitted] = !c.attributes.find("mode") || !c.attributes.find("padding_mode") ||
@@ -124,7 +125,8 @@ void mark_tensors(const Tensor& x, const Tensor& grid, FeatureSet& set) {
   bit.rank.mark(x.rank(), set);
   set[bit.dtype + static_cast<size_t>(x.dtype)] = true;
   if (!is_float(grid.dtype)) return;
-  set[bit.grid_dtype + static_cast<size_t>(grid.dtype) - static_cast<size_t>(DType::kFloat16)] = true;
+  set[bit.grid_dtype + static_cast<size_t>(grid.dtype) - static_cast<size_t>(DType::kFloat16)] =
+      true;
   set[bit.grid_half] = is_half(grid.dtype);
   set[bit.grid_double] = grid.dtype == DType::kFloat64;
   set[x.dtype == grid.dtype ? bit.same : bit.mixed] = true;

@@ -149,12 +149,15 @@ Attributes draw_attributes(Choices& choices, Flaw flaw, const Sketch& sketch) {
   attributes.set("opset", opset);
   if (give(padding == Padding::kZeros)) attributes.set("padding_mode", name_of(padding));
 
-  if (flaw == Flaw::kAlignValue) attributes.set("align_corners", choices.pick<int64_t>({2, -1, 256}));
+  if (flaw == Flaw::kAlignValue)
+    attributes.set("align_corners", choices.pick<int64_t>({2, -1, 256}));
   if (flaw == Flaw::kPadding) {
-    attributes.set("padding_mode", choices.pick({"wrap", "zero", "reflect", "Border", "zeros ", ""}));
+    attributes.set("padding_mode",
+                   choices.pick({"wrap", "zero", "reflect", "Border", "zeros ", ""}));
   }
   if (flaw == Flaw::kMode && choices.one_in(2)) {
-    attributes.set("mode", choices.pick({"area", "trilinear", "Linear", "near", "nearest-exact", ""}));
+    attributes.set("mode",
+                   choices.pick({"area", "trilinear", "Linear", "near", "nearest-exact", ""}));
   } else if (flaw == Flaw::kMode) {
     const Mode renamed = choices.one_in(2) ? Mode::kCubic : Mode::kLinear;
     attributes.set("mode", name_of(renamed, opset < 20 ? 20 : 16));
@@ -241,15 +244,17 @@ Case generate(const Operation& op, Choices& choices) {
   draw_data(choices, x);
   // On a large image the highest indices matter, and a far reflection would make the oracle read
   // all of it.
-  const Spread spread = large ? choices.pick({Spread::kEnds, Spread::kInside, Spread::kEdges})
-                              : draw_spread(choices);
+  const Spread spread =
+      large ? choices.pick({Spread::kEnds, Spread::kInside, Spread::kEdges}) : draw_spread(choices);
   draw_points(choices, spread, sketch.extents, sketch.align, grid);
   return c;
 }
 
 Case follow(const Case& previous, Choices& choices) {
   const Problem before(previous);
-  const auto small = [](const Tensor& tensor) { return tensor.storage == Tensor::Storage::kLiteral; };
+  const auto small = [](const Tensor& tensor) {
+    return tensor.storage == Tensor::Storage::kLiteral;
+  };
   if (!before.samples() || !small(before.x) || !small(before.grid)) {
     return generate(*previous.op, choices);
   }
@@ -267,7 +272,8 @@ Case follow(const Case& previous, Choices& choices) {
     for (Tensor& tensor : c.inputs) tensor = describe(dtype, tensor.shape);
   }
   if (change == 5) {
-    c.inputs[0] = describe(before.x.dtype, before.x.shape, draw_arrangement(choices, before.x.shape));
+    c.inputs[0] =
+        describe(before.x.dtype, before.x.shape, draw_arrangement(choices, before.x.shape));
   }
   if (change >= 4 || choices.one_in(2)) {
     const Problem now(c);

@@ -1,6 +1,8 @@
+#include "core/arrange.hpp"
 #include "ops/grid_sample/features.hpp"
 #include "ops/grid_sample/generalize.hpp"
 #include "ops/grid_sample/generate.hpp"
+#include "ops/grid_sample/illustrate.hpp"
 #include "ops/grid_sample/oracle.hpp"
 #include "ops/grid_sample/problem.hpp"
 #include "ops/grid_sample/simplify.hpp"
@@ -13,23 +15,23 @@ using Type = AttributeSpec::Type;
 class GridSample final : public Operation {
  public:
   GridSample()
-      : Operation({.name = "grid_sample",
-                   .inputs = {"x", "grid"},
-                   .attributes = {{"opset", Type::kInteger},
-                                  {"layout", Type::kText},
-                                  {"mode", Type::kText},
-                                  {"padding_mode", Type::kText},
-                                  {"align_corners", Type::kInteger}},
-                   .rules = {&kRank,        &kGridShape,   &kBatch,        &kGridDType,
-                             &kAttributes,  &kOpset16Rank, &kAlignValue,   &kBFloat16Opset,
-                             &kEmptyInput,  &kEmptyBoth,   &kEmptyOutput,  &kOutput,
-                             &kPosition,    &kNearestTies, &kCubic,        &kPadding,
-                             &kReflection,  &kReflectedTie, &kCubicBorder, &kFar,
-                             &kNonFinite,   &kInteger,     &kLayout,       &kStrides,
-                             &kLargeIndex,  &kSafety},
-                   .features = bits().list.items(),
-                   .plain_rules = {&kPosition, &kCubic, &kOutput},
-                   .weight = 14}) {}
+      : Operation(
+            {.name = "grid_sample",
+             .inputs = {"x", "grid"},
+             .attributes = {{"opset", Type::kInteger},
+                            {"layout", Type::kText},
+                            {"mode", Type::kText},
+                            {"padding_mode", Type::kText},
+                            {"align_corners", Type::kInteger}},
+             .rules = {&kRank,        &kGridShape,  &kBatch,         &kGridDType,   &kAttributes,
+                       &kOpset16Rank, &kAlignValue, &kBFloat16Opset, &kEmptyInput,  &kEmptyBoth,
+                       &kEmptyOutput, &kOutput,     &kPosition,      &kNearestTies, &kCubic,
+                       &kPadding,     &kReflection, &kReflectedTie,  &kCubicBorder, &kFar,
+                       &kNonFinite,   &kInteger,    &kLayout,        &kStrides,     &kLargeIndex,
+                       &kSafety},
+             .features = bits().list.items(),
+             .plain_rules = {&kPosition, &kCubic, &kOutput},
+             .weight = 14}) {}
 
   Expectation expect(const Case& c) const override { return grid_sample::expect(c); }
 
@@ -72,6 +74,22 @@ class GridSample final : public Operation {
   FeatureSet generalize(const Case& c, const FeatureSet& features,
                         const Probe& probe) const override {
     return grid_sample::generalize(c, features, probe);
+  }
+
+  void illustrate(const Case& c, std::optional<int64_t> element,
+                  std::vector<Picture>& pictures) const override {
+    if (auto picture = picture_of(c, element)) pictures.push_back(std::move(*picture));
+  }
+  std::string_view onnx_type() const override { return "GridSample"; }
+  Case in_onnx_terms(const Case& c) const override {
+    const Problem problem(c);
+    Case plain = c.bare();
+    plain.attributes.erase("layout");
+    plain.attributes.set("opset", problem.opset);
+    if (problem.nhwc && problem.x.rank() > 2) {
+      plain.inputs[0] = with_axis_moved(problem.x, problem.x.rank() - 1, 1);
+    }
+    return plain;
   }
 };
 

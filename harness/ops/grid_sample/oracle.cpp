@@ -74,7 +74,8 @@ class Sampler final : public ElementOracle {
     for (size_t i = 0; i < rank_; ++i) {
       overflows_ = Axis<Real>::overflows(arithmetic_, problem_.extent(i), coordinates[i]);
       if (overflows_) return;
-      const Axis<Real>& axis = axes_[i] = {problem_, arithmetic_, problem_.extent(i), coordinates[i]};
+      const Axis<Real>& axis =
+          axes_[i] = {problem_, arithmetic_, problem_.extent(i), coordinates[i]};
       if (problem_.mode == Mode::kNearest) {
         box_[i] = axis.nearest(true);
         other_box_[i] = problem_.padding == Padding::kReflection ? axis.nearest(false) : box_[i];
@@ -168,7 +169,8 @@ class Sampler final : public ElementOracle {
     for (unsigned chosen = clampable_;; chosen = (chosen - 1) & clampable_) {
       if ((chosen | outside_) != 0) {
         Stencil stencil;
-        for (size_t i = 0; i < rank_; ++i) stencil[i] = axes_[i].taps((chosen | outside_) >> i & 1U);
+        for (size_t i = 0; i < rank_; ++i)
+          stencil[i] = axes_[i].taps((chosen | outside_) >> i & 1U);
         add(stencil, {&kCubicBorder, 1});
       }
       if (chosen == 0) break;
@@ -222,8 +224,7 @@ class NoElements final : public ElementOracle {
 
 std::unique_ptr<ElementOracle> make_sampler(const Problem& problem) {
   if (!problem.samples()) return std::make_unique<NoElements>();
-  if (component_of(problem.x.dtype) == DType::kFloat64 ||
-      problem.grid.dtype == DType::kFloat64) {
+  if (component_of(problem.x.dtype) == DType::kFloat64 || problem.grid.dtype == DType::kFloat64) {
     return std::make_unique<Sampler<long double>>(problem);
   }
   return std::make_unique<Sampler<double>>(problem);

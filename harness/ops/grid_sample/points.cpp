@@ -40,8 +40,10 @@ double far_away(Choices& choices, int64_t extent, bool align, DType dtype) {
   const auto largest = static_cast<double>(highest_of(dtype));
   double size = largest;
   if (choices.percent(45)) {
-    const double limit = std::ldexp(1.0, choices.pick({24, 31, 32, 15, 16, 23, 25, 53, 62, 63, 64}));
-    const double position = limit + (choices.one_in(2) ? uniform(choices, 4) : choices.unit() * limit);
+    const double limit =
+        std::ldexp(1.0, choices.pick({24, 31, 32, 15, 16, 23, 25, 53, 62, 63, 64}));
+    const double position =
+        limit + (choices.one_in(2) ? uniform(choices, 4) : choices.unit() * limit);
     size = coordinate_of(position, extent, align);
   } else if (!choices.one_in(12)) {
     const double top = std::log2(choices.one_in(4) ? largest : std::min(largest, 0x1p127));

@@ -66,7 +66,9 @@ struct Problem {
   int64_t point_of(int64_t element) const {
     return nhwc ? element / channels : element / (channels * points) * points + element % points;
   }
-  int64_t channel_of(int64_t element) const { return (nhwc ? element : element / points) % channels; }
+  int64_t channel_of(int64_t element) const {
+    return (nhwc ? element : element / points) % channels;
+  }
   /// A point's coordinates, outermost axis first.
   std::array<double, kMaxSpatialRank> coordinates(int64_t point) const;
 };

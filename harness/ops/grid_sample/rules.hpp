@@ -48,8 +48,9 @@ inline const Rule kPosition{
     "grid_sample.position", "spec",
     "A coordinate g on an axis of n pixels lies at (g+1)(n-1)/2 with align_corners, and otherwise "
     "at ((g+1)n-1)/2. The grid lists the innermost axis first. Linear blends the pixels around."};
-inline const Rule kNearestTies{"grid_sample.nearest-ties", "spec",
-                               "Nearest takes the closest pixel, and the even one at an exact tie."};
+inline const Rule kNearestTies{
+    "grid_sample.nearest-ties", "spec",
+    "Nearest takes the closest pixel, and the even one at an exact tie."};
 inline const Rule kCubic{"grid_sample.cubic", "consensus",
                          "Cubic uses the coefficient -0.75, and may overshoot the pixels' range."};
 inline const Rule kPadding{
@@ -83,8 +84,9 @@ inline const Rule kLayout{"grid_sample.layout", "consensus",
                           "With nhwc, the channel axis comes last in x and in the output."};
 inline const Rule kStrides{"grid_sample.strides", "spec",
                            "Strides and byte_offset move elements in memory and change no result."};
-inline const Rule kLargeIndex{"grid_sample.large-index", "spec",
-                              "Results are right at every size: no index or count wraps or rounds."};
+inline const Rule kLargeIndex{
+    "grid_sample.large-index", "spec",
+    "Results are right at every size: no index or count wraps or rounds."};
 inline const Rule kSafety{"grid_sample.safety", "spec",
                           "No input causes a crash, a hang, a stray access, a changed input or an "
                           "unwritten output element."};

@@ -104,7 +104,8 @@ void simplify_shapes(const Problem& problem, Steps& steps) {
     if (axis + 1 < grid_rank || problem.bad_grid_shape) steps.slices({kGrid}, axis);
   }
   const bool regular = !problem.bad_rank && !problem.bad_grid_shape;
-  for (size_t axis = 0; regular && problem.spatial_rank > 1 && axis < problem.spatial_rank; ++axis) {
+  for (size_t axis = 0; regular && problem.spatial_rank > 1 && axis < problem.spatial_rank;
+       ++axis) {
     steps.edit([=](Case& c) { drop_spatial_axis(c, axis); });
   }
   for (size_t axis = 0; problem.samples() && axis < problem.spatial_rank; ++axis) {

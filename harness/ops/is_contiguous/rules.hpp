@@ -22,7 +22,8 @@ inline const Rule kInvalidExtents{
     "open",
     "A negative extent, or an element count past int64, gives an error or any answer.",
     {{"an error", {}}, {"an answer", {}}}};
-inline const Rule kSafety{"is_contiguous.safety", "spec",
-                          "No descriptor causes a crash, a hang, a stray access or a read of data."};
+inline const Rule kSafety{
+    "is_contiguous.safety", "spec",
+    "No descriptor causes a crash, a hang, a stray access or a read of data."};
 
 }  // namespace tensorvet::is_contiguous

@@ -1,0 +1,84 @@
+#include "export/onnx.hpp"
+
+#include <fmt/format.h>
+
+#include <cmath>
+
+#include "core/arrange.hpp"
+#include "core/error.hpp"
+
+namespace tensorvet {
+namespace {
+
+constexpr int64_t kMaxWritten = int64_t{1} << 21;
+
+void require_small(const Case& c, const Dims& shape) {
+  if (count_of(shape) <= kMaxWritten) return;
+  throw SetupError(fmt::format("case \"{}\": a tensor has more than the limit of {} elements for "
+                               "a node test",
+                               c.id, kMaxWritten),
+                   "--to python and --to gtest make their data as they run");
+}
+
+Tensor dense_literal(const Tensor& tensor) {
+  Tensor dense = describe(tensor.dtype, tensor.shape);
+  fill_elements(dense, [&](int64_t flat, int component) {
+    return tensor.at(tensor.locate(flat), component);
+  });
+  return dense;
+}
+
+/// The tolerance covers the range in which each value lies.
+Expected expected_of(NodeTest& test, const Outcome& outcome) {
+  const Expectation oracle = test.c.op->expect(test.c);
+  Expected expected{.shape = oracle.shape};
+  const int components = components_of(oracle.dtype);
+  bool open = false;
+  Acceptable acceptable;
+  for (int64_t i = 0; i < count_of(oracle.shape) * components; ++i) {
+    const Number value = expected.values.emplace_back(load(oracle.dtype, outcome.values.data(), i));
+    acceptable.clear();
+    oracle.elements->accept(i / components, static_cast<int>(i % components), acceptable);
+    open |= acceptable.free;
+    for (const Acceptable::Range& range : acceptable.ranges) {
+      const bool holds = range.low <= value && value <= range.high;
+      const auto leeway = static_cast<double>(std::max(value - range.low, range.high - value));
+      if (holds && std::isfinite(leeway)) expected.atol = std::max(expected.atol, leeway);
+      open |= !holds;
+    }
+  }
+  if (open || oracle.errors != 0)
+    test.losses.emplace_back("other outcomes than this one are right too");
+  return expected;
+}
+
+}  // namespace
+
+NodeTest to_node_test(const Reproducer& reproducer,
+                      const std::function<Outcome(const Case&)>& compute) {
+  const Case& c = reproducer.c;
+  if (c.op->onnx_type().empty()) {
+    throw SetupError(fmt::format("case \"{}\": ONNX has no operator for {}", c.id, c.op->name()),
+                     "use --to python or --to gtest");
+  }
+  for (const Tensor& tensor : c.inputs) require_small(c, tensor.shape);
+  NodeTest test{c.op->in_onnx_terms(c)};
+  for (Tensor& tensor : test.c.inputs) tensor = dense_literal(tensor);
+  test.c.id = c.id;
+  test.c.note = reproducer.description();
+  if ((c.op->features(c) & c.op->triggers() & ~c.op->features(test.c)).any()) {
+    test.losses.emplace_back(
+        "its tensors are dense and in ONNX's layout, which may hide the fault");
+  }
+  if (!c.after.empty()) test.losses.emplace_back("the calls that must come first are left out");
+  if (reproducer.terms.shape) require_small(c, *reproducer.terms.shape);
+  const Outcome outcome = compute(test.c);
+  if (outcome.status == Status::kOk && !judge(test.c, outcome).failed()) {
+    test.c.expect = {expected_of(test, outcome)};
+  } else {
+    test.losses.emplace_back("it has no output file, since the right outcome is an error");
+  }
+  return test;
+}
+
+}  // namespace tensorvet

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <functional>
+
+#include "core/outcome.hpp"
+#include "export/reproducer.hpp"
+
+namespace tensorvet {
+
+/// A case in the terms of an ONNX node test: dense literal inputs, and one output or none.
+struct NodeTest {
+  Case c;
+  /// What the finding says that a node test cannot.
+  std::vector<std::string> losses;
+};
+
+/// `compute` gives a right result for a valid case. Throws SetupError if ONNX has no such
+/// operator, or if the tensors are too large to write out.
+NodeTest to_node_test(const Reproducer& reproducer,
+                      const std::function<Outcome(const Case&)>& compute);
+
+}  // namespace tensorvet

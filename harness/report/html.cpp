@@ -1,0 +1,215 @@
+#include "report/html.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <set>
+
+#include "report/html_style.hpp"
+#include "report/memory_picture.hpp"
+#include "report/quote.hpp"
+#include "report/svg.hpp"
+
+namespace tensorvet {
+namespace {
+
+std::string anchor_of(size_t record, size_t finding) {
+  return fmt::format("finding-{}-{}", record + 1, finding + 1);
+}
+
+std::string run_of(const Record& record) {
+  return record.seed ? fmt::format("{}, seed {}", record.command, *record.seed) : record.command;
+}
+
+std::string scrolling_table(std::string_view id, std::string_view title, const std::string& rows) {
+  return fmt::format(
+      R"(<h2 id="{0}">{1}</h2><div class="scroll" tabindex="0" role="region" aria-labelledby="{0}">)"
+      "\n<table>{2}</table></div>\n",
+      id, title, rows);
+}
+
+std::string totals_table(const Records& records) {
+  std::string rows = "<thead><tr>";
+  for (const char* title :
+       {"implementation", "run", "result", "passed", "failed", "unsupported", "known", "seconds"}) {
+    rows += fmt::format(R"(<th scope="col">{}</th>)", title);
+  }
+  rows += "</tr></thead>\n";
+  for (size_t i = 0; i < records.size(); ++i) {
+    const Record& record = records[i];
+    const char* style = record.counts.ran() == 0 || record.interrupted ? "known" : "passed";
+    if (record.new_findings() != 0 || record.counts.failed != 0) style = "failed";
+    rows += fmt::format(
+        R"(<tr><th scope="row"><a href="#run-{}">{}</a></th><td>{}</td><td class="{}">{}</td>)",
+        i + 1, xml_text(record.title()), xml_text(run_of(record)), style, record.verdict());
+    const CaseCounts& n = record.counts;
+    for (const int64_t count : {n.passed, n.failed, n.unsupported, n.known}) {
+      rows += fmt::format(R"(<td class="number">{}</td>)", count);
+    }
+    rows += fmt::format("<td class=\"number\">{:.1f}</td></tr>\n", record.seconds);
+  }
+  return scrolling_table("summary", "Summary", rows);
+}
+
+std::string matrix_cell(const Record& record, size_t index, const std::string& rule) {
+  const auto found = record.rules.find(rule);
+  if (found == record.rules.end()) {
+    return fmt::format("<td><small>{}</small></td>", record.skipped ? "skipped" : "not run");
+  }
+  std::string lines;
+  const auto add = [&](int64_t count, const char* sign, std::string_view word) {
+    if (count == 0) return;
+    std::string text = fmt::format("{} {} {}", sign, count, word);
+    for (size_t i = 0; i < record.findings.size(); ++i) {
+      const FindingRecord& finding = record.findings[i];
+      if (finding.rule != rule || word != (finding.known ? "known" : "failed")) continue;
+      text = fmt::format(R"(<a href="#{}">{}</a>)", anchor_of(index, i), text);
+      break;
+    }
+    lines += fmt::format(R"(<span class="{}">{}</span>)", word, text);
+  };
+  const CaseCounts& n = found->second.counts;
+  add(n.failed, "&#x2717;", "failed");
+  add(n.known, "!", "known");
+  add(n.passed, "&#x2713;", "passed");
+  add(n.unsupported, "&ndash;", "unsupported");
+  for (const std::string& reading : found->second.readings) {
+    lines += fmt::format(R"(<span class="reading">reading: {}</span>)", xml_text(reading));
+  }
+  return fmt::format("<td{}>{}</td>", n.failed != 0 ? R"( class="broken")" : "", lines);
+}
+
+/// The rules that any run has, in the order of the operations. Those of a later version come last.
+std::vector<std::string> rules_in(const Records& records, Operations operations) {
+  std::set<std::string> left;
+  for (const Record& record : records) {
+    for (const auto& [id, rule] : record.rules) left.insert(id);
+  }
+  std::vector<std::string> ids;
+  for (const Operation* op : operations) {
+    for (const Rule* rule : op->spec().rules) {
+      if (left.erase(std::string(rule->id))) ids.emplace_back(rule->id);
+    }
+  }
+  ids.insert(ids.end(), left.begin(), left.end());
+  return ids;
+}
+
+std::string matrix(const Records& records, Operations operations) {
+  std::string rows = R"(<thead><tr><th scope="col">rule</th>)";
+  for (const Record& record : records) {
+    rows += fmt::format(R"(<th scope="col">{}<br><small>{}</small></th>)", xml_text(record.title()),
+                        xml_text(run_of(record)));
+  }
+  rows += "</tr></thead>\n";
+  for (const std::string& id : rules_in(records, operations)) {
+    std::string head = fmt::format("<code>{}</code>", xml_text(id));
+    if (const Rule* rule = rule_named(operations, id)) {
+      head = fmt::format("<details><summary>{} <small>{}</small></summary><p>{}</p></details>",
+                         head, rule->basis, xml_text(rule->text));
+    }
+    rows += fmt::format(R"(<tr><th scope="row">{}</th>)", head);
+    for (size_t i = 0; i < records.size(); ++i) rows += matrix_cell(records[i], i, id);
+    rows += "</tr>\n";
+  }
+  return scrolling_table("rules", "Rules", rows);
+}
+
+std::string figures_of(const FindingRecord& finding) {
+  if (!finding.c)
+    return fmt::format("<small>No picture: {}</small>", xml_text(finding.case_problem));
+  const Case& c = *finding.c;
+  std::vector<Picture> pictures;
+  c.op->illustrate(c, finding.element, pictures);
+  // Plain memory is worth a picture only where there is nothing else to show.
+  const bool all = pictures.empty();
+  for (size_t i = 0; i < c.inputs.size(); ++i) {
+    const Tensor& tensor = c.inputs[i];
+    if (all || tensor.byte_offset != 0 || tensor.strides != dense_strides(tensor.shape)) {
+      pictures.push_back(memory_picture(c.op->spec().inputs[i], tensor));
+    }
+  }
+  std::string figures;
+  for (const Picture& picture : pictures) figures += to_figure(picture);
+  return figures;
+}
+
+std::string article(const FindingRecord& finding, const std::string& anchor,
+                    Operations operations) {
+  std::string facts;
+  const auto add = [&](std::string_view label, std::string_view text, const char* tag = "span") {
+    if (text.empty()) return;
+    facts += fmt::format("<dt>{0}</dt><dd><{1}>{2}</{1}></dd>", label, tag, xml_lines(text));
+  };
+  if (finding.known) add("known", *finding.known);
+  if (const Rule* rule = rule_named(operations, finding.rule)) {
+    add("rule", fmt::format("{} ({})", rule->text, rule->basis));
+  }
+  add("input", fmt::format("{}", fmt::join(finding.input, "\n")), "pre");
+  add(R"(<b class="passed">&#x2713; acceptable</b>)", finding.acceptable, "pre");
+  add(R"(<b class="failed">&#x2717; actual</b>)", finding.actual, "pre");
+  for (const std::string& note : finding.notes) add("note", note);
+  add("seen in", counted(finding.count, "case"));
+  if (finding.features) add("needs", fmt::format("{}", fmt::join(*finding.features, ", ")));
+  add("replay", finding.replay, "pre");
+  return fmt::format(
+      "<article id=\"{}\" tabindex=\"-1\"><h3>{}{}</h3>\n<dl>{}</dl>\n<div>{}</div></article>\n",
+      anchor, finding.known ? "Known: " : "", xml_text(finding.headline()), facts,
+      figures_of(finding));
+}
+
+std::string section(const Record& record, size_t index, Operations operations) {
+  std::string text =
+      fmt::format("<h2 id=\"run-{}\">{}: {} <small>{}</small></h2>\n", index + 1,
+                  xml_text(record.title()), record.verdict(), xml_text(run_of(record)));
+  if (record.skipped) text += fmt::format("<p>{}</p>\n", xml_text(*record.skipped));
+  for (size_t i = 0; i < record.findings.size(); ++i) {
+    text += article(record.findings[i], anchor_of(index, i), operations);
+  }
+  std::string items;
+  const auto fold = [&](const char* title) {
+    if (items.empty()) return;
+    text += fmt::format("<details><summary>{}</summary><ul>{}</ul></details>\n", title, items);
+    items.clear();
+  };
+  for (const auto& [id, reason] : record.known_reasons) {
+    items += fmt::format("<li><code>{}</code>: {}</li>", xml_text(id), xml_text(reason));
+  }
+  fold("Cases that are known to fail");
+  for (const auto& [reason, cases] : record.unsupported_features) {
+    items += fmt::format("<li>{}: {}</li>", xml_text(reason), counted(cases, "case"));
+  }
+  fold("Unsupported, and so not tested");
+  return text;
+}
+
+}  // namespace
+
+std::string to_html(const Records& records, Operations operations) {
+  std::string sections;
+  for (size_t i = 0; i < records.size(); ++i) sections += section(records[i], i, operations);
+  return fmt::format(R"(<!DOCTYPE html>
+<html lang="en">
+<head>
+<meta charset="utf-8">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<title>tensorvet report</title>
+<style>{}</style>
+</head>
+<body>
+<svg id="patterns" width="0" height="0" aria-hidden="true"><pattern id="hatch" width="8" height="8"
+patternUnits="userSpaceOnUse"><path d="M0 8L8 0"/></pattern></svg>
+<header><h1>tensorvet report</h1>
+<nav><a href="#summary">Summary</a> <a href="#rules">Rules</a> <a href="#run-1">Findings</a></nav>
+</header>
+<main>
+{}{}{}</main>
+</body>
+</html>
+)",
+                     kHtmlStyle, totals_table(records), matrix(records, operations), sections);
+}
+
+}  // namespace tensorvet
