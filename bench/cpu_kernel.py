@@ -1,6 +1,6 @@
 """Times the CPU GridSample kernel against PyTorch's and ONNX Runtime's, at equal thread counts.
 
-Run it with a Python that has torch, onnxruntime and onnx:
+Run it with a Python that has torch and onnxruntime:
 
     python bench/cpu_kernel.py BUILD_DIR [--only TEXT] [--json FILE]
 """
@@ -20,7 +20,7 @@ from pathlib import Path
 from typing import Any
 
 from plugin_binding import Plugin
-from workloads import GRIDS, Workload, check_agreement, spread
+from workloads import GRIDS, Workload, check_agreement, onnx_model, spread
 
 WORKLOADS = [
     *(
@@ -48,15 +48,10 @@ def _keep_freed_memory() -> None:
 
 
 def _onnxruntime_call(workload: Workload, x: Any, grid: Any, output: Any, threads: int) -> Call:
-    helper = importlib.import_module("onnx.helper")
     ort = importlib.import_module("onnxruntime")
-    values = [helper.make_tensor_value_info(name, 1, None) for name in ("x", "grid", "y")]
-    node = helper.make_node("GridSample", ["x", "grid"], ["y"], mode=workload.mode)
-    graph = helper.make_graph([node], "bench", values[:2], values[2:])
-    model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 20)], ir_version=9)
     options = ort.SessionOptions()
     options.intra_op_num_threads = threads
-    session = ort.InferenceSession(model.SerializeToString(), options, ["CPUExecutionProvider"])
+    session = ort.InferenceSession(onnx_model(mode=workload.mode), options, ["CPUExecutionProvider"])
     binding = session.io_binding()
     binding.bind_cpu_input("x", x.numpy())
     binding.bind_cpu_input("grid", grid.numpy())

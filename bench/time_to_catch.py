@@ -61,6 +61,18 @@ def run(build_dir: Path, seeds: int, only: Sequence[str] = ()) -> list[dict[str,
     return rows
 
 
+def table(rows: list[dict[str, Any]], slowest: int) -> str:
+    lines = [f"{'fault':32} {'caught':>6} {'median s':>9} {'max s':>9} {'max cases':>10}"]
+    for row in sorted(rows, key=lambda row: -(row["max_seconds"] or math.inf))[:slowest]:
+        median, worst = (
+            "missed" if row[key] is None else f"{row[key]:.3f}"
+            for key in ("median_seconds", "max_seconds")
+        )
+        lines.append(f"{row['name']:32} {row['caught']:6} {median:>9} {worst:>9} {row['max_cases']:10}")
+    caught, runs = (sum(row[key] for row in rows) for key in ("caught", "seeds"))
+    return "\n".join([*lines, f"{len(rows)} faults, the slowest first: {caught} of {runs} runs caught theirs"])
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("build_dir", type=Path, help="a build with tensorvet_mutants")
@@ -75,13 +87,7 @@ def main() -> int:
         return 2
     if args.json:
         args.json.write_text(json.dumps(rows, indent=2) + "\n")
-    print(f"{'fault':32} {'caught':>6} {'median s':>9} {'max s':>9} {'max cases':>10}")
-    for row in rows:
-        median, worst = (
-            "missed" if row[key] is None else f"{row[key]:.3f}"
-            for key in ("median_seconds", "max_seconds")
-        )
-        print(f"{row['name']:32} {row['caught']:6} {median:>9} {worst:>9} {row['max_cases']:10}")
+    print(table(rows, len(rows)))
     return 0 if all(row["caught"] == args.seeds for row in rows) else 1
 
 

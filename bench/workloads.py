@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import importlib
 import statistics
+import sys
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 GRIDS = ("random", "smooth")
@@ -41,6 +43,14 @@ class Workload:
     def torch_call(self, x: Any, grid: Any) -> Any:
         mode = ("linear", "nearest", "cubic").index(self.mode)
         return importlib.import_module("torch").grid_sampler(x, grid, mode, 0, False)
+
+
+def onnx_model(**attributes: str | int) -> bytes:
+    """A float32 GridSample, as the adapters write it. That needs no onnx package."""
+    harness = Path(__file__).resolve().parents[1] / "harness"
+    sys.path += [str(harness / "adapters"), str(harness / "python" / "host")]
+    writer = importlib.import_module("tensorvet_onnx")
+    return bytes(writer.grid_sample_model("float32", "float32", 20, attributes))
 
 
 def check_agreement(name: str, output: Any, expected: Any) -> None:

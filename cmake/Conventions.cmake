@@ -41,6 +41,16 @@ function(tensorvet_builtin_plugin name)
   install(TARGETS ${target} LIBRARY DESTINATION lib/tensorvet/plugins)
 endfunction()
 
+# Adds a test that runs pytest on a file or folder, with the built command in $TENSORVET.
+function(tensorvet_pytest name path)
+  cmake_path(ABSOLUTE_PATH path)
+  add_test(NAME ${name}
+           COMMAND ${Python3_EXECUTABLE} -B -m pytest -q -rs -p no:cacheprovider ${path})
+  string(REGEX REPLACE "\\..*" "" label ${name})
+  set_tests_properties(${name} PROPERTIES LABELS ${label} COST 50 ENVIRONMENT
+    "TENSORVET=${TENSORVET_BIN_DIR}/tensorvet;CC=${CMAKE_C_COMPILER};CXX=${CMAKE_CXX_COMPILER}")
+endfunction()
+
 # Puts files into share/tensorvet/FOLDER, in the build tree and in an installation.
 function(tensorvet_share folder)
   set(copies "")

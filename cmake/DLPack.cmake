@@ -36,7 +36,8 @@ function(tensorvet_fetch_dlpack result)
 endfunction()
 
 if(NOT TENSORVET_DLPACK_HEADER)
-  find_file(TENSORVET_SYSTEM_DLPACK dlpack/dlpack.h)
+  # The first name is that of the wheel's copy, where pip has installed it for a build.
+  find_file(TENSORVET_SYSTEM_DLPACK NAMES tvm_ffi/include/dlpack/dlpack.h dlpack/dlpack.h)
   set(header "${TENSORVET_SYSTEM_DLPACK}")
   tensorvet_is_dlpack_1(usable "${header}")
   if(NOT usable)

@@ -30,25 +30,19 @@ add_test(NAME suite.up-to-date COMMAND ${Python3_EXECUTABLE} -B -m generate --ch
          WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
 set_tests_properties(suite.up-to-date PROPERTIES LABELS suite)
 
-if(NOT TARGET tensorvet_cli)
-  return()
-endif()
+tensorvet_pytest(suite.schema-and-rules tests)
 
-add_test(NAME suite.schema-and-rules
-         COMMAND ${Python3_EXECUTABLE} -B -m pytest -q -p no:cacheprovider
-                 ${CMAKE_CURRENT_SOURCE_DIR}/tests)
-set_tests_properties(suite.schema-and-rules PROPERTIES
-  LABELS suite ENVIRONMENT TENSORVET=$<TARGET_FILE:tensorvet_cli>)
-
-foreach(implementation IN ITEMS cpu cuda-emulation cuda)
-  if(NOT TARGET tensorvet_plugin_${implementation})
-    continue()
+function(tensorvet_test_suite_files label target)
+  if(NOT TARGET ${target})
+    return()
   endif()
   foreach(file IN LISTS suite_files)
     cmake_path(GET file STEM topic)
-    set(name conformance.${implementation}.${topic})
-    add_test(NAME ${name}
-             COMMAND $<TARGET_FILE:tensorvet_cli> check --impl ${implementation} ${file})
+    set(name conformance.${label}.${topic})
+    add_test(NAME ${name} COMMAND tensorvet_cli check --impl $<TARGET_FILE:${target}> ${file})
     set_tests_properties(${name} PROPERTIES LABELS conformance SKIP_RETURN_CODE 77)
   endforeach()
-endforeach()
+endfunction()
+tensorvet_test_suite_files(cpu tensorvet_plugin_cpu)
+tensorvet_test_suite_files(cuda tensorvet_plugin_cuda)
+tensorvet_test_suite_files(cuda-emulation-asan tensorvet_cuda_emulation_asan)

@@ -8,7 +8,7 @@
 # operation at build time, add select_operation.cpp (installed in share/tensorvet/fuzz) with the
 # definition TENSORVET_FUZZ_OPERATION="grid_sample". The driver also defines LLVMFuzzerInitialize,
 # LLVMFuzzerCustomMutator, __asan_default_options and __ubsan_default_options.
-add_library(tensorvet_fuzz_driver STATIC driver.cpp $<TARGET_OBJECTS:tensorvet_core>
+add_library(tensorvet_fuzz_driver STATIC driver.cpp generators.cpp $<TARGET_OBJECTS:tensorvet_core>
             $<TARGET_OBJECTS:tensorvet_ops> $<TARGET_OBJECTS:tensorvet_exec>)
 add_library(tensorvet::fuzz_driver ALIAS tensorvet_fuzz_driver)
 set_target_properties(tensorvet_fuzz_driver PROPERTIES EXPORT_NAME fuzz_driver)
@@ -16,6 +16,17 @@ target_include_directories(tensorvet_fuzz_driver PRIVATE ${PROJECT_SOURCE_DIR}/h
 target_link_libraries(tensorvet_fuzz_driver PUBLIC tensorvet::plugin PRIVATE ${CMAKE_DL_LIBS})
 target_compile_options(tensorvet_fuzz_driver PRIVATE -O1)
 install(FILES select_operation.cpp DESTINATION share/tensorvet/fuzz)
+set_property(GLOBAL PROPERTY TENSORVET_SELECT_OPERATION
+  ${CMAKE_CURRENT_SOURCE_DIR}/select_operation.cpp)
+
+# <tensorvet/generators.hpp> is in the same archive.
+add_library(tensorvet_generators INTERFACE)
+add_library(tensorvet::generators ALIAS tensorvet_generators)
+set_target_properties(tensorvet_generators PROPERTIES EXPORT_NAME generators)
+target_link_libraries(tensorvet_generators INTERFACE tensorvet_fuzz_driver)
+target_compile_features(tensorvet_generators INTERFACE cxx_std_17)
+install(TARGETS tensorvet_fuzz_driver tensorvet_generators EXPORT tensorvetTargets
+        ARCHIVE DESTINATION lib)
 
 get_directory_property(operations DIRECTORY ${PROJECT_SOURCE_DIR}/harness/ops DEFINITION operations)
 
@@ -30,4 +41,8 @@ endif()
 add_custom_target(tensorvet_fuzzers ALL)
 if(TENSORVET_FUZZING_ENGINE OR (TENSORVET_LIBFUZZER AND TENSORVET_HAVE_LIBFUZZER))
   include(Fuzzers.cmake)
+endif()
+
+if(TENSORVET_BUILD_TESTS)
+  add_subdirectory(properties)
 endif()

@@ -73,3 +73,14 @@ foreach(name IN LISTS operations)
   target_compile_definitions(tensorvet_fuzzer_${name} PRIVATE TENSORVET_FUZZ_OPERATION="${name}")
 endforeach()
 tensorvet_fuzzer(case_reader case_reader.cpp ${reader} nlohmann_json::nlohmann_json)
+
+if(TENSORVET_BUILD_TESTS)
+  foreach(name IN LISTS operations ITEMS case_reader)
+    # New inputs go to the first folder, so that the seeds stay as they are.
+    set(grown ${CMAKE_CURRENT_BINARY_DIR}/grown/${name})
+    file(MAKE_DIRECTORY ${grown})
+    add_test(NAME fuzz.${name} COMMAND tensorvet_fuzzer_${name} -seed=1 -runs=20000 ${grown}
+                                       ${PROJECT_SOURCE_DIR}/corpus/seeds/${name})
+    set_tests_properties(fuzz.${name} PROPERTIES LABELS fuzz)
+  endforeach()
+endif()

@@ -83,3 +83,11 @@ install_python_packages() {
   "$venv/bin/pip" install --quiet --disable-pip-version-check -r "$root/scripts/$1" >&2
   cp "$root/scripts/$1" "$stamp"
 }
+
+# Makes the environment NAME with these libraries, and prints its interpreter. It comes from
+# conda-forge where possible, since PyPI's PyTorch brings gigabytes of CUDA libraries.
+make_torch_env() {
+  local installer=()
+  if command -v micromamba >/dev/null; then installer=(--conda); fi
+  "$root/scripts/make-env" "${installer[@]}" "$root/build/envs/$1" "${@:2}"
+}

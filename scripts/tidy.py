@@ -10,20 +10,22 @@ import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+CONFIG = Path(__file__).resolve().parents[1] / ".clang-tidy"
+
 
 def main(build: Path) -> int:
     # Some sources are built several times, with and without sanitizers. Once is enough here.
     commands: dict[str, dict[str, str]] = {}
     for entry in json.loads((build / "compile_commands.json").read_text()):
-        source = Path(entry["file"])
-        if source.suffix in (".c", ".cpp") and build not in source.parents:
+        # A .cxx file is CMake's unit for all the sources of a target.
+        if Path(entry["file"]).suffix in (".c", ".cpp", ".cxx"):
             commands.setdefault(entry["file"], entry)
 
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "compile_commands.json").write_text(json.dumps(list(commands.values())))
 
         def is_clean(source: str) -> bool:
-            command = ["clang-tidy-19", "--quiet", "-p", folder, source]
+            command = ["clang-tidy-19", "--quiet", f"--config-file={CONFIG}", "-p", folder, source]
             result = subprocess.run(command, capture_output=True, text=True)
             if result.returncode != 0:
                 print(result.stdout, result.stderr, flush=True)

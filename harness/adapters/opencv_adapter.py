@@ -41,6 +41,8 @@ def grid_sample(x: Tensor, grid: Tensor, opset: int, layout: str, **attributes: 
             net.setInput(cv2.Mat(tensor.numpy(), wrap_channels=False), name)
         result = net.forward()
     except cv2.error as error:
+        if error.code == cv2.Error.StsNotImplemented:
+            raise NotImplementedError(error.err) from None
         raise RuntimeError(str(error)) from None
     _nets[key] = net
     return result

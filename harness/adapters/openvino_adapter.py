@@ -22,7 +22,7 @@ VERSION = ov.get_version().split("-")[0]
 SUPPORTS: dict[str, dict[str, Any]] = {
     "grid_sample": {
         "dtype": ["int8", "uint8", "int32", "float16", "float32"],
-        "grid_dtype": ["float16", "float32"],
+        "grid_dtype": ["float16", "float32", "invalid"],
         "layout": "nchw",
         "rank": [0, 1, 2, 4],
     }

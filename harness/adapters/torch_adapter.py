@@ -44,9 +44,11 @@ def configure(device: str = "cpu") -> None:
 
 
 def _hold(tensor: Tensor) -> Any:
-    """The same memory and strides. That importing a negative stride fails is from_dlpack's case."""
+    """The same memory and strides. How the import fails on the others is from_dlpack's case."""
     if min(tensor.strides or (), default=0) < 0:
         raise NotImplementedError("PyTorch has no negative strides")
+    if tensor.strides is None and tensor.byte_offset:
+        raise NotImplementedError("PyTorch imports no byte_offset together with NULL strides")
     return torch.from_dlpack(tensor)
 
 

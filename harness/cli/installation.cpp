@@ -17,6 +17,10 @@ namespace fs = std::filesystem;
 /// Named apart from the libraries that they import.
 constexpr std::string_view kAdapterSuffix = "_adapter.py";
 
+/// The adapters that only some builds have, and the CMake variable that names each one's library.
+constexpr std::pair<std::string_view, std::string_view> kNativeAdapters[] = {
+    {"onnxruntime-c", "TENSORVET_ONNXRUNTIME"}, {"tvm-ffi-cpp", "TENSORVET_TVM_FFI"}};
+
 fs::path prefix() { return fs::read_symlink("/proc/self/exe").parent_path().parent_path(); }
 
 std::string replaced(std::string text, char from, char to) {
@@ -84,6 +88,9 @@ std::vector<std::string> builtin_implementations() {
   std::vector<std::string> names;
   add_names(lib_folder() / "plugins", ".so", names);
   add_names(share_folder() / "adapters", kAdapterSuffix, names);
+  for (const std::string_view name : {kNativeAdapters[0].first, kNativeAdapters[1].first, {"cuda"}}) {
+    if (std::count(names.begin(), names.end(), name) == 0) names.emplace_back(name);
+  }
   return names;
 }
 
@@ -93,6 +100,10 @@ Target resolve(const std::string& spec, const RunOptions& options) {
                 .options = options_for(spec, options)};
   const fs::path file = file_of(spec);
   std::vector<std::string>& command = target.launch.command;
+  for (const auto& [name, variable] : kNativeAdapters) {
+    if (!file.empty() || spec != name) continue;
+    throw SetupError(fmt::format("{} is built only with -D{}=FOLDER", name, variable));
+  }
   if (file.empty() && spec == "cuda") {
     target.launch.unavailable = "this tensorvet was built without the CUDA toolkit";
   } else if (file.empty()) {

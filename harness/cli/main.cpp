@@ -23,7 +23,6 @@ void add_run_options(CLI::App& app, RunOptions& o) {
                "cpu (the default), cuda, an adapter, a shared library or a .py file; repeatable");
   add_repeated(app, "--option", o.plugin_options, "[SPEC:]KEY=VALUE", "Pass an option to plug-ins");
   app.add_option("--python", o.python, "The interpreter that has the library under test")
-      ->envname("TENSORVET_PYTHON")
       ->type_name("INTERPRETER");
   add_repeated(app, "--op", o.ops, "OP", "Only this operation; repeatable");
   add_repeated(app, "--known", o.known, "FILE", "Accept the failures listed there; repeatable");
@@ -108,7 +107,6 @@ void add_list(CLI::App& app, ListOptions& o) {
   list.add_option("topic", o.topic, "Only this; by default all but the features")
       ->check(CLI::IsMember({"operations", "rules", "features", "adapters"}));
   list.add_option("--python", o.python, "The interpreter in which to try the adapters")
-      ->envname("TENSORVET_PYTHON")
       ->type_name("INTERPRETER");
   list.add_option("--json", o.json, "Write it as JSON; - is standard output")->type_name("FILE");
   list.footer(R"(Examples:
@@ -159,7 +157,6 @@ void add_export(CLI::App& app, ExportOptions& o) {
       ->type_name("SPEC");
   add_repeated(verb, "--option", o.plugin_options, "KEY=VALUE", "Replaces the finding's options");
   verb.add_option("--python", o.python, "For --to onnx: an interpreter that has onnx")
-      ->envname("TENSORVET_PYTHON")
       ->type_name("INTERPRETER");
   verb.footer(R"(Examples:
   tensorvet export findings/torch-grid_sample-padding-memory-1f2e3d4c.json --to python > bug.py
@@ -177,6 +174,10 @@ int run(int argc, char** argv) {
   DiffOptions diff;
   ReportOptions report;
   ExportOptions exported;
+  // Not by CLI11's envname(): verbs share these, and one that is not run would overwrite the flag.
+  if (const char* const python = std::getenv("TENSORVET_PYTHON"); python && *python) {
+    options.python = list.python = exported.python = python;
+  }
   add_check(app, options);
   add_fuzz(app, options);
   add_replay(app, options);
@@ -185,7 +186,7 @@ int run(int argc, char** argv) {
   add_report(app, report);
   add_list(app, list);
   app.footer(
-      "`tensorvet VERB --help` has examples.\n"
+      "`tensorvet VERB --help` has examples. $TENSORVET_PYTHON is the default for --python.\n"
       "Exit status: 0 clean, 1 findings, 2 could not run, 77 no device, 130 interrupted.");
   try {
     app.parse(argc, argv);

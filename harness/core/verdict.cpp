@@ -178,7 +178,9 @@ class Judge {
       if (outcome_.error == ErrorClass::kAny) return "rejected: " + outcome_.message;
       return fmt::format("rejected ({}): {}", name_of(outcome_.error), outcome_.message);
     };
-    if (lacks_optional_feature()) {
+    const bool names_allowed_class =
+        outcome_.error != ErrorClass::kAny && (errors() & error_set(outcome_.error)) != 0;
+    if (lacks_optional_feature() && !names_allowed_class) {
       verdict_.kind = Kind::kUnsupported;
       verdict_.summary = fmt::format("refuses this {}", oracle_.optional_feature);
     } else if (errors() == 0) {

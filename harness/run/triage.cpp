@@ -175,6 +175,11 @@ void Triage::shrink(Finding& finding, double seconds) {
     }
   }
   Failure& failure = finding.example;
+  if (failure.verdict.element && failure.placement.front) {
+    // With its gaps as the case has them, the result says more than poison does.
+    Verdict plain = subject_.examine(failure.c, {}, subject_.timeout());
+    if (plain.element) failure = {failure.c, {}, std::move(plain)};
+  }
   const Failure original = failure;
   finding.symptoms.insert(symptom_of(failure.verdict));
   // Candidates share a process, which is fast. If one then fails only because of those before it,
@@ -218,17 +223,12 @@ void Triage::shrink_with_history(Finding& finding) {
 /// Tells a wrong number that was read from outside the inputs from one that was miscomputed.
 void Triage::explain(Finding& finding) {
   Failure& failure = finding.example;
-  if (failure.verdict.element && failure.placement.front) {
-    // With its gaps as the case has them, the result says more than poison does.
-    Verdict plain = subject_.examine(failure.c, {}, subject_.timeout());
-    if (plain.element) failure = {failure.c, {}, std::move(plain)};
-  }
   if (failure.verdict.element && subject_.depends_on_poison(failure)) {
     failure.verdict.kind = Kind::kMemory;
-    failure.verdict.summary =
-        "reads memory that is no element of its inputs, or of its output "
-        "before writing it: it " +
-        failure.verdict.summary;
+    failure.verdict.summary = "reads stray memory, and " + failure.verdict.summary;
+    finding.notes = {
+        "The result changes with memory that is no element of the inputs: around them, between "
+        "their elements, or in the output before it is written."};
     finding.symptoms.insert(symptom_of({Kind::kMemory, "reads outside its inputs"}));
   }
   const auto has_null_data = [](const Tensor& t) {

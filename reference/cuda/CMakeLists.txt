@@ -8,7 +8,7 @@ target_compile_options(tensorvet_reference_emulation PRIVATE -O1)
 tensorvet_reference_plugin(cuda-emulation plugin.cpp tensorvet_reference_emulation)
 target_compile_definitions(tensorvet_plugin_cuda-emulation PRIVATE TENSORVET_EMULATION)
 
-if(TENSORVET_BUILD_TESTS)
+if(TENSORVET_BUILD_TESTS AND TENSORVET_HAVE_SANITIZERS)
   # Loads only into a process that has the sanitizers' runtime.
   set(target tensorvet_cuda_emulation_asan)
   list(TRANSFORM common_sources PREPEND ../ OUTPUT_VARIABLE sources)

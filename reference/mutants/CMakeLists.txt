@@ -20,8 +20,4 @@ target_compile_options(tensorvet_mutants PRIVATE -ffp-contract=off)
 set_target_properties(tensorvet_mutants PROPERTIES
   PREFIX "" OUTPUT_NAME mutants LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/test-plugins)
 
-add_test(NAME mutants
-         COMMAND ${Python3_EXECUTABLE} -B -m pytest -q -p no:cacheprovider
-                 ${CMAKE_CURRENT_SOURCE_DIR}/test_mutants.py)
-set_tests_properties(mutants PROPERTIES LABELS mutants ENVIRONMENT
-  "TENSORVET=$<TARGET_FILE:tensorvet_cli>;TENSORVET_MUTANTS=$<TARGET_FILE:tensorvet_mutants>")
+tensorvet_pytest(mutants test_mutants.py)

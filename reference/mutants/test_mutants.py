@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 HERE = Path(__file__).resolve().parent
+MUTANTS = Path(os.environ["TENSORVET"]).parents[1] / "test-plugins" / "mutants.so"
 MANIFEST = json.loads((HERE / "manifest.json").read_text())
 FAULTS = {fault["name"]: fault for fault in MANIFEST["faults"]}
 SMALL = [name for name, fault in FAULTS.items() if not fault["large_only"]]
@@ -27,7 +28,7 @@ HANG_LIMIT = {"reflection-by-loop": ["--timeout", "0.03"]}
 def run(tmp_path):
     def run(command, option, *arguments):
         report = tmp_path / "result.json"
-        line = [os.environ["TENSORVET"], command, "--impl", os.environ["TENSORVET_MUTANTS"]]
+        line = [os.environ["TENSORVET"], command, "--impl", MUTANTS]
         line += ["--option", option, "--json", report, *arguments]
         line += HANG_LIMIT.get(option.removeprefix("fault="), [])
         done = subprocess.run(list(map(str, line)), cwd=tmp_path, capture_output=True, text=True)
@@ -55,7 +56,7 @@ def test_every_switch_is_in_the_code_and_every_variant_is_tried():
 
 @pytest.mark.parametrize("option", ["fault=no-such", "variant=no-such", "no-such=1"])
 def test_an_unknown_switch_is_a_set_up_error(option):
-    line = [os.environ["TENSORVET"], "check", "--impl", os.environ["TENSORVET_MUTANTS"]]
+    line = [os.environ["TENSORVET"], "check", "--impl", MUTANTS]
     done = subprocess.run([*line, "--option", option], capture_output=True, text=True)
     assert done.returncode == 2
     assert "no-such" in done.stderr

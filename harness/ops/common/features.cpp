@@ -1,5 +1,7 @@
 #include "ops/common/features.hpp"
 
+#include <stdexcept>
+
 namespace tensorvet {
 namespace {
 
@@ -7,7 +9,16 @@ constexpr size_t kLastNamedRank = 8;
 
 }  // namespace
 
+bool has_odd_unit_stride(const Tensor& tensor) {
+  const Dims dense = dense_strides(tensor.shape);
+  for (size_t axis = 0; axis < tensor.rank(); ++axis) {
+    if (tensor.shape[axis] == 1 && tensor.strides[axis] != dense[axis]) return true;
+  }
+  return false;
+}
+
 size_t FeatureList::add(Feature feature) {
+  if (items_.size() == FeatureSet().size()) throw std::length_error("FeatureSet is too small");
   items_.push_back(std::move(feature));
   return items_.size() - 1;
 }
@@ -59,7 +70,7 @@ void TypeFeatures::mark(DType dtype, FeatureSet& set) const {
   set[integer_] = is_integer(dtype);
   set[boolean_] = dtype == DType::kBool;
   set[half_] = is_half(dtype);
-  set[double_] = dtype == DType::kFloat64;
+  set[double_] = component_of(dtype) == DType::kFloat64;
   set[complex_] = is_complex(dtype);
   set[tiny_] = !has_values(dtype);
 }

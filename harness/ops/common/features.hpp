@@ -6,6 +6,9 @@
 
 namespace tensorvet {
 
+/// Whether an axis of extent 1 has another stride than packing would give it.
+bool has_odd_unit_stride(const Tensor& tensor);
+
 class FeatureList {
  public:
   size_t trigger(std::string name, const Rule* rule = nullptr);

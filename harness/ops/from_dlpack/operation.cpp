@@ -53,6 +53,7 @@ struct Features {
   size_t empty = list.trigger("extents=empty", &kEmpty);
   size_t legacy = list.trigger("capsule=legacy", &kCapsule);
   StorageFeatures storage{list, "tensor", {&kStrided, &kNullStrides, &kByteOffset, nullptr}};
+  size_t unit = list.trigger("tensor.strides=odd-on-unit-axis");
   size_t scalar = list.trigger("extents=none");
   size_t deep = list.trigger("axes=more-than-4");
   size_t many = list.trigger("elements=more-than-255");
@@ -117,6 +118,7 @@ class FromDlpack final : public Operation {
     set[bit_.many] = count_of(tensor.shape) > 255;
     set[bit_.dtype + static_cast<size_t>(tensor.dtype)] = true;
     const bool strided = bit_.storage.mark(tensor, set);
+    set[bit_.unit] = !strided && !tensor.empty() && has_odd_unit_stride(tensor);
     set[strided ? bit_.strided : bit_.dense] = true;
     bit_.type.mark(tensor.dtype, set);
     bit_.rank.mark(tensor.rank(), set);

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "ops/grid_sample/problem.hpp"
+#include "ops/grid_sample/axis.hpp"
 
 namespace tensorvet::grid_sample {
 namespace {
@@ -28,7 +28,9 @@ void mark_coordinate(const Problem& problem, int64_t extent, double g, FeatureSe
   if (outside) set[bit.outside] = true;
   if (!(std::fabs(g) <= 3)) set[bit.distant] = true;
   if (!((std::fabs(g) - 1) * static_cast<double>(extent) <= 0x1p21)) set[bit.far] = true;
-  if (!std::isfinite(g)) set[bit.non_finite_point] = true;
+  if (!(std::fabs(g) <= 3) && Axis<Number>::overflows(Arithmetic(problem), extent, g)) {
+    set[bit.non_finite_point] = set[bit.far] = true;
+  }
   if (tie) set[bit.tie] = true;
   if (reflected) set[bit.reflected] = true;
   if (reflected && tie) set[bit.reflected_tie] = true;
@@ -79,6 +81,7 @@ void mark_sizes(const Problem& problem, FeatureSet& set) {
   set[bit.many_channels] = problem.channels > 7;
   set[bit.points] = problem.points > 1;
   set[bit.many_points] = problem.points > 7;
+  set[bit.several_outputs] = set[bit.batches] || set[bit.channels] || set[bit.points];
   set[bit.huge_points] = problem.points > 4096;
   set[problem.spatial_rank == 1 ? bit.one_axis : bit.several_axes] = true;
   set[bit.many_axes] = problem.spatial_rank > 2;
@@ -103,11 +106,13 @@ void mark_validity(const Problem& problem, FeatureSet& set) {
 
 void mark_attributes(const Case& c, const Problem& problem, FeatureSet& set) {
   const Features& bit = bits();
-  set[std::array{bit.linear, bit.nearest, bit.cubic}[static_cast<size_t>(problem.mode)]] = true;
-  set[std::array{bit.zeros, bit.border, bit.reflection}[static_cast<size_t>(problem.padding)]] =
-      true;
+  const std::array modes{bit.linear, bit.nearest, bit.cubic};
+  const std::array paddings{bit.zeros, bit.border, bit.reflection};
+  set[problem.bad_mode ? bit.other_mode : modes[static_cast<size_t>(problem.mode)]] = true;
+  set[problem.bad_padding ? bit.other_padding : paddings[static_cast<size_t>(problem.padding)]] = true;
   set[problem.align ? bit.aligned : bit.unaligned] = true;
-  set[problem.nhwc ? bit.nhwc : bit.nchw] = true;
+  set[bit.other_layout] = problem.bad_layout;
+  if (!problem.bad_layout) set[problem.nhwc ? bit.nhwc : bit.nchw] = true;
   set[bit.omitted] = !c.attributes.find("mode") || !c.attributes.find("padding_mode") ||
                      !c.attributes.find("align_corners");
   set[bit.before_20] = set[bit.opset_16] = problem.opset < 20;
@@ -124,6 +129,7 @@ void mark_tensors(const Tensor& x, const Tensor& grid, FeatureSet& set) {
   bit.x_type.mark(x.dtype, set);
   bit.rank.mark(x.rank(), set);
   set[bit.dtype + static_cast<size_t>(x.dtype)] = true;
+  set[bit.other_grid_dtype] = !is_float(grid.dtype);
   if (!is_float(grid.dtype)) return;
   set[bit.grid_dtype + static_cast<size_t>(grid.dtype) - static_cast<size_t>(DType::kFloat16)] =
       true;

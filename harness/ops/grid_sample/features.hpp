@@ -57,11 +57,17 @@ struct Features {
   size_t aligned = list.trigger("align_corners=1");
   size_t unit_extent = list.plain("extent=1");
   size_t one_axis = list.plain("spatial-axes=1");
+  size_t several_outputs = list.plain("outputs=more-than-1");
   size_t several_axes = list.trigger("spatial-axes=more-than-1");
   size_t many_axes = list.size("spatial-axes=more-than-2");
 
   size_t dtype = list.dtypes("dtype", DType::kBool, DType::kComplex128);
   size_t grid_dtype = list.dtypes("grid_dtype", DType::kFloat16, DType::kFloat64);
+  // So that a plug-in which lists the values that it takes is sent no invalid one.
+  size_t other_grid_dtype = list.descriptive("grid_dtype=invalid");
+  size_t other_mode = list.descriptive("mode=invalid");
+  size_t other_padding = list.descriptive("padding_mode=invalid");
+  size_t other_layout = list.descriptive("layout=invalid");
   size_t mixed = list.descriptive("dtypes=mixed");
   size_t same = list.descriptive("dtypes=same");
   RankFeatures rank{list};

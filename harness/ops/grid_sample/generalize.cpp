@@ -10,6 +10,7 @@ namespace {
 
 constexpr size_t kVariants = 24;
 constexpr int kAttempts = 200;
+constexpr int64_t kMaxRepeated = 1024;
 
 Case with_attribute(const Case& c, std::string_view name, auto value) {
   Case other = c.bare();
@@ -34,6 +35,32 @@ Case lifted(const Case& c) {
     return flat % 2 == 0 ? points.at(points.locate(flat / 2)) : 0;
   });
   return other;
+}
+
+/// The first sample, repeated as often as `c` has outputs: as points, or else as channels.
+Case repeated(const Case& c, bool as_points) {
+  const Problem problem(c);
+  const int64_t count = problem.batch * problem.channels * problem.points;
+  Tensor x = sliced(sliced(problem.x, 0, 0, 1), problem.channel_axis(), 0, as_points ? 1 : count);
+  Tensor grid = problem.grid;
+  for (size_t axis = 0; axis <= problem.spatial_rank; ++axis) {
+    grid = sliced(grid, axis, 0, as_points && axis == problem.spatial_rank ? count : 1);
+  }
+  return {c.op, c.attributes, {std::move(x), std::move(grid)}};
+}
+
+/// Whether a failure needs only so many outputs, whichever axis they lie on.
+bool needs_only_a_count(const Case& c, const Probe& probe) {
+  const Problem problem(c);
+  return problem.batch * problem.channels * problem.points <= kMaxRepeated &&
+         fits_literal(problem.x) && fits_literal(problem.grid) &&
+         probe({repeated(c, true)}).value_or(false) && probe({repeated(c, false)}).value_or(false);
+}
+
+FeatureSet set_of(std::initializer_list<size_t> members) {
+  FeatureSet set;
+  for (const size_t member : members) set.set(member);
+  return set;
 }
 
 class Prober {
@@ -72,6 +99,20 @@ FeatureSet generalize(const Case& c, const FeatureSet& features, const Probe& pr
     size_t check = bit.bad_rank;
     while (check < bit.empty_output && !features[check]) ++check;
     return FeatureSet().set(check);
+  }
+
+  // An index that wraps or rounds, or a NaN that is used as one, shows on many of the paths that
+  // attributes select. Which of them a shrunk case ends on is chance.
+  const FeatureSet index_causes = set_of({bit.non_finite_point, bit.long_axis, bit.big_plane});
+  const FeatureSet paths = set_of({bit.border, bit.reflection, bit.aligned, bit.padded, bit.outside,
+                                   bit.distant, bit.cubic, bit.nearest});
+  if ((needed & index_causes).any() && (!needed[bit.far] || needed[bit.non_finite_point])) {
+    return needed & ~paths;
+  }
+  const FeatureSet counts =
+      set_of({bit.batches, bit.channels, bit.many_channels, bit.points, bit.many_points});
+  if ((needed & counts).any() && needs_only_a_count(c, probe)) {
+    needed = (needed & ~counts).set(bit.several_outputs);
   }
 
   Prober prober(c, probe);

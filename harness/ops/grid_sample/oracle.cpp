@@ -10,10 +10,6 @@
 namespace tensorvet::grid_sample {
 namespace {
 
-/// The largest sum of the magnitudes of one axis's cubic weights, and half that of their slopes.
-constexpr double kCubicGain = 1.375;
-constexpr double kCubicSlope = 1.5;
-
 /// `Real` is wider than any type in the case.
 template <class Real>
 class Sampler final : public ElementOracle {
@@ -51,6 +47,11 @@ class Sampler final : public ElementOracle {
     const Tensor& x = problem_.x;
     const int64_t channel = one_channel ? 0 : problem_.channel_of(element);
     const int64_t image = entry_ + channel * x.strides[problem_.channel_axis()];
+    // Complex arithmetic carries a non-finite part over to the other one.
+    if (is_complex(x.dtype) && problem_.mode != Mode::kNearest) {
+      component_ = 1 - component;
+      scan(box_, image, [&](Number value) { out.free |= !std::isfinite(value); });
+    }
     component_ = component;
     if (problem_.mode == Mode::kNearest) {
       accept_nearest(image, out);

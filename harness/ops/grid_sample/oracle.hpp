@@ -4,6 +4,9 @@
 
 namespace tensorvet::grid_sample {
 
+/// The largest sum of the magnitudes of one axis's cubic weights, and half that of their slopes.
+inline constexpr double kCubicGain = 1.375;
+inline constexpr double kCubicSlope = 1.5;
 /// The most that the four cubic weights of one axis are off in sum, in units of roundoff.
 inline constexpr double kCubicWeightError = 48;
 

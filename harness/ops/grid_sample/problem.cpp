@@ -29,8 +29,9 @@ Problem::Problem(const Case& c)
   align = align_corners != 0;
 
   bad_layout = !nhwc && layout != "nchw";
-  bad_attribute = bad_layout || opset < 16 || mode_name != name_of(mode, opset) ||
-                  padding_name != name_of(padding);
+  bad_mode = mode_name != name_of(mode, opset);
+  bad_padding = padding_name != name_of(padding);
+  bad_attribute = bad_layout || bad_mode || bad_padding || opset < 16;
   bad_grid_dtype = !is_float(grid.dtype);
   bad_rank = x.rank() < 3 || x.rank() != grid.rank();
   bad_batch = x.rank() > 0 && grid.rank() > 0 && x.shape[0] != grid.shape[0];

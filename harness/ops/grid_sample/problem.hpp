@@ -36,6 +36,8 @@ struct Problem {
   bool bad_grid_dtype = false;
   bool bad_attribute = false;
   bool bad_layout = false;
+  bool bad_mode = false;
+  bool bad_padding = false;
   /// The open rules that let it be rejected.
   bool odd_align = false;
   bool odd_opset16_rank = false;

@@ -67,6 +67,16 @@ void drop_spatial_axis(Case& c, size_t spatial) {
   c.inputs[kX] = std::move(x);
 }
 
+/// Puts all of a batch entry's points on the last of their axes.
+void flatten_points(Case& c) {
+  const Problem problem(c);
+  Dims shape = problem.grid.shape;
+  std::fill(shape.begin() + 1, shape.end() - 1, 1);
+  shape[problem.spatial_rank] = problem.points;
+  c.inputs[kGrid] =
+      refilled(describe(problem.grid.dtype, shape), problem.grid, [](int64_t flat) { return flat; });
+}
+
 void simplify_attributes(const Problem& problem, Steps& steps) {
   const Mode mode = problem.mode;
   const int64_t opset = problem.opset;
@@ -107,6 +117,11 @@ void simplify_shapes(const Problem& problem, Steps& steps) {
   for (size_t axis = 0; regular && problem.spatial_rank > 1 && axis < problem.spatial_rank;
        ++axis) {
     steps.edit([=](Case& c) { drop_spatial_axis(c, axis); });
+    if (!problem.samples() || problem.points == 1) continue;
+    steps.edit([=](Case& c) {
+      flatten_points(c);
+      drop_spatial_axis(c, axis);
+    });
   }
   for (size_t axis = 0; problem.samples() && axis < problem.spatial_rank; ++axis) {
     for (const int64_t length : {1, 2, 3, 4, 6}) {

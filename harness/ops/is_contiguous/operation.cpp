@@ -24,14 +24,6 @@ bool has_negative_extent(const Tensor& tensor) {
   return std::any_of(tensor.shape.begin(), tensor.shape.end(), [](int64_t n) { return n < 0; });
 }
 
-bool has_odd_unit_stride(const Tensor& tensor) {
-  const Dims dense = dense_strides(tensor.shape);
-  for (size_t axis = 0; axis < tensor.rank(); ++axis) {
-    if (tensor.shape[axis] == 1 && tensor.strides[axis] != dense[axis]) return true;
-  }
-  return false;
-}
-
 class Answer final : public ElementOracle {
  public:
   explicit Answer(std::optional<bool> answer) : answer_(answer) {}

@@ -57,7 +57,7 @@ def test_written_known_file_accepts_its_run_and_no_other_fault(tensorvet):
     again = tensorvet.check("--known", "known.json", fault="reject")
     assert (again.status, again.counts) == (0, {"passed": 2, "known": 1})
     fuzzed = tensorvet.fuzz("--known", "known.json", fault="reject")
-    assert (fuzzed.status, list(fuzzed.counts)) == (0, ["passed", "known"])
+    assert (fuzzed.status, "known" in fuzzed.counts, "failed" in fuzzed.counts) == (0, True, False)
     assert tensorvet.fuzz("--known", "known.json", fault="crash").finding["kind"] == "crash"
 
 

@@ -1,4 +1,4 @@
-"""Runs the command named by TENSORVET in an empty folder."""
+"""Runs the command named by TENSORVET."""
 
 import json
 import os
@@ -8,11 +8,10 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
-import pytest
 from samples import IMPORTS
 
 COMMAND = Path(os.environ["TENSORVET"]).absolute()
-PLUGINS = Path(os.environ.get("TENSORVET_TEST_PLUGINS", COMMAND.parents[1] / "test-plugins"))
+PLUGINS = COMMAND.parents[1] / "test-plugins"
 
 
 @dataclass
@@ -43,7 +42,9 @@ class Tensorvet:
     command = COMMAND
     plugins = PLUGINS
     native = PLUGINS / "misbehaving.so"
-    python = Path(__file__).with_name("misbehaving.py")
+    python = Path(__file__).parent / "runner" / "misbehaving.py"
+    mutants = PLUGINS / "mutants.so"
+    root = Path(__file__).parents[2]
 
     def run(self, *arguments):
         results = Path("results.json")
@@ -65,6 +66,11 @@ class Tensorvet:
             flags += ["--option", f"{key}={value}"]
         return flags
 
+    def plain(self, *arguments):
+        """For the verbs that write no results."""
+        done = subprocess.run([COMMAND, *map(str, arguments)], capture_output=True, encoding="utf-8")
+        return Run(done.returncode, done.stdout, done.stderr, None)
+
     def write(self, cases, name="cases.json"):
         Path(name).write_text(json.dumps({"format": 1, "cases": cases}))
         return name
@@ -81,12 +87,3 @@ class Tensorvet:
         program, *arguments = shlex.split(finding["replay"])
         assert Path(program) == COMMAND
         return self.run(*arguments)
-
-
-@pytest.fixture
-def tensorvet(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    for name in ("NO_COLOR", "TENSORVET_COMMAND", "TENSORVET_NO_FORK", "TENSORVET_PYTHON"):
-        monkeypatch.delenv(name, raising=False)
-    monkeypatch.setenv("TERM", "xterm")
-    return Tensorvet()

@@ -1,0 +1,19 @@
+# The headers, the CMake package and the archive. All of it is relocatable.
+
+install(DIRECTORY harness/include/ DESTINATION include)
+install(DIRECTORY ${TENSORVET_DLPACK_INCLUDE}/ DESTINATION include/tensorvet/external)
+install(FILES LICENSE DESTINATION share/tensorvet)
+install(TARGETS tensorvet_plugin_abi EXPORT tensorvetTargets)
+
+include(CMakePackageConfigHelpers)
+set(version_file ${PROJECT_BINARY_DIR}/tensorvetConfigVersion.cmake)
+write_basic_package_version_file(${version_file} COMPATIBILITY AnyNewerVersion)
+install(EXPORT tensorvetTargets NAMESPACE tensorvet:: DESTINATION lib/cmake/tensorvet)
+install(FILES cmake/tensorvetConfig.cmake cmake/TensorvetTesting.cmake ${version_file}
+        DESTINATION lib/cmake/tensorvet)
+
+if(PROJECT_IS_TOP_LEVEL)
+  set(CPACK_GENERATOR TGZ)
+  set(CPACK_PACKAGE_DIRECTORY ${PROJECT_BINARY_DIR})
+  include(CPack)
+endif()

@@ -1,0 +1,183 @@
+// The CPU reference against the oracle, and relations that need no oracle.
+
+#include <gtest/gtest.h>
+
+#include <cmath>
+#include <tensorvet/rapidcheck.hpp>
+#include <tensorvet/reference/grid_sample.hpp>
+#include <tensorvet/reference/tensor.hpp>
+// After RapidCheck itself.
+#include <rapidcheck/gtest.h>
+
+#include "core/arrange.hpp"
+#include "core/case_file.hpp"
+#include "ops/grid_sample/problem.hpp"
+#include "ops/operations.hpp"
+
+namespace tensorvet {
+namespace {
+
+using grid_sample::Problem;
+
+/// By the general path, which adds in one order for every layout. So results compare exactly.
+Tensor sample(const Case& c) {
+  const Example example(c);
+  reference::GridSampleAttributes attributes;
+  Dims shape;
+  RC_ASSERT(reference::parse_attributes(example.attributes(), attributes).ok());
+  RC_ASSERT(reference::grid_sample_shape(example.input(0), example.input(1), attributes, shape).ok());
+  Tensor y = describe(c.inputs[0].dtype, shape);
+  y.storage = Tensor::Storage::kLiteral;
+  y.data.resize(static_cast<size_t>(count_of(shape)) * size_of(y.dtype));
+  const DLTensor output{y.data.data(), {kDLCPU, 0}, static_cast<int32_t>(shape.size()),
+                        to_dlpack(y.dtype), shape.data(), nullptr, 0};
+  RC_ASSERT(reference::grid_sample(example.input(0), example.input(1), attributes, output,
+                                   {.simd = "none"}).ok());
+  return y;
+}
+
+std::vector<Number> values_of(const Tensor& tensor) {
+  std::vector<Number> values;
+  for_each_element(tensor, [&](int64_t at) {
+    for (int part = 0; part < components_of(tensor.dtype); ++part) values.push_back(tensor.at(at, part));
+  });
+  return values;
+}
+
+void assert_close(const Tensor& a, const Tensor& b, Number tolerance = 0) {
+  RC_ASSERT(a.shape == b.shape);
+  const std::vector<Number> left = values_of(a);
+  const std::vector<Number> right = values_of(b);
+  for (size_t i = 0; i < left.size(); ++i) {
+    if (left[i] == right[i] || (std::isnan(left[i]) && std::isnan(right[i]))) continue;
+    RC_ASSERT(std::fabs(left[i] - right[i]) <= tolerance);
+  }
+}
+
+/// A valid call that has elements, and whose tensors can be rebuilt with the same values.
+Case small_call(std::vector<std::string> features = {}) {
+  return (*rc::gen::suchThat(gen::valid_example("grid_sample", std::move(features)),
+                             [](const Example& example) {
+                               const Case& c = example.raw();
+                               return Problem(c).samples() && fits_literal(c.inputs[0]) &&
+                                      fits_literal(c.inputs[1]) && c.op->plan(c).work < 4096;
+                             })).raw();
+}
+
+Tensor small_integers(const Dims& shape) {
+  SeededChoices choices(*rc::gen::arbitrary<uint64_t>());
+  Tensor tensor = describe(DType::kFloat64, shape);
+  fill_elements(tensor, [&](int64_t, int) { return choices.between(-100, 100); });
+  return tensor;
+}
+
+Example any_example() {
+  return *gen::example(std::string((*rc::gen::elementOf(operations()))->name()));
+}
+
+RC_GTEST_PROP(Oracle, AcceptsTheReference, ()) {
+  RC_ASSERT(any_example().fault_in(tensorvet_plugin()) == "");
+}
+
+TEST(Oracle, RefusesAWrongAnswerAndShrinksIt) {
+  static const TensorvetPlugin always_yes{
+      .abi_version = TENSORVET_ABI_VERSION,
+      .size = sizeof(TensorvetPlugin),
+      .call = [](const TensorvetCall* call) {
+        *static_cast<bool*>(call->allocate_output(call, {kDLBool, 8, 1}, 0, nullptr)->data) = true;
+        return TENSORVET_OK;
+      }};
+  Dims last_failure;
+  EXPECT_FALSE(rc::check([&] {
+    const Example example = *gen::valid_example("is_contiguous");
+    if (example.fault_in(&always_yes).empty()) return;
+    last_failure = example.raw().inputs[0].shape;
+    RC_FAIL("wrong");
+  }));
+  EXPECT_LE(count_of(last_failure), 4);
+}
+
+RC_GTEST_PROP(Cases, SurviveJson, ()) {
+  const Example example = any_example();
+  RC_ASSERT(parse_cases(example.json(), "text", operations()).at(0).bare() == example.raw());
+}
+
+RC_GTEST_PROP(IsContiguous, EqualsAWalkOfTheAddresses, ()) {
+  const Example example = *gen::valid_example("is_contiguous");
+  const Tensor& tensor = example.raw().inputs[0];
+  RC_PRE(count_of(tensor.shape) <= 4096);
+  bool in_order = true;
+  for (int64_t flat = 0; flat < count_of(tensor.shape); ++flat) {
+    const Dims index = unflatten(flat, tensor.shape);
+    __int128_t address = 0;
+    for (size_t i = 0; i < index.size(); ++i) address += __int128_t{index[i]} * tensor.strides[i];
+    in_order &= address == flat;
+  }
+  bool answer = !in_order;
+  RC_ASSERT(reference::is_contiguous(example.input(0), answer).ok());
+  RC_ASSERT(answer == in_order);
+}
+
+RC_GTEST_PROP(GridSample, StridedInputEqualsItsDenseCopy, ()) {
+  const Case c = small_call({"strided=yes"});
+  Case dense = c;
+  for (Tensor& tensor : dense.inputs) tensor = rearranged(tensor, Arrangement(tensor.rank()));
+  assert_close(sample(c), sample(dense));
+}
+
+RC_GTEST_PROP(GridSample, NhwcEqualsPermutedNchw, ()) {
+  const Case c = small_call({"layout=nhwc"});
+  const Tensor y = sample(c);
+  assert_close(with_axis_moved(y, y.rank() - 1, 1), sample(c.op->in_onnx_terms(c)));
+}
+
+RC_GTEST_PROP(GridSample, AnIdentityGridGivesX, ()) {
+  Case c = small_call({"layout=nchw"});
+  const bool align = Problem(c).align;
+  const Tensor x = small_integers(c.inputs[0].shape);
+  const auto rank = static_cast<int64_t>(x.rank()) - 2;
+  Dims shape = x.shape;
+  shape.erase(shape.begin() + 1);
+  shape.push_back(rank);
+  Tensor grid = describe(DType::kFloat64, shape);
+  RC_PRE(fits_literal(grid));
+  fill_elements(grid, [&](int64_t flat, int) {
+    const auto axis = static_cast<size_t>(rank - flat % rank);
+    return grid_sample::coordinate_of(static_cast<double>(unflatten(flat, shape)[axis]),
+                                      shape[axis], align);
+  });
+  c.inputs = {x, grid};
+  assert_close(sample(c), x, 1e-8);
+}
+
+RC_GTEST_PROP(GridSample, IsLinearInX, ()) {
+  Case c = small_call();
+  const auto sample_of_x = [&](const Tensor& x) {
+    c.inputs[0] = x;
+    return sample(c);
+  };
+  const auto combined = [](const Tensor& a, const Tensor& b) {
+    Tensor sum = a;
+    fill_elements(sum, [&](int64_t flat, int) { return 3 * a.at(flat) - 2 * b.at(flat); });
+    return sum;
+  };
+  const Tensor a = small_integers(c.inputs[0].shape);
+  const Tensor b = small_integers(a.shape);
+  assert_close(sample_of_x(combined(a, b)), combined(sample_of_x(a), sample_of_x(b)), 1e-8);
+}
+
+RC_GTEST_PROP(GridSample, BatchesAndChannelsAreIndependent, ()) {
+  const Case c = small_call({*rc::gen::element<std::string>("batch=more-than-1", "channels=more-than-1")});
+  const Problem problem(c);
+  const int64_t entry = *rc::gen::inRange<int64_t>(0, problem.batch);
+  const int64_t channel = *rc::gen::inRange<int64_t>(0, problem.channels);
+  const auto one_image = [&](const Tensor& all) {
+    return sliced(sliced(all, 0, entry, 1), problem.channel_axis(), channel, 1);
+  };
+  Case alone = c;
+  alone.inputs = {one_image(problem.x), sliced(problem.grid, 0, entry, 1)};
+  assert_close(sample(alone), one_image(sample(c)));
+}
+
+}  // namespace
+}  // namespace tensorvet

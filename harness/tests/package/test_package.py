@@ -1,0 +1,112 @@
+"""The examples, built outside the source tree against the unpacked CPack archive."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from command import COMMAND, Tensorvet
+
+ROOT = Tensorvet.root
+
+
+def run(*command, status=0, **settings):
+    done = subprocess.run(command, capture_output=True, text=True, **settings)
+    assert (done.returncode == 0) == (status == 0), done.stdout + done.stderr
+    return done.stdout + done.stderr
+
+
+@pytest.fixture(scope="module")
+def prefix(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("archive")
+    config = COMMAND.parents[1] / "CPackConfig.cmake"
+    run("cpack", "--config", config, "-B", folder)
+    (archive,) = folder.glob("*.tar.gz")
+    run("tar", "-xf", archive, "-C", folder)
+    shutil.rmtree(folder / "_CPack_Packages")
+    return (folder / archive.name.removesuffix(".tar.gz")).rename(folder / "moved here")
+
+
+@pytest.fixture
+def example(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    return lambda name: shutil.copytree(ROOT / "examples" / name, tmp_path / name)
+
+
+def build(source, prefix):
+    run("cmake", "-S", source, "-B", "build", "-G", "Ninja", f"-DCMAKE_PREFIX_PATH={prefix}")
+    run("cmake", "--build", "build")
+
+
+def test_the_archive_stands_alone(prefix, tmp_path):
+    for verb in (["check"], ["fuzz", "--cases", "1000", "--seed", "1"]):
+        assert "cpu" in run(prefix / "bin" / "tensorvet", *verb, cwd=tmp_path)
+    for file in (prefix / "lib" / "cmake").rglob("*.cmake"):
+        assert str(ROOT) not in file.read_text()
+
+
+def test_c(prefix, example):
+    includes = [f"-I{prefix}/include", f"-I{prefix}/include/tensorvet/external"]
+    source = example("c") / "contiguous.c"
+    run(os.environ["CC"], "-std=c99", "-shared", "-fPIC", *includes, source, "-o", "example.so")
+    run(prefix / "bin" / "tensorvet", "check", "--impl", "example.so")
+    run(prefix / "bin" / "tensorvet", "fuzz", "--impl", "example.so", "--cases", "50000", "--seed", "1")
+
+
+def test_cpp_passes_and_then_fails_with_a_fault(prefix, example):
+    source = example("cpp")
+    build(source, prefix)
+    assert "100% tests passed" in run("ctest", "--test-dir", "build", "--no-tests=error")
+    kernel = source / "sampler.cpp"
+    kernel.write_text(kernel.read_text().replace("j >= width", "j > width"))
+    build(source, prefix)
+    report = run("ctest", "--test-dir", "build", "--output-on-failure", status=1)
+    assert "\n0% tests passed" in report
+    assert "outside x" in report
+
+
+@pytest.mark.skipif(not shutil.which("nvcc"), reason="there is no nvcc")
+def test_cuda_builds_and_passes_or_is_skipped(prefix, example):
+    build(example("cuda"), prefix)
+    report = run("ctest", "--test-dir", "build", "--no-tests=error")
+    assert "Skipped" in report or shutil.which("nvidia-smi")
+
+
+def test_the_libraries_link(prefix, example):
+    build(shutil.copytree(Path(__file__).with_name("consumer"), "consumer"), prefix)
+    run("build/consumer")
+
+
+@pytest.fixture
+def pytest_with_package(prefix, tmp_path):
+    """The package as the wheel lays it out. scripts/test-install builds the wheel itself."""
+    package = shutil.copytree(ROOT / "harness/python/tensorvet", tmp_path / "site" / "tensorvet")
+    (package / "prefix").symlink_to(prefix)
+    environment = {**os.environ, "PYTHONPATH": str(package.parent)}
+    return lambda *line, **more: run(sys.executable, "-m", *line, env=environment, **more)
+
+
+def test_python_passes_and_then_fails_with_a_fault(example, pytest_with_package):
+    source = example("python") / "test_sampler.py"
+    assert "2 passed" in pytest_with_package("pytest", source)
+    source.write_text(source.read_text().replace("np.rint(", "np.floor(0.5 + "))
+    report = pytest_with_package("pytest", source, status=1)
+    assert "2 failed" in report
+    assert "grid_sample.nearest-ties" in report
+    assert "tensorvet" in pytest_with_package("tensorvet", "--version")
+
+
+def test_python_errors(example, pytest_with_package):
+    shutil.copy(Path(__file__).with_name("python_api.py"), "test_api.py")
+    assert "4 passed, 1 skipped" in pytest_with_package("pytest", "test_api.py")
+
+
+def test_the_guide_quotes_the_examples():
+    guide = (ROOT / "docs" / "plugins.md").read_text()
+    quotes = re.findall(r"\]\(\.\./(examples/\S+)\):\n\n```\w+\n(.*?)```", guide, re.DOTALL)
+    assert len(quotes) >= 4
+    for path, text in quotes:
+        assert text in (ROOT / path).read_text(), path

@@ -1,0 +1,45 @@
+"""diff, on results of the planted faults."""
+
+from pathlib import Path
+
+import pytest
+from samples import IMPORTS
+
+
+def results(tensorvet, name, verb, fault):
+    plan = ["--seed", 1, "--cases", 3000] if verb == "fuzz" else []
+    tensorvet.run(verb, *tensorvet.flags(tensorvet.mutants, fault=fault), *plan, "--json", name)
+    return name
+
+
+@pytest.mark.parametrize("verb", ["check", "fuzz"])
+def test_fixes_and_regressions(tensorvet, verb):
+    empty = results(tensorvet, "empty.json", verb, "no-rule-for-empty")
+    cubic = results(tensorvet, "cubic.json", verb, "cubic-coefficient")
+    clean = results(tensorvet, "clean.json", verb, "")
+
+    both = tensorvet.plain("diff", empty, cubic)
+    fixed, regressed = sorted(both.out.split("\n\n")[1:3], key=lambda part: "fixed" not in part)
+    assert both.status == 1
+    assert "is_contiguous.empty" in fixed
+    assert "grid_sample.cubic" in regressed
+    assert tensorvet.plain("diff", empty, clean).status == 0
+    assert tensorvet.plain("diff", empty, empty).status == 0
+    assert tensorvet.plain("diff", clean, empty).status == 1
+
+
+def test_becoming_unsupported_is_worse(tensorvet):
+    source = "def from_dlpack(t):\n    if len(t.shape) > {}: raise NotImplementedError\n    return t.numpy()\n"
+    for name, rank in (("old.json", 3), ("new.json", 2)):
+        Path("plugin.py").write_text(source.format(rank))
+        tensorvet.check("--json", name, cases=IMPORTS, impl="plugin.py")
+    run = tensorvet.plain("diff", "old.json", "new.json")
+    assert run.status == 1
+    assert "unsupported" in run.out
+    assert "trigger" in run.out
+
+
+def test_a_file_that_is_no_result(tensorvet):
+    run = tensorvet.plain("diff", tensorvet.write(IMPORTS), "cases.json")
+    assert run.status == 2
+    assert "cases.json" in run.err

@@ -1,0 +1,13 @@
+add_executable(tensorvet_unit_test cubic_weights_test.cpp oracle_test.cpp toy_operation_test.cpp)
+target_link_libraries(tensorvet_unit_test PRIVATE tensorvet_run tensorvet_ops GTest::gtest_main)
+target_compile_options(tensorvet_unit_test PRIVATE -O0 -ffp-contract=off)
+target_compile_definitions(tensorvet_unit_test PRIVATE
+  TENSORVET_WORKER="$<TARGET_FILE:tensorvet_worker>" TOY_PLUGIN="$<TARGET_FILE:tensorvet_toy>")
+tensorvet_one_unit(tensorvet_unit_test)
+add_test(NAME harness.unit COMMAND tensorvet_unit_test)
+set_tests_properties(harness.unit PROPERTIES LABELS harness)
+
+add_library(tensorvet_toy MODULE toy_plugin.cpp)
+target_link_libraries(tensorvet_toy PRIVATE tensorvet::plugin)
+target_compile_options(tensorvet_toy PRIVATE -O0)
+add_dependencies(tensorvet_unit_test tensorvet_toy tensorvet_worker)

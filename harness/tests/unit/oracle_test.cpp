@@ -1,0 +1,89 @@
+// What the oracle accepts on an image small enough to work out on paper.
+
+#include <gtest/gtest.h>
+
+#include <cmath>
+
+#include "core/arrange.hpp"
+#include "ops/operations.hpp"
+
+namespace tensorvet {
+namespace {
+
+/// One point of the row of pixels 10, 20, 40, 80, whose centres lie at -0.75, -0.25, 0.25, 0.75.
+Acceptable at(double g, const char* mode, const char* padding, DType dtype = DType::kFloat32) {
+  Case c{operation_named(operations(), "grid_sample"),
+         {},
+         {describe(dtype, {1, 1, 4}), describe(is_float(dtype) ? dtype : DType::kFloat32, {1, 1, 1})}};
+  c.attributes.set("mode", mode);
+  c.attributes.set("padding_mode", padding);
+  fill_elements(c.inputs[0], [](int64_t i, int) { return 10 << i; });
+  fill_elements(c.inputs[1], [&](int64_t, int) { return g; });
+  Acceptable acceptable;
+  c.op->expect(c).elements->accept(0, 0, acceptable);
+  return acceptable;
+}
+
+bool takes(const Acceptable& acceptable, Number value) {
+  return acceptable.free || std::any_of(acceptable.ranges.begin(), acceptable.ranges.end(),
+                                        [&](auto& r) { return r.low <= value && value <= r.high; });
+}
+
+void expect_only(const Acceptable& acceptable, Number value, Number margin) {
+  EXPECT_TRUE(takes(acceptable, value)) << value;
+  EXPECT_FALSE(takes(acceptable, value - margin)) << value;
+  EXPECT_FALSE(takes(acceptable, value + margin)) << value;
+}
+
+TEST(Oracle, IsAsTightAsTheTypeAllows) {
+  expect_only(at(0, "linear", "zeros", DType::kFloat64), 30, 1e-12);
+  expect_only(at(0, "linear", "zeros"), 30, 1e-4);
+  expect_only(at(0, "linear", "zeros", DType::kFloat16), 30, 0.5);
+  expect_only(at(0, "cubic", "zeros"), 0.59375 * (20 + 40) - 0.09375 * (10 + 80), 1e-3);
+}
+
+TEST(Oracle, PadsEachTap) {
+  expect_only(at(1, "linear", "zeros"), 40, 1e-4);
+  expect_only(at(1, "linear", "border"), 80, 1e-4);
+  expect_only(at(1.5, "linear", "reflection"), 60, 1e-4);
+}
+
+TEST(Oracle, TakesTheEvenPixelAtAnExactTie) {
+  expect_only(at(-0.5, "nearest", "zeros"), 10, 10);
+  expect_only(at(0, "nearest", "zeros"), 40, 20);
+}
+
+TEST(Oracle, TakesEitherPixelButNothingBetweenWhereRoundingHidesTheSide) {
+  const Acceptable close = at(1e-9, "nearest", "zeros");
+  EXPECT_TRUE(takes(close, 20) && takes(close, 40));
+  EXPECT_FALSE(takes(close, 30) || takes(close, 80));
+}
+
+TEST(Oracle, StillBindsFarPoints) {
+  expect_only(at(1e30, "linear", "zeros"), 0, 1e-30);
+  expect_only(at(-1e30, "cubic", "border"), 10, 1e-3);
+  const Acceptable reflected = at(1e30, "linear", "reflection");
+  EXPECT_TRUE(takes(reflected, 10) && takes(reflected, 80));
+  EXPECT_FALSE(takes(reflected, 0));
+}
+
+TEST(Oracle, TruncatesIntegers) { expect_only(at(-0.625, "linear", "zeros", DType::kInt8), 12, 1); }
+
+TEST(Oracle, FreesBothPartsOfAComplexElementThatHasANonFinitePart) {
+  Case c{operation_named(operations(), "grid_sample"),
+         {},
+         {describe(DType::kComplex64, {1, 1, 1}), describe(DType::kFloat32, {1, 1, 1})}};
+  fill_elements(c.inputs[0], [](int64_t, int part) { return part == 0 ? HUGE_VAL : 0; });
+  fill_elements(c.inputs[1], [](int64_t, int) { return 0; });
+  Acceptable imaginary;
+  c.op->expect(c).elements->accept(0, 1, imaginary);
+  EXPECT_TRUE(imaginary.free);
+}
+
+TEST(Oracle, FreesNonFiniteAndOverflowingPoints) {
+  EXPECT_TRUE(at(std::nan(""), "linear", "zeros").free);
+  EXPECT_TRUE(at(3e38, "linear", "zeros").free);
+}
+
+}  // namespace
+}  // namespace tensorvet

@@ -1,0 +1,85 @@
+// An operation that no other file knows goes through the whole harness. In the product, the class
+// would be a folder in ops/, and kToyList the list in ops/CMakeLists.txt.
+
+#include <gtest/gtest.h>
+
+#include "core/arrange.hpp"
+#include "core/case_file.hpp"
+#include "core/json.hpp"
+#include "ops/common/steps.hpp"
+#include "report/ci.hpp"
+#include "report/html.hpp"
+#include "report/terminal.hpp"
+#include "run/results.hpp"
+
+namespace tensorvet {
+namespace {
+
+const Rule kSign{"negate.sign", "spec", "Each element changes its sign."};
+const Rule kSafe{"negate.safety", "spec", "No input causes a crash."};
+
+class Negate final : public Operation {
+ public:
+  Negate()
+      : Operation({.name = "negate",
+                   .inputs = {"x"},
+                   .rules = {&kSign, &kSafe},
+                   .features = {{"elements=several", Feature::Role::kSize, &kSign}},
+                   .plain_rules = {&kSign}}) {}
+
+  Expectation expect(const Case& c) const override {
+    struct Negated final : ElementOracle {
+      explicit Negated(const Tensor& input) : x(input) {}
+      void accept(int64_t element, int, Acceptable& out) override {
+        out.allow(-x.at(x.locate(element)));
+      }
+      const Tensor& x;
+    };
+    const Tensor& x = c.inputs[0];
+    return {.elements = std::make_unique<Negated>(x), .dtype = x.dtype, .shape = x.shape};
+  }
+  CallPlan plan(const Case& c) const override {
+    return {.output_bytes = 4 * count_of(c.inputs[0].shape)};
+  }
+  FeatureSet features(const Case& c, std::optional<int64_t>) const override {
+    return FeatureSet().set(0, count_of(c.inputs[0].shape) > 1);
+  }
+  Case generate(Choices& choices) const override {
+    Tensor x = describe(DType::kFloat32, {choices.between(0, 40)});
+    fill_elements(x, [&](int64_t, int) { return choices.between(-99, 99); });
+    return {this, {}, {x}};
+  }
+  Case follow(const Case&, Choices& choices) const override { return generate(choices); }
+  std::vector<Step> simplify(const Case& c) const override {
+    Steps steps(c);
+    steps.slices({0}, 0);
+    steps.values(0);
+    return steps.take();
+  }
+};
+
+TEST(ToyOperation, IsFuzzedShrunkSavedAndReported) {
+  const Negate negate;
+  const Operation* const kToyList[] = {&negate};
+  const Settings settings{.operations = kToyList, .verb = "fuzz"};
+  std::list<Session> sessions;
+  sessions.emplace_back(settings, Target{{.spec = "toy", .command = {TENSORVET_WORKER, TOY_PLUGIN}}})
+      .fuzz({.operations = kToyList, .seed = 1, .cases = 500});
+
+  const std::list<Finding>& findings = sessions.front().ledger().findings;
+  ASSERT_EQ(findings.size(), 1U);
+  Case smallest = findings.front().example.c;
+  EXPECT_EQ(smallest.inputs[0].shape, Dims{3});
+  smallest.id = "smallest";
+  EXPECT_EQ(parse_cases(to_file_text({smallest}), "file", kToyList), std::vector{smallest});
+
+  const Json results = to_results("fuzz", sessions, {}, kToyList);
+  const Records records = to_records(results, "results", kToyList);
+  for (const std::string& report :
+       {to_terminal(results, {}), to_junit(records), to_html(records, kToyList)}) {
+    EXPECT_NE(report.find("negate.sign"), std::string::npos) << report;
+  }
+}
+
+}  // namespace
+}  // namespace tensorvet
