@@ -20,20 +20,15 @@ function(tensorvet_instrument target)
   set_target_properties(${target} PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 endfunction()
 
-# Sets `result` to instrumented objects for those sources of the harness that match `pattern`. The
-# linker meets them first, so it takes them in place of the driver's own.
-function(tensorvet_instrument_harness result pattern)
+# Sets `result` to a second, instrumented build of one layer of the harness. The linker meets it
+# first, and then has no need of the driver's copy.
+function(tensorvet_instrument_layer result layer)
   set(${result} "" PARENT_SCOPE)
   if(TENSORVET_FUZZING_ENGINE)
     return()
   endif()
-  get_target_property(core tensorvet_core SOURCES)
-  get_target_property(ops tensorvet_ops SOURCES)
-  set(sources ${core} ${ops})
-  list(FILTER sources INCLUDE REGEX "/harness/(${pattern})\\.cpp$")
-  # Only shrinking and reports run these.
-  list(FILTER sources EXCLUDE REGEX "/(simplify|generalize|steps|illustrate)\\.cpp$")
-  set(target tensorvet_fuzz_${result})
+  set(target tensorvet_fuzz_${layer})
+  get_target_property(sources tensorvet_${layer} SOURCES)
   add_library(${target} OBJECT ${sources})
   target_include_directories(${target} PRIVATE
     $<TARGET_PROPERTY:tensorvet_core,INCLUDE_DIRECTORIES>)
@@ -45,8 +40,8 @@ endfunction()
 
 # Generators draw modulo a count, so the operands of comparisons would tell libFuzzer nothing.
 set(no_comparisons -fno-sanitize-coverage=trace-cmp)
-tensorvet_instrument_harness(oracles "ops/[^/]+/[^/]+|core/(tensor|dtype)" ${no_comparisons})
-tensorvet_instrument_harness(reader "core/(case_file|json|tensor_json)" ${no_comparisons})
+tensorvet_instrument_layer(oracles ops ${no_comparisons})
+tensorvet_instrument_layer(reader core ${no_comparisons})
 tensorvet_add_cpu_reference(tensorvet_fuzz_reference OBJECT)
 tensorvet_instrument(tensorvet_fuzz_reference)
 set_source_files_properties(${PROJECT_SOURCE_DIR}/reference/cpu/simd.cpp
@@ -61,7 +56,6 @@ function(tensorvet_fuzzer name source)
   target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/harness)
   target_compile_options(${target} PRIVATE -O1)
   target_link_libraries(${target} PRIVATE ${ARGN} ${oracles} tensorvet_fuzz_driver ${link_flags})
-  target_link_options(${target} PRIVATE LINKER:--allow-multiple-definition)
   set_target_properties(${target} PROPERTIES
     OUTPUT_NAME fuzz-${name} RUNTIME_OUTPUT_DIRECTORY ${TENSORVET_LIB_DIR})
   install(TARGETS ${target} RUNTIME DESTINATION lib/tensorvet)

@@ -54,13 +54,17 @@ void assert_close(const Tensor& a, const Tensor& b, Number tolerance = 0) {
   }
 }
 
+bool is_literal(const Tensor& tensor) {
+  return tensor.storage == Tensor::Storage::kLiteral && fits_literal(tensor);
+}
+
 /// A valid call that has elements, and whose tensors can be rebuilt with the same values.
 Case small_call(std::vector<std::string> features = {}) {
   return (*rc::gen::suchThat(gen::valid_example("grid_sample", std::move(features)),
                              [](const Example& example) {
                                const Case& c = example.raw();
-                               return Problem(c).samples() && fits_literal(c.inputs[0]) &&
-                                      fits_literal(c.inputs[1]) && c.op->plan(c).work < 4096;
+                               return Problem(c).samples() && is_literal(c.inputs[0]) &&
+                                      is_literal(c.inputs[1]) && c.op->plan(c).work < 4096;
                              })).raw();
 }
 

@@ -118,7 +118,7 @@ class FromDlpack final : public Operation {
     set[bit_.many] = count_of(tensor.shape) > 255;
     set[bit_.dtype + static_cast<size_t>(tensor.dtype)] = true;
     const bool strided = bit_.storage.mark(tensor, set);
-    set[bit_.unit] = !strided && !tensor.empty() && has_odd_unit_stride(tensor);
+    set[bit_.unit] = !strided && has_odd_unit_stride(tensor);
     set[strided ? bit_.strided : bit_.dense] = true;
     bit_.type.mark(tensor.dtype, set);
     bit_.rank.mark(tensor.rank(), set);
@@ -154,10 +154,22 @@ class FromDlpack final : public Operation {
     return steps.take();
   }
 
-  FeatureSet generalize(const Case&, const FeatureSet& features, const Probe&) const override {
+  FeatureSet generalize(const Case& c, const FeatureSet& features, const Probe& probe) const override {
     // An empty tensor's strides mean nothing, so whichever of them shows a fault, it is one fault.
     if (features[bit_.empty]) return FeatureSet().set(bit_.empty);
-    return features & triggers();
+    // A fault that other families of types show too is not about the type, but at most its size.
+    FeatureSet own_family;
+    bit_.type.mark(c.inputs[0].dtype, own_family);
+    std::vector<Case> others;
+    for (const DType dtype : {DType::kBool, DType::kInt8, DType::kInt16, DType::kFloat16,
+                              DType::kInt64, DType::kFloat64, DType::kComplex64}) {
+      FeatureSet family;
+      bit_.type.mark(dtype, family);
+      if ((family & own_family).any()) continue;
+      others.push_back({this, c.attributes, {converted(c.inputs[0], dtype)}});
+    }
+    const bool incidental = own_family.any() && probe(others).value_or(false);
+    return features & triggers() & (incidental ? ~own_family : triggers());
   }
 
  private:

@@ -41,7 +41,7 @@ FLOORS = {
     },
 }
 #: Only case files have these.
-NEVER_GENERATED = {"layout=invalid", "rank=8", "rank=more"}
+NEVER_GENERATED = {"layout=invalid", "rank=8", "rank=more", "x.type=8-bit-float-or-sub-byte"}
 
 
 @pytest.mark.parametrize("op", FLOORS)

@@ -29,8 +29,9 @@ def test_the_diff_of_those_releases(tensorvet, old_python, fixed_python):
         tensorvet.run("check", "--impl", "onnxruntime", "--python", python, "--json", name)
     run = tensorvet.plain("diff", "old.json", "new.json")
     assert run.status == 1
-    assert "from_dlpack.empty" in run.out
-    assert "grid_sample.far-coordinates" in run.out
+    fixed, regressed = run.out.split("  regressed (")
+    assert "from_dlpack.empty" in fixed
+    assert "grid_sample.far-coordinates" in regressed
 
 
 def test_tvm_ffi(tensorvet, old_python, fixed_python):

@@ -19,7 +19,7 @@ def test_fixes_and_regressions(tensorvet, verb):
     clean = results(tensorvet, "clean.json", verb, "")
 
     both = tensorvet.plain("diff", empty, cubic)
-    fixed, regressed = sorted(both.out.split("\n\n")[1:3], key=lambda part: "fixed" not in part)
+    fixed, regressed = both.out.split("  regressed (")
     assert both.status == 1
     assert "is_contiguous.empty" in fixed
     assert "grid_sample.cubic" in regressed

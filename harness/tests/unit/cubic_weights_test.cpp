@@ -18,19 +18,22 @@ struct Tracked {
   double error;
 };
 
-Tracked operator+(Tracked a, Tracked b) {
-  return {a.value + b.value, a.error + b.error + std::fabs(a.value + b.value)};
-}
-Tracked operator*(Tracked a, Tracked b) {
-  const double product = a.value * b.value;
-  return {product, a.error * std::fabs(b.value) + b.error * std::fabs(a.value) + std::fabs(product)};
+/// Half a unit in the last place.
+double rounding_of(double value) { return value == 0 ? 0 : std::exp2(std::ilogb(value)); }
+
+Tracked operator+(Tracked a, double b) { return {a.value + b, a.error + rounding_of(a.value + b)}; }
+Tracked operator*(Tracked a, double b) {
+  return {a.value * b, a.error * std::fabs(b) + rounding_of(a.value * b)};
 }
 
-/// Keys' kernel by Horner's rule in the distance to each tap, as the common kernels compute it.
+/// Keys' kernel by Horner's rule in the distance d to each tap, as the common kernels compute it.
 std::array<Tracked, 4> keys_weights(double t) {
-  const auto inner = [](Tracked d) { return (d * 1.25 + -2.25) * d * d + 1; };
-  const auto outer = [](Tracked d) { return ((d * -0.75 + 3.75) * d + -6) * d + 3; };
-  return {outer(Tracked(t) + 1), inner(t), inner(Tracked(-t) + 1), outer(Tracked(-t) + 2)};
+  const auto inner = [](double d) { return (Tracked(d) * 1.25 + -2.25) * d * d + 1; };
+  const auto outer = [](double d) { return ((Tracked(d) * -0.75 + 3.75) * d + -6) * d + 3; };
+  std::array weights{outer(1 + t), inner(t), inner(1 - t), outer(2 - t)};
+  // d itself is off by up to 1, and no weight is steeper than 1.35.
+  for (Tracked& weight : weights) weight.error += 1.35;
+  return weights;
 }
 
 TEST(CubicWeights, StayWithinTheOraclesConstants) {
@@ -54,7 +57,7 @@ TEST(CubicWeights, StayWithinTheOraclesConstants) {
   EXPECT_DOUBLE_EQ(gain, grid_sample::kCubicGain);
   EXPECT_NEAR(slope, grid_sample::kCubicSlope, 1e-3);
   EXPECT_LE(error, grid_sample::kCubicWeightError);
-  EXPECT_GT(error, grid_sample::kCubicWeightError - 1);
+  EXPECT_GT(error, grid_sample::kCubicWeightError * 0.8);
 }
 
 }  // namespace

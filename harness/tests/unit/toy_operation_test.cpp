@@ -73,7 +73,8 @@ TEST(ToyOperation, IsFuzzedShrunkSavedAndReported) {
   smallest.id = "smallest";
   EXPECT_EQ(parse_cases(to_file_text({smallest}), "file", kToyList), std::vector{smallest});
 
-  const Json results = to_results("fuzz", sessions, {}, kToyList);
+  Json results = to_results("fuzz", sessions, {}, kToyList);
+  results["seed"] = 1;
   const Records records = to_records(results, "results", kToyList);
   for (const std::string& report :
        {to_terminal(results, {}), to_junit(records), to_html(records, kToyList)}) {
