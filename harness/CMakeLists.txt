@@ -13,6 +13,9 @@ function(tensorvet_layer name)
     $<BUILD_INTERFACE:fmt::fmt-header-only> $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
   # The oracle's bounds assume that its own arithmetic is what the source says.
   target_compile_options(tensorvet_${name} PRIVATE -O2 -ffp-contract=off -fno-math-errno)
+  if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+    target_compile_options(tensorvet_${name} PRIVATE -msse4.1)  # floor() becomes one instruction.
+  endif()
   tensorvet_one_unit(tensorvet_${name})
 endfunction()
 

@@ -90,15 +90,16 @@ def _session(x_dtype: str, grid_dtype: str, opset: int, *attributes: tuple[str, 
 
 def _open_common_sessions() -> None:
     """A session costs as much as 30 calls, and only those opened while loading outlive a crash."""
-    for dtype, opset in itertools.product(FLOATS, (16, 20, 22)):
+    for x_dtype, grid_dtype, opset in itertools.product(FLOATS, FLOATS, (16, 20, 22)):
         prefix = "bi" if opset < 20 else ""
         values = {
-            "align_corners": (0, 1),
-            "mode": (f"{prefix}linear", "nearest", f"{prefix}cubic"),
-            "padding_mode": ("zeros", "border", "reflection"),
+            "align_corners": (None, 0, 1),
+            "mode": (None, f"{prefix}linear", "nearest", f"{prefix}cubic"),
+            "padding_mode": (None, "zeros", "border", "reflection"),
         }
         for chosen in itertools.product(*values.values()):
-            _session(dtype, dtype, opset, *zip(values, chosen))
+            given = [item for item in zip(values, chosen) if item[1] is not None]
+            _session(x_dtype, grid_dtype, opset, *given)
 
 
 def grid_sample(x: Tensor, grid: Tensor, opset: int, layout: str, **attributes: Attribute) -> Any:

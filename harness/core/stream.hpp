@@ -8,7 +8,7 @@ namespace tensorvet {
 
 /// Generated cases come in blocks, each with a stream of its own. That is what lets any number of
 /// jobs run the same cases.
-inline constexpr size_t kBlockCases = 64;
+inline constexpr size_t kBlockCases = 256;
 
 /// Block number `block` of the cases of `seed`.
 std::vector<Case> generate_block(Operations operations, uint64_t seed, uint64_t block);

@@ -6,7 +6,7 @@ namespace tensorvet {
 
 bool Tensor::empty() const { return std::find(shape.begin(), shape.end(), 0) != shape.end(); }
 
-Number Tensor::at(int64_t storage_index, int component) const {
+Number Tensor::any_at(int64_t storage_index, int component) const {
   if (storage == Storage::kFill) return load(dtype, data.data(), component);
   const int64_t index = storage_index * components_of(dtype) + component;
   if (storage == Storage::kLiteral) return load(dtype, data.data(), index);

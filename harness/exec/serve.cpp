@@ -120,6 +120,8 @@ bool survives_fork(const TensorvetPlugin& plugin, const HostHooks& hooks) {
 
 void become_worker() {
   prctl(PR_SET_PDEATHSIG, SIGKILL);
+  // Idle threads would otherwise spin on the cores that the harness and other jobs need.
+  setenv("OMP_WAIT_POLICY", "passive", 0);
   // A limit of 1 also stops the core dumps that are piped to a handler.
   const rlimit no_core{1, 1};
   const rlimit none{0, 0};

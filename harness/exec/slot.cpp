@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <array>
+#include <bit>
 #include <cstring>
 #include <string_view>
 #include <utility>
@@ -14,12 +15,23 @@ namespace {
 constexpr GuardedBuffer::Limits kDataLimits{kMaxSpanBytes, size_t{16} << 30, 4096};
 constexpr GuardedBuffer::Limits kDimsLimits{1 << 16, 1 << 20, 64};
 constexpr size_t kBandBytes = 1 << 16;
+constexpr uint64_t kOddMultiplier = 0x9E3779B97F4A7C15;
 
 /// All ones is NaN in every float type, so that even a read with a weight of zero shows.
 uint8_t input_poison(Placement placement) { return placement.other_poison ? 0x71 : 0xFF; }
 
 size_t digest(const std::byte* bytes, size_t size) {
-  return std::hash<std::string_view>{}({reinterpret_cast<const char*>(bytes), size});
+  // Four independent lanes, since this runs twice over every input. Each step is one-to-one, so a
+  // change to a single word always shows.
+  std::array<uint64_t, 4> lanes{};
+  for (; size >= sizeof lanes; bytes += sizeof lanes, size -= sizeof lanes) {
+    std::array<uint64_t, 4> words;
+    std::memcpy(words.data(), bytes, sizeof words);
+    for (size_t i = 0; i < 4; ++i) lanes[i] = std::rotl(lanes[i] ^ words[i], 29) * kOddMultiplier;
+  }
+  uint64_t sum = std::hash<std::string_view>{}({reinterpret_cast<const char*>(bytes), size});
+  for (const uint64_t lane : lanes) sum = std::rotl(sum ^ lane, 29) * kOddMultiplier;
+  return sum;
 }
 
 template <class Word>

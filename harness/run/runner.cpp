@@ -9,9 +9,9 @@
 namespace tensorvet {
 namespace {
 
-constexpr size_t kPastBlocks = 32;
+constexpr size_t kPastBlocks = 8;
 /// The share of a run that the repeats of one crash or hang may take.
-constexpr double kRepeatShare = 0.05;
+constexpr double kRepeatShare = 0.02;
 /// In a run by count, only repeats that take this long are avoided, so that counts are repeatable.
 constexpr double kSlowRepeatSeconds = 0.03;
 
@@ -22,9 +22,10 @@ bool ends_process(const Outcome& outcome) { return outcome.status >= Status::kIn
 Runner::Runner(Subject& subject, Ledger& ledger, Mode mode)
     : subject_(subject), ledger_(ledger), mode_(mode), triage_(subject, ledger) {}
 
-void Runner::run(std::vector<Case> cases) {
+void Runner::run(std::vector<Case> cases, std::optional<Clock::time_point> deadline) {
   for (size_t next = 0; next < cases.size() && !ledger_.stop && !interrupted();) {
     next = run_batch(cases, next);
+    if (deadline && Clock::now() > *deadline) break;
   }
   past_.push_back(std::move(cases));
   if (past_.size() > kPastBlocks) past_.pop_front();

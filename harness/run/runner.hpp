@@ -22,8 +22,8 @@ class Runner {
 
   Runner(Subject& subject, Ledger& ledger, Mode mode);
 
-  /// Runs cases until they are done or the ledger says stop. Throws Cancelled.
-  void run(std::vector<Case> cases);
+  /// Runs cases until they are done, the time is up or the ledger says stop. Throws Cancelled.
+  void run(std::vector<Case> cases, std::optional<Clock::time_point> deadline = {});
 
  private:
   struct Entry {

@@ -62,7 +62,7 @@ void Session::fuzz_job(Subject& subject, const FuzzPlan& plan) {
     }
     std::vector<Case> cases = generate_block(plan.operations, plan.seed, block);
     cases.resize(std::min(cases.size(), static_cast<size_t>(left)));
-    runner.run(std::move(cases));
+    runner.run(std::move(cases), deadline_);
   }
 }
 

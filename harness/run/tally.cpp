@@ -1,6 +1,7 @@
 #include "run/tally.hpp"
 
 #include <algorithm>
+#include <bit>
 
 namespace tensorvet {
 namespace {
@@ -44,13 +45,16 @@ void Tally::add(const Case& c, const FeatureSet& features, const Verdict& verdic
   const auto touch = [&](const Rule* rule) {
     if (std::find(touched.begin(), touched_end, rule) == touched_end) *touched_end++ = rule;
   };
-  for (size_t i = 0; i < spec.features.size(); ++i) {
-    if (!features[i]) continue;
-    ++op.features[i];
-    if (spec.features[i].rule) touch(spec.features[i].rule);
+  for (size_t base = 0; base < features.size(); base += 64) {
+    uint64_t word = (features >> base & FeatureSet(UINT64_MAX)).to_ullong();
+    for (; word != 0; word &= word - 1) {
+      const size_t i = base + static_cast<size_t>(std::countr_zero(word));
+      ++op.features[i];
+      if (spec.features[i].rule) touch(spec.features[i].rule);
+    }
   }
-  for (const Rule* rule : spec.rules) {
-    if (std::find(c.rules.begin(), c.rules.end(), rule->id) != c.rules.end()) touch(rule);
+  for (const std::string& id : c.rules) {
+    if (const Rule* rule = rule_named({&c.op, 1}, id)) touch(rule);
   }
   std::for_each(touched.begin(), touched_end, [&](const Rule* rule) { count(rules[rule]); });
 

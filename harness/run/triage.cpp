@@ -9,6 +9,9 @@ namespace {
 
 constexpr double kShrinkSeconds = 8;
 constexpr double kAuditSeconds = 2;
+/// All audits together may take this long, and this share of the run.
+constexpr double kFreeAuditSeconds = 0.4;
+constexpr double kAuditShare = 0.05;
 /// A case with more work than this takes too long to run again and again.
 constexpr int64_t kMaxShrinkableWork = int64_t{1} << 27;
 
@@ -34,7 +37,7 @@ bool Triage::count_repeat(const Failure& failure, bool& audit) {
   Finding* const finding = ledger_.match(failure, features);
   if (!finding) return false;
   audit = finding->count + 1 >= finding->next_audit && finding->kind() != Kind::kTimeout &&
-          ledger_.audit_seconds < 0.5 + seconds_since(start_) / 4;
+          ledger_.audit_seconds < kFreeAuditSeconds + kAuditShare * seconds_since(start_);
   if (audit) {
     finding->next_audit = finding->count + 2 + finding->count / 3;
     return true;

@@ -30,8 +30,7 @@ foreach(simd IN LISTS simd_targets ITEMS none)
 endforeach()
 tensorvet_test_reference(cpu-threads cpu threads=2 parallel_threshold=0)
 # On a busy machine, a thread that spins between calls takes the core from the one that it awaits.
-set_tests_properties(reference.unit reference.cpu-threads.check reference.cpu-threads.fuzz
-  PROPERTIES ENVIRONMENT OMP_WAIT_POLICY=passive)
+set_tests_properties(reference.unit PROPERTIES ENVIRONMENT OMP_WAIT_POLICY=passive)
 
 tensorvet_test_reference(cuda-emulation cuda-emulation)
 tensorvet_test_reference(cuda-emulation-64-bit cuda-emulation index=64 max_blocks=1)
