@@ -51,7 +51,9 @@ def _onnxruntime_call(workload: Workload, x: Any, grid: Any, output: Any, thread
     ort = importlib.import_module("onnxruntime")
     options = ort.SessionOptions()
     options.intra_op_num_threads = threads
-    session = ort.InferenceSession(onnx_model(mode=workload.mode), options, ["CPUExecutionProvider"])
+    session = ort.InferenceSession(
+        onnx_model(mode=workload.mode), options, ["CPUExecutionProvider"]
+    )
     binding = session.io_binding()
     binding.bind_cpu_input("x", x.numpy())
     binding.bind_cpu_input("grid", grid.numpy())

@@ -36,7 +36,9 @@ def main() -> None:
     def compare(data: Any) -> None:
         n, c, h, w, rows, columns = (data.draw(st.integers(1, top)) for top in (2, 3, 6, 6, 4, 4))
         x = data.draw(arrays(np.float32, (n, c, h, w), elements=st.floats(-100, 100, width=32)))
-        grid = data.draw(arrays(np.float32, (n, rows, columns, 2), elements=st.floats(-2, 2, width=32)))
+        grid = data.draw(
+            arrays(np.float32, (n, rows, columns, 2), elements=st.floats(-2, 2, width=32))
+        )
         mode = data.draw(st.sampled_from(list(MODES)))
         padding = data.draw(st.sampled_from(["zeros", "border", "reflection"]))
         align = data.draw(st.booleans())

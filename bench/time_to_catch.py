@@ -68,9 +68,13 @@ def table(rows: list[dict[str, Any]], slowest: int) -> str:
             "missed" if row[key] is None else f"{row[key]:.3f}"
             for key in ("median_seconds", "max_seconds")
         )
-        lines.append(f"{row['name']:32} {row['caught']:6} {median:>9} {worst:>9} {row['max_cases']:10}")
+        lines.append(
+            f"{row['name']:32} {row['caught']:6} {median:>9} {worst:>9} {row['max_cases']:10}"
+        )
     caught, runs = (sum(row[key] for row in rows) for key in ("caught", "seeds"))
-    return "\n".join([*lines, f"{len(rows)} faults, the slowest first: {caught} of {runs} runs caught theirs"])
+    return "\n".join(
+        [*lines, f"{len(rows)} faults, the slowest first: {caught} of {runs} runs caught theirs"]
+    )
 
 
 def main() -> int:

@@ -43,7 +43,8 @@ Bytes memory_of(const Tensor& tensor) {
 struct Example::State {
   explicit State(Case given) : c(std::move(given)), plan(c.op->plan(c)) {
     for (const Attribute& item : plan.attributes.items()) {
-      attributes.push_back({item.name.c_str(), item.text ? item.text->c_str() : nullptr, item.integer});
+      attributes.push_back(
+          {item.name.c_str(), item.text ? item.text->c_str() : nullptr, item.integer});
     }
   }
 
@@ -122,6 +123,8 @@ std::string Example::fault_in(const TensorvetPlugin* plugin) const {
   return printable(std::string(name_of(verdict.kind)) + ": " + verdict.summary);
 }
 
-std::ostream& operator<<(std::ostream& out, const Example& example) { return out << example.json(); }
+std::ostream& operator<<(std::ostream& out, const Example& example) {
+  return out << example.json();
+}
 
 }  // namespace tensorvet

@@ -25,21 +25,29 @@ Tensor sample(const Case& c) {
   reference::GridSampleAttributes attributes;
   Dims shape;
   RC_ASSERT(reference::parse_attributes(example.attributes(), attributes).ok());
-  RC_ASSERT(reference::grid_sample_shape(example.input(0), example.input(1), attributes, shape).ok());
+  RC_ASSERT(
+      reference::grid_sample_shape(example.input(0), example.input(1), attributes, shape).ok());
   Tensor y = describe(c.inputs[0].dtype, shape);
   y.storage = Tensor::Storage::kLiteral;
   y.data.resize(static_cast<size_t>(count_of(shape)) * size_of(y.dtype));
-  const DLTensor output{y.data.data(), {kDLCPU, 0}, static_cast<int32_t>(shape.size()),
-                        to_dlpack(y.dtype), shape.data(), nullptr, 0};
+  const DLTensor output{y.data.data(),
+                        {kDLCPU, 0},
+                        static_cast<int32_t>(shape.size()),
+                        to_dlpack(y.dtype),
+                        shape.data(),
+                        nullptr,
+                        0};
   RC_ASSERT(reference::grid_sample(example.input(0), example.input(1), attributes, output,
-                                   {.simd = "none"}).ok());
+                                   {.simd = "none"})
+                .ok());
   return y;
 }
 
 std::vector<Number> values_of(const Tensor& tensor) {
   std::vector<Number> values;
   for_each_element(tensor, [&](int64_t at) {
-    for (int part = 0; part < components_of(tensor.dtype); ++part) values.push_back(tensor.at(at, part));
+    for (int part = 0; part < components_of(tensor.dtype); ++part)
+      values.push_back(tensor.at(at, part));
   });
   return values;
 }
@@ -65,7 +73,8 @@ Case small_call(std::vector<std::string> features = {}) {
                                const Case& c = example.raw();
                                return Problem(c).samples() && is_literal(c.inputs[0]) &&
                                       is_literal(c.inputs[1]) && c.op->plan(c).work < 4096;
-                             })).raw();
+                             }))
+      .raw();
 }
 
 Tensor small_integers(const Dims& shape) {
@@ -171,7 +180,8 @@ RC_GTEST_PROP(GridSample, IsLinearInX, ()) {
 }
 
 RC_GTEST_PROP(GridSample, BatchesAndChannelsAreIndependent, ()) {
-  const Case c = small_call({*rc::gen::element<std::string>("batch=more-than-1", "channels=more-than-1")});
+  const Case c =
+      small_call({*rc::gen::element<std::string>("batch=more-than-1", "channels=more-than-1")});
   const Problem problem(c);
   const int64_t entry = *rc::gen::inRange<int64_t>(0, problem.batch);
   const int64_t channel = *rc::gen::inRange<int64_t>(0, problem.channels);

@@ -74,7 +74,8 @@ Ort::Session& session_for(const Call& call) {
     key += {static_cast<char>(element_type(input.dtype)), static_cast<char>(input.ndim)};
   }
   const auto found = sessions->find(key);
-  return (found != sessions->end() ? found : sessions->emplace(key, open_session(call)).first)->second;
+  return (found != sessions->end() ? found : sessions->emplace(key, open_session(call)).first)
+      ->second;
 }
 
 size_t bytes_of(const DLTensor& tensor) {
@@ -96,7 +97,8 @@ void grid_sample(const Call& call) try {
   }
   const char* const names[] = {"x", "grid", "y"};
   const Ort::Value inputs[] = {borrow(call.input(0)), borrow(call.input(1))};
-  const auto results = session_for(call).Run(Ort::RunOptions{nullptr}, names, inputs, 2, names + 2, 1);
+  const auto results =
+      session_for(call).Run(Ort::RunOptions{nullptr}, names, inputs, 2, names + 2, 1);
   const DLTensor& y =
       call.output(call.input(0).dtype, results[0].GetTensorTypeAndShapeInfo().GetShape());
   if (bytes_of(y) != 0) std::memcpy(y.data, results[0].GetTensorRawData(), bytes_of(y));

@@ -88,7 +88,8 @@ std::vector<std::string> builtin_implementations() {
   std::vector<std::string> names;
   add_names(lib_folder() / "plugins", ".so", names);
   add_names(share_folder() / "adapters", kAdapterSuffix, names);
-  for (const std::string_view name : {kNativeAdapters[0].first, kNativeAdapters[1].first, {"cuda"}}) {
+  for (const std::string_view name :
+       {kNativeAdapters[0].first, kNativeAdapters[1].first, {"cuda"}}) {
     if (std::count(names.begin(), names.end(), name) == 0) names.emplace_back(name);
   }
   return names;

@@ -60,7 +60,8 @@ struct Tensor {
   /// A component of the element at a storage index.
   Number at(int64_t storage_index, int component = 0) const {
     // The oracle spends much of its time here, and most of that on float32.
-    if (dtype != DType::kFloat32 || storage == Storage::kFill) return any_at(storage_index, component);
+    if (dtype != DType::kFloat32 || storage == Storage::kFill)
+      return any_at(storage_index, component);
     if (storage != Storage::kLiteral) {
       return static_cast<float>(random.value_of(random.level(storage_index)));
     }

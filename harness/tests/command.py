@@ -68,7 +68,9 @@ class Tensorvet:
 
     def plain(self, *arguments):
         """For the verbs that write no results."""
-        done = subprocess.run([COMMAND, *map(str, arguments)], capture_output=True, encoding="utf-8")
+        done = subprocess.run(
+            [COMMAND, *map(str, arguments)], capture_output=True, encoding="utf-8"
+        )
         return Run(done.returncode, done.stdout, done.stderr, None)
 
     def write(self, cases, name="cases.json"):

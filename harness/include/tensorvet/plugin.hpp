@@ -181,8 +181,15 @@ class Definition {
     return status;
   }
 
-  TensorvetPlugin table_{
-      TENSORVET_ABI_VERSION, sizeof(TensorvetPlugin), nullptr, nullptr, 0, nullptr, nullptr, 0, nullptr};
+  TensorvetPlugin table_{TENSORVET_ABI_VERSION,
+                         sizeof(TensorvetPlugin),
+                         nullptr,
+                         nullptr,
+                         0,
+                         nullptr,
+                         nullptr,
+                         0,
+                         nullptr};
   std::vector<TensorvetSupport> supports_;
   std::map<std::string, std::function<void(const Call&)>, std::less<>> operations_;
   std::function<void(const Options&)> configure_;

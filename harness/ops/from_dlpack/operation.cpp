@@ -154,7 +154,8 @@ class FromDlpack final : public Operation {
     return steps.take();
   }
 
-  FeatureSet generalize(const Case& c, const FeatureSet& features, const Probe& probe) const override {
+  FeatureSet generalize(const Case& c, const FeatureSet& features,
+                        const Probe& probe) const override {
     // An empty tensor's strides mean nothing, so whichever of them shows a fault, it is one fault.
     if (features[bit_.empty]) return FeatureSet().set(bit_.empty);
     // A fault that other families of types show too is not about the type, but at most its size.

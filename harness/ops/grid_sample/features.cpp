@@ -109,7 +109,8 @@ void mark_attributes(const Case& c, const Problem& problem, FeatureSet& set) {
   const std::array modes{bit.linear, bit.nearest, bit.cubic};
   const std::array paddings{bit.zeros, bit.border, bit.reflection};
   set[problem.bad_mode ? bit.other_mode : modes[static_cast<size_t>(problem.mode)]] = true;
-  set[problem.bad_padding ? bit.other_padding : paddings[static_cast<size_t>(problem.padding)]] = true;
+  set[problem.bad_padding ? bit.other_padding : paddings[static_cast<size_t>(problem.padding)]] =
+      true;
   set[problem.align ? bit.aligned : bit.unaligned] = true;
   set[bit.other_layout] = problem.bad_layout;
   if (!problem.bad_layout) set[problem.nhwc ? bit.nhwc : bit.nchw] = true;

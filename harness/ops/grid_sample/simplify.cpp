@@ -73,8 +73,8 @@ void flatten_points(Case& c) {
   Dims shape = problem.grid.shape;
   std::fill(shape.begin() + 1, shape.end() - 1, 1);
   shape[problem.spatial_rank] = problem.points;
-  c.inputs[kGrid] =
-      refilled(describe(problem.grid.dtype, shape), problem.grid, [](int64_t flat) { return flat; });
+  c.inputs[kGrid] = refilled(describe(problem.grid.dtype, shape), problem.grid,
+                             [](int64_t flat) { return flat; });
 }
 
 void simplify_attributes(const Problem& problem, Steps& steps) {

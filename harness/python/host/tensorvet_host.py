@@ -77,7 +77,9 @@ def make_call(bridge: ctypes.CDLL, module: ModuleType) -> Callable[[int], int]:
                 text = item.text
                 attributes[item.name.decode()] = item.integer if text is None else text.decode()
         try:
-            result = function(*(Tensor(bridge, call, i) for i in range(call.num_inputs)), **attributes)
+            result = function(
+                *(Tensor(bridge, call, i) for i in range(call.num_inputs)), **attributes
+            )
         except NotImplementedError as error:
             return end(abi.UNSUPPORTED, str(error) or "not implemented")
         except RecursionError:

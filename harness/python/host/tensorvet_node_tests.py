@@ -71,7 +71,9 @@ def read_test(folder: Path, name: str, operators: Json) -> list[Json]:
     for data_set in sorted(folder.glob("test_data_set_*")):
         values = {key: load_tensor(data_set / f"input_{i}.pb") for i, key in enumerate(fed)}
         values.update(constants)
-        inputs = {own: values[key] for own, key in zip(operator["inputs"], node.input) if key in values}
+        inputs = {
+            own: values[key] for own, key in zip(operator["inputs"], node.input) if key in values
+        }
         case = {"id": f"{name}/{data_set.name}", "op": operator["op"], "attributes": attributes}
         cases.append({**case, "inputs": inputs})
         if (data_set / "output_0.pb").exists():
@@ -100,7 +102,9 @@ def to_proto(name: str, dtype: str, shape: list[int], data: list[Any]) -> Any:
             return complex(*map(float, value))
         return float(value) if isinstance(value, str) else value
 
-    kind = helper.tensor_dtype_to_np_dtype(onnx.TensorProto.BFLOAT16) if dtype == "bfloat16" else dtype
+    kind = (
+        helper.tensor_dtype_to_np_dtype(onnx.TensorProto.BFLOAT16) if dtype == "bfloat16" else dtype
+    )
     return numpy_helper.from_array(np.array([*map(number, data)], kind).reshape(shape), name)
 
 

@@ -57,7 +57,9 @@ def test_the_engine_finds_wrong_results_without_coverage_too(tensorvet):
 
 
 def test_the_reference_is_clean_and_the_corpus_is_kept(tensorvet):
-    run = tensorvet.run("fuzz", "--engine", "libfuzzer", "--cases", 4000, "--seed", 1, "--corpus", "kept")
+    run = tensorvet.run(
+        "fuzz", "--engine", "libfuzzer", "--cases", 4000, "--seed", 1, "--corpus", "kept"
+    )
     assert (run.status, run.counts) == (0, {"passed": 4000})
     assert any(Path("kept/grid_sample").iterdir())
     assert tensorvet.run("replay", "kept").status == 0

@@ -13,7 +13,9 @@ def rules_of(run):
     return [finding["rule"] for finding in run.implementation["findings"]]
 
 
-@pytest.mark.parametrize("verb", [["check"], ["fuzz", "--seed", 1, "--cases", 4000]], ids=["check", "fuzz"])
+@pytest.mark.parametrize(
+    "verb", [["check"], ["fuzz", "--seed", 1, "--cases", 4000]], ids=["check", "fuzz"]
+)
 def test_onnxruntime(tensorvet, old_python, fixed_python, verb):
     old, fixed = (
         rules_of(tensorvet.run(*verb, "--impl", "onnxruntime", "--python", python))
@@ -45,12 +47,21 @@ def test_tvm_ffis_header(tensorvet, old_python, fixed_python):
     source = tensorvet.root / "harness/adapters/tvm_ffi_cpp.cpp"
     for python, rules in ((old_python, ["is_contiguous.empty"]), (fixed_python, [])):
         (headers,) = python.parents[1].glob("lib/*/site-packages/tvm_ffi/include")
-        flags = ["-std=c++17", "-shared", "-fPIC", f"-I{headers}", f"-I{tensorvet.root}/harness/include"]
+        flags = [
+            "-std=c++17",
+            "-shared",
+            "-fPIC",
+            f"-I{headers}",
+            f"-I{tensorvet.root}/harness/include",
+        ]
         flags += ["-fsanitize=fuzzer-no-link,address"] if guided else []
         subprocess.run([os.environ["CXX"], *flags, source, "-o", "header.so"], check=True)
         plan = ["--op", "is_contiguous", "--seed", 1, "--cases", 3000]
         engine = "libfuzzer" if guided else "generate"
-        assert rules_of(tensorvet.run("fuzz", "--impl", "header.so", "--engine", engine, *plan)) == rules
+        assert (
+            rules_of(tensorvet.run("fuzz", "--impl", "header.so", "--engine", engine, *plan))
+            == rules
+        )
 
 
 @pytest.mark.parametrize("library", ["onnxruntime", "tvm-ffi"])

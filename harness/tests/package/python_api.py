@@ -36,5 +36,7 @@ def test_what_cannot_run_is_no_finding(impl):
 
 
 def test_an_absent_device_skips():
-    Path("absent.py").write_text("class Absent(Exception): no_device = True\nraise Absent('no GPU')")
+    Path("absent.py").write_text(
+        "class Absent(Exception): no_device = True\nraise Absent('no GPU')"
+    )
     tensorvet.check("absent.py")

@@ -53,7 +53,16 @@ def test_c(prefix, example):
     source = example("c") / "contiguous.c"
     run(os.environ["CC"], "-std=c99", "-shared", "-fPIC", *includes, source, "-o", "example.so")
     run(prefix / "bin" / "tensorvet", "check", "--impl", "example.so")
-    run(prefix / "bin" / "tensorvet", "fuzz", "--impl", "example.so", "--cases", "50000", "--seed", "1")
+    run(
+        prefix / "bin" / "tensorvet",
+        "fuzz",
+        "--impl",
+        "example.so",
+        "--cases",
+        "50000",
+        "--seed",
+        "1",
+    )
 
 
 def test_cpp_passes_and_then_fails_with_a_fault(prefix, example):

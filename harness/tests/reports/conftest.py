@@ -13,7 +13,7 @@ def hostile_run(tensorvet):
         "    if len(tensor.shape) == 2: return tensor.numpy()\n"
         "    raise (ValueError if len(tensor.shape) == 3 else NotImplementedError)(NAME)\n"
     )
-    cases = [{**case, "id": case["id"] + "<b>&`|\"", "note": HOSTILE} for case in IMPORTS]
+    cases = [{**case, "id": case["id"] + '<b>&`|"', "note": HOSTILE} for case in IMPORTS]
     run = tensorvet.check("--junit", "r.xml", "--markdown", "r.md", cases=cases, impl="plugin.py")
     assert run.counts == {"passed": 1, "failed": 1, "unsupported": 1}, run.err
     return run

@@ -10,7 +10,13 @@ from markdown_it import MarkdownIt
 def test_junit_counts_cases_and_keeps_text_as_text(hostile_run):
     root = ElementTree.parse("r.xml").getroot()
     assert [root.get(key) for key in ("tests", "failures", "skipped")] == ["3", "1", "1"]
-    assert {e.tag for e in root.iter()} == {"testsuites", "testsuite", "testcase", "failure", "skipped"}
+    assert {e.tag for e in root.iter()} == {
+        "testsuites",
+        "testsuite",
+        "testcase",
+        "failure",
+        "skipped",
+    }
     assert "<script>" in root.find(".//failure").text
 
 

@@ -87,7 +87,10 @@ def test_python_shows_a_stray_read(tensorvet):
 
 def test_text_in_a_script_stays_text(tensorvet):
     path = tensorvet.write([{**IMPORTS[0], "note": HOSTILE, "links": [HOSTILE]}])
-    assert tensorvet.plain("export", path, "--to", "python", "--impl", "numpy", "-o", "b.py").status == 0
+    assert (
+        tensorvet.plain("export", path, "--to", "python", "--impl", "numpy", "-o", "b.py").status
+        == 0
+    )
     assert status_of(sys.executable, "b.py") == 0
     assert not Path("injected").exists()
 
@@ -95,7 +98,10 @@ def test_text_in_a_script_stays_text(tensorvet):
 def test_onnx_node_tests_are_written_and_read(tensorvet):
     finding = first_finding(tensorvet, "cubic-coefficient")
     python = ["--python", sys.executable]
-    assert tensorvet.plain("export", finding["file"], "--to", "onnx", "-o", "node", *python).status == 0
+    assert (
+        tensorvet.plain("export", finding["file"], "--to", "onnx", "-o", "node", *python).status
+        == 0
+    )
     assert Path("node/test_data_set_0/output_0.pb").exists()
     assert tensorvet.run("check", "node", *python).counts == {"passed": 1}
     faulty = tensorvet.flags(tensorvet.mutants, fault="cubic-coefficient")

@@ -12,9 +12,10 @@ namespace {
 
 /// One point of the row of pixels 10, 20, 40, 80, whose centres lie at -0.75, -0.25, 0.25, 0.75.
 Acceptable at(double g, const char* mode, const char* padding, DType dtype = DType::kFloat32) {
-  Case c{operation_named(operations(), "grid_sample"),
-         {},
-         {describe(dtype, {1, 1, 4}), describe(is_float(dtype) ? dtype : DType::kFloat32, {1, 1, 1})}};
+  Case c{
+      operation_named(operations(), "grid_sample"),
+      {},
+      {describe(dtype, {1, 1, 4}), describe(is_float(dtype) ? dtype : DType::kFloat32, {1, 1, 1})}};
   c.attributes.set("mode", mode);
   c.attributes.set("padding_mode", padding);
   fill_elements(c.inputs[0], [](int64_t i, int) { return 10 << i; });

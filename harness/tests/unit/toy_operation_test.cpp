@@ -63,7 +63,8 @@ TEST(ToyOperation, IsFuzzedShrunkSavedAndReported) {
   const Operation* const kToyList[] = {&negate};
   const Settings settings{.operations = kToyList, .verb = "fuzz"};
   std::list<Session> sessions;
-  sessions.emplace_back(settings, Target{{.spec = "toy", .command = {TENSORVET_WORKER, TOY_PLUGIN}}})
+  sessions
+      .emplace_back(settings, Target{{.spec = "toy", .command = {TENSORVET_WORKER, TOY_PLUGIN}}})
       .fuzz({.operations = kToyList, .seed = 1, .cases = 500});
 
   const std::list<Finding>& findings = sessions.front().ledger().findings;
