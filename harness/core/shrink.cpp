@@ -1,6 +1,7 @@
 #include "core/shrink.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
 #include "core/complexity.hpp"
@@ -25,6 +26,28 @@ Group& group_for(std::vector<Group>& groups, const FeatureSet& triggers) {
 
 FeatureSet triggers_of(const Case& c) { return c.op->features(c) & c.op->triggers(); }
 
+Number largest_value(const Tensor& tensor) {
+  const auto count = static_cast<int64_t>(tensor.data.size() / size_of(component_of(tensor.dtype)));
+  Number largest = 0;
+  for (int64_t i = 0; i < count; ++i) {
+    const Number size = std::fabs(load(tensor.dtype, tensor.data.data(), i));
+    if (std::isfinite(size)) largest = std::max(largest, size);
+  }
+  return largest;
+}
+
+/// A loop that counts up to a huge value would be shrunk until it is merely slow. So in a hang such
+/// a value stays as it is, or goes altogether.
+bool trims_huge_value(const Case& from, const Case& to) {
+  constexpr Number kHuge = 0x1p16L;
+  constexpr Number kEndless = 0x1p62L;
+  for (size_t i = 0; i < from.inputs.size(); ++i) {
+    const Number now = largest_value(to.inputs[i]);
+    if (now > kHuge && now < std::min(largest_value(from.inputs[i]), kEndless)) return true;
+  }
+  return false;
+}
+
 }  // namespace
 
 Shrinker::Shrinker(Failure& failure, Examine examine, std::vector<FeatureSet> taken)
@@ -44,6 +67,8 @@ bool Shrinker::fails(const Case& c, Verdict* verdict) const {
 }
 
 bool Shrinker::adopt(Case candidate) {
+  const bool hang = failure_.verdict.kind == Kind::kTimeout;
+  if (hang && trims_huge_value(failure_.c, candidate)) return false;
   if (!fails(candidate, &failure_.verdict)) return false;
   failure_.c = std::move(candidate);
   return true;

@@ -130,7 +130,7 @@ Signal Worker::watch(double timeout, bool& timed_out) {
     const std::optional<Signal> signal = wait();
     const double scale = scales_[std::min<size_t>(seen, scales_.size() - 1)];
     if (const uint32_t done = shared.done; done != seen) {
-      slowest_ = std::max(slowest_, stalled / scale);
+      pace_.add(done - seen, stalled / scale);
       seen = done;
       stalled = 0;
     }

@@ -4,6 +4,7 @@
 #include <functional>
 #include <memory>
 
+#include "exec/pace.hpp"
 #include "exec/process.hpp"
 
 namespace tensorvet {
@@ -47,8 +48,7 @@ class Worker {
   /// Makes sure that the next call is the first of its process.
   void refresh();
 
-  /// The longest that a small call has been seen to take and still finish, in seconds.
-  double slowest() const { return slowest_; }
+  const Pace& pace() const { return pace_; }
 
  private:
   void start();
@@ -66,7 +66,7 @@ class Worker {
   /// The process that makes the calls, or 0.
   pid_t caller_ = 0;
   bool used_ = false;
-  double slowest_ = 0;
+  Pace pace_;
   /// For each job of the batch, its time limit over that of a small case.
   std::vector<double> scales_;
   std::vector<Outcome> outcomes_;

@@ -83,7 +83,7 @@ bool Subject::depends_on_poison(const Failure& failure) {
 }
 
 double Subject::short_timeout() const {
-  return std::min(timeout_, std::max(0.1, 5 * worker_.slowest()));
+  return std::min(timeout_, std::max(0.04, 3 * worker_.pace().usual()));
 }
 
 }  // namespace tensorvet

@@ -24,7 +24,7 @@ class Subject {
   bool depends_on_poison(const Failure& failure);
 
   double timeout() const { return timeout_; }
-  /// Enough for any call that has been seen to finish. For use once a hang is proven.
+  /// Enough for nearly every call that has been seen to finish. For use once a hang is proven.
   double short_timeout() const;
 
  private:

@@ -165,7 +165,7 @@ Examine Triage::examiner(const Failure& failure, double seconds, bool fresh) {
     if (seconds_since(begin) > seconds || interrupted()) throw OutOfTime{};
     if (fresh) subject_.worker().refresh();
     // A step may run into a hang of any fault. Waiting that out would use up the time.
-    return subject_.examine(c, placement, subject_.short_timeout() * (hang ? 1 : 3));
+    return subject_.examine(c, placement, subject_.short_timeout() * (hang ? 1 : 8));
   };
 }
 
@@ -200,7 +200,9 @@ void Triage::shrink(Finding& finding, double seconds) {
     }
     const bool hang = original.verdict.kind == Kind::kTimeout;
     Failure again = failure;
-    if (recurs(again, hang ? 4 * subject_.short_timeout() : subject_.timeout())) {
+    // Shrinking took a slow call for a hang. What it ends with must take far longer than that.
+    const double limit = std::max(subject_.timeout() / 2, subject_.short_timeout());
+    if (recurs(again, hang ? limit : subject_.timeout())) {
       if (hang) failure.verdict.summary = failure.verdict.actual = "hangs";
       return explain(finding);
     }

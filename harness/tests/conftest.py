@@ -1,4 +1,4 @@
-"""The command in an empty folder, and interpreters with real libraries, kept in the build folder."""
+"""The command in an empty folder, and interpreters with real libraries in the build folder."""
 
 import os
 import subprocess

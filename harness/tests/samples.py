@@ -23,7 +23,7 @@ IMPORTS = [
 UNEQUAL_RANKS = sample_case("unequal-ranks", (1, 1, 2, 2), (1, 1, 2))
 #: PyTorch rejects it, and the references give the empty output.
 OPEN_CASE = sample_case("open", (1, 1, 0, 2), (1, 0, 1, 2))
-#: Text that would act, were it pasted into HTML, XML, Markdown, Python or C++, or sent to a terminal.
+#: Text that would act, were it put into HTML, XML, Markdown, Python, C++ or a terminal.
 HOSTILE = (
     "<script>document.title='injected'</script> ]]> & ``` | \x1b[31m\x01 */ \\\n#error\n"
     '"""\nopen("injected", "w")\n"""\r\u202e'

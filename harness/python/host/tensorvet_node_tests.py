@@ -56,7 +56,8 @@ def read_test(folder: Path, name: str, operators: Json) -> list[Json]:
     if len(graph.node) != 1 or graph.node[0].op_type not in operators or graph.node[0].domain:
         return []
     node, operator = graph.node[0], operators[graph.node[0].op_type]
-    attributes = {"opset": o.version for o in model.opset_import if not o.domain}
+    opsets = [o.version for o in model.opset_import if not o.domain]
+    attributes = {"opset": opsets[-1]} if opsets else {}
     for attribute in node.attribute:
         value = helper.get_attribute_value(attribute)
         attributes[attribute.name] = value.decode() if isinstance(value, bytes) else value

@@ -115,7 +115,7 @@ def fuzz(
     python: StrPath | None = None,
     args: Sequence[str] = (),
 ) -> Result:
-    """Runs 10,000 generated cases, unless `cases` or `seconds` is given. A seed of None is random."""
+    """Runs 10,000 cases, unless `cases` or `seconds` is given. A seed of None is random."""
     __tracebackhide__ = True
     plan = {"cases": 10_000 if cases is None and seconds is None else cases, "time": seconds}
     flags = {"seed": seed, "out": out, "known": known, "like": like, "python": python}

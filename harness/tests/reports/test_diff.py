@@ -29,7 +29,11 @@ def test_fixes_and_regressions(tensorvet, verb):
 
 
 def test_becoming_unsupported_is_worse(tensorvet):
-    source = "def from_dlpack(t):\n    if len(t.shape) > {}: raise NotImplementedError\n    return t.numpy()\n"
+    source = (
+        "def from_dlpack(t):\n"
+        "    if len(t.shape) > {}: raise NotImplementedError\n"
+        "    return t.numpy()\n"
+    )
     for name, rank in (("old.json", 3), ("new.json", 2)):
         Path("plugin.py").write_text(source.format(rank))
         tensorvet.check("--json", name, cases=IMPORTS, impl="plugin.py")

@@ -56,7 +56,8 @@ CONTRAST = """element => {
     .map(v => v <= 0.04045 ? v / 12.92 : ((v + 0.055) / 1.055) ** 2.4)
     .reduce((sum, v, i) => sum + v * [0.2126, 0.7152, 0.0722][i], 0.05);
   let behind = element;
-  while (getComputedStyle(behind).backgroundColor == "rgba(0, 0, 0, 0)") behind = behind.parentElement;
+  while (getComputedStyle(behind).backgroundColor == "rgba(0, 0, 0, 0)")
+    behind = behind.parentElement;
   return light(getComputedStyle(behind).backgroundColor) / light(getComputedStyle(element).color);
 }"""
 
