@@ -90,6 +90,10 @@ def interpolation() -> Iterator[Json]:
             name, given = f"axis-{axis}-of-{rank}-align{align}", settings("nearest", "zeros", align)
             yield sampled(f"{rule}/{name}", [rule], x, along(axis, rank, ties), given)
             yield sampled(f"{rule}/control-{name}", [rule], x, along(axis, rank, beside), given)
+            for padding in ("border", "reflection"):
+                inside = along(axis, rank, [g for g in ties if abs(g) < 1])
+                given = settings("nearest", padding, align)
+                yield sampled(f"{rule}/{name}-{padding}", [rule], x, inside, given)
     for opset, dtype in itertools.product((16, 20, 22), ("float16", "float32", "float64")):
         grid = grid_of([[g, h] for g in (-0.5, 0, 0.5) for h in (-0.5, 0.5)], dtype)
         given = {"opset": opset, "mode": "nearest"}

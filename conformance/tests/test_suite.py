@@ -96,3 +96,9 @@ def test_open_rules_are_open_only_on_their_own_side(rules):
         citing = [case for case in SUITE if name in case["rules"]]
         assert all(is_open(case) for case in citing if not is_control(case)), name
         assert any(not is_open(case) for case in citing if is_control(case)), name
+
+
+def test_the_manual_lists_every_rule_as_it_is(rules):
+    manual = (ROOT.parent / "docs" / "rules.md").read_text()
+    for name, rule in rules.items():
+        assert f"| `{name}` | {rule['basis']} | {rule['text']}" in manual

@@ -62,6 +62,9 @@ void assert_close(const Tensor& a, const Tensor& b, Number tolerance = 0) {
   }
 }
 
+/// Slicing keeps an arrangement, and elements that overlap in it would overwrite each other.
+Tensor dense_copy(const Tensor& tensor) { return rearranged(tensor, Arrangement(tensor.rank())); }
+
 bool is_literal(const Tensor& tensor) {
   return tensor.storage == Tensor::Storage::kLiteral && fits_literal(tensor);
 }
@@ -134,7 +137,7 @@ RC_GTEST_PROP(IsContiguous, EqualsAWalkOfTheAddresses, ()) {
 RC_GTEST_PROP(GridSample, StridedInputEqualsItsDenseCopy, ()) {
   const Case c = small_call({"strided=yes"});
   Case dense = c;
-  for (Tensor& tensor : dense.inputs) tensor = rearranged(tensor, Arrangement(tensor.rank()));
+  for (Tensor& tensor : dense.inputs) tensor = dense_copy(tensor);
   assert_close(sample(c), sample(dense));
 }
 
@@ -186,10 +189,10 @@ RC_GTEST_PROP(GridSample, BatchesAndChannelsAreIndependent, ()) {
   const int64_t entry = *rc::gen::inRange<int64_t>(0, problem.batch);
   const int64_t channel = *rc::gen::inRange<int64_t>(0, problem.channels);
   const auto one_image = [&](const Tensor& all) {
-    return sliced(sliced(all, 0, entry, 1), problem.channel_axis(), channel, 1);
+    return sliced(sliced(dense_copy(all), 0, entry, 1), problem.channel_axis(), channel, 1);
   };
   Case alone = c;
-  alone.inputs = {one_image(problem.x), sliced(problem.grid, 0, entry, 1)};
+  alone.inputs = {one_image(problem.x), sliced(dense_copy(problem.grid), 0, entry, 1)};
   assert_close(sample(alone), one_image(sample(c)));
 }
 
