@@ -120,9 +120,9 @@ Target resolve(const std::string& spec, const RunOptions& options) {
     target.library = file;
   }
   command.insert(command.end(), target.options.begin(), target.options.end());
+  const std::string prefix = options.impls.size() > 1 ? spec + ":" : "";
   for (const std::string& option : target.options) {
-    target.flags +=
-        " --option " + shell_word(options.impls.size() > 1 ? spec + ":" + option : option);
+    target.flags += " --option " + shell_word(prefix + option);
   }
   return target;
 }

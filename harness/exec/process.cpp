@@ -84,7 +84,8 @@ void Process::spawn(const std::vector<std::string>& command, int socket, bool sh
 Process::~Process() {
   // An idle worker ends by itself when the socket closes, which lets a tool that watches it report.
   shutdown(socket_.fd, SHUT_WR);
-  if (alive()) wait(50);
+  pollfd closing{socket_.fd, POLLIN, 0};
+  if (alive()) poll(&closing, 1, 50);
   end();
   munmap(shared_, sizeof(Shared));
 }

@@ -59,7 +59,7 @@ class Coder {
       require(size, sizeof(Item));
       if constexpr (kReading) value.resize(size);
       if constexpr (std::is_scalar_v<Item>) {
-        bytes(value.data(), size * sizeof(Item));
+        bytes(std::data(value), size * sizeof(Item));
       } else {
         for (auto& item : value) code(item);
       }

@@ -186,6 +186,7 @@ std::string result_checks(const Reproducer& reproducer) {
 std::string to_gtest(const std::vector<Reproducer>& reproducers, std::string_view support,
                      const std::vector<std::string>& options) {
   std::vector<std::string> literals;
+  literals.reserve(options.size());
   for (const std::string& option : options) literals.push_back(bytes_literal(option));
   std::string text =
       "// Exported by tensorvet. The tests are at the end, and fail while their faults are there.\n"

@@ -16,6 +16,7 @@ std::vector<Node> one_or_many(const Node& entry, std::string_view key) {
   if (!node) return {};
   if (!node->json().is_array()) return {*node};
   std::vector<Node> items;
+  items.reserve(node->size());
   for (size_t i = 0; i < node->size(); ++i) items.push_back(node->item(i));
   return items;
 }

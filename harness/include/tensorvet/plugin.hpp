@@ -30,7 +30,7 @@ struct Unsupported : std::runtime_error {
 /// The address of a tensor's first element: its data pointer plus its byte_offset.
 template <class T = void>
 T* data(const DLTensor& tensor) {
-  return static_cast<T*>(static_cast<void*>(static_cast<char*>(tensor.data) + tensor.byte_offset));
+  return reinterpret_cast<T*>(static_cast<char*>(tensor.data) + tensor.byte_offset);
 }
 
 inline std::vector<int64_t> shape(const DLTensor& tensor) {
