@@ -179,6 +179,14 @@ void Shrinker::drop_earlier_calls() {
     return adopt(std::move(candidate));
   };
   const std::vector<Case>& calls = failure_.c.after;
+  // State tends to live in a session or a plan that only like calls share, and each try with all
+  // the others can take seconds.
+  Case alike = failure_.c;
+  const auto is_unlike = [&](const Case& c) {
+    return c.op != alike.op || c.attributes != alike.attributes ||
+           !std::ranges::equal(c.inputs, alike.inputs, {}, &Tensor::dtype, &Tensor::dtype);
+  };
+  if (std::erase_if(alike.after, is_unlike) > 0 && !alike.after.empty()) adopt(std::move(alike));
   for (size_t kept = 1; kept < calls.size() && !without(0, calls.size() - kept);) kept *= 4;
   for (size_t run = calls.size() / 2; run >= 1; run /= 2) {
     for (size_t at = 0; at < calls.size() && calls.size() > 1;) {

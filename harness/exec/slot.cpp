@@ -219,6 +219,11 @@ bool Slot::describe_fault(const void* address, const char* name, char* text,
   for (const auto& [buffer, part] : parts) {
     const std::optional<int64_t> at = buffer->offset_of(address);
     if (!at) continue;
+    // Past the guard, the access is as likely to have started from another tensor.
+    if (*at > static_cast<int64_t>(buffer->size() + kDataLimits.guard)) {
+      *fmt::format_to_n(text, capacity - 1, "reads or writes far outside every tensor").out = '\0';
+      return true;
+    }
     *fmt::format_to_n(text, capacity - 1,
                       "reads or writes outside {}{}: at byte {} of its {} bytes", part, name, *at,
                       buffer->size())

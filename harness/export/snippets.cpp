@@ -29,7 +29,8 @@ void Snippets::add(std::string_view source) {
   while (!source.empty()) {
     const std::string block(source.substr(0, source.find("\n\n\n")));
     source.remove_prefix(std::min(block.size() + 3, source.size()));
-    if (block.starts_with("def ") || block.starts_with("class ")) {
+    // A decorator has no space in it, so the name always follows the first one.
+    if (block.starts_with("def ") || block.starts_with("class ") || block.starts_with('@')) {
       definitions_[name_at(block.substr(block.find(' ') + 1))] =
           block.substr(0, block.find_last_not_of('\n') + 1);
       continue;

@@ -60,6 +60,7 @@ static void upset_memory(const DLTensor* in, char* out, size_t size) {
   if (does("read-before")) (void)data[-1];
   if (does("read-after")) (void)data[size];
   if (does("read-far")) (void)data[INT32_MAX];
+  if (does("read-wild")) (void)data[(int64_t)20 << 30];
   if (does("write-before")) out[-1] = 1;
   if (does("write-after")) out[size] = 1;
   if (does("write-after-input")) data[size] = 1;

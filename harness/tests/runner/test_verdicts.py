@@ -15,6 +15,7 @@ NATIVE_FAULTS = [
     ("read-before", "memory", "outside tensor: at byte -1 "),
     ("read-after", "memory", "outside tensor"),
     ("read-far", "memory", "outside tensor: at byte 2147483647 "),
+    ("read-wild", "memory", "far outside every tensor"),
     ("write-before", "memory", "outside the output: at byte -1 "),
     ("write-after", "memory", "outside the output"),
     ("change-input", "memory", "changes its input"),
