@@ -18,7 +18,7 @@ VERSION = onnx.__version__
 SUPPORTS = {"grid_sample": {"layout": "nchw"}}
 
 #: It loops over every tap in Python, so a large case would be taken for a hang.
-MAX_TAPS = 4096
+MAX_TAPS = 8192
 
 
 @functools.lru_cache(maxsize=4096)
@@ -27,8 +27,11 @@ def _evaluator(x_dtype: str, grid_dtype: str, opset: int, *attributes: Any) -> A
 
 
 def _taps(x: Tensor, grid: Tensor, mode: Attribute | None) -> int:
-    per_axis = 1 if mode == "nearest" else 4 if mode in ("cubic", "bicubic") else 2
-    return math.prod((*x.shape[:2], *grid.shape[1:-1], *(per_axis for _ in x.shape[2:])))
+    outputs = math.prod((*x.shape[:2], *grid.shape[1:-1]))
+    if mode == "nearest":
+        return outputs
+    # For each output it interpolates along every row of x, however far from the point.
+    return outputs * math.prod(x.shape[2:-1]) * (4 if mode in ("cubic", "bicubic") else 2)
 
 
 def grid_sample(x: Tensor, grid: Tensor, opset: int, layout: str, **attributes: Attribute) -> Any:
