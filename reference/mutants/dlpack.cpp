@@ -1,4 +1,5 @@
 // is_contiguous and from_dlpack.
+#include <algorithm>
 #include <cstdlib>
 #include <functional>
 
@@ -125,7 +126,11 @@ class Owner {
   Owner& operator=(const Owner&) = delete;
   ~Owner() {
     void (*const volatile deleter)(Managed*) = managed_->deleter;
-    if (deleter == nullptr && !planted("null-deleter-called")) return;
+    const DLTensor& tensor = managed_->dl_tensor;
+    const bool empty = std::count(tensor.shape, tensor.shape + tensor.ndim, 0) > 0;
+    const bool unchecked =
+        planted("null-deleter-called") || (empty && planted("empty-calls-null-deleter"));
+    if (deleter == nullptr && !unchecked) return;
     for (int i = 0; i < releases_; ++i) deleter(managed_);
   }
 

@@ -100,6 +100,12 @@ def test_two_faults_are_not_merged(run, tmp_path, pair):
         assert alone["failed"] and alone["passed"], name
 
 
+def test_a_finding_on_empty_tensors_keeps_its_other_needs(run):
+    (finding,) = run("check", "fault=empty-calls-null-deleter")["findings"]
+    assert finding["rule"] == "from_dlpack.deleter"
+    assert finding["features"] == ["deleter=null", "extents=empty"]
+
+
 @pytest.mark.parametrize("variants", MANIFEST["correct"], ids=lambda names: names or "plain")
 def test_a_correct_variant_is_not_flagged(run, variants):
     suite = run("check", f"variant={variants}")

@@ -157,7 +157,9 @@ class FromDlpack final : public Operation {
   FeatureSet generalize(const Case& c, const FeatureSet& features,
                         const Probe& probe) const override {
     // An empty tensor's strides mean nothing, so whichever of them shows a fault, it is one fault.
-    if (features[bit_.empty]) return FeatureSet().set(bit_.empty);
+    if (features[bit_.empty]) {
+      return features & FeatureSet().set(bit_.empty).set(bit_.no_deleter).set(bit_.legacy);
+    }
     // A fault that other families of types show too is not about the type, but at most its size.
     FeatureSet own_family;
     bit_.type.mark(c.inputs[0].dtype, own_family);

@@ -64,9 +64,15 @@ def test_tvm_ffis_header(tensorvet, old_python, fixed_python):
         )
 
 
-@pytest.mark.parametrize("library", ["onnxruntime", "tvm-ffi"])
-def test_the_known_failures_cover_the_suite_and_the_corpus(tensorvet, old_python, library):
+@pytest.mark.parametrize("path", sorted(KNOWN.glob("*.json")), ids=lambda path: path.stem)
+def test_a_known_failures_file_is_valid(tensorvet, path):
+    assert tensorvet.run("check", "--op", "is_contiguous", "--known", path).status == 0
+
+
+@pytest.mark.parametrize(("library", "version"), [("onnxruntime", "1.24.2"), ("tvm-ffi", "0.1.11")])
+def test_the_known_failures_cover_the_suite_and_the_corpus(tensorvet, old_python, library, version):
     flags = ["--impl", library, "--python", old_python, "--known", KNOWN / f"{library}.json"]
+    flags += ["--known", KNOWN / f"{library}-{version}.json"]
     for verb in (["check"], ["replay", tensorvet.root / "corpus" / "regressions"]):
         run = tensorvet.run(*verb, *flags)
         assert (run.status, "known" in run.counts) == (0, True), run.out
