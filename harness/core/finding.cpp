@@ -18,10 +18,6 @@ int severity_of(const Finding& finding) {
   return breaks_safety(finding.kind()) ? 2 : 1;
 }
 
-bool depends_on_history(const Finding& finding) {
-  return finding.sort == Finding::Sort::kAfterCalls || finding.sort == Finding::Sort::kUnrepeatable;
-}
-
 bool symptoms_agree(const Finding& a, const Finding& b) {
   // Where a check is missing, anything may happen next.
   const auto unchecked = [](const Finding& f) {
@@ -76,8 +72,8 @@ bool Finding::covers(const Operation& other_op, const FeatureSet& features) cons
 bool Finding::same_cause(const Finding& other, const Evidence& evidence) const {
   if (&op() != &other.op() || sort == Sort::kSingular || other.sort == Sort::kSingular)
     return false;
-  if (depends_on_history(*this) || depends_on_history(other)) {
-    return depends_on_history(*this) && depends_on_history(other);
+  if (depends_on_history() || other.depends_on_history()) {
+    return depends_on_history() && other.depends_on_history();
   }
   return symptoms_agree(*this, other) &&
          (is_instance_of(*this, other, evidence) || is_instance_of(other, *this, evidence));

@@ -35,7 +35,7 @@ void KnownFailures::read(const std::filesystem::path& path, Operations operation
   const Node entries = root.at("known");
   for (size_t i = 0; i < entries.size(); ++i) {
     const Node entry = entries.item(i);
-    entry.allow_keys({"reason", "id", "op", "rule", "kind", "features"});
+    entry.allow_keys({"reason", "id", "op", "rule", "kind", "features", "after"});
     Pattern pattern{.reason = entry.at("reason").text()};
     if (pattern.reason.empty()) entry.at("reason").fail("is empty");
     for (const Node& id : one_or_many(entry, "id")) by_id_[id.text()] = pattern.reason;
@@ -43,7 +43,8 @@ void KnownFailures::read(const std::filesystem::path& path, Operations operation
     const std::optional<Node> rule = entry.find("rule");
     const std::optional<Node> op = entry.find("op");
     if (!rule && !op) {
-      if (entry.find("id") && !entry.find("kind") && !entry.find("features")) continue;
+      const bool narrowed = entry.find("kind") || entry.find("features") || entry.find("after");
+      if (entry.find("id") && !narrowed) continue;
       entry.fail(R"(needs a "rule" or an "op", or else only an "id")");
     }
     if (rule) {
@@ -68,6 +69,7 @@ void KnownFailures::read(const std::filesystem::path& path, Operations operation
         fail_unknown(feature, "a feature of this operation", "see `tensorvet list features`");
       pattern.features.set(*bit);
     }
+    if (const auto after = entry.find("after")) pattern.only_after_calls = after->boolean();
     patterns_.push_back(std::move(pattern));
   }
 }
@@ -79,6 +81,7 @@ const std::string* KnownFailures::reason_for(const std::string& case_id) const {
 
 const std::string* KnownFailures::reason_for(const Finding& finding) const {
   for (const Pattern& pattern : patterns_) {
+    if (pattern.only_after_calls && !finding.depends_on_history()) continue;
     const bool kind_fits =
         pattern.kinds.empty() ||
         std::count(pattern.kinds.begin(), pattern.kinds.end(), finding.kind()) != 0;

@@ -23,6 +23,7 @@ class KnownFailures {
     const Rule* rule;
     std::vector<Kind> kinds;
     FeatureSet features;
+    bool only_after_calls;
     std::string reason;
   };
 

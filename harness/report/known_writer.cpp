@@ -10,6 +10,11 @@ Json entry_for(const Json& finding) {
   if (!finding.at("cases").empty()) entry["id"] = finding.at("cases");
   // Features say nothing about a failure that only one file's `expect` makes one.
   if (finding.value("oracle_disagrees", false)) return entry;
+  // Which call is the first to suffer from stale state, and so its rule, is a matter of chance.
+  if (finding.at("case").contains("after")) {
+    entry.update(Json{{"op", finding.at("op")}, {"after", true}});
+    return entry;
+  }
   entry["rule"] = finding.at("rule");
   entry["kind"] = finding.at("kinds");
   entry["features"] = finding.at("features");
