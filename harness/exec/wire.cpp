@@ -27,6 +27,8 @@ void fields(auto& io, Is<Hello> auto& h) {
   io(h.state, h.message, h.hint, h.name, h.version, h.supports);
 }
 
+constexpr size_t kSpareItems = 4096;
+
 template <bool kReading>
 class Coder {
  public:
@@ -57,7 +59,11 @@ class Coder {
       size_t size = value.size();
       bytes(&size, sizeof size);
       require(size, sizeof(Item));
-      if constexpr (kReading) value.resize(size);
+      if constexpr (kReading) {
+        value.resize(size);
+        // Each reused message would otherwise grow to the largest that it ever held.
+        if (value.capacity() - size > kSpareItems) value.shrink_to_fit();
+      }
       if constexpr (std::is_scalar_v<Item>) {
         bytes(std::data(value), size * sizeof(Item));
       } else {
