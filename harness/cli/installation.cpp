@@ -97,8 +97,9 @@ std::vector<std::string> builtin_implementations() {
 
 Target resolve(const std::string& spec, const RunOptions& options) {
   Target target{.launch = {.spec = spec, .show_output = options.show_output},
-                .flags = "--impl " + shell_word(spec),
-                .options = options_for(spec, options)};
+                .flags = "--impl " + shell_word(spec)};
+  // Apart, since g++ 12 destroys a nested aggregate twice if a later initialiser throws.
+  target.options = options_for(spec, options);
   const fs::path file = file_of(spec);
   std::vector<std::string>& command = target.launch.command;
   for (const auto& [name, variable] : kNativeAdapters) {
