@@ -49,7 +49,9 @@ struct Finding {
   const Operation& op() const { return *example.c.op; }
   Kind kind() const { return example.verdict.kind; }
   const Rule& rule() const;
-  bool depends_on_history() const { return sort == Sort::kAfterCalls || sort == Sort::kUnrepeatable; }
+  bool depends_on_history() const {
+    return sort == Sort::kAfterCalls || sort == Sort::kUnrepeatable;
+  }
 
   bool covers(const Operation& op, const FeatureSet& features) const;
   /// Whether two findings have one cause, as far as that can be told from outside.
