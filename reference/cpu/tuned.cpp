@@ -65,15 +65,17 @@ void pack_row(const Problem& problem, const SimdKernels& kernels, const PackedIm
 bool sample_by_packing(const Problem& problem, const SimdKernels& kernels, int threads) {
   PackedImage layout{};
   const int64_t pixels = lay_out(problem, layout);
-  // A few points do not pay for the copy of a large image.
+  const int64_t quads = divide_up<int64_t>(problem.channels, kQuad);
+  const int64_t images = problem.batch * quads;
+  // A few points do not pay for the copy of a large image, nor for those of very many small ones.
   constexpr int64_t kCheapPixels = 4096;
-  const int64_t points_to_pay = (pixels - kCheapPixels) / (8 + 2 * taps_per_point(problem));
-  if (pixels == 0 || problem.points < points_to_pay) return false;
+  constexpr int64_t kCheapImages = 64;
+  const int64_t taps = taps_per_point(problem);
+  const int64_t unpaid = images <= kCheapImages ? pixels - kCheapPixels : pixels + 8 * kQuad;
+  if (pixels == 0 || problem.points < unpaid / (8 + 2 * taps)) return false;
 
   // With enough images, each thread packs and samples its own, which stays in its cache. The images
   // that are left over are shared by all threads.
-  const int64_t quads = divide_up<int64_t>(problem.channels, kQuad);
-  const int64_t images = problem.batch * quads;
   const int64_t unshared = pixels * threads <= kMaxPackedPixels ? images - images % threads : 0;
   const int64_t used = pixels * layout.stride[0];
   const int64_t floats = divide_up(used + kQuad, kLineFloats) * kLineFloats;
