@@ -8,7 +8,7 @@ namespace {
 
 constexpr int64_t kMaxLiteralElements = 1 << 14;
 constexpr int64_t kFewElements = 128;
-constexpr Number kGapValue = 119;
+constexpr double kGapValue = 119;
 
 /// Axes from the fastest varying to the slowest.
 std::vector<size_t> inside_out(const Arrangement& arrangement) {
@@ -96,7 +96,7 @@ bool fits_literal(const Tensor& tensor) {
          count_of(tensor.shape) <= kMaxLiteralElements;
 }
 
-void fill_elements(Tensor& tensor, const std::function<Number(int64_t, int)>& value) {
+void make_literal(Tensor& tensor) {
   const int components = components_of(tensor.dtype);
   const int64_t size = tensor.empty() ? 0 : reach_of(tensor)->high + 1;
   tensor.storage = Tensor::Storage::kLiteral;
@@ -106,13 +106,6 @@ void fill_elements(Tensor& tensor, const std::function<Number(int64_t, int)>& va
   if (tensor.byte_offset != 0 || !is_dense(tensor)) {
     for (int64_t i = 0; i < size * components; ++i) store(tensor.dtype, data, i, kGapValue);
   }
-  int64_t flat = 0;
-  for_each_element(tensor, [&](int64_t at) {
-    for (int c = 0; c < components; ++c) {
-      store(tensor.dtype, data, at * components + c, value(flat, c));
-    }
-    ++flat;
-  });
 }
 
 Tensor refilled(Tensor target, const Tensor& source,

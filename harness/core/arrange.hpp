@@ -3,6 +3,7 @@
 // Building tensors, and rebuilding them with another shape or another place in memory.
 
 #include <functional>
+#include <type_traits>
 
 #include "core/tensor.hpp"
 
@@ -33,9 +34,24 @@ struct Arrangement {
 Tensor describe(DType dtype, Dims shape, const Arrangement& arrangement);
 Tensor describe(DType dtype, Dims shape);
 
-/// Gives a descriptor literal storage. `value(flat, component)` fills the elements in row-major
-/// order; the memory between them holds a value that stands out.
-void fill_elements(Tensor& tensor, const std::function<Number(int64_t, int)>& value);
+/// Gives a descriptor literal storage. The memory between its elements holds a value that stands
+/// out.
+void make_literal(Tensor& tensor);
+
+/// The same, and `value(flat, component)` fills the elements in row-major order.
+template <class Value>
+void fill_elements(Tensor& tensor, Value value) {
+  using Real = std::conditional_t<std::is_same_v<decltype(value(0, 0)), double>, double, Number>;
+  make_literal(tensor);
+  const int components = components_of(tensor.dtype);
+  int64_t flat = 0;
+  for_each_element(tensor, [&](int64_t at) {
+    for (int c = 0; c < components; ++c) {
+      store<Real>(tensor.dtype, tensor.data.data(), at * components + c, value(flat, c));
+    }
+    ++flat;
+  });
+}
 
 /// Whether `tensor` is small enough in memory to get literal storage.
 bool fits_literal(const Tensor& tensor);

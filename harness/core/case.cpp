@@ -11,28 +11,13 @@ std::string_view name_of(ErrorClass error) {
   return kNames[static_cast<size_t>(error)];
 }
 
-const Attribute* Attributes::find(std::string_view name) const {
-  for (const Attribute& item : items_) {
-    if (item.name == name) return &item;
-  }
-  return nullptr;
-}
-
-int64_t Attributes::integer(std::string_view name, int64_t otherwise) const {
-  const Attribute* item = find(name);
-  return item ? item->integer : otherwise;
-}
-
-std::string_view Attributes::text(std::string_view name, std::string_view otherwise) const {
-  const Attribute* item = find(name);
-  return item && item->text ? std::string_view(*item->text) : otherwise;
-}
-
 void Attributes::erase(std::string_view name) {
   std::erase_if(items_, [&](const Attribute& item) { return item.name == name; });
 }
 
 void Attributes::put(Attribute attribute) {
+  constexpr size_t kUsualCount = 5;
+  items_.reserve(kUsualCount);
   const auto at = std::find_if(items_.begin(), items_.end(),
                                [&](const Attribute& item) { return item.name >= attribute.name; });
   if (at != items_.end() && at->name == attribute.name) {

@@ -38,9 +38,21 @@ struct Attribute {
 
 class Attributes {
  public:
-  const Attribute* find(std::string_view name) const;
-  int64_t integer(std::string_view name, int64_t otherwise) const;
-  std::string_view text(std::string_view name, std::string_view otherwise) const;
+  // Inline, so that comparing with a literal name needs no call.
+  const Attribute* find(std::string_view name) const {
+    for (const Attribute& item : items_) {
+      if (item.name == name) return &item;
+    }
+    return nullptr;
+  }
+  int64_t integer(std::string_view name, int64_t otherwise) const {
+    const Attribute* item = find(name);
+    return item ? item->integer : otherwise;
+  }
+  std::string_view text(std::string_view name, std::string_view otherwise) const {
+    const Attribute* item = find(name);
+    return item && item->text ? std::string_view(*item->text) : otherwise;
+  }
   void set(std::string_view name, int64_t value) { put({std::string(name), std::nullopt, value}); }
   void set(std::string_view name, std::string_view value) {
     put({std::string(name), std::string(value)});

@@ -61,11 +61,22 @@ void put(std::byte* array, int64_t index, T value) {
   std::memcpy(array + index * static_cast<int64_t>(sizeof(T)), &value, sizeof(T));
 }
 
-template <class T>
-void put_integer(std::byte* array, int64_t index, Number value) {
+template <class T, class Real>
+void put_integer(std::byte* array, int64_t index, Real value) {
   using Limits = std::numeric_limits<T>;
-  if (std::isnan(value)) value = 0;
-  put(array, index, static_cast<T>(std::clamp<Number>(value, Limits::min(), Limits::max())));
+  if (value >= static_cast<Real>(Limits::max())) return put(array, index, Limits::max());
+  if (value <= static_cast<Real>(Limits::min())) return put(array, index, Limits::min());
+  put(array, index, std::isnan(value) ? T{0} : static_cast<T>(value));
+}
+
+/// The compiler's own conversion is a slow library call on baseline x86-64.
+float from_float16(uint32_t bits) {
+  const uint32_t magnitude = bits & 0x7FFF;
+  const uint32_t exponent_shift = magnitude >= 0x7C00 ? 0xFF - 0x1F : 127 - 15;
+  const float value = magnitude < 0x400
+                          ? static_cast<float>(magnitude) * 0x1p-24F
+                          : std::bit_cast<float>((magnitude << 13) + (exponent_shift << 23));
+  return bits == magnitude ? value : -value;
 }
 
 /// Rounds to float32 with the last bit set where anything was lost, so that a second rounding to
@@ -109,17 +120,18 @@ std::optional<DType> dtype_of(DLDataType dtype) {
 }
 
 // clang-format off
-Number load(DType dtype, const std::byte* array, int64_t index) {
+template <class Real>
+Real load(DType dtype, const std::byte* array, int64_t index) {
   switch (component_of(dtype)) {
     case DType::kBool:     return get<uint8_t>(array, index) != 0 ? 1 : 0;
     case DType::kInt8:     return get<int8_t>(array, index);
     case DType::kInt16:    return get<int16_t>(array, index);
     case DType::kInt32:    return get<int32_t>(array, index);
-    case DType::kInt64:    return get<int64_t>(array, index);
+    case DType::kInt64:    return static_cast<Real>(get<int64_t>(array, index));
     case DType::kUInt16:   return get<uint16_t>(array, index);
     case DType::kUInt32:   return get<uint32_t>(array, index);
-    case DType::kUInt64:   return get<uint64_t>(array, index);
-    case DType::kFloat16:  return static_cast<float>(get<_Float16>(array, index));
+    case DType::kUInt64:   return static_cast<Real>(get<uint64_t>(array, index));
+    case DType::kFloat16:  return from_float16(get<uint16_t>(array, index));
     case DType::kBFloat16: return std::bit_cast<float>(uint32_t{get<uint16_t>(array, index)} << 16);
     case DType::kFloat32:  return get<float>(array, index);
     case DType::kFloat64:  return get<double>(array, index);
@@ -127,7 +139,8 @@ Number load(DType dtype, const std::byte* array, int64_t index) {
   }
 }
 
-void store(DType dtype, std::byte* array, int64_t index, Number value) {
+template <class Real>
+void store(DType dtype, std::byte* array, int64_t index, Real value) {
   const auto real = static_cast<double>(value);
   switch (component_of(dtype)) {
     case DType::kBool:     return put<uint8_t>(array, index, value != 0 ? 1 : 0);
@@ -147,10 +160,18 @@ void store(DType dtype, std::byte* array, int64_t index, Number value) {
 }
 // clang-format on
 
-Number narrowed(DType dtype, Number value) {
+template <class Real>
+Real narrowed(DType dtype, Real value) {
   std::array<std::byte, 8> cell{};
   store(dtype, cell.data(), 0, value);
-  return load(dtype, cell.data(), 0);
+  return load<Real>(dtype, cell.data(), 0);
 }
+
+template Number load(DType, const std::byte*, int64_t);
+template double load(DType, const std::byte*, int64_t);
+template void store(DType, std::byte*, int64_t, Number);
+template void store(DType, std::byte*, int64_t, double);
+template Number narrowed(DType, Number);
+template double narrowed(DType, double);
 
 }  // namespace tensorvet

@@ -51,13 +51,18 @@ Number highest_of(DType dtype);
 /// Significand bits of a float component, the implicit one included.
 int precision_of(DType dtype);
 
+// `Real` is Number, or else double, which is much faster and rounds only 64-bit integers.
+
 /// Reads component `index` of an array of `dtype`.
-Number load(DType dtype, const std::byte* array, int64_t index);
+template <class Real = Number>
+Real load(DType dtype, const std::byte* array, int64_t index);
 
 /// Writes component `index`. Floats round to nearest; integers truncate and saturate.
-void store(DType dtype, std::byte* array, int64_t index, Number value);
+template <class Real>
+void store(DType dtype, std::byte* array, int64_t index, Real value);
 
 /// `value` as a component of `dtype` would hold it.
-Number narrowed(DType dtype, Number value);
+template <class Real>
+Real narrowed(DType dtype, Real value);
 
 }  // namespace tensorvet

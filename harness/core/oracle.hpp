@@ -25,7 +25,14 @@ struct Acceptable {
     ranges.clear();
     free = loose = false;
   }
-  void allow(Number value) { ranges.push_back({value, value, {}}); }
+  void allow(Number low, Number high, ReadingRef reading) {
+    // In place, since copying a long double that was just written stalls the processor.
+    Range& range = ranges.emplace_back();
+    range.low = low;
+    range.high = high;
+    range.reading = reading;
+  }
+  void allow(Number value) { allow(value, value, {}); }
 };
 
 class ElementOracle {

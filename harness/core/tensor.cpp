@@ -6,16 +6,21 @@ namespace tensorvet {
 
 bool Tensor::empty() const { return std::find(shape.begin(), shape.end(), 0) != shape.end(); }
 
-Number Tensor::any_at(int64_t storage_index, int component) const {
-  if (storage == Storage::kFill) return load(dtype, data.data(), component);
+template <class Real>
+Real Tensor::any_at(int64_t storage_index, int component) const {
+  if (storage == Storage::kFill) return load<Real>(dtype, data.data(), component);
   const int64_t index = storage_index * components_of(dtype) + component;
-  if (storage == Storage::kLiteral) return load(dtype, data.data(), index);
-  return narrowed(dtype, random.value_of(random.level(index)));
+  if (storage == Storage::kLiteral) return load<Real>(dtype, data.data(), index);
+  return narrowed<Real>(dtype, random.value_of(random.level(index)));
 }
+template Number Tensor::any_at(int64_t, int) const;
+template double Tensor::any_at(int64_t, int) const;
 
 int64_t Tensor::locate(int64_t flat) const {
   int64_t at = origin();
   for (size_t axis = rank(); axis-- > 0 && flat != 0;) {
+    if (flat < shape[axis]) return at + flat * strides[axis];
+    if (shape[axis] == 1) continue;
     at += flat % shape[axis] * strides[axis];
     flat /= shape[axis];
   }

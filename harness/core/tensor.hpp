@@ -58,10 +58,12 @@ struct Tensor {
   /// The storage index of the first element.
   int64_t origin() const { return byte_offset / static_cast<int64_t>(size_of(dtype)); }
   /// A component of the element at a storage index.
-  Number at(int64_t storage_index, int component = 0) const {
+  template <class Real = Number>
+  Real at(int64_t storage_index, int component = 0) const {
     // The oracle spends much of its time here, and most of that on float32.
-    if (dtype != DType::kFloat32 || storage == Storage::kFill)
-      return any_at(storage_index, component);
+    if (dtype != DType::kFloat32 || storage == Storage::kFill) {
+      return any_at<Real>(storage_index, component);
+    }
     if (storage != Storage::kLiteral) {
       return static_cast<float>(random.value_of(random.level(storage_index)));
     }
@@ -69,7 +71,8 @@ struct Tensor {
     std::memcpy(&value, data.data() + storage_index * 4, sizeof value);
     return value;
   }
-  Number any_at(int64_t storage_index, int component) const;
+  template <class Real>
+  Real any_at(int64_t storage_index, int component) const;
   /// The storage index of the element that comes `flat`-th in row-major order.
   int64_t locate(int64_t flat) const;
 

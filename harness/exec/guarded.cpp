@@ -13,7 +13,7 @@ namespace tensorvet {
 namespace {
 
 /// Up to this much stays resident between calls.
-constexpr size_t kKeptBytes = size_t{2} << 20;
+constexpr size_t kKeptBytes = size_t{6} << 20;
 
 size_t page_size() {
   static const auto size = static_cast<size_t>(sysconf(_SC_PAGESIZE));

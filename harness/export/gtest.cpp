@@ -82,7 +82,7 @@ std::string fill_statements(std::string_view name, const Tensor& tensor) {
   std::vector<std::string> levels(256);
   for (int level = 0; level < 256; ++level) {
     levels[level] =
-        cpp_component(tensor.dtype, narrowed(tensor.dtype, tensor.random.value_of(level)));
+        cpp_component(tensor.dtype, narrowed<Number>(tensor.dtype, tensor.random.value_of(level)));
   }
   return statement("Seed", fmt::format("{}, ", tensor.random.seed), levels);
 }

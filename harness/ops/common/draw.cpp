@@ -77,16 +77,16 @@ Number draw_integer(Choices& choices, DType dtype, Palette palette) {
   return static_cast<Number>(choices.between(least, 100));
 }
 
-Number draw_real(Choices& choices, DType dtype, Palette palette, double scale) {
+double draw_real(Choices& choices, DType dtype, Palette palette, double scale) {
   constexpr double kInfinity = std::numeric_limits<double>::infinity();
-  if (palette == Palette::kWhole) return static_cast<Number>(choices.between(1, 99));
+  if (palette == Palette::kWhole) return static_cast<double>(choices.between(1, 99));
   const double unit = 2 * choices.unit() - 1;
   if (palette == Palette::kBright) return 1000 + 8 * unit;
   if (palette == Palette::kScaled) return unit * scale;
   if (palette == Palette::kWide) return std::ldexp(unit, static_cast<int>(choices.between(-9, 9)));
   if (palette != Palette::kSpecial || !choices.one_in(10)) return unit;
-  return choices.pick<Number>({std::numeric_limits<double>::quiet_NaN(), kInfinity, -kInfinity, 0,
-                               -0.0, highest_of(dtype)});
+  return choices.pick<double>({std::numeric_limits<double>::quiet_NaN(), kInfinity, -kInfinity, 0,
+                               -0.0, static_cast<double>(highest_of(dtype))});
 }
 
 }  // namespace
@@ -145,13 +145,15 @@ void draw_data(Choices& choices, Tensor& tensor) {
                                                   {5, Palette::kSpecial}});
   // One choice seeds all the values, which leaves a fuzzer's bytes for what steers the code.
   SeededChoices values(seed);
-  const int range = std::ilogb(highest_of(dtype)) * 3 / 4;
+  const int range = std::ilogb(static_cast<double>(highest_of(dtype))) * 3 / 4;
   const double scale = std::ldexp(1.0, static_cast<int>(values.between(-range, range)));
-  fill_elements(tensor, [&](int64_t, int) -> Number {
-    if (dtype == DType::kBool) return values.one_in(2) ? 1 : 0;
-    if (is_integer(dtype)) return draw_integer(values, dtype, palette);
-    return draw_real(values, dtype, palette, scale);
-  });
+  if (dtype == DType::kBool) {
+    fill_elements(tensor, [&](int64_t, int) { return values.one_in(2); });
+  } else if (is_integer(dtype)) {
+    fill_elements(tensor, [&](int64_t, int) { return draw_integer(values, dtype, palette); });
+  } else {
+    fill_elements(tensor, [&](int64_t, int) { return draw_real(values, dtype, palette, scale); });
+  }
 }
 
 }  // namespace tensorvet

@@ -3,6 +3,7 @@
 // What one coordinate says about one axis. docs/oracle.md derives every constant here.
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 
 #include "ops/grid_sample/problem.hpp"
@@ -42,6 +43,18 @@ struct Window {
 
   bool operator==(const Window&) const = default;
 };
+
+inline double round_down(double value) { return std::floor(value); }
+/// std::floor takes ten times as long for this type, since it switches the rounding mode.
+inline long double round_down(long double value) {
+  if (!(std::fabs(value) < 0x1p62L)) return std::floor(value);
+  const auto whole = static_cast<int64_t>(value);
+  return static_cast<long double>(whole - (static_cast<long double>(whole) > value));
+}
+template <class Real>
+Real round_up(Real value) {
+  return -round_down(-value);
+}
 
 template <class Real>
 struct Taps {
@@ -91,14 +104,14 @@ class Axis {
       low = clamped(low);
       high = clamped(high);
     }
-    return window(std::ceil(low - support), std::floor(high + support));
+    return window(round_up(low - support), round_down(high + support));
   }
 
   /// Every pixel that nearest may take. The argument matters only at an exact reflected tie.
   Window nearest(bool round_first) const {
     if (doubt_ != 0) {
-      return window(std::ceil(position_ - doubt_ - Real{0.5}),
-                    std::floor(position_ + doubt_ + Real{0.5}));
+      return window(round_up(position_ - doubt_ - Real{0.5}),
+                    round_down(position_ + doubt_ + Real{0.5}));
     }
     Real pixel = std::nearbyint(position_);
     if (round_first && padding_ == Padding::kReflection) pixel = folded(std::nearbyint(raw_));
@@ -108,7 +121,7 @@ class Axis {
   Taps<Real> taps(bool clamp_point) const {
     // Three pixels out, every tap is padding already.
     const Real at = clamp_point ? clamped(position_) : std::clamp<Real>(position_, -3, last_ + 3);
-    const Real base = std::floor(at);
+    const Real base = round_down(at);
     const Real t = at - base;
     const auto pixel = static_cast<int64_t>(base);
     if (t == 0) return {{padded(pixel)}, {1}, 1};
@@ -148,7 +161,7 @@ class Axis {
     // Where every intermediate value fits the significand, no formula rounds at all.
     const double room = 0.5 / arithmetic.roundoff / ((size + 3) * n);
     if (room >= 1) {
-      const double scaled = std::ldexp(size, std::ilogb(room));
+      const double scaled = size * static_cast<double>(std::bit_floor(static_cast<uint64_t>(room)));
       if (scaled == std::floor(scaled)) return 0;
     }
     const Real scale = (static_cast<Real>(size) + 1) * n / 2;

@@ -51,7 +51,7 @@ bool has_non_finite(const Tensor& x) {
   if (!is_float(component)) return false;
   const auto count = static_cast<int64_t>(x.data.size() / size_of(component));
   for (int64_t i = 0; i < count; ++i) {
-    if (!std::isfinite(load(component, x.data.data(), i))) return true;
+    if (!std::isfinite(load<double>(component, x.data.data(), i))) return true;
   }
   return false;
 }

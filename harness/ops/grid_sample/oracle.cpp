@@ -33,7 +33,7 @@ class Sampler final : public ElementOracle {
 
   /// All channels of a point in a row, so that each point is worked out once.
   int64_t element_at(int64_t step) const override {
-    if (problem_.nhwc || problem_.channels == 1) return step;
+    if (problem_.nhwc || problem_.channels == 1 || problem_.points == 1) return step;
     const int64_t point = step / problem_.channels;
     const int64_t image = point / problem_.points * problem_.channels + step % problem_.channels;
     return image * problem_.points + point % problem_.points;
@@ -50,7 +50,7 @@ class Sampler final : public ElementOracle {
     // Complex arithmetic carries a non-finite part over to the other one.
     if (is_complex(x.dtype) && problem_.mode != Mode::kNearest) {
       component_ = 1 - component;
-      scan(box_, image, [&](Number value) { out.free |= !std::isfinite(value); });
+      scan(box_, image, [&](Real value) { out.free |= !std::isfinite(value); });
     }
     component_ = component;
     if (problem_.mode == Mode::kNearest) {
@@ -75,15 +75,16 @@ class Sampler final : public ElementOracle {
     for (size_t i = 0; i < rank_; ++i) {
       overflows_ = Axis<Real>::overflows(arithmetic_, problem_.extent(i), coordinates[i]);
       if (overflows_) return;
+      // This and the taps are built in place, which is measurably faster than assigning them.
       const Axis<Real>& axis =
-          axes_[i] = {problem_, arithmetic_, problem_.extent(i), coordinates[i]};
+          *std::construct_at(&axes_[i], problem_, arithmetic_, problem_.extent(i), coordinates[i]);
       if (problem_.mode == Mode::kNearest) {
         box_[i] = axis.nearest(true);
         other_box_[i] = problem_.padding == Padding::kReflection ? axis.nearest(false) : box_[i];
         continue;
       }
       box_[i] = axis.reach();
-      stencil_[i] = axis.taps(false);
+      new (&stencil_[i]) Taps<Real>(axis.taps(false));
       doubt_ += axis.effective_doubt();
       if (problem_.mode == Mode::kCubic && problem_.padding == Padding::kBorder &&
           axis.clamping_matters()) {
@@ -92,7 +93,7 @@ class Sampler final : public ElementOracle {
     }
   }
 
-  Number pixel(int64_t at) const { return problem_.x.at(at, component_); }
+  Real pixel(int64_t at) const { return problem_.x.at<Real>(at, component_); }
 
   template <class Visit>
   void scan_from(const Box& box, size_t axis, int64_t at, Visit& visit) const {
@@ -119,8 +120,7 @@ class Sampler final : public ElementOracle {
     for (int i = 0; i < taps.count; ++i) {
       if (taps.index[i] < 0) continue;
       const int64_t next = at + taps.index[i] * strides_[axis];
-      sum += taps.weight[i] *
-             (axis + 1 == rank_ ? static_cast<Real>(pixel(next)) : blend(stencil, axis + 1, next));
+      sum += taps.weight[i] * (axis + 1 == rank_ ? pixel(next) : blend(stencil, axis + 1, next));
     }
     return sum;
   }
@@ -128,12 +128,13 @@ class Sampler final : public ElementOracle {
   void accept_nearest(int64_t image, Acceptable& out) const {
     const bool integer = is_integer(problem_.x.dtype);
     const auto add = [&](const Box& box, ReadingRef reading) {
-      scan(box, image, [&](Number value) {
+      scan(box, image, [&](Real value) {
         out.free |= !std::isfinite(value);
         // A large integer may lose digits on its way through floating point.
-        const bool lossy = integer && std::fabs(value) > 0x1p24L;
-        const Number radius = lossy ? std::fabs(value) * 0x1p-24L : 0;
-        out.ranges.push_back({value - radius, value + radius, reading});
+        const bool lossy = integer && std::fabs(value) > 0x1p24;
+        if (!lossy) return out.allow(value, value, reading);
+        const Number radius = std::fabs(value) * 0x1p-24L;
+        out.allow(value - radius, value + radius, reading);
       });
     };
     if (std::equal(box_.begin(), box_.begin() + rank_, other_box_.begin())) return add(box_, {});
@@ -144,8 +145,7 @@ class Sampler final : public ElementOracle {
   void accept_blend(int64_t image, Acceptable& out) const {
     Real low = std::numeric_limits<Real>::infinity();
     Real high = -low;
-    scan(box_, image, [&](Number number) {
-      const auto value = static_cast<Real>(number);
+    scan(box_, image, [&](Real value) {
       out.free |= !(std::fabs(value) <= largest_pixel_);
       low = std::min(low, value);
       high = std::max(high, value);
@@ -161,7 +161,7 @@ class Sampler final : public ElementOracle {
       const Real value = blend(stencil, 0, image);
       const Real from = std::max(value - shift, low - overshoot) - rounding;
       const Real to = std::min(value + shift, high + overshoot) + rounding;
-      out.ranges.push_back({from, to, reading});
+      out.allow(from, to, reading);
       out.loose |= to - from > magnitude;
     };
     add(stencil_, outside_ != 0 ? ReadingRef{&kCubicBorder, 0} : ReadingRef{});
@@ -225,7 +225,9 @@ class NoElements final : public ElementOracle {
 
 std::unique_ptr<ElementOracle> make_sampler(const Problem& problem) {
   if (!problem.samples()) return std::make_unique<NoElements>();
-  if (component_of(problem.x.dtype) == DType::kFloat64 || problem.grid.dtype == DType::kFloat64) {
+  const DType x = component_of(problem.x.dtype);
+  const bool long_integers = problem.mode == Mode::kNearest && is_integer(x) && size_of(x) == 8;
+  if (x == DType::kFloat64 || problem.grid.dtype == DType::kFloat64 || long_integers) {
     return std::make_unique<Sampler<long double>>(problem);
   }
   return std::make_unique<Sampler<double>>(problem);

@@ -63,7 +63,7 @@ std::array<double, kMaxSpatialRank> Problem::coordinates(int64_t point) const {
   const int64_t first = grid.locate(point * static_cast<int64_t>(spatial_rank));
   for (size_t i = 0; i < spatial_rank; ++i) {
     coordinates[spatial_rank - 1 - i] =
-        static_cast<double>(grid.at(first + static_cast<int64_t>(i) * grid.strides.back()));
+        grid.at<double>(first + static_cast<int64_t>(i) * grid.strides.back());
   }
   return coordinates;
 }
