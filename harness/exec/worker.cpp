@@ -156,9 +156,11 @@ Outcome Worker::obituary(bool timed_out, double limit) const {
           .message = with_output(fault.empty() ? process_->ending() : fault, process_->output())};
 }
 
-std::span<const Outcome> Worker::run(std::span<const Job> jobs, double timeout) {
+std::span<const Outcome> Worker::run(std::span<const Job> jobs, double timeout,
+                                     const std::function<void()>& meanwhile) {
   start_calls();
   const size_t request_bytes = submit(jobs);
+  if (meanwhile) meanwhile();
   bool timed_out = false;
   const bool died = watch(timeout, timed_out) != Signal::kDone;
   if (died) caller_ = 0;

@@ -42,8 +42,9 @@ class Worker {
 
   /// Runs at least the first job, and returns the outcomes of those that ran. It returns early
   /// after a crash or a hang, or once the batch has taken a while. `timeout` is in seconds for a
-  /// small case, and grows with the case.
-  std::span<const Outcome> run(std::span<const Job> jobs, double timeout);
+  /// small case, and grows with the case. `meanwhile` is called while the implementation works.
+  std::span<const Outcome> run(std::span<const Job> jobs, double timeout,
+                               const std::function<void()>& meanwhile = {});
 
   /// Makes sure that the next call is the first of its process.
   void refresh();

@@ -22,9 +22,10 @@ bool ends_process(const Outcome& outcome) { return outcome.status >= Status::kIn
 Runner::Runner(Subject& subject, Ledger& ledger, Mode mode)
     : subject_(subject), ledger_(ledger), mode_(mode), triage_(subject, ledger) {}
 
-void Runner::run(std::vector<Case> cases, std::optional<Clock::time_point> deadline) {
+void Runner::run(std::vector<Case> cases, std::optional<Clock::time_point> deadline,
+                 const std::function<void()>& meanwhile) {
   for (size_t next = 0; next < cases.size() && !ledger_.stop && !interrupted();) {
-    next = run_batch(cases, next);
+    next = run_batch(cases, next, meanwhile);
     if (deadline && Clock::now() > *deadline) break;
   }
   past_.push_back(std::move(cases));
@@ -112,7 +113,8 @@ std::vector<Case> Runner::history(const std::vector<Case>& cases, size_t end) co
 }
 
 /// Returns the index of the first case that is still to be run.
-size_t Runner::run_batch(const std::vector<Case>& cases, size_t first) {
+size_t Runner::run_batch(const std::vector<Case>& cases, size_t first,
+                         const std::function<void()>& meanwhile) {
   size_t next = select(cases, first);
   const double limit = timeout();
   const Clock::time_point begin = Clock::now();
@@ -121,7 +123,7 @@ size_t Runner::run_batch(const std::vector<Case>& cases, size_t first) {
     entries_[0].verdict = subject_.examine(cases[first], {}, limit);
     second_placement(cases[first], entries_[0], limit);
   } else if (!jobs_.empty()) {
-    const std::span<const Outcome> outcomes = subject_.worker().run(jobs_, limit);
+    const std::span<const Outcome> outcomes = subject_.worker().run(jobs_, limit, meanwhile);
     restarted = ends_process(outcomes.back());
     if (outcomes.size() < jobs_.size()) {
       next = static_cast<size_t>(jobs_[outcomes.size() - 1].c - cases.data()) + 1;

@@ -23,7 +23,9 @@ class Runner {
   Runner(Subject& subject, Ledger& ledger, Mode mode);
 
   /// Runs cases until they are done, the time is up or the ledger says stop. Throws Cancelled.
-  void run(std::vector<Case> cases, std::optional<Clock::time_point> deadline = {});
+  /// `meanwhile` is called during each batch of generated cases.
+  void run(std::vector<Case> cases, std::optional<Clock::time_point> deadline = {},
+           const std::function<void()>& meanwhile = {});
 
  private:
   struct Entry {
@@ -33,7 +35,8 @@ class Runner {
     Verdict verdict;
   };
 
-  size_t run_batch(const std::vector<Case>& cases, size_t first);
+  size_t run_batch(const std::vector<Case>& cases, size_t first,
+                   const std::function<void()>& meanwhile);
   size_t select(const std::vector<Case>& cases, size_t first);
   bool avoids(const Case& c, const FeatureSet& features) const;
   double timeout();

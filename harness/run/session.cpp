@@ -1,6 +1,8 @@
 #include "run/session.hpp"
 
+#include <algorithm>
 #include <future>
+#include <utility>
 
 #include "core/stream.hpp"
 #include "run/guided_runner.hpp"
@@ -45,24 +47,40 @@ void Session::check(const std::vector<Case>& cases) {
   ledger_.seconds += seconds_since(begin);
 }
 
-void Session::fuzz_job(Subject& subject, const FuzzPlan& plan) {
-  Runner runner(subject, ledger_, plan.cases ? Runner::Mode::kCounted : Runner::Mode::kTimed);
-  std::optional<GuidedRunner> guided;
-  if (plan.libfuzzer) {
-    guided.emplace(subject, ledger_, *plan.libfuzzer, plan.operations,
-                   [this] { return cancelled(); });
+bool Session::over() const {
+  return ledger_.stop || interrupted() || (deadline_ && Clock::now() > *deadline_);
+}
+
+Session::Block Session::claim_block(const FuzzPlan& plan) {
+  const uint64_t index = next_block_++;
+  const auto left = plan.cases.value_or(INT64_MAX) - static_cast<int64_t>(index * kBlockCases);
+  return {index, static_cast<size_t>(std::clamp<int64_t>(left, 0, kBlockCases))};
+}
+
+void Session::guided_job(Subject& subject, const FuzzPlan& plan) {
+  GuidedRunner runner(subject, ledger_, *plan.libfuzzer, plan.operations,
+                      [this] { return cancelled(); });
+  while (!over()) {
+    const Block block = claim_block(plan);
+    if (block.size == 0) return;
+    runner.run(plan.seed, block.index, block.size);
   }
-  while (!ledger_.stop && !interrupted() && !(deadline_ && Clock::now() > *deadline_)) {
-    const uint64_t block = next_block_++;
-    const auto left = plan.cases.value_or(INT64_MAX) - static_cast<int64_t>(block * kBlockCases);
-    if (left <= 0) return;
-    if (guided) {
-      guided->run(plan.seed, block, std::min(kBlockCases, static_cast<size_t>(left)));
-      continue;
-    }
-    std::vector<Case> cases = generate_block(plan.operations, plan.seed, block);
-    cases.resize(std::min(cases.size(), static_cast<size_t>(left)));
-    runner.run(std::move(cases), deadline_);
+}
+
+void Session::fuzz_job(Subject& subject, const FuzzPlan& plan) {
+  if (plan.libfuzzer) return guided_job(subject, plan);
+  Runner runner(subject, ledger_, plan.cases ? Runner::Mode::kCounted : Runner::Mode::kTimed);
+  // The next block is generated while the implementation works on this one.
+  std::vector<Case> next;
+  const auto prepare = [&] {
+    if (!next.empty()) return;
+    const Block block = claim_block(plan);
+    if (block.size == 0) return;
+    next = generate_block(plan.operations, plan.seed, block.index);
+    next.resize(block.size);
+  };
+  for (prepare(); !next.empty() && !over(); prepare()) {
+    runner.run(std::exchange(next, {}), deadline_, prepare);
   }
 }
 

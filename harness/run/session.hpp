@@ -32,7 +32,16 @@ class Session {
   Subject& subject() { return subject_; }
 
  private:
+  /// A job's share of the seeded stream of cases. It is empty past the end of the run.
+  struct Block {
+    uint64_t index;
+    size_t size;
+  };
+
   bool cancelled() const;
+  bool over() const;
+  Block claim_block(const FuzzPlan& plan);
+  void guided_job(Subject& subject, const FuzzPlan& plan);
   void fuzz_job(Subject& subject, const FuzzPlan& plan);
 
   Target target_;
