@@ -83,7 +83,7 @@ def main() -> int:
     parser.add_argument("faults", nargs="*", help="default: all")
     parser.add_argument("--seeds", type=int, default=10)
     parser.add_argument("--json", type=Path)
-    args = parser.parse_args()
+    args = parser.parse_intermixed_args()
     try:
         rows = run(args.build_dir, args.seeds, args.faults)
     except (OSError, RuntimeError, ValueError) as error:

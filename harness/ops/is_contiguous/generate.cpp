@@ -11,10 +11,13 @@ enum class Size : uint8_t { kSmall, kEmpty, kHuge, kHugeAndEmpty, kNegative };
 
 /// Spreads a power of two near a limit of integer arithmetic over some of the axes.
 void enlarge(Choices& choices, Dims& shape) {
-  int64_t bits = choices.pick<int64_t>({31, 32, 33, 16, 24, 40, 53, 62, 63, 64});
+  int64_t bits = choices.pick<int64_t>({31, 32, 33, 16, 24, 40, 53, 56, 62, 63, 64});
+  // The first extent is a factor of no stride, so it mostly stays small.
+  const int64_t last = std::ssize(shape) - 1;
+  const int64_t first = last > 0 && !choices.one_in(4) ? 1 : 0;
   for (int64_t parts = choices.between(1, 3); parts > 0 && bits > 0; --parts) {
     const int64_t taken = std::min<int64_t>(parts == 1 ? bits : choices.between(1, bits), 62);
-    shape[choices.below(shape.size())] =
+    shape[static_cast<size_t>(choices.between(first, last))] =
         (int64_t{1} << taken) + choices.pick<int64_t>({0, 0, 1, -1});
     bits -= taken;
   }
@@ -61,7 +64,12 @@ void draw_strides(Choices& choices, Tensor& tensor) {
   tensor.null_strides = drawn.null_strides;
   tensor.byte_offset = drawn.byte_offset;
   if (tensor.rank() == 0 || tensor.null_strides || !choices.percent(arranged ? 10 : 60)) return;
-  int64_t& stride = tensor.strides[choices.below(tensor.rank())];
+  // The outermost stride that counts has the most arithmetic behind it.
+  size_t axis = choices.one_in(2) ? 0 : choices.below(tensor.rank());
+  if (axis == 0 && !choices.one_in(4)) {
+    while (axis + 1 < tensor.rank() && tensor.shape[axis] == 1) ++axis;
+  }
+  int64_t& stride = tensor.strides[axis];
   stride = near_miss(choices, stride);
 }
 
