@@ -11,6 +11,8 @@ namespace {
 
 constexpr int kRedraws = 40;
 constexpr size_t kGroupSize = 12;
+/// A small step that keeps working would creep down a huge number, where a larger one may work too.
+constexpr int kMaxRepeats = 8;
 
 /// Redrawn cases that have the same triggers.
 struct Group {
@@ -86,12 +88,14 @@ void Shrinker::descend() {
   for (bool progress = true; std::exchange(progress, false);) {
     std::vector<Step> steps = op.simplify(failure_.c);
     Complexity complexity = complexity_of(failure_.c);
+    int repeats = 0;
     for (size_t i = 0; i < steps.size();) {
       Case candidate = steps[i]();
       const bool simpler = candidate != failure_.c && op.beyond_limits(candidate).empty() &&
                            admissible(op.features(candidate)) &&
                            complexity_of(candidate) < complexity;
-      if (!simpler || !adopt(std::move(candidate))) {
+      if (!simpler || ++repeats > kMaxRepeats || !adopt(std::move(candidate))) {
+        repeats = 0;
         ++i;
         continue;
       }

@@ -100,6 +100,16 @@ def test_two_faults_are_not_merged(run, tmp_path, pair):
         assert alone["failed"] and alone["passed"], name
 
 
+def test_a_huge_extent_shrinks_to_where_the_fault_begins(run, tmp_path):
+    # Whether a double hides this stride's error depends on the low bits of the extent.
+    extent = 5993209894221017
+    tensor = {"dtype": "float32", "shape": [2, extent, 3], "strides": [3 * extent + 2, 3, 1]}
+    case = {"id": "huge", "op": "is_contiguous", "inputs": {"tensor": tensor}}
+    (tmp_path / "huge.json").write_text(json.dumps({"format": 1, "cases": [case]}))
+    (finding,) = run("replay", "fault=product-in-double", "huge.json")["findings"]
+    assert finding["case"]["inputs"]["tensor"]["strides"][0] < 2**54 + 64
+
+
 def test_a_finding_on_empty_tensors_keeps_its_other_needs(run):
     (finding,) = run("check", "fault=empty-calls-null-deleter")["findings"]
     assert finding["rule"] == "from_dlpack.deleter"

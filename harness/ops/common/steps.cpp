@@ -1,6 +1,7 @@
 #include "ops/common/steps.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 
 namespace tensorvet {
@@ -65,10 +66,16 @@ void Steps::slices(const std::vector<size_t>& inputs, size_t axis) {
   for (int64_t start = 0; start < std::min<int64_t>(extent - 1, 4); ++start) add(start, 1);
   add(extent - 1, 1);
   for (int64_t length = 2; length < std::min<int64_t>(extent / 2, 6); ++length) add(0, length);
-  for (int64_t cut = extent / 2; cut >= 1 && extent > 2; cut /= 2) {
+  if (extent == 2) return;
+  for (const int64_t cut : {extent / 2, extent / 4}) {
+    if (cut < 2) continue;
     add(0, extent - cut);
-    if (cut == 1 || cut >= extent / 4) add(cut, extent - cut);
+    add(cut, extent - cut);
   }
+  // Powers of two keep the low bits of an extent, on which a failure often depends.
+  const auto largest = static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(extent) / 2));
+  for (int64_t cut = largest; cut >= 1; cut /= 2) add(0, extent - cut);
+  add(1, extent - 1);
 }
 
 void Steps::drop_axes(size_t input) {
