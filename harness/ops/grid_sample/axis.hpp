@@ -45,7 +45,7 @@ struct Window {
 };
 
 inline double round_down(double value) { return std::floor(value); }
-/// std::floor takes ten times as long for this type, since it switches the rounding mode.
+/// std::floor is a slow library call for this type.
 inline long double round_down(long double value) {
   if (!(std::fabs(value) < 0x1p62L)) return std::floor(value);
   const auto whole = static_cast<int64_t>(value);

@@ -75,7 +75,7 @@ class Sampler final : public ElementOracle {
     for (size_t i = 0; i < rank_; ++i) {
       overflows_ = Axis<Real>::overflows(arithmetic_, problem_.extent(i), coordinates[i]);
       if (overflows_) return;
-      // This and the taps are built in place, which is measurably faster than assigning them.
+      // This and the taps are built in place: copying what was just written stalls the processor.
       const Axis<Real>& axis =
           *std::construct_at(&axes_[i], problem_, arithmetic_, problem_.extent(i), coordinates[i]);
       if (problem_.mode == Mode::kNearest) {
