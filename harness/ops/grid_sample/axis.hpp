@@ -74,6 +74,7 @@ class Axis {
       : mode_(problem.mode),
         padding_(problem.padding),
         align_(problem.align),
+        departure_(problem.departure),
         extent_(extent),
         last_(static_cast<Real>(extent - 1)),
         raw_(position_of<Real>(coordinate, extent, align_)),
@@ -97,7 +98,7 @@ class Axis {
 
   /// Every pixel that interpolation may read, be it with a weight of zero.
   Window reach() const {
-    const Real support = mode_ == Mode::kCubic ? 2 : 1;
+    const Real support = mode_ == Mode::kCubic || truncates() ? 2 : 1;
     Real low = position_ - doubt_;
     Real high = position_ + doubt_;
     if (padding_ != Padding::kZeros) {
@@ -121,16 +122,19 @@ class Axis {
   Taps<Real> taps(bool clamp_point) const {
     // Three pixels out, every tap is padding already.
     const Real at = clamp_point ? clamped(position_) : std::clamp<Real>(position_, -3, last_ + 3);
-    const Real base = round_down(at);
+    const Real base = truncates() && at < 0 ? round_up(at) : round_down(at);
     const Real t = at - base;
     const auto pixel = static_cast<int64_t>(base);
     if (t == 0) return {{padded(pixel)}, {1}, 1};
     if (mode_ == Mode::kLinear) return {{padded(pixel), padded(pixel + 1)}, {1 - t, t}, 2};
-    // Keys' kernel with a = -3/4, in a factored form that has no cancellation.
+    // Keys' kernel, in a factored form that has no cancellation.
+    const Real a = departure_ ? departure_->cubic_coefficient : -0.75;
     const Real s = 1 - t;
-    const auto inner = [](Real near, Real far) { return far * (1 + near - near * near * 5 / 4); };
+    const auto inner = [a](Real near, Real far) {
+      return far * (1 + near - near * near * (a + 2));
+    };
     return {{padded(pixel - 1), padded(pixel), padded(pixel + 1), padded(pixel + 2)},
-            {-3 * t * s * s / 4, inner(t, s), inner(s, t), -3 * s * t * t / 4},
+            {a * t * s * s, inner(t, s), inner(s, t), a * s * t * t},
             4};
   }
 
@@ -171,6 +175,8 @@ class Axis {
     return doubt * arithmetic.roundoff;
   }
 
+  bool truncates() const { return departure_ && departure_->truncates; }
+
   Real clamped(Real position) const { return std::clamp<Real>(position, 0, last_); }
 
   /// Whether every tap that has weight, for any position in doubt, is the same edge pixel.
@@ -198,6 +204,7 @@ class Axis {
   Mode mode_{};
   Padding padding_{};
   bool align_ = false;
+  const Departure* departure_ = nullptr;
   int64_t extent_ = 1;
   Real last_ = 0;
   Real raw_ = 0;

@@ -22,8 +22,9 @@ class Sampler final : public ElementOracle {
     for (size_t axis = 0; axis < rank_; ++axis) {
       strides_[axis] = problem.x.strides[problem.x_axis(axis)];
       if (cubic) gain_ *= kCubicGain;
+      if (problem.departure) gain_ *= problem.departure->gain;
     }
-    slope_ = cubic ? kCubicSlope * gain_ / kCubicGain : 1;
+    slope_ = cubic ? kCubicSlope * gain_ / kCubicGain : gain_;
     const double roundings = cubic ? (kCubicWeightError * r / kCubicGain + r + taps + 1) * gain_
                                    : std::max(5 * r, 2 * r + taps - 1) + 2;
     rounding_ = roundings * arithmetic_.roundoff;
@@ -223,6 +224,8 @@ class NoElements final : public ElementOracle {
   void accept(int64_t, int, Acceptable&) override {}
 };
 
+}  // namespace
+
 std::unique_ptr<ElementOracle> make_sampler(const Problem& problem) {
   if (!problem.samples()) return std::make_unique<NoElements>();
   const DType x = component_of(problem.x.dtype);
@@ -232,8 +235,6 @@ std::unique_ptr<ElementOracle> make_sampler(const Problem& problem) {
   }
   return std::make_unique<Sampler<double>>(problem);
 }
-
-}  // namespace
 
 Expectation expect(const Case& c) {
   const Problem problem(c);

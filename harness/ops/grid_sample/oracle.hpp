@@ -1,8 +1,12 @@
 #pragma once
 
 #include "core/oracle.hpp"
+#include "ops/grid_sample/problem.hpp"
 
 namespace tensorvet::grid_sample {
+
+/// The elements of a well-formed problem's output.
+std::unique_ptr<ElementOracle> make_sampler(const Problem& problem);
 
 /// The largest sum of the magnitudes of one axis's cubic weights, and half that of their slopes.
 inline constexpr double kCubicGain = 1.375;

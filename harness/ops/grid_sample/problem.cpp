@@ -58,13 +58,14 @@ Dims Problem::output_shape() const {
   return shape;
 }
 
-std::array<double, kMaxSpatialRank> Problem::coordinates(int64_t point) const {
-  std::array<double, kMaxSpatialRank> coordinates{};
+Coordinates Problem::coordinates(int64_t point) const {
+  Coordinates coordinates{};
   const int64_t first = grid.locate(point * static_cast<int64_t>(spatial_rank));
   for (size_t i = 0; i < spatial_rank; ++i) {
     coordinates[spatial_rank - 1 - i] =
         grid.at<double>(first + static_cast<int64_t>(i) * grid.strides.back());
   }
+  if (departure && departure->move) departure->move(coordinates);
   return coordinates;
 }
 

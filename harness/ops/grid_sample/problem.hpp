@@ -3,6 +3,7 @@
 // A grid_sample case, read according to the rules.
 
 #include <array>
+#include <functional>
 
 #include "core/case.hpp"
 
@@ -17,6 +18,20 @@ enum class Padding : uint8_t { kZeros, kBorder, kReflection };
 std::string_view name_of(Mode mode, int64_t opset);
 std::string_view name_of(Padding padding);
 
+/// A point's coordinates, outermost axis first.
+using Coordinates = std::array<double, kMaxSpatialRank>;
+
+/// How a mistaken implementation departs from the rules. Only diagnosis sets any of this.
+struct Departure {
+  /// Changes each point before it is sampled.
+  std::function<void(Coordinates&)> move;
+  double cubic_coefficient = -0.75;
+  /// Whether linear takes its first tap from the position rounded towards zero.
+  bool truncates = false;
+  /// How many times larger that can make the weights of one axis.
+  double gain = 1;
+};
+
 /// Borrows the case.
 struct Problem {
   explicit Problem(const Case& c);
@@ -28,6 +43,7 @@ struct Problem {
   bool align;
   Mode mode = Mode::kLinear;
   Padding padding = Padding::kZeros;
+  const Departure* departure = nullptr;
 
   /// The rules that the case breaks.
   bool bad_rank = false;
@@ -71,8 +87,7 @@ struct Problem {
   int64_t channel_of(int64_t element) const {
     return (nhwc ? element : element / points) % channels;
   }
-  /// A point's coordinates, outermost axis first.
-  std::array<double, kMaxSpatialRank> coordinates(int64_t point) const;
+  Coordinates coordinates(int64_t point) const;
 };
 
 template <class Real>
