@@ -52,7 +52,7 @@ def _onnxruntime_call(workload: Workload, x: Any, grid: Any, output: Any, thread
     options = ort.SessionOptions()
     options.intra_op_num_threads = threads
     session = ort.InferenceSession(
-        onnx_model(mode=workload.mode), options, ["CPUExecutionProvider"]
+        onnx_model(len(workload.shape), mode=workload.mode), options, ["CPUExecutionProvider"]
     )
     binding = session.io_binding()
     binding.bind_cpu_input("x", x.numpy())

@@ -25,7 +25,7 @@ MODES = {"linear": "bilinear", "nearest": "nearest", "cubic": "bicubic"}
 def session_for(mode: str, padding: str, align: bool) -> Any:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
-    model = onnx_model(mode=mode, padding_mode=padding, align_corners=int(align))
+    model = onnx_model(4, mode=mode, padding_mode=padding, align_corners=int(align))
     return onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
 
 

@@ -45,12 +45,14 @@ class Workload:
         return importlib.import_module("torch").grid_sampler(x, grid, mode, 0, False)
 
 
-def onnx_model(**attributes: str | int) -> bytes:
+def onnx_model(rank: int, **attributes: str | int) -> bytes:
     """A float32 GridSample, as the adapters write it. That needs no onnx package."""
     harness = Path(__file__).resolve().parents[1] / "harness"
     sys.path += [str(harness / "adapters"), str(harness / "python" / "host")]
     writer = importlib.import_module("tensorvet_onnx")
-    return bytes(writer.grid_sample_model("float32", "float32", 20, attributes))
+    return bytes(
+        writer.Node("float32", rank, "float32", rank, 20, tuple(attributes.items())).model()
+    )
 
 
 def check_agreement(name: str, output: Any, expected: Any) -> None:

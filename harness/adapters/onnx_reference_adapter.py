@@ -10,7 +10,7 @@ import numpy as np
 import onnx
 from onnx.reference import ReferenceEvaluator
 from tensorvet_adapters import Attribute
-from tensorvet_onnx import grid_sample_model
+from tensorvet_onnx import Node, node_for
 from tensorvet_tensor import Tensor
 
 NAME = "onnx-reference"
@@ -22,8 +22,8 @@ MAX_TAPS = 8192
 
 
 @functools.lru_cache(maxsize=4096)
-def _evaluator(x_dtype: str, grid_dtype: str, opset: int, *attributes: Any) -> Any:
-    return ReferenceEvaluator(grid_sample_model(x_dtype, grid_dtype, opset, dict(attributes)))
+def _evaluator(node: Node) -> Any:
+    return ReferenceEvaluator(node.model())
 
 
 def _taps(x: Tensor, grid: Tensor, mode: Attribute | None) -> int:
@@ -37,11 +37,6 @@ def _taps(x: Tensor, grid: Tensor, mode: Attribute | None) -> int:
 def grid_sample(x: Tensor, grid: Tensor, opset: int, layout: str, **attributes: Attribute) -> Any:
     if _taps(x, grid, attributes.get("mode")) > MAX_TAPS:
         raise NotImplementedError(f"too slow for more than {MAX_TAPS} taps")
-    evaluator = _evaluator(x.dtype, grid.dtype, opset, *sorted(attributes.items()))
-    inputs = {"x": x.numpy(), "grid": grid.numpy()}
-    try:
-        with np.errstate(all="ignore"):
-            return evaluator.run(None, inputs)[0]
-    except (ArithmeticError, AssertionError, LookupError) as error:
-        # It has no error types of its own: these are how it refuses.
-        raise ValueError(f"{type(error).__name__}: {error}") from None
+    evaluator = _evaluator(node_for(x, grid, opset, attributes))
+    with np.errstate(all="ignore"):  # This only silences warnings.
+        return evaluator.run(None, {"x": x.numpy(), "grid": grid.numpy()})[0]

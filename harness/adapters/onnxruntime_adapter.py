@@ -8,10 +8,22 @@ from __future__ import annotations
 import functools
 import itertools
 import os
+from collections.abc import Iterable
 from typing import Any
 
-from tensorvet_adapters import FLOATS, INTEGERS, Attribute, NoDeviceError, excuse_if_too_large
-from tensorvet_onnx import grid_sample_model
+import numpy as np
+from tensorvet_adapters import (
+    FLOATS,
+    INTEGERS,
+    Array,
+    Attribute,
+    NoDeviceError,
+    excuse_if_too_large,
+    plainest_inputs,
+    ranks_taken,
+    takes,
+)
+from tensorvet_onnx import Node, node_for
 from tensorvet_tensor import Tensor
 
 # Telemetry starts a thread at import, and would report every session that a run makes.
@@ -25,14 +37,14 @@ VERSION = ort.__version__
 SUPPORTS: dict[str, dict[str, Any]] = {
     # Only the types that every release imports: a refusal must not have another cause.
     "is_contiguous": {"dtype": [*INTEGERS, *FLOATS], "lanes": 1, "device": "cpu"},
-    "from_dlpack": {"dtype": ["bool", *INTEGERS, *FLOATS, "bfloat16"]},
-    # Its kernels take images and volumes. Ranks below 3 are invalid, and so are still sent.
-    "grid_sample": {"dtype": FLOATS, "layout": "nchw", "rank": [0, 1, 2, 4, 5]},
+    "from_dlpack": {"dtype": [*INTEGERS, *FLOATS, "bfloat16"]},
+    "grid_sample": {"dtype": FLOATS, "layout": "nchw"},
 }
+#: These derive from Exception alone. A failed check in a kernel arrives as any of them.
+REJECTIONS = (core.Fail, core.InvalidArgument, core.InvalidGraph, core.RuntimeException)
 
 CPU = "CPUExecutionProvider"
-#: These derive from Exception alone. A failed check in a kernel arrives as any of them.
-REFUSALS = (core.Fail, core.InvalidArgument, core.InvalidGraph, core.RuntimeException)
+_REFUSALS = (*REJECTIONS, core.NotImplemented, RuntimeError)
 _provider = CPU
 _provider_options: dict[str, str] = {}
 
@@ -45,52 +57,56 @@ def configure(provider: str = CPU, **provider_options: str) -> None:
         raise ValueError(f"provider is {provider!r}, not one of {', '.join(names.values())}")
     if name == CPU and provider_options:
         raise ValueError(f"{CPU} takes no options, but got {', '.join(provider_options)}")
-    if name == CPU:
-        return _open_common_sessions()
     if name not in ort.get_available_providers():
         raise NoDeviceError(f"this build of ONNX Runtime has no {name}")
-    _provider, _provider_options, VERSION = name, provider_options, f"{VERSION} {name}"
-    try:
-        _open(grid_sample_model("float32", "float32", 16, {}), name)
-    except (*REFUSALS, core.EPFail, core.NotImplemented, RuntimeError, ValueError) as error:
-        raise NoDeviceError(f"{name} cannot run GridSample here: {error}") from None
+    _provider, _provider_options = name, provider_options
+    if name == CPU:
+        _open_common_sessions()
+    else:
+        VERSION = f"{VERSION} {name}"
+        try:
+            _open(Node("float32", 4, "float32", 4, 16))
+        except (*_REFUSALS, core.EPFail, ValueError) as error:
+            raise NoDeviceError(f"{name} cannot run GridSample here: {error}") from None
+    SUPPORTS["grid_sample"]["rank"] = ranks_taken([4, 5], lambda rank: _has(rank, "linear"))
+    # Some releases take bool only as uint8 with a flag.
+    if takes(lambda: _import(np.ones(2, bool)), _REFUSALS):
+        SUPPORTS["from_dlpack"]["dtype"].append("bool")
 
 
-def _open(model: bytes, provider: str) -> Any:
+def _open(node: Node, cpu_may_step_in: bool = False) -> Any:
     options = ort.SessionOptions()
     options.intra_op_num_threads = options.inter_op_num_threads = 1
     options.log_severity_level = 4
     # An arena for each of several hundred sessions would keep every large output's memory.
     options.enable_cpu_mem_arena = False
-    if provider != CPU:
+    if _provider != CPU and not cpu_may_step_in:
         options.add_session_config_entry("session.disable_cpu_ep_fallback", "1")
-    settings = _provider_options if provider != CPU else {}
-    session = ort.InferenceSession(model, options, [provider], [settings], enable_fallback=False)
+    session = ort.InferenceSession(
+        node.model(), options, [_provider], [_provider_options], enable_fallback=False
+    )
     session.disable_fallback()
     return session
 
 
-@functools.lru_cache(maxsize=4096)
-def _session(x_dtype: str, grid_dtype: str, opset: int, *attributes: tuple[str, Attribute]) -> Any:
+@functools.lru_cache(maxsize=8192)
+def _session(node: Node) -> Any:
     """A session, or else the type and text of the error to raise, so that both are cached."""
-    if attributes and isinstance(plain := _session(x_dtype, grid_dtype, opset), tuple):
-        return plain
-    model = grid_sample_model(x_dtype, grid_dtype, opset, dict(attributes))
     try:
-        session = _open(model, CPU)
+        return _open(node)
     except core.NotImplemented:
         return NotImplementedError, "no kernel for these dtypes at this opset"
-    except REFUSALS as error:
-        return RuntimeError, str(error)
-    try:
-        return session if _provider == CPU else _open(model, _provider)
-    except (*REFUSALS, core.NotImplemented):
-        return NotImplementedError, f"{_provider} leaves this node to the CPU"
+    except REJECTIONS as error:
+        if _provider != CPU and takes(lambda: _open(node, cpu_may_step_in=True), _REFUSALS):
+            return NotImplementedError, f"{_provider} leaves this node to the CPU"
+        return type(error), str(error)
 
 
 def _open_common_sessions() -> None:
     """A session costs as much as 30 calls, and only those opened while loading outlive a crash."""
-    for x_dtype, grid_dtype, opset in itertools.product(FLOATS, FLOATS, (16, 20, 22)):
+    for dtype, (rank, opset) in itertools.product(
+        FLOATS, ((4, 16), (4, 20), (4, 22), (5, 20), (5, 22))
+    ):
         prefix = "bi" if opset < 20 else ""
         values = {
             "align_corners": (None, 0, 1),
@@ -98,41 +114,47 @@ def _open_common_sessions() -> None:
             "padding_mode": (None, "zeros", "border", "reflection"),
         }
         for chosen in itertools.product(*values.values()):
-            given = [item for item in zip(values, chosen) if item[1] is not None]
-            _session(x_dtype, grid_dtype, opset, *given)
+            given = tuple((name, value) for name, value in zip(values, chosen) if value is not None)
+            _session(Node(dtype, rank, dtype, rank, opset, given))
 
 
-def grid_sample(x: Tensor, grid: Tensor, opset: int, layout: str, **attributes: Attribute) -> Any:
-    if len(x.shape) == 5 and attributes.get("mode") in ("cubic", "bicubic"):
-        raise NotImplementedError("cubic is for images only")
-    session = _session(x.dtype, grid.dtype, opset, *sorted(attributes.items()))
+def _run(node: Node, inputs: Iterable[Array]) -> Any:
+    session = _session(node)
     if isinstance(session, tuple):
         raise session[0](session[1])
     try:
         # It uses a dense array's memory in place, and makes its own copy of any other.
-        return session.run(["y"], {"x": x.numpy(), "grid": grid.numpy()})[0]
+        return session.run(["y"], dict(zip(("x", "grid"), inputs)))[0]
     except core.NotImplemented as error:
         raise NotImplementedError(str(error)) from None
-    except REFUSALS as error:
-        raise RuntimeError(str(error)) from None
 
 
-def _import(tensor: Tensor) -> Any:
+@functools.cache
+def _has(rank: int, mode: str) -> bool:
+    node = Node("float32", rank, "float32", rank, 20, (("mode", mode),))
+    return takes(lambda: _run(node, plainest_inputs(rank)), _REFUSALS)
+
+
+def grid_sample(x: Tensor, grid: Tensor, opset: int, layout: str, **attributes: Attribute) -> Any:
+    node = node_for(x, grid, opset, attributes)
+    try:
+        return _run(node, map(Tensor.numpy, (x, grid)))
+    except REJECTIONS:
+        cubic = attributes.get("mode") in ("cubic", "bicubic")
+        if cubic and node.x_rank not in (0, 1, 2, 4) and not _has(node.x_rank, "cubic"):
+            raise NotImplementedError("this release has no cubic at this rank") from None
+        raise
+
+
+def _import(tensor: Any) -> Any:
     if not hasattr(core.OrtValue, "from_dlpack"):
         raise NotImplementedError("this build has no DLPack import")
-    try:
-        return core.OrtValue.from_dlpack(tensor.__dlpack__())
-    except REFUSALS as error:
-        raise RuntimeError(str(error)) from None
+    # This function is for legacy capsules alone, and some releases crash on the other kind.
+    return core.OrtValue.from_dlpack(tensor.__dlpack__())
 
 
 def from_dlpack(tensor: Tensor) -> Any:
-    try:
-        value = _import(tensor)
-    except RuntimeError:
-        if tensor.dtype == "bool" and "is_bool_tensor" in str(core.OrtValue.from_dlpack.__doc__):
-            raise NotImplementedError("this release takes bool only as flagged uint8") from None
-        raise
+    value = _import(tensor)
     return value if tensor.dtype == "bfloat16" else value.numpy()
 
 
@@ -142,7 +164,7 @@ def is_contiguous(tensor: Tensor) -> bool:
         _import(tensor)
     except NotImplementedError:
         raise
-    except RuntimeError:
+    except (*REJECTIONS, RuntimeError):
         excuse_if_too_large(tensor)
         return False
     return True

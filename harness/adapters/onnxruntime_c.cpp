@@ -90,21 +90,43 @@ Ort::Value borrow(const DLTensor& tensor) {
                                   static_cast<size_t>(tensor.ndim), element_type(tensor.dtype));
 }
 
-void grid_sample(const Call& call) try {
-  const std::string_view mode = call.text("mode");
-  if (call.input(0).ndim == 5 && (mode == "cubic" || mode == "bicubic")) {
-    throw Unsupported("cubic is for images only");
-  }
+std::vector<Ort::Value> run(const Call& call) {
   const char* const names[] = {"x", "grid", "y"};
   const Ort::Value inputs[] = {borrow(call.input(0)), borrow(call.input(1))};
-  const auto results =
-      session_for(call).Run(Ort::RunOptions{nullptr}, names, inputs, 2, names + 2, 1);
+  return session_for(call).Run(Ort::RunOptions{nullptr}, names, inputs, 2, names + 2, 1);
+}
+
+/// Only some releases have cubic on volumes, so this asks for the plainest such sample.
+bool has_cubic_volumes() try {
+  float values[3] = {};
+  int64_t x_shape[] = {1, 1, 1, 1, 1};
+  int64_t grid_shape[] = {1, 1, 1, 1, 3};
+  const DLTensor inputs[] = {{values, {kDLCPU, 0}, 5, {kDLFloat, 32, 1}, x_shape, nullptr, 0},
+                             {values, {kDLCPU, 0}, 5, {kDLFloat, 32, 1}, grid_shape, nullptr, 0}};
+  const TensorvetAttribute attributes[] = {{"mode", "cubic", 0}, {"opset", nullptr, 20}};
+  const TensorvetCall call{
+      .attributes = attributes, .num_attributes = 2, .inputs = inputs, .num_inputs = 2};
+  run(Call(call));
+  return true;
+} catch (const Ort::Exception&) {
+  return false;
+}
+
+void grid_sample(const Call& call) try {
+  const std::vector<Ort::Value> results = run(call);
   const DLTensor& y =
       call.output(call.input(0).dtype, results[0].GetTensorTypeAndShapeInfo().GetShape());
   if (bytes_of(y) != 0) std::memcpy(y.data, results[0].GetTensorRawData(), bytes_of(y));
 } catch (const Ort::Exception& error) {
-  if (error.GetOrtErrorCode() != ORT_NOT_IMPLEMENTED) throw Rejected(error.what());
-  throw Unsupported("no kernel for these dtypes at this opset");
+  if (error.GetOrtErrorCode() == ORT_NOT_IMPLEMENTED) {
+    throw Unsupported("no kernel for these dtypes at this opset");
+  }
+  const std::string_view mode = call.text("mode");
+  if (call.input(0).ndim == 5 && (mode == "cubic" || mode == "bicubic")) {
+    static const bool has_them = has_cubic_volumes();
+    if (!has_them) throw Unsupported("this release has no cubic at this rank");
+  }
+  throw Rejected(error.what());
 }
 
 }  // namespace

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import functools
 from typing import Any
 
 import cv2
 import numpy as np
 from tensorvet_adapters import Attribute
-from tensorvet_onnx import grid_sample_model
+from tensorvet_onnx import Node, node_for
 from tensorvet_tensor import Tensor
 
 NAME = "opencv"
@@ -26,23 +27,21 @@ if int(VERSION.split(".")[0]) < 5:
     raise ImportError(f"OpenCV {VERSION} has no GridSample, which came with version 5")
 cv2.setNumThreads(0)
 
-_nets: dict[tuple[object, ...], Any] = {}
+REJECTIONS = (cv2.error,)
+
+
+@functools.lru_cache(maxsize=4096)
+def _net(node: Node) -> Any:
+    return cv2.dnn.readNetFromONNX(np.frombuffer(node.model(), np.uint8))
 
 
 def grid_sample(x: Tensor, grid: Tensor, opset: int, layout: str, **attributes: Attribute) -> Any:
-    key = (x.dtype, grid.dtype, opset, *sorted(attributes.items()))
-    # Out of the cache while it runs: nothing says that a net can be used again after an error.
-    net = _nets.pop(key, None)
     try:
-        if net is None:
-            model = grid_sample_model(x.dtype, grid.dtype, opset, attributes)
-            net = cv2.dnn.readNetFromONNX(np.frombuffer(model, np.uint8))
+        net = _net(node_for(x, grid, opset, attributes))
         for name, tensor in (("x", x), ("grid", grid)):
             net.setInput(cv2.Mat(tensor.numpy(), wrap_channels=False), name)
-        result = net.forward()
+        return net.forward()
     except cv2.error as error:
         if error.code == cv2.Error.StsNotImplemented:
             raise NotImplementedError(error.err) from None
-        raise RuntimeError(str(error)) from None
-    _nets[key] = net
-    return result
+        raise

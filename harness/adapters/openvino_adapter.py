@@ -7,7 +7,7 @@ import sys
 from typing import Any
 
 from tensorvet_adapters import Attribute
-from tensorvet_onnx import grid_sample_model
+from tensorvet_onnx import Node, node_for
 from tensorvet_tensor import Tensor
 
 # The model converter is optional to openvino, and importing it sends telemetry.
@@ -27,6 +27,7 @@ SUPPORTS: dict[str, dict[str, Any]] = {
         "rank": [0, 1, 2, 4],
     }
 }
+REJECTIONS = (ov.frontend.OpConversionFailure,)
 
 # By default it computes in bfloat16 on processors that have it.
 CONFIG = {"INFERENCE_PRECISION_HINT": "f32", "INFERENCE_NUM_THREADS": 1}
@@ -38,20 +39,12 @@ def _core() -> Any:
 
 
 @functools.lru_cache(maxsize=512)
-def _request(
-    dtypes: tuple[str, str], ranks: tuple[int, int], opset: int, *attributes: tuple[str, Attribute]
-) -> Any:
-    model = _core().read_model(grid_sample_model(*dtypes, opset, dict(attributes)))
-    # The CPU device needs the ranks in advance, but no extent.
-    model.reshape({i: ov.PartialShape([-1] * rank) for i, rank in enumerate(ranks)})
+def _request(node: Node) -> Any:
+    model = _core().read_model(node.model())
     return _core().compile_model(model, "CPU", CONFIG).create_infer_request()
 
 
 def grid_sample(x: Tensor, grid: Tensor, opset: int, layout: str, **attributes: Attribute) -> Any:
-    ranks = len(x.shape), len(grid.shape)
-    try:
-        request = _request((x.dtype, grid.dtype), ranks, opset, *sorted(attributes.items()))
-    except ov.frontend.OpConversionFailure as error:
-        raise RuntimeError(str(error)) from None
+    request = _request(node_for(x, grid, opset, attributes))
     # It uses a dense array's memory in place, and makes its own copy of any other.
     return request.infer([x.numpy(), grid.numpy()], share_inputs=True)[0]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from typing import Any, Union
 
 import numpy as np
@@ -39,19 +40,26 @@ def excuse_if_too_large(tensor: Tensor) -> None:
         raise NotImplementedError("refused, with a size in bytes past int64")
 
 
-def translate(names: dict[str, Any], attribute: str, value: Attribute) -> Any:
-    """The library's spelling of an attribute, for a library that does not take ONNX's.
+def takes(call: Callable[[], object], refusals: tuple[type[Exception], ...]) -> bool:
+    """Asks the library whether it has a feature that only some releases have.
 
-    To refuse another value here would credit the library with the adapter's own check.
+    `call` makes the plainest use of it. Never ask about what the library has always had: a release
+    that broke it would then be excused.
     """
-    if value not in names:
-        raise NotImplementedError(f"the library has no way to be given this {attribute}")
-    return names[str(value)]
+    try:
+        call()
+    except refusals:
+        return False
+    return True
 
 
-def translate_mode(
-    opset: int, mode: Attribute | None, linear: Any, nearest: Any, cubic: Any
-) -> Any:
-    prefix = "bi" if opset < 20 else ""
-    names = {f"{prefix}linear": linear, "nearest": nearest, f"{prefix}cubic": cubic}
-    return linear if mode is None else translate(names, "mode", mode)
+def plainest_inputs(rank: int) -> tuple[Array, Array]:
+    """A valid x and grid of that rank, with one point."""
+    spatial = rank - 2
+    x = np.ones((1, 1, *[4] * spatial), np.float32)
+    return x, np.zeros((1, *[1] * spatial, spatial), np.float32)
+
+
+def ranks_taken(documented: list[int], takes_rank: Callable[[int], bool]) -> list[int]:
+    """The ranks of x to declare. Those below 3 are invalid, and so are always sent."""
+    return [rank for rank in range(9) if rank < 3 or rank in documented or takes_rank(rank)]

@@ -5,7 +5,10 @@ The field numbers are those of onnx.proto.
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 from tensorvet_adapters import Attribute
+from tensorvet_tensor import Tensor
 
 #: TensorProto.DataType
 ELEMENT_TYPES = {
@@ -44,21 +47,36 @@ def _attribute(name: str, value: Attribute) -> bytes:
     return _field(1, name) + _field(field, value) + _field(20, kind)
 
 
-def _value_info(name: str, dtype: str) -> bytes:
-    """Without a shape, so that shapes reach the kernel and one model serves them all."""
+def _value_info(name: str, dtype: str, rank: int) -> bytes:
+    """ONNX requires the rank. The extents stay open, so that one model serves them all."""
     if dtype not in ELEMENT_TYPES:
         raise NotImplementedError(f"GridSample has no {dtype}")
-    return _field(1, name) + _field(2, _field(1, _field(1, ELEMENT_TYPES[dtype])))
+    tensor_type = _field(1, ELEMENT_TYPES[dtype]) + _field(2, _field(1, b"") * rank)
+    return _field(1, name) + _field(2, _field(1, tensor_type))
 
 
-def grid_sample_model(
-    x_dtype: str, grid_dtype: str, opset: int, attributes: dict[str, Attribute]
-) -> bytes:
-    """The inputs are named x and grid, and the output y."""
-    node = _field(1, "x") + _field(1, "grid") + _field(2, "y") + _field(4, "GridSample")
-    node += b"".join(_field(5, _attribute(*item)) for item in attributes.items())
-    graph = _field(1, node) + _field(2, "case")
-    graph += _field(11, _value_info("x", x_dtype)) + _field(11, _value_info("grid", grid_dtype))
-    graph += _field(12, _value_info("y", x_dtype))
-    ir_version = 10 if opset > 20 else 8
-    return _field(1, ir_version) + _field(7, graph) + _field(8, _field(2, opset))
+class Node(NamedTuple):
+    """All that a model fixes of a call, and so the key to a cache of sessions."""
+
+    x_dtype: str
+    x_rank: int
+    grid_dtype: str
+    grid_rank: int
+    opset: int
+    attributes: tuple[tuple[str, Attribute], ...] = ()
+
+    def model(self) -> bytes:
+        """The inputs are named x and grid, and the output y."""
+        node = _field(1, "x") + _field(1, "grid") + _field(2, "y") + _field(4, "GridSample")
+        node += b"".join(_field(5, _attribute(*item)) for item in self.attributes)
+        graph = _field(1, node) + _field(2, "case")
+        graph += _field(11, _value_info("x", self.x_dtype, self.x_rank))
+        graph += _field(11, _value_info("grid", self.grid_dtype, self.grid_rank))
+        graph += _field(12, _value_info("y", self.x_dtype, self.x_rank))
+        ir_version = 10 if self.opset > 20 else 9 if self.opset > 18 else 8
+        return _field(1, ir_version) + _field(7, graph) + _field(8, _field(2, self.opset))
+
+
+def node_for(x: Tensor, grid: Tensor, opset: int, attributes: dict[str, Attribute]) -> Node:
+    given = tuple(sorted(attributes.items()))
+    return Node(x.dtype, len(x.shape), grid.dtype, len(grid.shape), opset, given)

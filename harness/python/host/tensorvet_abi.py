@@ -39,6 +39,24 @@ class DLTensor(ctypes.Structure):
     )
 
 
+Deleter = ctypes.PYFUNCTYPE(None, c_void_p)
+
+
+class ManagedTensor(ctypes.Structure):
+    _fields_ = (("dl_tensor", DLTensor), ("manager_ctx", c_void_p), ("deleter", Deleter))
+
+
+class ManagedTensorVersioned(ctypes.Structure):
+    _fields_ = (
+        ("major", c_uint32),
+        ("minor", c_uint32),
+        ("manager_ctx", c_void_p),
+        ("deleter", Deleter),
+        ("flags", ctypes.c_uint64),
+        ("dl_tensor", DLTensor),
+    )
+
+
 class Attribute(ctypes.Structure):
     _fields_ = (("name", c_char_p), ("text", c_char_p), ("integer", c_int64))
 
@@ -101,4 +119,10 @@ new_capsule = ctypes.PYFUNCTYPE(ctypes.py_object, c_void_p, c_char_p, c_void_p)(
 )
 capsule_pointer = ctypes.PYFUNCTYPE(c_void_p, ctypes.py_object, c_char_p)(
     ("PyCapsule_GetPointer", ctypes.pythonapi)
+)
+capsule_is_named = ctypes.PYFUNCTYPE(c_int, ctypes.py_object, c_char_p)(
+    ("PyCapsule_IsValid", ctypes.pythonapi)
+)
+rename_capsule = ctypes.PYFUNCTYPE(c_int, ctypes.py_object, c_char_p)(
+    ("PyCapsule_SetName", ctypes.pythonapi)
 )

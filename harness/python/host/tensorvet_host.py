@@ -50,6 +50,15 @@ def list_supports(declared: dict[str, dict[str, Any]]) -> list[abi.Support]:
     ]
 
 
+def list_rejections(named: object) -> tuple[type[Exception], ...]:
+    """The exception types that mean a rejection: the default ones, and the plug-in's own."""
+    own = tuple(named) if isinstance(named, (tuple, list, set, frozenset)) else (named,)
+    for item in own:
+        if not (isinstance(item, type) and issubclass(item, Exception)):
+            raise TypeError(f"its REJECTIONS holds {item!r}, which is no subclass of Exception")
+    return (*REJECTIONS, *own)
+
+
 def describe(error: BaseException) -> str:
     """The exception on one line, then where in the plug-in it was raised."""
     frames = traceback.format_tb(error.__traceback__)[1:][-3:]
@@ -58,6 +67,8 @@ def describe(error: BaseException) -> str:
 
 def make_call(bridge: ctypes.CDLL, module: ModuleType) -> Callable[[int], int]:
     from tensorvet_tensor import Tensor, deliver  # Here, so that a missing NumPy gets a hint.
+
+    rejections = list_rejections(getattr(module, "REJECTIONS", ()))
 
     def run(address: int) -> int:
         call = abi.Call.from_address(address)
@@ -76,15 +87,14 @@ def make_call(bridge: ctypes.CDLL, module: ModuleType) -> Callable[[int], int]:
             for item in call.attributes[: call.num_attributes]:
                 text = item.text
                 attributes[item.name.decode()] = item.integer if text is None else text.decode()
+        inputs = [Tensor(bridge, call, i) for i in range(call.num_inputs)]
         try:
-            result = function(
-                *(Tensor(bridge, call, i) for i in range(call.num_inputs)), **attributes
-            )
+            result = function(*inputs, **attributes)
         except NotImplementedError as error:
             return end(abi.UNSUPPORTED, str(error) or "not implemented")
         except RecursionError:
             raise
-        except REJECTIONS as error:
+        except rejections as error:
             message = f"{type(error).__name__}: {error}"
             return end(abi.REJECTED, message, getattr(error, "error_class", None))
         deliver(bridge, address, result)

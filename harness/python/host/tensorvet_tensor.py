@@ -14,6 +14,7 @@ import tensorvet_abi as abi
 # A capsule keeps the pointer to its name, so these must live as long as the process.
 _LEGACY = b"dltensor"
 _VERSIONED = b"dltensor_versioned"
+_USED = {_LEGACY: b"used_dltensor", _VERSIONED: b"used_dltensor_versioned"}
 
 
 @functools.cache
@@ -98,13 +99,34 @@ class Tensor:
         return self._device
 
 
+def _deliver_capsule(bridge: ctypes.CDLL, call: int, producer: Any) -> None:
+    """Consumes a capsule of either kind. The producer's export is not what the case tests."""
+    try:
+        capsule = producer.__dlpack__(max_version=(1, 3))
+    except Exception:
+        capsule = producer.__dlpack__()
+    name = _VERSIONED if abi.capsule_is_named(capsule, _VERSIONED) else _LEGACY
+    if not abi.capsule_is_named(capsule, name):
+        raise TypeError(f"the result's __dlpack__ gave {capsule!r}, not an unused DLPack capsule")
+    address = abi.capsule_pointer(capsule, name)
+    struct = abi.ManagedTensorVersioned if name == _VERSIONED else abi.ManagedTensor
+    managed = struct.from_address(address)
+    abi.rename_capsule(capsule, _USED[name])
+    try:
+        if name == _VERSIONED and managed.major != 1:
+            raise BufferError(f"the result's capsule has the major version {managed.major}, not 1")
+        bridge.tensorvet_host_deliver(call, ctypes.addressof(managed.dl_tensor))
+    finally:
+        if managed.deleter:
+            managed.deleter(address)
+
+
 def deliver(bridge: ctypes.CDLL, call: int, result: Any) -> None:
     """Hands a function's result to the harness: anything NumPy reads, or a DLPack producer."""
     if result is None:
         return
     if not isinstance(result, (np.ndarray, np.generic)) and hasattr(result, "__dlpack__"):
-        capsule = result.__dlpack__()
-        bridge.tensorvet_host_deliver(call, abi.capsule_pointer(capsule, _LEGACY))
+        _deliver_capsule(bridge, call, result)
         return
     array = np.asarray(result)
     if not array.flags.c_contiguous or not array.dtype.isnative:

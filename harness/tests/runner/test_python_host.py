@@ -1,0 +1,95 @@
+"""What a Python plug-in may return, and what it may raise."""
+
+import textwrap
+from pathlib import Path
+
+import pytest
+from samples import IMPORTS, UNEQUAL_RANKS
+
+
+def plugin(source: str) -> str:
+    Path("plugin.py").write_text("import numpy as np\n" + textwrap.dedent(source))
+    return "plugin.py"
+
+
+PRODUCER = """
+    import weakref
+
+    EXPORTED = []
+    CAPSULES = []
+
+    class Result:
+        def __init__(self, array):
+            self.array = array
+
+        def __dlpack__(self{parameters}):
+            CAPSULES.append({capsule})
+            return CAPSULES[-1]
+
+    def from_dlpack(tensor):
+        assert not any(array() is not None for array in EXPORTED), "the deleter did not run"
+        assert all("used_dltensor" in repr(capsule) for capsule in CAPSULES), "not renamed"
+        array = tensor.numpy().copy()
+        array.flags.writeable = {writeable}
+        EXPORTED.append(weakref.ref(array))
+        return Result(array)
+"""
+
+
+@pytest.mark.parametrize(
+    ("parameters", "capsule", "writeable"),
+    [
+        (", **keywords", "self.array.__dlpack__(**keywords)", False),
+        ("", "self.array.__dlpack__(max_version=(1, 0))", True),
+        ("", "self.array.__dlpack__()", True),
+        (", **keywords", "self.array.__dlpack__()", True),
+    ],
+    ids=["read-only", "always-versioned", "no-keywords", "always-legacy"],
+)
+def test_a_result_of_either_capsule_kind_is_consumed(tensorvet, parameters, capsule, writeable):
+    source = PRODUCER.format(parameters=parameters, capsule=capsule, writeable=writeable)
+    run = tensorvet.check(impl=plugin(source))
+    assert run.counts == {"passed": len(IMPORTS)}, run.out
+
+
+def test_a_result_that_gives_no_capsule_is_a_finding(tensorvet):
+    run = tensorvet.check(impl=plugin(PRODUCER.format(parameters="", capsule="7", writeable=True)))
+    assert run.status == 1
+    assert "not an unused DLPack capsule" in run.out
+
+
+RAISER = """
+    class Own(Exception):
+        pass
+
+    REJECTIONS = {named}
+
+    def grid_sample(x, grid, **attributes):
+        raise {raised}("no")
+
+    def from_dlpack(tensor):
+        raise {raised}("no")
+"""
+
+
+@pytest.mark.parametrize(
+    ("named", "raised", "kinds"),
+    [
+        ("(Own,)", "Own", ["wrong_rejection"]),
+        ("Own", "Own", ["wrong_rejection"]),
+        ("[Own]", "ValueError", ["wrong_rejection"]),
+        ("()", "Own", ["crash", "crash"]),
+        ("(Own,)", "KeyError", ["crash", "crash"]),
+    ],
+)
+def test_a_plugin_names_its_own_rejections(tensorvet, named, raised, kinds):
+    impl = plugin(RAISER.format(named=named, raised=raised))
+    run = tensorvet.check(impl=impl, cases=[UNEQUAL_RANKS, IMPORTS[0]])
+    assert [finding["kind"] for finding in run.implementation["findings"]] == kinds
+
+
+@pytest.mark.parametrize("named", ["'Own'", "(Own(),)", "(SystemExit,)", "None"])
+def test_bad_rejections_are_a_set_up_error(tensorvet, named):
+    run = tensorvet.check(impl=plugin(RAISER.format(named=named, raised="Own")))
+    assert run.status == 2
+    assert "REJECTIONS" in run.err and "no subclass of Exception" in run.err
