@@ -18,6 +18,7 @@
 #include "exec/sanitizers.hpp"
 #include "exec/serve.hpp"
 #include "ops/operations.hpp"
+#include "report/wording.hpp"
 
 /// Defined by select_operation.cpp, in a target for one operation.
 extern "C" __attribute__((weak)) const char tensorvet_fuzz_operation[];
@@ -34,7 +35,7 @@ constexpr int kDrop = -1;
 constexpr int64_t kMaxKeptWork = int64_t{1} << 15;
 /// One mutation in so many draws the input again from some byte on.
 constexpr uint64_t kRedrawOdds = 3;
-constexpr size_t kFeatureSlots = 16 * FeatureSet().size();
+constexpr size_t kFeatureSlots = 8 * FeatureSet().size();
 
 /// libFuzzer counts these as coverage. They lead it to every feature of the cases, also where
 /// neither the harness nor the plug-in is instrumented.
@@ -149,10 +150,11 @@ bool engine_admits(std::span<const uint8_t> bytes) {
   return !engine->skip;
 }
 
-[[noreturn]] void report(const Verdict& verdict) {
-  print("tensorvet: ", std::string(name_of(verdict.kind)) + ": " + verdict.summary);
-  print("  acceptable: ", verdict.acceptable);
-  print("  actual:     ", verdict.actual);
+[[noreturn]] void report(const Trial& failure) {
+  const FailureText text = to_words(failure, subject->policy());
+  print("tensorvet: ", std::string(name_of(failure.verdict.kind)) + ": " + text.summary);
+  print("  acceptable: ", text.acceptable);
+  print("  actual:     ", text.actual);
   print_running_case();
   std::abort();
 }
@@ -162,11 +164,11 @@ bool run(size_t index, std::span<const uint8_t> bytes) {
   const Operation& op = *(*selected)[index];
   const Case c = case_from_bytes(op, bytes);
   running = &c;
-  const Verdict verdict = subject->examine(c);
+  const Trial trial = subject->examine(c);
   if (engine) {
-    engine->put(op, verdict);
-  } else if (verdict.failed()) {
-    report(verdict);
+    engine->put(c, trial);
+  } else if (trial.failed()) {
+    report(trial);
   }
   running = nullptr;
 
@@ -176,7 +178,7 @@ bool run(size_t index, std::span<const uint8_t> bytes) {
   }
   const auto is_cheap = [&](const Case& call) { return op.plan(call).work <= kMaxKeptWork; };
   // An unsupported case is kept: it costs little, and may be one mutation from a supported one.
-  return !verdict.failed() && is_cheap(c) && std::all_of(c.after.begin(), c.after.end(), is_cheap);
+  return !trial.failed() && is_cheap(c) && std::all_of(c.after.begin(), c.after.end(), is_cheap);
 }
 
 /// A case takes dozens of choices, and a missing byte gives the plainest. Byte by byte, libFuzzer
@@ -215,6 +217,11 @@ TENSORVET_EXPORT int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   using namespace tensorvet;
   [[maybe_unused]] static const bool hooked = print_case_on_abort();
   if (engine && !engine_admits({data, size})) return kDrop;
+  if (engine &&
+      !std::ranges::equal(std::span(data, size), std::span(engine->input, engine->size))) {
+    run(0, std::vector(engine->input, engine->input + engine->size));  // The engine's own choice.
+    return kDrop;
+  }
   bool keep = false;
   for (size_t i = 0; i < selected->size(); ++i) keep |= run(i, {data, size});
   return keep ? kKeep : kDrop;
@@ -227,7 +234,7 @@ TENSORVET_EXPORT size_t LLVMFuzzerCustomMutator(uint8_t* data, size_t size, size
 }
 
 TENSORVET_EXPORT void __asan_on_error() {
-  tensorvet::note_memory_fault(tensorvet::kAsanFault);
+  tensorvet::note_sanitizer_report();
   tensorvet::print_running_case();
 }
 

@@ -7,6 +7,7 @@
 #include "core/text.hpp"
 #include "exec/in_process.hpp"
 #include "ops/operations.hpp"
+#include "report/wording.hpp"
 
 namespace tensorvet {
 namespace {
@@ -118,9 +119,11 @@ std::string Example::fault_in(const TensorvetPlugin* plugin) const {
   // Never freed: a plug-in may hold on to what it was handed until the process ends.
   static auto* const opened = new std::map<const TensorvetPlugin*, InProcess>;
   if (!opened->contains(plugin)) opened->try_emplace(plugin, open_plugin(plugin, {}), operations());
-  const Verdict verdict = opened->at(plugin).examine(raw());
-  if (!verdict.failed()) return {};
-  return printable(std::string(name_of(verdict.kind)) + ": " + verdict.summary);
+  InProcess& subject = opened->at(plugin);
+  const Trial trial = subject.examine(raw());
+  if (!trial.failed()) return {};
+  return printable(std::string(name_of(trial.verdict.kind)) + ": " +
+                   to_words(trial, subject.policy()).summary);
 }
 
 std::ostream& operator<<(std::ostream& out, const Example& example) {

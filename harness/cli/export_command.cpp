@@ -119,11 +119,10 @@ void export_gtest(const std::vector<Reproducer>& reproducers, const ExportOption
 }
 
 void export_onnx(const std::vector<Reproducer>& reproducers, const ExportOptions& options) {
-  constexpr double kSeconds = 10;
   Worker reference(resolve("cpu", {}).launch, [] { return false; });
   const auto compute = [&](const Case& c) {
     const Job job{&c, {}};
-    return reference.run({&job, 1}, kSeconds)[0];
+    return reference.run({&job, 1})[0];
   };
   const std::vector<fs::path> places = places_for(reproducers, options, "");
   const auto fits = [](const Reproducer& r) { return !r.c.op->onnx_type().empty(); };

@@ -1,4 +1,8 @@
+#include <fcntl.h>
+#include <unistd.h>
+
 #include <CLI/CLI.hpp>
+#include <csignal>
 #include <cstdio>
 #include <cstdlib>
 #include <sstream>
@@ -30,14 +34,24 @@ void add_run_options(CLI::App& app, RunOptions& o) {
       ->check(CLI::IsMember({"pytorch", "onnxruntime"}));
   app.add_flag("--agree", o.agree, "Different readings of an open rule are a finding");
   app.add_flag("--fail-fast", o.fail_fast, "Stop at each implementation's first finding");
-  app.add_option("--timeout", o.timeout, "Seconds after which a small call is a hang (default 4)")
+  app.add_flag("--fail-on-stale", o.fail_on_stale, "Fail if a known failure no longer fails");
+  app.add_flag("--no-shrink", o.no_shrink, "Report failures as they come, without shrinking them");
+  app.add_option("--min-cases", o.min_cases, "Fail if fewer cases than this are judged")
+      ->check(CLI::Range(int64_t{0}, INT64_MAX).description(""))
+      ->type_name("N");
+  app.add_option("--startup-timeout", o.startup_timeout,
+                 "Seconds for an operation's first calls, which may compile (default 30)")
+      ->check(CLI::Range(0.01, kMaxSeconds).description(""))
+      ->type_name("SECONDS");
+  app.add_option("--timeout", o.timeout,
+                 "Seconds after which a small call is slow; 4 times that is a hang (default 4)")
       ->check(CLI::Range(0.01, kMaxSeconds).description(""))
       ->type_name("SECONDS");
   app.add_option("--out", o.out, "Save each finding there (for fuzz, ./findings by default)")
       ->type_name("DIR");
   app.add_option("--json", o.json, "Write the results; - is standard output")->type_name("FILE");
   app.add_option("--junit", o.junit, "Write JUnit XML")->type_name("FILE");
-  app.add_option("--markdown", o.markdown, "Write a summary for a CI job's page")
+  app.add_option("--markdown", o.markdown, "Append a summary for a CI job's page")
       ->type_name("FILE");
   app.add_option("--write-known", o.write_known, "Write a --known file that accepts this run")
       ->type_name("FILE");
@@ -207,6 +221,16 @@ int run(int argc, char** argv) {
   return run_command(options);
 }
 
+/// A closed pipe or a limit on file size must come back as an error, not end the command. And a
+/// standard stream that is closed must not lend its number to a file or a socket.
+void prepare_streams() {
+  std::signal(SIGPIPE, SIG_IGN);
+  std::signal(SIGXFSZ, SIG_IGN);
+  for (int fd = 0; fd <= STDERR_FILENO; ++fd) {
+    if (fcntl(fd, F_GETFD) < 0) open("/dev/null", O_RDONLY);
+  }
+}
+
 void print_error(const char* label, const std::string& message) {
   std::istringstream lines(message);
   for (std::string line; std::getline(lines, line); label = "  ") {
@@ -218,6 +242,7 @@ void print_error(const char* label, const std::string& message) {
 }  // namespace tensorvet
 
 int main(int argc, char** argv) {
+  tensorvet::prepare_streams();
   try {
     return tensorvet::run(argc, argv);
   } catch (const tensorvet::SetupError& error) {

@@ -29,7 +29,11 @@ struct RunOptions {
   std::string like;
   bool agree = false;
   bool fail_fast = false;
+  bool fail_on_stale = false;
+  bool no_shrink = false;
+  int64_t min_cases = 0;
   double timeout = 4;
+  double startup_timeout = 30;
   std::string out;
 
   std::string json;

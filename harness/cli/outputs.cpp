@@ -11,38 +11,45 @@
 #include "core/json.hpp"
 #include "ops/operations.hpp"
 #include "report/ci.hpp"
-#include "report/known_writer.hpp"
 #include "report/terminal.hpp"
+#include "run/interrupt.hpp"
 
 namespace tensorvet {
 namespace {
 
-struct Output {
+struct ReportFile {
+  enum class Format : uint8_t { kJson, kJUnit, kMarkdown, kKnownList };
   const std::string& path;
-  std::string (*render)(const Json& results);
+  Format format;
 };
 
-template <std::string (*kRender)(const Records&)>
-std::string from_records(const Json& results) {
-  return kRender(to_records(results, "the results", operations()));
+std::vector<ReportFile> report_files(const RunOptions& options) {
+  using enum ReportFile::Format;
+  std::vector<ReportFile> files;
+  for (const ReportFile& file :
+       {ReportFile{options.json, kJson}, ReportFile{options.junit, kJUnit},
+        ReportFile{options.markdown, kMarkdown}, ReportFile{options.write_known, kKnownList}}) {
+    if (!file.path.empty()) files.push_back(file);
+  }
+  return files;
 }
 
-std::vector<Output> outputs_of(const RunOptions& options) {
-  std::vector<Output> outputs;
-  for (const Output& output :
-       {Output{options.json, to_pretty}, Output{options.junit, from_records<to_junit>},
-        Output{options.markdown, from_records<to_markdown>},
-        Output{options.write_known, to_known_failures}}) {
-    if (!output.path.empty()) outputs.push_back(output);
-  }
-  return outputs;
+void write_report(const ReportFile& file, const Json& results,
+                  const std::function<std::string()>& known_list) {
+  using enum ReportFile::Format;
+  if (file.format == kJson) return write_file(file.path, to_pretty(results));
+  if (file.format == kKnownList) return write_file(file.path, known_list());
+  const Records records = to_records(results, "the results", operations());
+  if (file.format == kJUnit) return write_file(file.path, to_junit(records));
+  // A job's page is shared by all its steps.
+  append_to_file(file.path, to_markdown(records));
 }
 
 }  // namespace
 
 void require_writable_outputs(const RunOptions& options) {
   std::set<std::filesystem::path> taken;
-  for (const Output& output : outputs_of(options)) {
+  for (const ReportFile& output : report_files(options)) {
     const std::filesystem::path path = output.path;
     if (!taken.insert(path.lexically_normal()).second && path != "/dev/null") {
       throw SetupError(output.path + ": two reports cannot both be written there");
@@ -52,17 +59,34 @@ void require_writable_outputs(const RunOptions& options) {
   }
 }
 
-void write_outputs(const Json& results, const RunOptions& options) {
-  const std::vector<Output> outputs = outputs_of(options);
-  // Standard output belongs to a report that asks for it.
-  const bool taken = std::any_of(outputs.begin(), outputs.end(),
-                                 [](const Output& output) { return output.path == "-"; });
+void write_outputs(const Json& results, const std::function<std::string()>& known_list,
+                   const RunOptions& options) {
+  std::string errors;
+  const auto write = [&](const ReportFile& file) {
+    try {
+      write_report(file, results, known_list);
+    } catch (const SetupError& error) {
+      errors += std::string(error.what()) + "\n";
+    }
+  };
+  // Files come first, since a pipe can block. Standard output belongs to a report that asks for it.
+  const std::vector<ReportFile> files = report_files(options);
+  const auto piped = std::ranges::find_if(files, [](auto& file) { return file.path == "-"; });
+  const bool taken = piped != files.end();
+  for (const ReportFile& file : files) {
+    if (file.path != "-") write(file);
+  }
+  stop_catching_interrupts();
   const TerminalStyle style{wants_colour(taken ? STDERR_FILENO : STDOUT_FILENO), options.verbose};
-  std::fputs(to_terminal(results, style).c_str(), taken ? stderr : stdout);
-  const int error = std::fflush(stdout) != 0 || std::ferror(stdout) ? errno : 0;
-  for (const Output& output : outputs) write_file(output.path, output.render(results));
-  if (error)
-    throw SetupError(std::string("standard output: cannot write: ") + std::strerror(error));
+  std::FILE* const terminal = taken ? stderr : stdout;
+  const bool printed =
+      std::fputs(to_terminal(results, style).c_str(), terminal) >= 0 && std::fflush(terminal) == 0;
+  // A reader that has gone wanted no more, and the exit status still tells how the run went.
+  if (!printed && !taken && errno != EPIPE && errno != EBADF) {
+    errors += std::string("standard output: cannot write: ") + std::strerror(errno) + "\n";
+  }
+  if (taken) write(*piped);
+  if (!errors.empty()) throw SetupError(errors);
 }
 
 }  // namespace tensorvet

@@ -12,9 +12,13 @@
 #include "core/json.hpp"
 #include "core/text.hpp"
 #include "ops/operations.hpp"
+#include "report/known_words.hpp"
 #include "run/interrupt.hpp"
+#include "run/known_writer.hpp"
 #include "run/libfuzzer.hpp"
 #include "run/results.hpp"
+#include "run/standing.hpp"
+#include "triage/known_file.hpp"
 
 namespace tensorvet {
 namespace {
@@ -23,16 +27,25 @@ constexpr double kDefaultSeconds = 10;
 
 Settings settings_of(const RunOptions& options) {
   Settings settings{.operations = operations(),
-                    .timeout = options.timeout,
+                    .limits = {options.timeout, options.startup_timeout},
+                    .triage = {.shrink = !options.no_shrink, .exact = !options.write_known.empty()},
                     .like = options.like,
                     .fail_fast = options.fail_fast,
+                    .fail_on_stale = options.fail_on_stale,
+                    .min_cases = options.min_cases,
                     .out = options.out,
                     .program = shell_word(options.program),
                     .verb = options.verb};
   if (options.verb == "fuzz" && options.out.empty()) settings.out = "findings";
   if (options.large) settings.sources += " --large";
   for (const std::string& path : options.paths) settings.sources += " " + shell_word(path);
-  for (const std::string& path : options.known) settings.known.read(path, operations());
+  for (const std::string& path : options.known) read_known(path, operations(), settings.known);
+  for (const KnownEntry& entry : settings.known.entries()) {
+    const std::optional<std::string> warning = warning_about(entry);
+    if (!warning) continue;
+    std::fprintf(stderr, "tensorvet: warning: %s: known[%zu] %s\n", printable(entry.file).c_str(),
+                 entry.index, warning->c_str());
+  }
   return settings;
 }
 
@@ -54,20 +67,27 @@ std::unique_ptr<LibFuzzer> libfuzzer_of(const RunOptions& options, Operations se
   return nullptr;
 }
 
-int exit_status(const Json& results) {
+int exit_status(std::list<Session>& sessions) {
+  bool errors = false;
   bool findings = false;
   bool ran = false;
-  bool idle = false;
-  for (const Json& implementation : results.at("implementations")) {
-    if (implementation.contains("skipped")) continue;
-    findings |= !implementation.at("findings").empty();
-    ran = true;
-    idle |= implementation.at("passed") == 0 && implementation.at("known") == 0;
+  bool too_few = false;
+  for (Session& session : sessions) {
+    const Ledger& ledger = session.ledger();
+    const Standing standing(ledger);
+    errors |= !ledger.errors.empty();
+    findings |= standing.has_new_findings || standing.fails_as_stale;
+    ran |= !ledger.skipped;
+    too_few |= standing.too_few || (!ledger.skipped && standing.judged == 0);
+    for (const std::string& error : ledger.errors) {
+      std::fprintf(stderr, "tensorvet: %s\n", printable(error).c_str());
+    }
   }
-  if (findings) return kExitFindings;
   if (interrupted()) return kExitInterrupted;
+  if (errors) return kExitCouldNotRun;
+  if (findings) return kExitFindings;
   if (!ran) return kExitNoDevice;
-  return idle ? kExitCouldNotRun : kExitClean;
+  return too_few ? kExitCouldNotRun : kExitClean;
 }
 
 }  // namespace
@@ -105,8 +125,8 @@ int run_command(const RunOptions& options) {
 
   Json results = to_results(options.verb, sessions, differences, operations());
   if (fuzzing) results["seed"] = plan.seed;
-  write_outputs(results, options);
-  return exit_status(results);
+  write_outputs(results, [&] { return to_known_list(sessions); }, options);
+  return exit_status(sessions);
 }
 
 }  // namespace tensorvet

@@ -113,7 +113,7 @@ Json expected_json(const Expected& expected, const Case& c) {
   if (expected.error) return {{"error", name_of(*expected.error)}};
   if (c.op->spec().predicate) return {{"result", expected.values[0] != 0}};
   // Literal values are not rounded to the output's dtype, so they are written at full width.
-  DType dtype = c.op->expect(c).dtype;
+  DType dtype = c.op->expect(c).outputs[0].dtype;
   if (is_float(dtype)) dtype = DType::kFloat64;
   if (is_complex(dtype)) dtype = DType::kComplex128;
   Json json{{"shape", expected.shape}, {"values", values_json(expected.values, dtype)}};
@@ -131,7 +131,8 @@ Case read_case(const Node& unnamed, Operations operations) {
   Case c = read_call(node, operations);
   if (const auto links = node.find("links")) c.links = links->texts();
   if (const auto rules = node.find("rules")) c.rules = rules->texts();
-  if (const auto expect = node.find("expect")) read_expect(*expect, c.op->expect(c).dtype, c);
+  if (const auto expect = node.find("expect"))
+    read_expect(*expect, c.op->expect(c).outputs[0].dtype, c);
   if (const auto after = node.find("after")) {
     for (size_t i = 0; i < after->size(); ++i) {
       after->item(i).allow_keys({"id", "op", "note", "attributes", "inputs"});
@@ -189,6 +190,13 @@ Json to_json(const Case& c) {
   }
   for (const Case& earlier : c.after) json["after"].push_back(to_json(earlier));
   return json;
+}
+
+std::string digest_of(const Case& c) {
+  Case call = c.bare();
+  call.after = c.after;
+  const std::string text = to_json(call).dump(-1, ' ', false, Json::error_handler_t::replace);
+  return fmt::format("{:08x}", static_cast<uint32_t>(std::hash<std::string>{}(text)));
 }
 
 std::string to_file_text(const std::vector<Case>& cases) {

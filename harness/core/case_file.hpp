@@ -17,6 +17,8 @@ std::vector<Case> read_cases(const std::filesystem::path& path, Operations opera
 Case read_case(const Node& node, Operations operations);
 
 nlohmann::ordered_json to_json(const Case& c);
+/// Eight characters that stay the same as long as the call and those in its `after` do.
+std::string digest_of(const Case& c);
 /// A whole case file.
 std::string to_file_text(const std::vector<Case>& cases);
 

@@ -74,6 +74,13 @@ void write_file(const fs::path& path, std::string_view text) {
   fail(path, "write", error);
 }
 
+void append_to_file(const fs::path& path, std::string_view text) {
+  std::error_code ignored;
+  if (path == "-" || !fs::is_regular_file(path, ignored)) return write_file(path, text);
+  const std::string added = (fs::is_empty(path, ignored) ? "" : "\n\n") + std::string(text);
+  if (!write_all(File(std::fopen(path.c_str(), "abe")).get(), added)) fail(path, "write", errno);
+}
+
 void require_writable(const fs::path& folder) {
   const fs::path probe = folder / fmt::format(".tensorvet-{}.probe", gettid());
   create_folder(folder);

@@ -15,6 +15,9 @@ std::string read_file(const std::filesystem::path& path);
 /// its folder. "-" is standard output. Throws SetupError.
 void write_file(const std::filesystem::path& path, std::string_view text);
 
+/// The same, but it keeps what the file has, and starts after an empty line.
+void append_to_file(const std::filesystem::path& path, std::string_view text);
+
 /// Throws SetupError now if write_file() would fail later for want of a writable folder.
 void require_writable(const std::filesystem::path& folder);
 

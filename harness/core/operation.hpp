@@ -4,7 +4,10 @@
 #include <span>
 
 #include "core/choices.hpp"
+#include "core/mistake.hpp"
+#include "core/observation.hpp"
 #include "core/oracle.hpp"
+#include "core/policy.hpp"
 
 namespace tensorvet {
 
@@ -31,7 +34,7 @@ struct CallPlan {
 };
 
 /// Runs cases, and says whether one fails as the finding at hand does. Nothing if none could run.
-using Probe = std::function<std::optional<bool>(const std::vector<Case>&)>;
+using FailsAlike = std::function<std::optional<bool>(const std::vector<Case>&)>;
 
 /// Makes a simpler case when asked: most are never needed, and large ones cost time to build.
 using Step = std::function<Case()>;
@@ -43,8 +46,10 @@ class Operation {
     std::string_view name;
     std::vector<std::string_view> inputs;
     std::vector<AttributeSpec> attributes;
-    /// The last one is the rule against crashes, hangs and stray accesses.
+    std::vector<std::string_view> outputs{"output"};
     std::vector<const Rule*> rules;
+    /// The one of them against crashes, hangs and stray accesses.
+    const Rule* safety = nullptr;
     std::vector<Feature> features;
     /// The rules that any plain case exercises. They do not explain a crash.
     std::vector<const Rule*> plain_rules;
@@ -54,6 +59,8 @@ class Operation {
     bool predicate = false;
     /// Its share of the generated cases.
     unsigned weight = 1;
+    /// The names of the numbers that sizes_of() gives. Known-failure lists store them.
+    std::vector<std::string_view> size_names;
   };
 
   explicit Operation(Spec spec);
@@ -63,7 +70,7 @@ class Operation {
   std::string_view name() const { return spec_.name; }
 
   /// The oracle.
-  virtual Expectation expect(const Case& c) const = 0;
+  Expectation expect(const Case& c, const Policy& policy = {}) const { return oracle(c, policy); }
   virtual CallPlan plan(const Case& c) const = 0;
   /// The features of a case; with an `element`, only of what leads to that output element.
   virtual FeatureSet features(const Case& c, std::optional<int64_t> element = {}) const = 0;
@@ -80,8 +87,22 @@ class Operation {
   /// The same kind of case with other values, for when a failure hangs on a coincidence.
   virtual std::optional<Case> redraw(const Case&, Choices&) const { return std::nullopt; }
   /// Of the features of a shrunk case, those that its failure really needs.
-  virtual FeatureSet generalize(const Case&, const FeatureSet& features, const Probe&) const {
+  virtual FeatureSet generalize(const Case&, const FeatureSet& features, const FailsAlike&) const {
     return features & triggers();
+  }
+
+  /// The extents that a failure may depend on more exactly than features can say. 1 for those that
+  /// the case lacks.
+  virtual Dims sizes_of(const Case&) const { return {}; }
+  /// The case with one of those changed, if it has that one.
+  virtual std::optional<Case> resized(const Case&, size_t /*which*/, int64_t /*size*/) const {
+    return std::nullopt;
+  }
+
+  virtual std::span<const Mistake> mistakes() const { return {}; }
+  /// Whether an implementation that is right but for this mistake may give the observed outputs.
+  virtual bool explains(const Mistake&, const Case&, const Observation&, const Policy&) const {
+    return false;
   }
 
   /// Adds pictures of how an output element comes about. Reports draw the inputs' memory anyway.
@@ -100,6 +121,8 @@ class Operation {
   std::optional<size_t> feature_named(std::string_view name) const;
 
  private:
+  virtual Expectation oracle(const Case& c, const Policy& policy) const = 0;
+
   Spec spec_;
   FeatureSet triggers_;
   FeatureSet sizes_;

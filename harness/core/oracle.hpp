@@ -44,14 +44,20 @@ class ElementOracle {
   virtual int64_t element_at(int64_t step) const { return step; }
 };
 
+struct ExpectedOutput {
+  DType dtype = DType::kBool;
+  Dims shape;
+  /// It borrows the case.
+  std::unique_ptr<ElementOracle> elements;
+};
+
 /// What is acceptable for a case as a whole.
 struct Expectation {
   /// The classes with which the case may be rejected. None if it must be accepted.
   ErrorSet errors = 0;
-  /// Null if the case must be rejected. It borrows the case.
-  std::unique_ptr<ElementOracle> elements;
-  DType dtype = DType::kBool;
-  Dims shape;
+  /// One for each of Operation::Spec::outputs. Only their dtypes count if the case must be
+  /// rejected.
+  std::vector<ExpectedOutput> outputs;
 
   /// Why it may or must be rejected, in a few words.
   std::string_view reason;
@@ -60,6 +66,13 @@ struct Expectation {
   /// Where a refusal only shows that the implementation lacks a feature that it never declared,
   /// that feature's key.
   std::string_view optional_feature;
+
+  static Expectation of(ExpectedOutput only) {
+    Expectation expectation;
+    expectation.outputs.push_back(std::move(only));
+    return expectation;
+  }
+  bool may_succeed() const { return outputs.front().elements != nullptr; }
 };
 
 }  // namespace tensorvet

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <charconv>
 #include <cmath>
+#include <cstring>
 
 #include "core/operation.hpp"
 
@@ -124,6 +125,13 @@ std::vector<std::string> to_lines(const Case& c) {
     lines.push_back(fmt::format("{}: {}", c.op->spec().inputs[i], to_text(c.inputs[i])));
   }
   return lines;
+}
+
+std::string death_text(const Fault& fault) {
+  if (fault.type == Fault::Type::kExit) return fmt::format("exits with status {}", fault.code);
+  const auto signal = static_cast<int>(fault.code);
+  const char* const name = sigabbrev_np(signal);
+  return fmt::format("dies of SIG{} ({})", name ? name : "NAL", strsignal(signal));
 }
 
 std::string shell_word(std::string_view text) {

@@ -4,6 +4,7 @@
 
 #include <string>
 
+#include "core/observation.hpp"
 #include "core/oracle.hpp"
 #include "core/printable.hpp"
 
@@ -22,6 +23,9 @@ std::string to_text(DType dtype, const Acceptable& acceptable);
 std::string values_text(DType dtype, const Bytes& values);
 /// One line for the attributes, if there are any, and one for each input.
 std::vector<std::string> to_lines(const Case& c);
+
+/// For Fault::Type::kSignal and kExit: "dies of SIGSEGV (...)" or "exits with status 3".
+std::string death_text(const Fault& fault);
 
 /// `text` as one word of a POSIX shell command.
 std::string shell_word(std::string_view text);

@@ -1,20 +1,37 @@
 #include "core/verdict.hpp"
 
-#include <fmt/format.h>
-#include <fmt/ranges.h>
-
 #include <algorithm>
 #include <array>
 #include <cmath>
 
-#include "core/text.hpp"
-
 namespace tensorvet {
 namespace {
 
-constexpr std::array<std::string_view, kKinds> kKindNames{
-    "passed",      "unsupported", "wrong_result", "wrong_rejection", "missing_error",
-    "wrong_error", "memory",      "crash",        "timeout",         "disagreement"};
+constexpr std::array<std::string_view, 11> kKindNames{
+    "passed", "unsupported", "wrong_result", "wrong_rejection", "missing_error", "wrong_error",
+    "memory", "crash",       "timeout",      "disagreement",    "protocol"};
+
+Kind kind_of(Fault::Type type) {
+  using enum Fault::Type;
+  switch (type) {
+    case kSignal:
+    case kExit:
+    case kInternalError:
+    case kInvalidStatus:
+    case kDeviceError:
+      return Kind::kCrash;
+    case kHang:
+      return Kind::kTimeout;
+    case kExtraOutput:
+    case kReplacedOutput:
+    case kErrorWithSuccess:
+    case kForeignDevice:
+    case kUnreachableResult:
+      return Kind::kProtocol;
+    default:
+      return Kind::kMemory;
+  }
+}
 
 bool within(const Acceptable::Range& range, Number value) {
   if (std::isnan(range.low)) return std::isnan(value);
@@ -47,46 +64,39 @@ void pin_to_literal(Acceptable& acceptable, Number literal, const Expected& expe
   acceptable.ranges = std::move(ranges);
 }
 
-/// Judges one outcome against the oracle, or against one alternative of a case file's `expect`.
+/// Judges one observation against the oracle, or against one alternative of a case file's `expect`.
 class Judge {
  public:
-  Judge(const Case& c, const Outcome& outcome, const Policy& policy, const Expectation& oracle,
+  Judge(const Case& c, const Observation& seen, const Policy& policy, const Expectation& oracle,
         const Expected* literal)
-      : case_(c), outcome_(outcome), policy_(policy), oracle_(oracle), literal_(literal) {}
+      : case_(c), seen_(seen), policy_(policy), oracle_(oracle), literal_(literal) {}
 
   Verdict run() && {
-    switch (outcome_.status) {
-      case Status::kOk:
-        judge_result();
-        break;
-      case Status::kRejected:
-        judge_rejection();
-        break;
-      case Status::kUnsupported:
-        verdict_.kind = Kind::kUnsupported;
-        verdict_.summary = outcome_.message;
-        break;
-      case Status::kMemoryFault:
-        fail_with_message(Kind::kMemory);
-        break;
-      case Status::kTimedOut:
-        fail_with_message(Kind::kTimeout);
-        break;
-      default:
-        fail_with_message(Kind::kCrash);
+    if (seen_.ending == Ending::kFaulted) {
+      fail(kind_of(seen_.fault.type), Mismatch::kFault);
+    } else if (std::ranges::count(seen_.events, Event::kDeletedAgain) != 0) {
+      fail(Kind::kMemory, Mismatch::kDeletedTwice);
+    } else if (seen_.ending == Ending::kReturned) {
+      judge_result();
+    } else if (seen_.ending == Ending::kRejected) {
+      judge_rejection();
+    } else if (seen_.ending == Ending::kUnsupported) {
+      return Verdict::excused({Excuse::Type::kSaysSo, seen_.message});
+    } else {
+      return Verdict::excused({Excuse::Type::kDeviceMemory});
     }
     return std::move(verdict_);
   }
 
-  void widen(Terms& terms, const std::vector<int64_t>& elements) const {
+  void widen(Terms& terms, const std::vector<int64_t>& elements, size_t output) const {
     terms.errors |= lacks_optional_feature() ? kEveryError : errors();
-    if (!result_allowed() || terms.shape.value_or(shape()) != shape()) return;
-    terms.shape = shape();
-    const auto components = static_cast<size_t>(components_of(oracle_.dtype));
+    if (!result_allowed() || terms.shape.value_or(shape(output)) != shape(output)) return;
+    terms.shape = shape(output);
+    const auto components = static_cast<size_t>(components_of(terms.dtype));
     terms.values.resize(elements.size() * components);
     Acceptable own;
     for (size_t i = 0; i < terms.values.size(); ++i) {
-      accept(elements[i / components], static_cast<int>(i % components), own);
+      accept(output, elements[i / components], static_cast<int>(i % components), own);
       Acceptable& all = terms.values[i];
       all.free |= own.free;
       all.ranges.insert(all.ranges.end(), own.ranges.begin(), own.ranges.end());
@@ -101,64 +111,33 @@ class Judge {
 
   bool result_allowed() const {
     if (literal_) return !literal_->error;
-    return oracle_.elements && (!oracle_.open_rule || policy_.allows({oracle_.open_rule, 1}));
+    return oracle_.may_succeed() && (!oracle_.open_rule || policy_.allows({oracle_.open_rule, 1}));
   }
 
-  const Dims& shape() const { return literal_ ? literal_->shape : oracle_.shape; }
+  /// A case file states the first output only.
+  bool is_stated(size_t output) const { return literal_ && output == 0; }
 
-  void accept(int64_t element, int component, Acceptable& out) const {
+  const Dims& shape(size_t output) const {
+    return is_stated(output) ? literal_->shape : oracle_.outputs[output].shape;
+  }
+
+  void accept(size_t output, int64_t element, int component, Acceptable& out) const {
+    const ExpectedOutput& expected = oracle_.outputs[output];
     out.clear();
-    if (oracle_.elements && shape() == oracle_.shape) {
-      oracle_.elements->accept(element, component, out);
+    if (expected.elements && (!literal_ || shape(output) == expected.shape)) {
+      expected.elements->accept(element, component, out);
     }
-    if (literal_) {
-      const auto at = static_cast<size_t>(element * components_of(oracle_.dtype) + component);
-      pin_to_literal(out, literal_->values[at], *literal_, oracle_.dtype);
+    if (is_stated(output)) {
+      const auto at = static_cast<size_t>(element * components_of(expected.dtype) + component);
+      pin_to_literal(out, literal_->values[at], *literal_, expected.dtype);
     } else if (!policy_.like.empty()) {
       std::erase_if(out.ranges, [&](const auto& r) { return !policy_.allows(r.reading); });
     }
   }
 
-  std::string result_text() const {
-    std::string text = fmt::format("{} {}", name_of(oracle_.dtype), to_text(shape()));
-    if (count_of(shape()) != 1 || is_complex(oracle_.dtype)) return text;
-    Acceptable acceptable;
-    accept(0, 0, acceptable);
-    const std::string value = to_text(oracle_.dtype, acceptable);
-    return case_.op->spec().predicate ? value : fmt::format("{} holding {}", text, value);
-  }
-
-  std::string acceptable_text() const {
-    std::vector<std::string_view> classes;
-    for (int i = 1; i < kErrorClasses && errors() != kEveryError; ++i) {
-      if (errors() >> i & 1U) classes.push_back(name_of(static_cast<ErrorClass>(i)));
-    }
-    std::string error = "an error";
-    if (!classes.empty()) error += fmt::format(" ({})", fmt::join(classes, " or "));
-    if (!result_allowed()) return error;
-    return errors() ? fmt::format("{}, or {}", result_text(), error) : result_text();
-  }
-
-  std::string output_text() const {
-    if (!outcome_.has_output) return "success without an output";
-    const auto dtype = dtype_of(outcome_.dtype);
-    std::string text =
-        fmt::format("{} {}", dtype ? name_of(*dtype) : "an unknown dtype", to_text(outcome_.shape));
-    if (dtype && !outcome_.values.empty()) text += " " + values_text(*dtype, outcome_.values);
-    return text;
-  }
-
-  void fail(Kind kind, std::string summary, std::string actual) {
+  void fail(Kind kind, Mismatch mismatch) {
     verdict_.kind = kind;
-    verdict_.summary = std::move(summary);
-    verdict_.acceptable = acceptable_text();
-    verdict_.actual = std::move(actual);
-  }
-
-  void fail_with_message(Kind kind) {
-    std::string summary = outcome_.message.substr(0, outcome_.message.find('\n'));
-    if (!oracle_.elements) summary += fmt::format(", instead of rejecting {}", oracle_.reason);
-    fail(kind, std::move(summary), outcome_.message);
+    verdict_.mismatch = mismatch;
   }
 
   void note(const ReadingRef& reading) {
@@ -168,72 +147,71 @@ class Judge {
 
   bool lacks_optional_feature() const {
     if (oracle_.optional_feature.empty()) return false;
-    const std::string key = fmt::format("{}.{}", case_.op->name(), oracle_.optional_feature);
-    return std::find(policy_.declared.begin(), policy_.declared.end(), key) ==
-           policy_.declared.end();
+    const std::string key = (std::string(case_.op->name()) += '.') += oracle_.optional_feature;
+    return std::ranges::count(policy_.declared, key) == 0;
   }
 
   void judge_rejection() {
-    const auto actual = [&] {
-      if (outcome_.error == ErrorClass::kAny) return "rejected: " + outcome_.message;
-      return fmt::format("rejected ({}): {}", name_of(outcome_.error), outcome_.message);
-    };
     const bool names_allowed_class =
-        outcome_.error != ErrorClass::kAny && (errors() & error_set(outcome_.error)) != 0;
+        seen_.error != ErrorClass::kAny && (errors() & error_set(seen_.error)) != 0;
     if (lacks_optional_feature() && !names_allowed_class) {
-      verdict_.kind = Kind::kUnsupported;
-      verdict_.summary = fmt::format("refuses this {}", oracle_.optional_feature);
+      verdict_ =
+          Verdict::excused({Excuse::Type::kLacksOptional, std::string(oracle_.optional_feature)});
     } else if (errors() == 0) {
-      fail(Kind::kWrongRejection, "rejects a valid input", actual());
-    } else if ((errors() & error_set(outcome_.error)) == 0) {
-      fail(Kind::kWrongError, "rejects the input with the wrong error class", actual());
-    } else if (outcome_.message.empty()) {
-      fail(Kind::kWrongError, "rejects the input without a message", actual());
+      fail(Kind::kWrongRejection, Mismatch::kRejectsValid);
+    } else if ((errors() & error_set(seen_.error)) == 0) {
+      fail(Kind::kWrongError, Mismatch::kWrongErrorClass);
+    } else if (seen_.message.empty()) {
+      fail(Kind::kWrongError, Mismatch::kNoMessage);
     } else if (oracle_.open_rule) {
       note({oracle_.open_rule, 0});
     }
   }
 
   void judge_result() {
-    if (!result_allowed()) {
-      const std::string_view what = oracle_.reason.empty() ? "an invalid input" : oracle_.reason;
-      return fail(Kind::kMissingError, fmt::format("accepts {}", what), output_text());
+    if (!result_allowed()) return fail(Kind::kMissingError, Mismatch::kAcceptsInvalid);
+    for (size_t output = 0; output < oracle_.outputs.size(); ++output) {
+      const Mismatch mismatch = judge_output(output);
+      if (mismatch == Mismatch::kNone) continue;
+      verdict_.output = output;
+      return fail(Kind::kWrongResult, mismatch);
     }
-    if (!outcome_.has_output) return fail(Kind::kWrongResult, "gives no output", output_text());
-    if (outcome_.shape != shape()) {
-      return fail(Kind::kWrongResult, "gives an output of the wrong shape", output_text());
-    }
-    if (dtype_of(outcome_.dtype) != oracle_.dtype) {
-      return fail(Kind::kWrongResult, "gives an output of the wrong dtype", output_text());
-    }
-    if (judge_elements() && oracle_.open_rule) note({oracle_.open_rule, 1});
+    if (oracle_.open_rule) note({oracle_.open_rule, 1});
   }
 
-  bool judge_elements() {
-    const int64_t count = count_of(shape());
+  Mismatch judge_output(size_t output) {
+    if (output >= seen_.outputs.size()) return Mismatch::kNoOutput;
+    const Output& given = seen_.outputs[output];
+    const ExpectedOutput& expected = oracle_.outputs[output];
+    if (given.shape != shape(output)) return Mismatch::kWrongShape;
+    if (dtype_of(given.dtype) != expected.dtype) return Mismatch::kWrongDType;
+
+    const int64_t count = count_of(given.shape);
     const bool whole = count <= kMaxWholeOutput;
     const std::vector<int64_t> sample = whole ? std::vector<int64_t>() : sample_of(count);
     const int64_t steps = whole ? count : static_cast<int64_t>(sample.size());
-    if (outcome_.values.size() != static_cast<size_t>(steps) * size_of(oracle_.dtype)) {
-      fail(Kind::kWrongResult, "gives an output that cannot be read", output_text());
-      return false;
+    if (given.values.size() != static_cast<size_t>(steps) * size_of(expected.dtype)) {
+      return Mismatch::kUnreadable;
     }
     const bool reorder = whole && !literal_;
-    const int components = components_of(oracle_.dtype);
+    const int components = components_of(expected.dtype);
     Acceptable acceptable;
     for (int64_t step = 0; step < steps; ++step) {
-      const int64_t slot = reorder ? oracle_.elements->element_at(step) : step;
+      const int64_t slot = reorder ? expected.elements->element_at(step) : step;
       const int64_t element = whole ? slot : sample[static_cast<size_t>(step)];
       for (int component = 0; component < components; ++component) {
-        accept(element, component, acceptable);
+        accept(output, element, component, acceptable);
         const Number value =
-            load(oracle_.dtype, outcome_.values.data(), slot * components + component);
+            load(expected.dtype, given.values.data(), slot * components + component);
         if (admits(acceptable, value)) continue;
-        fail_element(element, component, acceptable, value);
-        return false;
+        verdict_.element = element;
+        verdict_.component = component;
+        verdict_.value = value;
+        verdict_.acceptable = std::move(acceptable);
+        return Mismatch::kWrongValue;
       }
     }
-    return true;
+    return Mismatch::kNone;
   }
 
   /// Also notes a reading where it is the only one that admits the value.
@@ -251,21 +229,8 @@ class Judge {
     return match != nullptr;
   }
 
-  void fail_element(int64_t element, int component, const Acceptable& acceptable, Number value) {
-    const DType dtype = oracle_.dtype;
-    std::string where;
-    if (count_of(shape()) > 1) where = " at " + to_text(unflatten(element, shape()));
-    if (is_complex(dtype)) where += component == 0 ? " (real part)" : " (imaginary part)";
-    verdict_.kind = Kind::kWrongResult;
-    verdict_.element = element;
-    verdict_.acceptable = to_text(dtype, acceptable) + where;
-    verdict_.actual = to_text(dtype, value) + where;
-    verdict_.summary =
-        fmt::format("gives {} instead of {}", to_text(dtype, value), to_text(dtype, acceptable));
-  }
-
   const Case& case_;
-  const Outcome& outcome_;
+  const Observation& seen_;
   const Policy& policy_;
   const Expectation& oracle_;
   const Expected* literal_;
@@ -283,49 +248,41 @@ std::optional<Kind> kind_named(std::string_view name) {
   return std::nullopt;
 }
 
-bool Policy::allows(const ReadingRef& reading) const {
-  if (like.empty() || !reading) return true;
-  const auto taken = [&](const Reading& candidate) {
-    return std::count(candidate.takers.begin(), candidate.takers.end(), like) != 0;
-  };
-  const std::vector<Reading>& all = reading.rule->readings;
-  return taken(reading.reading()) || std::none_of(all.begin(), all.end(), taken);
-}
-
-Verdict judge(const Case& c, const Outcome& outcome, const Policy& policy) {
-  const Expectation oracle = c.op->expect(c);
-  Verdict by_oracle = Judge(c, outcome, policy, oracle, nullptr).run();
+Verdict judge(const Case& c, const Observation& seen, const Policy& policy) {
+  const Expectation oracle = c.op->expect(c, policy);
+  Verdict by_oracle = Judge(c, seen, policy, oracle, nullptr).run();
   if (c.expect.empty() || by_oracle.kind == Kind::kUnsupported) return by_oracle;
 
-  // Of several failed alternatives, the one of the outcome's own sort says most.
+  // Of several failed alternatives, the one of the observation's own sort says most.
   std::optional<Verdict> by_file;
   for (const Expected& expected : c.expect) {
-    Verdict verdict = Judge(c, outcome, policy, oracle, &expected).run();
+    Verdict verdict = Judge(c, seen, policy, oracle, &expected).run();
     const bool passed = !verdict.failed();
-    const bool same_sort = expected.error.has_value() == (outcome.status == Status::kRejected);
+    const bool same_sort = expected.error.has_value() == (seen.ending == Ending::kRejected);
     if (!by_file || passed || same_sort) by_file = std::move(verdict);
     if (passed) break;
   }
   if (by_oracle.failed() && !by_file->failed() && !policy.like.empty()) {
     // The file lists every reading, and --like narrows them.
-    if (!Judge(c, outcome, {}, oracle, nullptr).run().failed()) return by_oracle;
+    if (!Judge(c, seen, {}, oracle, nullptr).run().failed()) return by_oracle;
   }
   by_file->oracle_disagrees = by_file->failed() != by_oracle.failed();
   by_file->readings = std::move(by_oracle.readings);
   return std::move(*by_file);
 }
 
-Terms terms_of(const Case& c, const Policy& policy, const std::vector<int64_t>& elements) {
-  const Expectation oracle = c.op->expect(c);
-  const Outcome none;
-  Terms terms{.dtype = oracle.dtype};
+Terms terms_of(const Case& c, const Policy& policy, const std::vector<int64_t>& elements,
+               size_t output) {
+  const Expectation oracle = c.op->expect(c, policy);
+  const Observation none;
+  Terms terms{.dtype = oracle.outputs[output].dtype};
   // A file lists every reading, and only the oracle can tell which of them --like means.
   if (c.expect.empty() || !policy.like.empty()) {
-    Judge(c, none, policy, oracle, nullptr).widen(terms, elements);
+    Judge(c, none, policy, oracle, nullptr).widen(terms, elements, output);
     return terms;
   }
   for (const Expected& expected : c.expect) {
-    Judge(c, none, policy, oracle, &expected).widen(terms, elements);
+    Judge(c, none, policy, oracle, &expected).widen(terms, elements, output);
   }
   return terms;
 }

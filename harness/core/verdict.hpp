@@ -1,9 +1,11 @@
 #pragma once
 
+// The difference between an Expectation and an Observation. report/wording.hpp puts it in words.
+
+#include <compare>
 #include <string>
 
 #include "core/operation.hpp"
-#include "core/outcome.hpp"
 
 namespace tensorvet {
 
@@ -12,45 +14,80 @@ namespace tensorvet {
 enum class Kind : uint8_t {
   kPassed, kUnsupported,
   kWrongResult, kWrongRejection, kMissingError, kWrongError, kMemory, kCrash, kTimeout,
-  kDisagreement
+  kDisagreement, kProtocol
 };
 // clang-format on
-inline constexpr int kKinds = 10;
 std::string_view name_of(Kind kind);
 std::optional<Kind> kind_named(std::string_view name);
 
+enum class Mismatch : uint8_t {
+  kNone,
+  /// The observation has a Fault.
+  kFault,
+  kDeletedTwice,
+  kRejectsValid,
+  kWrongErrorClass,
+  kNoMessage,
+  kAcceptsInvalid,
+  kNoOutput,
+  kWrongShape,
+  kWrongDType,
+  kUnreadable,
+  kWrongValue,
+  /// It calls a case unsupported that it has answered before.
+  kWithdrawn,
+  /// Under --agree: it takes the first of Verdict::readings, and another implementation the second.
+  kOtherReading
+};
+
+/// Why a case was not judged.
+struct Excuse {
+  enum class Type : uint8_t {
+    /// The implementation answered "unsupported", and `subject` is its message.
+    kSaysSo,
+    /// The feature `subject` is outside its declaration.
+    kUndeclared,
+    /// It refused a value of the feature `subject`, which it need not have.
+    kLacksOptional,
+    kHostMemory,
+    kDeviceMemory
+  };
+  Type type = Type::kSaysSo;
+  std::string subject;
+  /// For kHostMemory: how many it needs.
+  int64_t bytes = 0;
+
+  bool was_sent() const { return type != Type::kUndeclared && type != Type::kHostMemory; }
+  auto operator<=>(const Excuse&) const = default;
+};
+
 struct Verdict {
   Kind kind = Kind::kPassed;
-  /// What went wrong in one line, or what is unsupported.
-  std::string summary;
-  std::string acceptable;
-  std::string actual;
-  /// The first wrong element, in row-major order of the output.
+  Mismatch mismatch = Mismatch::kNone;
+  Excuse excuse;
+
+  /// The output that is wrong, and its first wrong element in row-major order.
+  size_t output = 0;
   std::optional<int64_t> element;
-  /// The case file's `expect` and the oracle judge this outcome differently.
+  int component = 0;
+  Number value = 0;
+  Acceptable acceptable;
+  /// The case file's `expect` and the oracle judge this observation differently.
   bool oracle_disagrees = false;
 
-  /// The readings of open rules that this outcome shows.
+  /// The readings of open rules that the observation shows.
   std::vector<ReadingRef> readings;
   int64_t elements_judged = 0;
   int64_t elements_free = 0;
 
+  static Verdict excused(Excuse why) { return {Kind::kUnsupported, {}, std::move(why)}; }
   bool failed() const { return kind > Kind::kUnsupported; }
 };
 
-struct Policy {
-  /// Pins each open rule to the reading of this library, where it is known to take one.
-  std::string like;
-  /// The `op.key` of each feature that the implementation declares limits for.
-  std::vector<std::string> declared;
+/// Judges an observation against the case's `expect`, or against the oracle where there is none.
+Verdict judge(const Case& c, const Observation& observation, const Policy& policy = {});
 
-  bool allows(const ReadingRef& reading) const;
-};
-
-/// Judges an outcome against the case's `expect`, or against the oracle where there is none.
-Verdict judge(const Case& c, const Outcome& outcome, const Policy& policy = {});
-
-/// What judge() accepts, for a check that runs without the harness.
+/// What judge() accepts of one output, for a reader or for a check that runs without the harness.
 struct Terms {
   /// The classes with which the case may be rejected.
   ErrorSet errors = 0;
@@ -60,6 +97,7 @@ struct Terms {
   /// For each component of each element that was asked for. Alternatives are merged.
   std::vector<Acceptable> values;
 };
-Terms terms_of(const Case& c, const Policy& policy, const std::vector<int64_t>& elements = {});
+Terms terms_of(const Case& c, const Policy& policy, const std::vector<int64_t>& elements = {},
+               size_t output = 0);
 
 }  // namespace tensorvet

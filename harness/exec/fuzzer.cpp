@@ -1,8 +1,7 @@
 #include "exec/fuzzer.hpp"
 
-#include <cstring>
-
 #include "core/error.hpp"
+#include "core/text.hpp"
 
 namespace tensorvet {
 namespace {
@@ -18,11 +17,16 @@ Fuzzer::Fuzzer(const Launch& launch, std::function<bool()> cancelled)
   advance(std::nullopt);
   if (alive_) return;
   throw SetupError("cannot fuzz " + launch.spec + ": " + launch.command[0] + " " +
-                   process_.ending() + " while starting\n" + process_.output());
+                   death_text(process_.death().fault) + " while starting\n" + process_.output());
 }
 
 std::vector<uint8_t> Fuzzer::input() const {
   return {link_.input, link_.input + std::min(link_.size, sizeof link_.input)};
+}
+
+void Fuzzer::replace_input(std::span<const uint8_t> bytes) {
+  link_.size = bytes.size();
+  std::copy(bytes.begin(), bytes.end(), link_.input);
 }
 
 /// Waits for the next input, or for the target's end. Returns false if the time runs out first.
@@ -31,6 +35,7 @@ bool Fuzzer::advance(std::optional<double> timeout) {
   for (double waited = 0;; waited += kPollMilliseconds / 1000.0) {
     if (const std::optional<Signal> signal = process_.wait(kPollMilliseconds)) {
       alive_ = signal == Signal::kReady;
+      if (!alive_ && (process_.pass_on_outside_signal() || cancelled_())) throw Cancelled{};
       return true;
     }
     if (cancelled_()) throw Cancelled{};
@@ -44,16 +49,17 @@ void Fuzzer::skip() {
   advance(std::nullopt);
 }
 
-Verdict Fuzzer::run(const Case& c, double timeout) {
+Trial Fuzzer::run(const Case& c, const Policy& policy, double timeout) {
   process_.tidy(0);
   link_.skip = link_.judged = false;
   process_.send(Signal::kBatch);
-  if (!advance(timeout)) return judge(c, {.status = Status::kTimedOut, .message = "hangs"});
-  if (link_.judged) return link_.get(*c.op);
-  const Shared& shared = process_.shared();
-  const std::string fault(shared.fault, strnlen(shared.fault, sizeof shared.fault));
-  if (!fault.empty()) return judge(c, {.status = Status::kMemoryFault, .message = fault});
-  return judge(c, {.status = Status::kCrashed, .message = process_.ending()});
+  const bool answered = advance(timeout);
+  if (link_.judged && alive_) return link_.get(c, policy);
+  Trial trial{c};
+  trial.observation = answered ? process_.death()
+                               : Observation::of({.type = Fault::Type::kHang, .seconds = timeout});
+  trial.verdict = judge(c, trial.observation, policy);
+  return trial;
 }
 
 }  // namespace tensorvet

@@ -16,10 +16,12 @@ class Fuzzer {
   bool alive() const { return alive_; }
   std::vector<uint8_t> input() const;
 
+  /// Has it run this input in place of its own.
+  void replace_input(std::span<const uint8_t> bytes);
   void skip();
   /// Lets it run the input, which stands for `c`. Its death, and silence for `timeout` seconds, are
   /// verdicts too.
-  Verdict run(const Case& c, double timeout);
+  Trial run(const Case& c, const Policy& policy, double timeout);
 
  private:
   bool advance(std::optional<double> timeout);

@@ -6,9 +6,9 @@
 // waits for Signal::kBatch. So the engine always knows the input at hand, whatever kills the
 // target, and can hold the target still or steer it away from a fault that is already found.
 
-#include <algorithm>
+#include <stdexcept>
 
-#include "core/verdict.hpp"
+#include "core/probe.hpp"
 #include "exec/wire.hpp"
 
 namespace tensorvet {
@@ -41,18 +41,33 @@ struct FuzzerLink {
 
   /// Whether the input that the engine last let run has a verdict, which the rest then holds.
   std::atomic<bool> judged;
-  Kind kind;
+  bool passed;
   int64_t elements_judged;
   int64_t elements_free;
-  char summary[256];
+  /// Of a failure: which of the input's calls it was, counted from the last, and where.
+  bool earlier_call;
+  Placement placement;
   /// For each of the operation's rules, one bit for each reading that was shown.
   uint8_t readings[FeatureSet().size()];
 
-  void put(const Operation& op, const Verdict& verdict) {
-    kind = verdict.kind;
+  /// What a call did that did not pass, encoded.
+  std::byte observation[size_t{1} << 28];
+
+  void put(const Case& c, const Trial& trial) {
+    const Operation& op = *c.op;
+    const Verdict& verdict = trial.verdict;
+    passed = verdict.kind == Kind::kPassed;
     elements_judged = verdict.elements_judged;
     elements_free = verdict.elements_free;
-    summary[verdict.summary.copy(summary, sizeof summary - 1)] = '\0';
+    earlier_call = trial.failed() && trial.c.after.size() != c.after.size();
+    placement = trial.placement;
+    std::span<std::byte> area(observation);
+    if (trial.failed()) write(area, trial.observation);
+    if (verdict.kind == Kind::kUnsupported) {
+      const bool refused = verdict.excuse.type == Excuse::Type::kLacksOptional;
+      write(area, Observation{.ending = refused ? Ending::kRejected : Ending::kUnsupported,
+                              .message = verdict.excuse.subject});
+    }
     for (size_t i = 0; i < op.spec().rules.size(); ++i) {
       readings[i] = 0;
       for (const ReadingRef& reading : verdict.readings) {
@@ -63,18 +78,29 @@ struct FuzzerLink {
   }
 
   /// A stray write in the target can land here, so nothing is taken on trust.
-  Verdict get(const Operation& op) const {
-    Verdict verdict{.kind = std::min(kind, Kind::kCrash),
-                    .summary = {summary, std::find(summary, std::end(summary), '\0')},
-                    .elements_judged = elements_judged,
-                    .elements_free = elements_free};
+  Trial get(const Case& c, const Policy& policy) {
+    Trial trial{earlier_call && !c.after.empty() ? c.after.back() : c, placement};
+    if (!passed) {
+      std::span<std::byte> area(observation);
+      try {
+        read(area, trial.observation);
+      } catch (const std::length_error&) {
+        trial.observation = Observation::of({Fault::Type::kOverwritesHarness});
+      }
+      trial.verdict = judge(trial.c, trial.observation, policy);
+      return trial;
+    }
+    const Operation& op = *c.op;
+    Verdict& verdict = trial.verdict;
+    verdict.elements_judged = elements_judged;
+    verdict.elements_free = elements_free;
     for (size_t i = 0; i < op.spec().rules.size(); ++i) {
       const Rule* const rule = op.spec().rules[i];
       for (size_t index = 0; index < rule->readings.size(); ++index) {
         if (readings[i] >> index & 1) verdict.readings.push_back({rule, index});
       }
     }
-    return verdict;
+    return trial;
   }
 };
 

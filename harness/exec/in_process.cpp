@@ -22,22 +22,29 @@ const std::string* InProcess::excluded(const Case& c) const {
   return support_.declared().empty() ? nullptr : support_.excluded(*c.op, c.op->features(c));
 }
 
-const Outcome& InProcess::call(const Case& c, Placement placement) {
+const Observation& InProcess::call(const Case& c, Placement placement) {
   request_ = make_request(c, placement);
   return invoker_.invoke(request_);
 }
 
-Verdict InProcess::examine(const Case& c) {
-  if (const std::string* feature = excluded(c)) return {Kind::kUnsupported, *feature};
-  Verdict verdict;
-  for (const bool front : {false, true}) {
-    for (const Case& earlier : c.after) {
-      if (!excluded(earlier)) call(earlier, {front});
-    }
-    verdict = judge(c, call(c, {front}), policy_);
-    if (verdict.kind != Kind::kPassed) break;
+Trial InProcess::examine(const Case& c) {
+  if (const std::string* feature = excluded(c)) {
+    return {.verdict = Verdict::excused({Excuse::Type::kUndeclared, *feature})};
   }
-  return verdict;
+  Trial trial;
+  for (const bool front : {false, true}) {
+    const auto fails = [&](const Case& one) {
+      const Observation& seen = call(one, {front});
+      trial.verdict = judge(one, seen, policy_);
+      if (trial.failed()) trial = {one, {front}, seen, trial.verdict};
+      return trial.failed();
+    };
+    for (const Case& earlier : c.after) {
+      if (!excluded(earlier) && fails(earlier)) return trial;
+    }
+    if (fails(c) || trial.verdict.kind != Kind::kPassed) break;
+  }
+  return trial;
 }
 
 }  // namespace tensorvet

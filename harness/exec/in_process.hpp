@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/failure.hpp"
+#include "core/probe.hpp"
 #include "exec/invoker.hpp"
 #include "exec/loader.hpp"
 #include "exec/support.hpp"
@@ -15,9 +15,11 @@ class InProcess {
   InProcess(const LoadedPlugin& loaded, Operations operations, std::string like = {});
 
   /// Makes one call, without judgement. The result is valid until the next one.
-  const Outcome& call(const Case& c, Placement placement = {});
-  /// Judges a case in both placements, after the calls in its `after`. The first failure counts.
-  Verdict examine(const Case& c);
+  const Observation& call(const Case& c, Placement placement = {});
+  /// Judges a case and the calls in its `after`, in both placements. The first failure counts. Of
+  /// any other trial, only the verdict is filled in.
+  Trial examine(const Case& c);
+  const Policy& policy() const { return policy_; }
 
  private:
   const std::string* excluded(const Case& c) const;

@@ -1,12 +1,8 @@
 #include "exec/invoker.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <cstring>
 #include <utility>
-
-#include "core/text.hpp"
 
 namespace tensorvet {
 namespace {
@@ -21,48 +17,91 @@ std::unique_ptr<CudaDriver> driver_for(const TensorvetPlugin& plugin) {
   return plugin.device_type == kDLCUDA ? std::make_unique<CudaDriver>() : nullptr;
 }
 
+/// Memory that the host can read where it lies.
+bool is_host_memory(DLDeviceType type) {
+  return type == kDLCPU || type == kDLCUDAHost || type == kDLROCMHost || type == kDLCUDAManaged;
+}
+
+bool same_type_and_place(const DLTensor& a, const DLTensor& b) {
+  return a.ndim == b.ndim && std::memcmp(&a.dtype, &b.dtype, sizeof a.dtype) == 0 &&
+         a.device.device_type == b.device.device_type;
+}
+
+bool same_pointers(const DLTensor& a, const DLTensor& b) {
+  return a.data == b.data && a.byte_offset == b.byte_offset && a.shape == b.shape &&
+         a.strides == b.strides;
+}
+
+/// Copies the elements that get judged. `layout` gives their places relative to `data`.
+void collect(const std::byte* data, const Tensor& layout, Output& output) {
+  const auto size = static_cast<int64_t>(size_of(output.dtype));
+  const int64_t count = count_of(layout.shape);
+  const auto append = [&](int64_t at, int64_t elements = 1) {
+    output.values.insert(output.values.end(), data + at * size, data + (at + elements) * size);
+  };
+  if (count > kMaxWholeOutput) {
+    for (const int64_t flat : sample_of(count)) append(layout.locate(flat));
+  } else if (is_dense(layout)) {
+    if (count != 0) append(0, count);
+  } else {
+    for_each_element(layout, append);
+  }
+}
+
+/// An exception that leaves the plug-in is its own crash, and must not pass for the harness's.
+unsigned call_plugin(const TensorvetPlugin& plugin, const TensorvetCall& call) noexcept {
+  return static_cast<unsigned>(plugin.call(&call));
+}
+
 }  // namespace
 
-Invoker::Invoker(const TensorvetPlugin& plugin)
-    : plugin_(plugin), driver_(driver_for(plugin)), output_slot_(driver_.get()) {}
+Invoker::Invoker(const TensorvetPlugin& plugin) : plugin_(plugin), driver_(driver_for(plugin)) {
+  // A limit on address space then shows before any call.
+  constexpr size_t kUsualTensors = 3;
+  slot(kUsualTensors - 1);
+}
 
 Invoker& Invoker::of(const TensorvetCall* call) {
   return *reinterpret_cast<const Call*>(call)->invoker;
 }
 
-const Outcome& Invoker::invoke(const Request& request) {
+Slot& Invoker::slot(size_t tensor) {
+  while (slots_.size() <= tensor) slots_.emplace_back(driver_.get());
+  return slots_[tensor];
+}
+
+const Observation& Invoker::invoke(const Request& request) {
   request_ = &request;
   try {
     call_once(request.placement);
-    if (outcome_.status == Status::kOk && output_) {
-      collect(output_slot_.data(), {.shape = {count_of(outcome_.shape)}, .strides = {1}});
-      find_unwritten();
-    }
-    for (Slot& slot : input_slots_) slot.release();
-    output_slot_.release();
+    if (seen_.ending == Ending::kReturned) find_unwritten();
+    for (Slot& slot : slots_) slot.release();
   } catch (const CudaError& error) {
     spoiled_ = !error.is_out_of_memory();
-    fail(error.is_bad_access() ? Status::kMemoryFault : Status::kCrashed,
-         fmt::format("fails on the device: {}", error.what()));
-    if (!spoiled_) fail(Status::kUnsupported, "needs more device memory than is free");
+    fail({error.is_bad_access() ? Fault::Type::kDeviceAccess : Fault::Type::kDeviceError});
+    seen_.message = error.what();
+    if (!spoiled_) seen_.ending = Ending::kNoDeviceMemory;
   }
-  return outcome_;
+  return seen_;
 }
 
-void Invoker::fail(Status status, std::string message) {
-  outcome_.status = status;
-  outcome_.message = std::move(message);
+void Invoker::fail(const Fault& fault) {
+  seen_.ending = Ending::kFaulted;
+  seen_.fault = fault;
 }
 
 void Invoker::prepare(Placement placement) {
   const Request& request = *request_;
   placement_ = placement;
-  outcome_.error = ErrorClass::kAny;
-  outcome_.has_output = output_refused_ = false;
-  outcome_.message.clear();
-  outcome_.shape.clear();
-  outcome_.values.clear();
-  output_.reset();
+  seen_.error = ErrorClass::kAny;
+  seen_.message.clear();
+  seen_.exception.clear();
+  seen_.outputs.resize(request.outputs);
+  outputs_given_ = 0;
+  output_refused_ = false;
+  misuse_.reset();
+  allocated_.clear();
+  allocated_.reserve(request.outputs);  // The plug-in holds pointers into it.
 
   attributes_.clear();
   for (const Attribute& attribute : request.attributes) {
@@ -71,9 +110,9 @@ void Invoker::prepare(Placement placement) {
   }
   inputs_.clear();
   for (size_t i = 0; i < request.inputs.size(); ++i) {
-    if (i == input_slots_.size()) input_slots_.emplace_back(driver_.get());
-    inputs_.push_back(input_slots_[i].stage_input(request.inputs[i], placement));
+    inputs_.push_back(slot(i).stage_input(request.inputs[i], placement));
   }
+  original_inputs_ = inputs_;
 
   call_ = {{.size = sizeof(TensorvetCall),
             .op = request.op.c_str(),
@@ -89,12 +128,11 @@ void Invoker::prepare(Placement placement) {
   };
   call_.call.set_error = [](const TensorvetCall* call, TensorvetErrorClass error,
                             const char* message) {
-    Outcome& outcome = of(call).outcome_;
+    Observation& seen = of(call).seen_;
     // A class from a newer header says nothing that this harness could check.
     const bool known = static_cast<unsigned>(error) < kErrorClasses;
-    outcome.error = known ? static_cast<ErrorClass>(error) : ErrorClass::kAny;
-    outcome.message.assign(message ? message : "",
-                           message ? strnlen(message, kMaxMessageBytes) : 0);
+    seen.error = known ? static_cast<ErrorClass>(error) : ErrorClass::kAny;
+    seen.message.assign(message ? message : "", message ? strnlen(message, kMaxMessageBytes) : 0);
   };
   if (request.capsule == CallPlan::Capsule::kVersioned) {
     call_.call.managed_versioned = handover_.versioned(inputs_[0], request.deleter);
@@ -105,132 +143,173 @@ void Invoker::prepare(Placement placement) {
 
 void Invoker::call_once(Placement placement) {
   prepare(placement);
-  const auto status = static_cast<unsigned>(plugin_.call(&call_.call));
+  const unsigned status = call_plugin(plugin_, call_.call);
   if (callback_error_) std::rethrow_exception(std::exchange(callback_error_, nullptr));
   if (driver_) driver_->synchronize();
-  outcome_.status = static_cast<Status>(std::min<unsigned>(status, TENSORVET_INTERNAL_ERROR));
-  if (output_refused_) {
-    outcome_.status = Status::kOk;  // So that the shape it asked for is what gets judged.
-  } else if (status > TENSORVET_INTERNAL_ERROR) {
-    outcome_.message = fmt::format("returns the invalid status {}", status);
-  } else if (status == TENSORVET_INTERNAL_ERROR) {
-    outcome_.message.insert(0, outcome_.message.empty() ? "reports an internal error" : "fails: ");
-  } else if (status == TENSORVET_UNSUPPORTED && outcome_.message.empty()) {
-    outcome_.message = "not implemented";
-  }
+  seen_.outputs.resize(outputs_given_);
+  handover_.take_events(seen_.events);
+  conclude(status);
   inspect();
+  if (seen_.ending != Ending::kReturned) return;
+  for (const Allocated& allocated : allocated_) {
+    Output& output = seen_.outputs[allocated.index];
+    collect(slot(inputs_.size() + allocated.index).data(),
+            {.shape = {count_of(output.shape)}, .strides = {1}}, output);
+  }
+}
+
+void Invoker::conclude(unsigned status) {
+  const bool set_error = seen_.error != ErrorClass::kAny || !seen_.message.empty();
+  if (misuse_) return fail(*misuse_);
+  // Where its output was refused, the shape that it asked for is what gets judged.
+  if (output_refused_ || (status == TENSORVET_OK && !set_error)) {
+    seen_.ending = Ending::kReturned;
+  } else if (status == TENSORVET_OK) {
+    fail({Fault::Type::kErrorWithSuccess});
+  } else if (status == TENSORVET_REJECTED) {
+    seen_.ending = Ending::kRejected;
+  } else if (status == TENSORVET_UNSUPPORTED) {
+    seen_.ending = Ending::kUnsupported;
+  } else if (status == TENSORVET_INTERNAL_ERROR) {
+    fail({Fault::Type::kInternalError});
+  } else {
+    fail({Fault::Type::kInvalidStatus, status});
+  }
 }
 
 void Invoker::inspect() {
-  std::string fault;
-  if (handover_.take_double_deletion()) fault = "runs a tensor's deleter more than once";
-  for (size_t i = 0; i < inputs_.size() && fault.empty(); ++i) {
-    fault = input_slots_[i].inspect(request_->input_names[i]);
+  const auto is_damaged = [&](size_t tensor, bool changed, Fault::Type if_changed) {
+    std::optional<Fault> fault = slot(tensor).inspect();
+    if (!fault && changed) fault = {if_changed};
+    if (!fault) return false;
+    fault->tensor = tensor;
+    fail(*fault);
+    return true;
+  };
+  for (size_t i = 0; i < inputs_.size(); ++i) {
+    const DLTensor& before = original_inputs_[i];
+    const bool same = same_type_and_place(inputs_[i], before) && same_pointers(inputs_[i], before);
+    if (is_damaged(i, !same, Fault::Type::kChangedDescriptor)) return;
   }
-  if (fault.empty() && output_) fault = output_slot_.inspect("the output");
-  if (!fault.empty()) fail(Status::kMemoryFault, std::move(fault));
+  for (const Allocated& output : allocated_) {
+    const bool same = same_type_and_place(output.given, output.original);
+    if (is_damaged(inputs_.size() + output.index, !same, Fault::Type::kReplacedOutput)) return;
+  }
 }
 
-std::optional<int64_t> Invoker::first_poisoned(Placement placement, int64_t from) const {
-  const uint8_t poison = Slot::output_poison(placement);
-  const size_t size = size_of(outcome_.dtype);
-  const std::byte* const data = output_slot_.data();
-  const size_t end = static_cast<size_t>(count_of(outcome_.shape)) * size;
-  for (size_t at = static_cast<size_t>(from) * size; at < end;) {
+std::vector<int64_t> Invoker::poisoned_elements(const Allocated& allocated) {
+  constexpr size_t kMaxSuspects = 1 << 20;
+  const Output& output = seen_.outputs[allocated.index];
+  const uint8_t poison = Slot::output_poison(placement_);
+  const size_t size = size_of(output.dtype);
+  const std::byte* const data = slot(inputs_.size() + allocated.index).data();
+  const size_t end = static_cast<size_t>(count_of(output.shape)) * size;
+  std::vector<int64_t> found;
+  for (size_t at = 0; at < end && found.size() < kMaxSuspects; at += size) {
     const void* const hit = std::memchr(data + at, poison, end - at);
     if (!hit) break;
     at = static_cast<size_t>(static_cast<const std::byte*>(hit) - data) / size * size;
-    if (!first_other_than(data + at, size, poison)) return at / size;
-    at += size;
+    if (!first_other_than(data + at, size, poison)) found.push_back(at / size);
   }
-  return std::nullopt;
+  return found;
 }
 
 /// An element that still holds poison may have been given that very value. Only if it holds the
 /// other poison after a second call was it left unwritten.
 void Invoker::find_unwritten() {
-  constexpr size_t kMaxSuspects = 1 << 20;
-  std::vector<int64_t> suspects;
-  for (auto at = first_poisoned(placement_, 0); at && suspects.size() < kMaxSuspects;
-       at = first_poisoned(placement_, *at + 1)) {
-    suspects.push_back(*at);
+  std::vector<std::pair<size_t, std::vector<int64_t>>> suspects;
+  for (size_t i = 0; i < allocated_.size(); ++i) {
+    std::vector<int64_t> found = poisoned_elements(allocated_[i]);
+    if (!found.empty()) suspects.emplace_back(i, std::move(found));
   }
   if (suspects.empty()) return;
-  Outcome first = std::move(outcome_);
+  Observation first = std::move(seen_);
   call_once({placement_.front, !placement_.other_poison});
-  if (outcome_.status == Status::kMemoryFault) return;
-  const bool comparable = outcome_.status == Status::kOk && output_ &&
-                          outcome_.shape == first.shape &&
-                          size_of(outcome_.dtype) == size_of(first.dtype);
-  outcome_ = std::move(first);
-  const size_t size = size_of(outcome_.dtype);
-  std::erase_if(suspects, [&](int64_t at) {
-    return !comparable || first_other_than(output_slot_.data() + static_cast<size_t>(at) * size,
-                                           size, Slot::output_poison(placement_));
-  });
-  if (suspects.empty()) return;
-  fail(Status::kMemoryFault,
-       fmt::format("leaves output element {} of {} unwritten",
-                   to_text(unflatten(suspects[0], outcome_.shape)), to_text(outcome_.shape)));
+  const auto alike = [](const Output& a, const Output& b) {
+    return a.shape == b.shape && size_of(a.dtype) == size_of(b.dtype);
+  };
+  const bool comparable =
+      seen_.ending == Ending::kReturned && std::ranges::equal(first.outputs, seen_.outputs, alike);
+  // If the second call went another way, that is the one to judge.
+  if (!comparable && seen_.ending != Ending::kUnsupported) return;
+  first.events.insert(first.events.end(), seen_.events.begin(), seen_.events.end());
+  seen_ = std::move(first);
+  for (const auto& [i, elements] : suspects) {
+    if (!comparable || i >= allocated_.size()) return;
+    const Allocated& output = allocated_[i];
+    const size_t tensor = inputs_.size() + output.index;
+    const size_t size = size_of(seen_.outputs[output.index].dtype);
+    for (const int64_t at : elements) {
+      const std::byte* const element = slot(tensor).data() + static_cast<size_t>(at) * size;
+      if (first_other_than(element, size, Slot::output_poison(placement_))) continue;
+      const bool replaced = output.given.data != output.original.data;
+      return fail({.type = replaced ? Fault::Type::kReplacedOutput : Fault::Type::kUnwritten,
+                   .tensor = tensor,
+                   .offset = at});
+    }
+  }
 }
 
-/// Records an output's type and shape. Returns its size in bytes, unless that is absurd.
+/// Records the next output's type and shape. Returns its size in bytes, unless that is absurd.
 std::optional<size_t> Invoker::accept_output(DLDataType dtype, int32_t ndim, const int64_t* shape) {
+  if (outputs_given_ == request_->outputs) {
+    // It takes the place of the last one, so that the plug-in can finish.
+    misuse_ = {Fault::Type::kExtraOutput};
+    --outputs_given_;
+    std::erase_if(allocated_, [&](const Allocated& old) { return old.index == outputs_given_; });
+  }
   const bool readable = ndim >= 0 && static_cast<size_t>(ndim) <= kMaxRank && (shape || ndim == 0);
-  outcome_.has_output = true;
-  outcome_.dtype = dtype;
-  outcome_.shape = readable ? Dims(shape, shape + ndim) : Dims{-1};
-  const std::optional<int64_t> count = checked_count(outcome_.shape);
+  Output& output = seen_.outputs[outputs_given_++];
+  output.dtype = dtype;
+  output.shape = readable ? Dims(shape, shape + ndim) : Dims{-1};
+  output.values.clear();
+  const std::optional<int64_t> count = checked_count(output.shape);
   const auto size = static_cast<int64_t>(size_of(dtype));
   const int64_t limit = std::min(request_->output_bytes + kOutputSlackBytes, kMaxSpanBytes);
-  output_refused_ = !count || size == 0 || size > 16 || *count > limit / size;
-  if (output_refused_) return std::nullopt;
-  return *count * size;
+  if (count && size != 0 && size <= 16 && *count <= limit / size) return *count * size;
+  output_refused_ = true;
+  return std::nullopt;
 }
 
 DLTensor* Invoker::allocate_output(DLDataType dtype, int32_t ndim, const int64_t* shape) {
-  output_.reset();
   try {
     const std::optional<size_t> size = accept_output(dtype, ndim, shape);
-    if (size) output_ = output_slot_.stage_output(dtype, outcome_.shape, *size, placement_);
+    if (!size) return nullptr;
+    const size_t index = outputs_given_ - 1;
+    const DLTensor tensor = slot(inputs_.size() + index)
+                                .stage_output(dtype, seen_.outputs[index].shape, *size, placement_);
+    return &allocated_.emplace_back(Allocated{index, tensor, tensor}).given;
   } catch (...) {
     callback_error_ = std::current_exception();  // It must not unwind through the plug-in.
-  }
-  return output_ ? &*output_ : nullptr;
-}
-
-/// Copies the elements that get judged. `layout` gives their places relative to `data`.
-void Invoker::collect(const std::byte* data, const Tensor& layout) {
-  const auto size = static_cast<int64_t>(size_of(outcome_.dtype));
-  const int64_t count = count_of(layout.shape);
-  Bytes& values = outcome_.values;
-  values.clear();
-  const auto append = [&](int64_t at, int64_t elements = 1) {
-    values.insert(values.end(), data + at * size, data + (at + elements) * size);
-  };
-  if (count > kMaxWholeOutput) {
-    for (const int64_t flat : sample_of(count)) append(layout.locate(flat));
-  } else if (is_dense(layout)) {
-    if (count != 0) append(0, count);
-  } else {
-    for_each_element(layout, append);
+    return nullptr;
   }
 }
 
 void Invoker::deliver(const DLTensor& result) {
   try {
     if (!accept_output(result.dtype, result.ndim, result.shape)) return;
-    Tensor layout{.shape = outcome_.shape, .strides = dense_strides(outcome_.shape)};
+    Output& output = seen_.outputs[outputs_given_ - 1];
+    const DLDeviceType device = result.device.device_type;
+    if (!is_host_memory(device) && !(device == kDLCUDA && driver_)) {
+      misuse_ = {Fault::Type::kForeignDevice, device};
+      return;
+    }
+    Tensor layout{.shape = output.shape, .strides = dense_strides(output.shape)};
     if (layout.empty()) return;
     if (result.strides) layout.strides.assign(result.strides, result.strides + result.ndim);
-    const std::byte* const first = static_cast<const std::byte*>(result.data) + result.byte_offset;
-    if (result.device.device_type != kDLCUDA || !driver_) return collect(first, layout);
     const auto size = static_cast<int64_t>(size_of(result.dtype));
-    const Reach reach = reach_of(layout).value();
-    Bytes copy(static_cast<size_t>((reach.high - reach.low + 1) * size));
+    const std::optional<Reach> reach = reach_of(layout);
+    const int64_t farthest = 2 * kMaxSpanBytes / size;
+    if (!result.data || !reach || reach->high > farthest || reach->low < -farthest) {
+      misuse_ = {Fault::Type::kUnreachableResult};
+      return;
+    }
+    const std::byte* const first = static_cast<const std::byte*>(result.data) + result.byte_offset;
+    if (is_host_memory(device)) return collect(first, layout, output);
+    Bytes copy(static_cast<size_t>((reach->high - reach->low + 1) * size));
     driver_->synchronize();
-    driver_->download(copy.data(), first + reach.low * size, copy.size());
-    collect(copy.data() - reach.low * size, layout);
+    driver_->download(copy.data(), first + reach->low * size, copy.size());
+    collect(copy.data() - reach->low * size, layout, output);
   } catch (...) {
     callback_error_ = std::current_exception();
   }
@@ -241,12 +320,16 @@ void* Invoker::export_input(size_t index, bool versioned) {
   return handover_.legacy(inputs_[index], request_->deleter);
 }
 
-bool Invoker::describe_fault(const void* address, char* text, size_t capacity) const {
-  for (size_t i = 0; i < inputs_.size(); ++i) {
-    const char* const name = request_->input_names[i].c_str();
-    if (input_slots_[i].describe_fault(address, name, text, capacity)) return true;
+std::optional<Fault> Invoker::fault_at(const void* address) const {
+  for (size_t i = 0; i < slots_.size(); ++i) {
+    std::optional<Fault> fault = slots_[i].fault_at(address);
+    if (!fault) continue;
+    fault->tensor = i;
+    // A slot that this call does not use holds what an earlier one left.
+    if (i >= inputs_.size() + outputs_given_) fault->type = Fault::Type::kWildAccess;
+    return fault;
   }
-  return output_slot_.describe_fault(address, "the output", text, capacity);
+  return std::nullopt;
 }
 
 }  // namespace tensorvet

@@ -15,16 +15,17 @@ namespace tensorvet {
 /// process down, so this runs in a worker, or under libFuzzer.
 class Invoker {
  public:
-  /// Throws CudaError if the plug-in needs a device and there is none.
+  /// Throws CudaError if the plug-in needs a device and there is none, and SetupError for want of
+  /// address space.
   explicit Invoker(const TensorvetPlugin& plugin);
 
-  /// The result is valid until the next call.
-  const Outcome& invoke(const Request& request);
+  /// The result is valid until the next call. Throws if the harness itself runs out of room.
+  const Observation& invoke(const Request& request);
 
   /// Whether the device is in a state that only a new process mends.
   bool spoiled() const { return spoiled_; }
-  /// Describes a faulting address, if it is near a tensor. Safe in a signal handler.
-  bool describe_fault(const void* address, char* text, size_t capacity) const;
+  /// What an access at this address is, if it is near a tensor. Safe in a signal handler.
+  std::optional<Fault> fault_at(const void* address) const;
 
   // For hosts of other languages, whose functions take and return whole objects.
 
@@ -32,8 +33,10 @@ class Invoker {
   static Invoker& of(const TensorvetCall* call);
   /// A new managed tensor for an input: a DLManagedTensorVersioned, or else a DLManagedTensor.
   void* export_input(size_t index, bool versioned);
-  /// Takes a copy of `result`, which may be strided or on the device, as the call's output.
+  /// Takes a copy of `result`, which may be strided or on the device, as the call's next output.
   void deliver(const DLTensor& result);
+  /// Notes the type of the exception that ends the call.
+  void name_exception(const char* type) { seen_.exception = type; }
 
  private:
   struct Call {
@@ -41,20 +44,28 @@ class Invoker {
     Invoker* invoker;
   };
 
+  /// An output that allocate_output() has handed out, and how it looked then.
+  struct Allocated {
+    size_t index;
+    DLTensor given;
+    DLTensor original;
+  };
+
+  Slot& slot(size_t tensor);
   void call_once(Placement placement);
   void prepare(Placement placement);
+  void conclude(unsigned status);
   void inspect();
-  std::optional<int64_t> first_poisoned(Placement placement, int64_t from) const;
+  std::vector<int64_t> poisoned_elements(const Allocated& output);
   void find_unwritten();
   std::optional<size_t> accept_output(DLDataType dtype, int32_t ndim, const int64_t* shape);
   DLTensor* allocate_output(DLDataType dtype, int32_t ndim, const int64_t* shape);
-  void collect(const std::byte* data, const Tensor& layout);
-  void fail(Status status, std::string message);
+  void fail(const Fault& fault);
 
   const TensorvetPlugin& plugin_;
   std::unique_ptr<CudaDriver> driver_;
-  std::deque<Slot> input_slots_;
-  Slot output_slot_;
+  /// Numbered as Fault::tensor is.
+  std::deque<Slot> slots_;
   Handover handover_;
   bool spoiled_ = false;
 
@@ -64,10 +75,13 @@ class Invoker {
   Call call_{};
   std::vector<TensorvetAttribute> attributes_;
   std::vector<DLTensor> inputs_;
-  std::optional<DLTensor> output_;
+  std::vector<DLTensor> original_inputs_;
+  std::vector<Allocated> allocated_;
+  size_t outputs_given_ = 0;
   bool output_refused_ = false;
+  std::optional<Fault> misuse_;
   std::exception_ptr callback_error_;
-  Outcome outcome_;
+  Observation seen_;
 };
 
 }  // namespace tensorvet

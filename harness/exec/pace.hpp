@@ -13,20 +13,23 @@ class Pace {
  public:
   /// Notes `calls` that finished, of which one took `seconds` and the others next to nothing.
   void add(int64_t calls, double seconds) {
-    if (calls_ == 0) warm_up_ = seconds;
     calls_ += calls;
     if (seconds < kUnit) return;
     ++slow_[std::min(static_cast<size_t>(std::ilogb(seconds / kUnit)), slow_.size() - 1)];
   }
 
-  /// Seconds within which the first call, and nearly all others, have finished.
+  /// Notes one of an operation's first calls, which every new process may have to repeat.
+  void add_warm_up(double seconds) { warm_up_ = std::max(warm_up_, seconds); }
+  double warm_up() const { return warm_up_; }
+
+  /// Seconds within which nearly all calls have finished.
   double usual() const {
     int64_t outliers = 2 + calls_ / 100;
     for (size_t i = slow_.size(); i-- > 0;) {
       outliers -= slow_[i];
-      if (outliers < 0) return std::max(warm_up_, std::ldexp(2 * kUnit, static_cast<int>(i)));
+      if (outliers < 0) return std::ldexp(2 * kUnit, static_cast<int>(i));
     }
-    return warm_up_;
+    return 0;
   }
 
  private:

@@ -5,12 +5,14 @@
 #include <poll.h>
 #include <spawn.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <csignal>
 #include <cstring>
+#include <thread>
 
 #include "core/error.hpp"
 
@@ -23,7 +25,23 @@ constexpr size_t kKeptSharedBytes = size_t{8} << 20;
 
 int checked(int result, const char* action) {
   if (result >= 0) return result;
-  throw SetupError(fmt::format("cannot {} for a worker: {}", action, std::strerror(errno)));
+  const char* hint = "";
+  if (errno == EFBIG)
+    hint = "shared memory counts as a file, though a sparse one; raise `ulimit -f`";
+  if (errno == ENOMEM)
+    hint = "it takes much address space, though little memory; raise `ulimit -v`";
+  throw SetupError(fmt::format("cannot {} for a worker: {}", action, std::strerror(errno)), hint);
+}
+
+bool is_limited(int resource) {
+  rlimit limit{};
+  return getrlimit(resource, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY;
+}
+
+bool has_ended(pid_t pid) {
+  siginfo_t info{};
+  return waitid(P_PID, static_cast<id_t>(pid), &info, WEXITED | WNOHANG | WNOWAIT) != 0 ||
+         info.si_pid != 0;
 }
 
 /// Moves a descriptor above those that a worker's are copied to.
@@ -48,13 +66,10 @@ Process::Process(const std::vector<std::string>& command, bool show_output) {
   log_.fd = out_of_the_way(memfd_create("tensorvet-output", MFD_CLOEXEC));
   fcntl(log_.fd, F_SETFL, O_APPEND);
   checked(ftruncate(memory_.fd, sizeof(Shared)), "size the shared memory");
-  spawn(command, theirs.fd, show_output);
   void* memory = mmap(nullptr, sizeof(Shared), PROT_READ | PROT_WRITE, MAP_SHARED, memory_.fd, 0);
-  if (memory == MAP_FAILED) {
-    end();
-    checked(-1, "map the shared memory");
-  }
-  shared_ = static_cast<Shared*>(memory);
+  if (memory == MAP_FAILED) checked(-1, "map the shared memory");
+  shared_.reset(static_cast<Shared*>(memory));
+  spawn(command, theirs.fd, show_output);
 }
 
 void Process::spawn(const std::vector<std::string>& command, int socket, bool show_output) {
@@ -69,7 +84,12 @@ void Process::spawn(const std::vector<std::string>& command, int socket, bool sh
   // In its own group, a worker does not get the terminal's Ctrl-C, which would look like a crash.
   posix_spawnattr_t attributes;
   posix_spawnattr_init(&attributes);
-  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);
+  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGDEF);
+  sigset_t ignored_here;
+  sigemptyset(&ignored_here);
+  sigaddset(&ignored_here, SIGPIPE);
+  sigaddset(&ignored_here, SIGXFSZ);
+  posix_spawnattr_setsigdefault(&attributes, &ignored_here);
 
   std::vector<char*> arguments(command.size() + 1);
   for (size_t i = 0; i < command.size(); ++i) arguments[i] = const_cast<char*>(command[i].c_str());
@@ -81,17 +101,17 @@ void Process::spawn(const std::vector<std::string>& command, int socket, bool sh
     throw SetupError(fmt::format("cannot run {}: {}", command[0], std::strerror(error)));
 }
 
-Process::~Process() {
-  // An idle worker ends by itself when the socket closes, which lets a tool that watches it report.
-  shutdown(socket_.fd, SHUT_WR);
-  pollfd closing{socket_.fd, POLLIN, 0};
-  if (alive()) poll(&closing, 1, 50);
-  end();
-  munmap(shared_, sizeof(Shared));
-}
+void Process::Unmap::operator()(Shared* shared) const { munmap(shared, sizeof(Shared)); }
+
+Process::~Process() { end(); }
 
 void Process::end() {
+  constexpr int kPollsForKeeper = 10'000;
   if (!alive()) return;
+  shutdown(socket_.fd, SHUT_RDWR);
+  for (int i = 0; i < kPollsForKeeper && shared_->keeper != 0 && !has_ended(pid_); ++i) {
+    std::this_thread::sleep_for(std::chrono::microseconds(300));
+  }
   kill(-pid_, SIGKILL);
   kill(pid_, SIGKILL);
   while (waitpid(pid_, &wait_status_, 0) < 0 && errno == EINTR) {
@@ -111,20 +131,39 @@ std::optional<Signal> Process::wait(int milliseconds) {
   } else {
     if (lseek(log_.fd, 0, SEEK_END) > kMaxLogBytes) tidy(0);
     // A process that the worker started may hold the socket open after the worker's death.
-    siginfo_t info{};
-    waitid(P_PID, static_cast<id_t>(pid_), &info, WEXITED | WNOHANG | WNOWAIT);
-    if (info.si_pid == 0) return std::nullopt;
+    if (!has_ended(pid_)) return std::nullopt;
   }
   end();
   return Signal::kExit;
 }
 
-std::string Process::ending() const {
-  if (WIFEXITED(wait_status_))
-    return fmt::format("exits with status {}", WEXITSTATUS(wait_status_));
-  const int signal = WTERMSIG(wait_status_);
-  const char* const name = sigabbrev_np(signal);
-  return fmt::format("dies of SIG{} ({})", name ? name : "NAL", strsignal(signal));
+Observation Process::death() const {
+  Observation seen = Observation::of(WIFEXITED(wait_status_)
+                                         ? Fault{Fault::Type::kExit, WEXITSTATUS(wait_status_)}
+                                         : Fault{Fault::Type::kSignal, WTERMSIG(wait_status_)});
+  const auto blame = [&](int signal, int resource, const char* flag) {
+    if (!seen.has(Fault::Type::kSignal) || seen.fault.code != signal || !is_limited(resource))
+      return;
+    throw SetupError(fmt::format("a worker has reached the limit of `ulimit {}`", flag),
+                     "raise it");
+  };
+  blame(SIGXFSZ, RLIMIT_FSIZE, "-f");
+  blame(SIGXCPU, RLIMIT_CPU, "-t");
+  if (shared_->keeper == 0 && seen.has(Fault::Type::kExit) &&
+      seen.fault.code == kNoAddressSpaceStatus) {
+    errno = ENOMEM;
+    checked(-1, "map the shared memory");
+  }
+  if (shared_->faulted) seen.fault = shared_->fault;
+  seen.printed = output();
+  return seen;
+}
+
+bool Process::pass_on_outside_signal() const {
+  const int signal = shared_->outside_signal;
+  const bool asked = signal == SIGINT || signal == SIGTERM || signal == SIGHUP;
+  if (asked) std::raise(signal);
+  return asked;
 }
 
 std::string Process::output() const {

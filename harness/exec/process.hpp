@@ -2,6 +2,7 @@
 
 #include <sys/types.h>
 
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -10,7 +11,7 @@
 namespace tensorvet {
 
 /// A spawned worker, in a process group of its own, with the socket and memory that it shares. It
-/// dies with the thread that started it.
+/// ends when that socket closes, and so do all the processes that it has started.
 class Process {
  public:
   /// Its standard output and error are kept, or with `show_output` go to our standard error.
@@ -24,8 +25,10 @@ class Process {
   /// The next signal, or nothing within that time. The process's own end is a kExit too.
   std::optional<Signal> wait(int milliseconds);
   bool alive() const { return pid_ != 0; }
-  /// How the last kExit came about: "dies of SIGSEGV" or "exits with status 3".
-  std::string ending() const;
+  /// How the last kExit came about. Throws SetupError if a limit of this machine was the cause.
+  Observation death() const;
+  /// If someone asked the worker to end, asks this process the same, and returns true.
+  bool pass_on_outside_signal() const;
 
   /// The end of what it has printed.
   std::string output() const;
@@ -38,13 +41,17 @@ class Process {
     ~Descriptor();
   };
 
+  struct Unmap {
+    void operator()(Shared* shared) const;
+  };
+
   void spawn(const std::vector<std::string>& command, int socket, bool show_output);
   void end();
 
   Descriptor socket_;
   Descriptor memory_;
   Descriptor log_;
-  Shared* shared_ = nullptr;
+  std::unique_ptr<Shared, Unmap> shared_;
   pid_t pid_ = 0;
   int wait_status_ = 0;
 };

@@ -14,7 +14,6 @@ namespace tensorvet {
 /// Cases are small, so a small quarantine still spans thousands of calls.
 inline constexpr const char* kAsanOptions = "quarantine_size_mb=32:print_legend=0";
 inline constexpr const char* kUbsanOptions = "halt_on_error=1";
-inline constexpr const char* kAsanFault = "makes an invalid access that AddressSanitizer reports";
 
 /// Starts the symbolizer now, so that all the forks of a worker share it. Each report would
 /// otherwise start its own, and shrinking makes hundreds of reports.

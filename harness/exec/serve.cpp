@@ -14,6 +14,7 @@
 
 #include "core/error.hpp"
 #include "exec/invoker.hpp"
+#include "exec/keeper.hpp"
 
 namespace tensorvet {
 namespace {
@@ -25,8 +26,29 @@ constexpr size_t kMaxReplyBytes = size_t{16} << 20;
 Shared* shared = nullptr;
 const Invoker* active_invoker = nullptr;
 
-void on_fault(int signal, siginfo_t* info, void*) {
-  active_invoker->describe_fault(info->si_addr, shared->fault, sizeof shared->fault);
+void note_fault(const Fault& fault) {
+  shared->fault = fault;
+  shared->faulted = true;
+}
+
+Fault::Access access_of([[maybe_unused]] const void* context) {
+#ifdef __x86_64__
+  constexpr greg_t kPageFault = 14;
+  constexpr greg_t kByWrite = 2;
+  constexpr greg_t kInUserMode = 4;
+  const greg_t* const registers = static_cast<const ucontext_t*>(context)->uc_mcontext.gregs;
+  if (registers[REG_TRAPNO] == kPageFault && (registers[REG_ERR] & kInUserMode) != 0) {
+    return (registers[REG_ERR] & kByWrite) != 0 ? Fault::Access::kWrite : Fault::Access::kRead;
+  }
+#endif
+  return Fault::Access::kUnknown;
+}
+
+void on_fault(int signal, siginfo_t* info, void* context) {
+  if (std::optional<Fault> fault = active_invoker->fault_at(info->si_addr)) {
+    fault->access = access_of(context);
+    note_fault(*fault);
+  }
   std::signal(signal, SIG_DFL);
   std::raise(signal);
 }
@@ -53,11 +75,22 @@ void run_batch(Invoker& invoker, Request& request, const HostHooks& hooks) {
   std::span<std::byte> requests(shared->request_area);
   std::span<std::byte> replies(shared->reply_area);
   for (uint32_t i = 0; i < shared->requests; ++i) {
-    read(requests, request);
-    const Outcome& outcome = invoker.invoke(request);
-    write(replies, outcome);
-    shared->spoiled = invoker.spoiled() || (hooks.restart_after_internal_error &&
-                                            outcome.status == Status::kInternalError);
+    const auto give_up = [&](std::string why) {
+      write(replies, Observation{.ending = Ending::kHarnessFailed, .message = std::move(why)});
+      shared->spoiled = true;
+    };
+    try {
+      read(requests, request);
+      const Observation& seen = invoker.invoke(request);
+      write(replies, seen);
+      const bool broken =
+          seen.has(Fault::Type::kInternalError) || seen.has(Fault::Type::kInvalidStatus);
+      shared->spoiled = invoker.spoiled() || (hooks.restart_after_internal_error && broken);
+    } catch (const SetupError& error) {
+      give_up(std::string(error.what()) + "; " + error.hint());
+    } catch (const std::bad_alloc&) {
+      give_up("it is out of memory; see `ulimit -v`");
+    }
     shared->done = i + 1;
     if (shared->stop || shared->spoiled || Shared::kAreaBytes - replies.size() > kMaxReplyBytes) {
       return;
@@ -111,6 +144,7 @@ bool survives_fork(const TensorvetPlugin& plugin, const HostHooks& hooks) {
       serve_calls(invoker, hooks);
     }
     shared->wait_status = wait_for(child);
+    remove_files_left_by(child);
     send(kSocketFd, Signal::kExit);
   }
   quit();
@@ -119,7 +153,6 @@ bool survives_fork(const TensorvetPlugin& plugin, const HostHooks& hooks) {
 }  // namespace
 
 void become_worker() {
-  prctl(PR_SET_PDEATHSIG, SIGKILL);
   // Idle threads would otherwise spin on the cores that the harness and other jobs need.
   setenv("OMP_WAIT_POLICY", "passive", 0);
   // A limit of 1 also stops the core dumps that are piped to a handler.
@@ -128,6 +161,7 @@ void become_worker() {
   if (setrlimit(RLIMIT_CORE, &no_core) != 0) setrlimit(RLIMIT_CORE, &none);
   void* const memory =
       mmap(nullptr, sizeof(Shared), PROT_READ | PROT_WRITE, MAP_SHARED, kMemoryFd, 0);
+  if (memory == MAP_FAILED && errno == ENOMEM) _exit(kNoAddressSpaceStatus);
   if (memory == MAP_FAILED) {
     std::fputs("This is tensorvet's worker, which only the tensorvet command can start.\n", stderr);
     _exit(2);
@@ -135,10 +169,11 @@ void become_worker() {
   shared = static_cast<Shared*>(memory);
   close(kMemoryFd);
   fcntl(kSocketFd, F_SETFD, FD_CLOEXEC);
+  start_keeper(*shared);
 }
 
-void note_memory_fault(const char* description) {
-  if (shared) std::snprintf(shared->fault, sizeof shared->fault, "%s", description);
+void note_sanitizer_report() {
+  if (shared) note_fault({Fault::Type::kSanitizerReport});
 }
 
 void serve(const LoadedPlugin& loaded, const HostHooks& hooks) {
@@ -150,7 +185,7 @@ void serve(const LoadedPlugin& loaded, const HostHooks& hooks) {
     hello.state = Hello::State::kNoDevice;
     hello.message = error.what();
   } catch (const SetupError& error) {
-    hello = {Hello::State::kFailed, error.what(), error.hint()};
+    hello = {Hello::State::kNoRoom, error.what(), error.hint()};
   }
   std::fflush(nullptr);
   const bool forking = invoker && survives_fork(loaded.plugin, hooks);

@@ -1,7 +1,5 @@
 #include "exec/slot.hpp"
 
-#include <fmt/format.h>
-
 #include <array>
 #include <bit>
 #include <cstring>
@@ -201,36 +199,34 @@ size_t Slot::descriptor_digest() const {
   return digest(shape_.data(), shape_.size()) * 31 + digest(strides_.data(), strides_.size());
 }
 
-std::string Slot::inspect(std::string_view name) {
+std::optional<Fault> Slot::inspect() {
   if (const auto at = driver_ ? fetch() : data_.damage()) {
-    return fmt::format("writes outside {}: at byte {} of its {} bytes", name, *at, data_.size());
+    return Fault{.type = Fault::Type::kStrayAccess,
+                 .access = Fault::Access::kWrite,
+                 .offset = *at,
+                 .size = static_cast<int64_t>(data_.size())};
   }
   if (descriptor_digest() != descriptor_digest_ || shape_.damage() || strides_.damage()) {
-    return fmt::format("changes the shape or strides of {}", name);
+    return Fault{Fault::Type::kChangedDescriptor};
   }
-  if (is_input_ && data_digest() != data_digest_) return fmt::format("changes its input {}", name);
-  return {};
+  if (is_input_ && data_digest() != data_digest_) return Fault{Fault::Type::kChangedInput};
+  return std::nullopt;
 }
 
-bool Slot::describe_fault(const void* address, const char* name, char* text,
-                          size_t capacity) const {
-  const std::pair<const GuardedBuffer*, const char*> parts[] = {
-      {&data_, ""}, {&shape_, "the shape array of "}, {&strides_, "the strides array of "}};
+std::optional<Fault> Slot::fault_at(const void* address) const {
+  const std::pair<const GuardedBuffer*, Fault::Part> parts[] = {{&data_, Fault::Part::kData},
+                                                                {&shape_, Fault::Part::kShape},
+                                                                {&strides_, Fault::Part::kStrides}};
   for (const auto& [buffer, part] : parts) {
     const std::optional<int64_t> at = buffer->offset_of(address);
     if (!at) continue;
+    const auto size = static_cast<int64_t>(buffer->size());
     // Past the guard, the access is as likely to have started from another tensor.
-    if (*at > static_cast<int64_t>(buffer->size() + kDataLimits.guard)) {
-      *fmt::format_to_n(text, capacity - 1, "reads or writes far outside every tensor").out = '\0';
-      return true;
-    }
-    *fmt::format_to_n(text, capacity - 1,
-                      "reads or writes outside {}{}: at byte {} of its {} bytes", part, name, *at,
-                      buffer->size())
-         .out = '\0';
-    return true;
+    if (*at > size + static_cast<int64_t>(kDataLimits.guard))
+      return Fault{Fault::Type::kWildAccess};
+    return Fault{.type = Fault::Type::kStrayAccess, .part = part, .offset = *at, .size = size};
   }
-  return false;
+  return std::nullopt;
 }
 
 void Slot::release() {

@@ -2,9 +2,7 @@
 
 #include <dlpack/dlpack.h>
 
-#include <string>
-
-#include "core/outcome.hpp"
+#include "core/observation.hpp"
 #include "exec/cuda_driver.hpp"
 #include "exec/guarded.hpp"
 
@@ -14,6 +12,7 @@ namespace tensorvet {
 /// the data is mirrored on the device, between poisoned bands.
 class Slot {
  public:
+  /// Throws SetupError for want of address space.
   explicit Slot(const CudaDriver* driver);
 
   /// Lays out an input. Its descriptor is exactly the case's.
@@ -22,11 +21,10 @@ class Slot {
   DLTensor stage_output(DLDataType dtype, const Dims& shape, size_t size, Placement placement);
   static uint8_t output_poison(Placement placement);
 
-  /// After the call: brings device data back, and says what was written that must not be, given
-  /// the tensor's name. Empty if nothing was.
-  std::string inspect(std::string_view name);
-  /// Describes an address that faulted, if it is near this tensor. Safe in a signal handler.
-  bool describe_fault(const void* address, const char* name, char* text, size_t capacity) const;
+  /// After the call: brings device data back, and finds what was written that must not be.
+  std::optional<Fault> inspect();
+  /// What an access at this address is, if it is near this tensor. Safe in a signal handler.
+  std::optional<Fault> fault_at(const void* address) const;
 
   /// On the host.
   const std::byte* data() const { return data_.data(); }

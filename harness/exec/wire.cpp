@@ -19,8 +19,10 @@ void fields(auto& io, Is<Tensor> auto& t) {
      t.lanes, t.on_cuda);
 }
 void fields(auto& io, Is<Attribute> auto& a) { io(a.name, a.text, a.integer); }
-void fields(auto& io, Is<Outcome> auto& o) {
-  io(o.status, o.error, o.message, o.has_output, o.dtype, o.shape, o.values);
+void fields(auto& io, Is<Output> auto& o) { io(o.dtype, o.shape, o.values); }
+void fields(auto& io, Is<Observation> auto& o) {
+  io(o.ending, o.error, o.message, o.exception, o.outputs, o.events);
+  if (o.ending == Ending::kFaulted) io(o.fault);
 }
 void fields(auto& io, Is<Hello::Support> auto& s) { io(s.op, s.feature, s.values); }
 void fields(auto& io, Is<Hello> auto& h) {
@@ -92,30 +94,27 @@ using Reader = Coder<true>;
 Request make_request(const Case& c, Placement placement) {
   const Operation::Spec& spec = c.op->spec();
   const CallPlan plan = c.op->plan(c);
-  return {std::string(spec.name),
-          {spec.inputs.begin(), spec.inputs.end()},
-          c.inputs,
-          plan.attributes.items(),
-          plan.capsule,
-          plan.deleter,
-          plan.output_bytes,
-          placement};
+  return {std::string(spec.name), spec.outputs.size(), c.inputs,          plan.attributes.items(),
+          plan.capsule,           plan.deleter,        plan.output_bytes, placement};
 }
 
 void write(std::span<std::byte>& area, const Case& c, const CallPlan& plan, Placement placement) {
   const Operation::Spec& spec = c.op->spec();
-  Writer{area}(spec.name, spec.inputs, c.inputs, plan.attributes.items(), plan.capsule,
-               plan.deleter, plan.output_bytes, placement);
+  const size_t outputs = spec.outputs.size();
+  Writer{area}(spec.name, outputs, c.inputs, plan.attributes.items(), plan.capsule, plan.deleter,
+               plan.output_bytes, placement);
 }
 
 void read(std::span<std::byte>& area, Request& r) {
-  Reader{area}(r.op, r.input_names, r.inputs, r.attributes, r.capsule, r.deleter, r.output_bytes,
+  Reader{area}(r.op, r.outputs, r.inputs, r.attributes, r.capsule, r.deleter, r.output_bytes,
                r.placement);
 }
 
-void write(std::span<std::byte>& area, const Outcome& outcome) { Writer{area}(outcome); }
+void write(std::span<std::byte>& area, const Observation& observation) {
+  Writer{area}(observation);
+}
 void write(std::span<std::byte>& area, const Hello& hello) { Writer{area}(hello); }
-void read(std::span<std::byte>& area, Outcome& outcome) { Reader{area}(outcome); }
+void read(std::span<std::byte>& area, Observation& observation) { Reader{area}(observation); }
 void read(std::span<std::byte>& area, Hello& hello) { Reader{area}(hello); }
 
 bool send(int socket, Signal signal) {

@@ -6,15 +6,15 @@
 #include <atomic>
 #include <span>
 
+#include "core/observation.hpp"
 #include "core/operation.hpp"
-#include "core/outcome.hpp"
 
 namespace tensorvet {
 
 /// One call, as a worker needs it.
 struct Request {
   std::string op;
-  std::vector<std::string> input_names;
+  size_t outputs = 1;
   std::vector<Tensor> inputs;
   std::vector<Attribute> attributes;
   CallPlan::Capsule capsule = CallPlan::Capsule::kNone;
@@ -27,7 +27,8 @@ Request make_request(const Case& c, Placement placement);
 
 /// What a worker says once its plug-in has loaded, or has failed to.
 struct Hello {
-  enum class State : uint8_t { kReady, kNoDevice, kFailed };
+  /// kNoRoom: the plug-in loaded, but a limit of this machine keeps the harness from calling it.
+  enum class State : uint8_t { kReady, kNoDevice, kFailed, kNoRoom };
   struct Support {
     std::string op;
     std::string feature;
@@ -45,6 +46,8 @@ struct Hello {
 /// The descriptors on which a worker finds the socket and the shared memory.
 inline constexpr int kSocketFd = 3;
 inline constexpr int kMemoryFd = 4;
+/// How a worker ends that cannot map the shared memory.
+inline constexpr int kNoAddressSpaceStatus = 125;
 
 enum class Signal : char {
   kHello = 'H',  // The Hello is in the reply area.
@@ -60,7 +63,7 @@ struct Shared {
   static constexpr size_t kAreaBytes = size_t{1} << 30;
 
   uint32_t requests;
-  /// Outcomes written so far. If the worker dies, the next request is to blame.
+  /// Observations written so far. If the worker dies, the next request is to blame.
   std::atomic<uint32_t> done;
   /// Asks the worker to end the batch after the call at hand.
   std::atomic<bool> stop;
@@ -68,8 +71,13 @@ struct Shared {
   bool spoiled;
   int pid;
   int wait_status;
+  /// The process that cleans up after the worker, once there is one.
+  std::atomic<int> keeper;
+  /// The signal with which someone other than the plug-in asked the worker to end.
+  std::atomic<int> outside_signal;
   /// Set by a dying worker if it touched memory that it must not.
-  char fault[256];
+  std::atomic<bool> faulted;
+  Fault fault;
 
   alignas(4096) std::byte request_area[kAreaBytes];
   std::byte reply_area[kAreaBytes];
@@ -78,10 +86,10 @@ struct Shared {
 /// Each of these advances `area` past what it wrote or read, and throws std::length_error at the
 /// area's end.
 void write(std::span<std::byte>& area, const Case& c, const CallPlan& plan, Placement placement);
-void write(std::span<std::byte>& area, const Outcome& outcome);
+void write(std::span<std::byte>& area, const Observation& observation);
 void write(std::span<std::byte>& area, const Hello& hello);
 void read(std::span<std::byte>& area, Request& request);
-void read(std::span<std::byte>& area, Outcome& outcome);
+void read(std::span<std::byte>& area, Observation& observation);
 void read(std::span<std::byte>& area, Hello& hello);
 
 /// False once the other side has gone.

@@ -3,16 +3,25 @@
 #include <fmt/format.h>
 
 #include <csignal>
-#include <cstring>
 #include <utility>
 
 #include "core/error.hpp"
+#include "core/text.hpp"
+#include "exec/process_table.hpp"
 
 namespace tensorvet {
 namespace {
 
 constexpr int kTickMilliseconds = 10;
+/// Time is counted in ticks, so that a suspended supervisor blames no one when it resumes.
+constexpr double kTick = kTickMilliseconds / 1000.0;
+constexpr double kLongestGap = 0.25;
+/// While only the worker is suspended its time passes this slowly, so one that stops itself hangs.
+constexpr double kSuspendedRate = 0.05;
 constexpr double kLoadSeconds = 120;
+/// The calls before an operation's first result are often refusals, which compile nothing.
+constexpr int kColdCalls = 64;
+constexpr double kBriefestSeconds = 0.04;
 /// After this long a batch ends early, so that a slow library's findings do not wait for it.
 constexpr double kBatchSeconds = 0.1;
 constexpr size_t kMaxBatchBytes = size_t{4} << 20;
@@ -29,8 +38,8 @@ std::string with_output(std::string message, const std::string& output) {
 
 }  // namespace
 
-Worker::Worker(Launch launch, std::function<bool()> cancelled)
-    : launch_(std::move(launch)), cancelled_(std::move(cancelled)) {
+Worker::Worker(Launch launch, std::function<bool()> cancelled, TimeLimits limits)
+    : launch_(std::move(launch)), cancelled_(std::move(cancelled)), limits_(limits) {
   if (launch_.unavailable.empty()) {
     start();
   } else {
@@ -40,7 +49,12 @@ Worker::Worker(Launch launch, std::function<bool()> cancelled)
 
 std::optional<Signal> Worker::wait() {
   const std::optional<Signal> signal = process_->wait(kTickMilliseconds);
-  if (signal || !cancelled_()) return signal;
+  seconds_ += std::min(seconds_since(std::exchange(last_tick_, Clock::now())), kLongestGap);
+  // What ends the run may end the worker first, and that is no fault of the call at hand.
+  if (signal == Signal::kExit ? !process_->pass_on_outside_signal() && !cancelled_()
+                              : signal || !cancelled_()) {
+    return signal;
+  }
   process_.reset();
   caller_ = 0;
   throw Cancelled{};
@@ -51,20 +65,24 @@ void Worker::start() {
   const auto fail = [&](const std::string& why, const std::string& hint) {
     throw SetupError(fmt::format("cannot load {}: {}", launch_.spec, why), hint);
   };
-  const Clock::time_point begin = Clock::now();
+  const double begin = seconds_;
+  const double limit = std::max(kLoadSeconds, limits_.startup);
   std::optional<Signal> signal;
   while (!(signal = wait())) {
-    if (seconds_since(begin) < kLoadSeconds) continue;
-    fail(fmt::format("it is still loading after {} s", kLoadSeconds), "try --show-output");
+    if (seconds_ - begin < limit) continue;
+    fail(fmt::format("it is still loading after {} s", limit),
+         "try --show-output, or raise --startup-timeout");
   }
   if (signal != Signal::kHello) {
-    fail(with_output(fmt::format("its process {} while loading", process_->ending()),
-                     process_->output()),
+    fail(with_output(
+             fmt::format("its process {} while loading", death_text(process_->death().fault)),
+             process_->output()),
          "no case has run yet, so this is not a finding");
   }
   std::span<std::byte> area(process_->shared().reply_area);
   read(area, hello_);
   if (hello_.state == Hello::State::kFailed) fail(hello_.message, hello_.hint);
+  if (hello_.state == Hello::State::kNoRoom) throw SetupError(hello_.message, hello_.hint);
 }
 
 void Worker::start_calls() {
@@ -74,7 +92,9 @@ void Worker::start_calls() {
     if (!process_ || !process_->alive()) start();
     process_->send(Signal::kStart);
     std::optional<Signal> signal;
-    while (!(signal = wait())) {
+    for (const double begin = seconds_; !(signal = wait());) {
+      if (seconds_ - begin < kLoadSeconds) continue;
+      throw SetupError(launch_.spec + " hangs when its process forks", "set TENSORVET_NO_FORK=1");
     }
     if (signal != Signal::kReady) continue;
     caller_ = process_->shared().pid;
@@ -84,7 +104,7 @@ void Worker::start_calls() {
     return;
   }
   throw SetupError(fmt::format("cannot restart {}: its process {}. {}", launch_.spec,
-                               process_->ending(), hello_.message));
+                               death_text(process_->death().fault), hello_.message));
 }
 
 void Worker::stop_calls() {
@@ -98,93 +118,121 @@ void Worker::refresh() {
   if (used_) stop_calls();
 }
 
+double Worker::limit(Patience patience) const {
+  const double brief =
+      std::clamp(3 * pace_.usual(), std::min(kBriefestSeconds, limits_.call), limits_.call);
+  double seconds = limits_.call * TimeLimits::kHangFactor;
+  if (patience == Patience::kBrief) seconds = brief;
+  if (patience == Patience::kModerate) seconds = std::max(brief, limits_.call / 2);
+  return std::max(seconds, 3 * pace_.warm_up());
+}
+
+Worker::Allowance Worker::allowance_for(const Job& job, const CallPlan& plan) {
+  const double scale = std::min(1 + static_cast<double>(plan.work) / kWorkPerLimit, kMaxScale);
+  const double seconds = limit(job.patience) * scale;
+  const bool cold = job.patience == Patience::kFull &&
+                    cold_calls_.try_emplace(job.c->op, kColdCalls).first->second > 0;
+  return {scale, cold ? std::max(seconds, limits_.startup) : seconds, cold};
+}
+
 /// Returns the bytes that the requests take.
 size_t Worker::submit(std::span<const Job> jobs) {
   Shared& shared = process_->shared();
   std::span<std::byte> area(shared.request_area);
-  scales_.clear();
+  allowances_.clear();
   for (const Job& job : jobs) {
     const CallPlan plan = job.c->op->plan(*job.c);
     write(area, *job.c, plan, job.placement);
-    scales_.push_back(std::min(1 + static_cast<double>(plan.work) / kWorkPerLimit, kMaxScale));
+    // Whether the next call is still cold depends on how this one ends.
+    if (allowances_.emplace_back(allowance_for(job, plan)).cold) break;
     if (Shared::kAreaBytes - area.size() > kMaxBatchBytes) break;
   }
-  shared.requests = static_cast<uint32_t>(scales_.size());
+  shared.requests = static_cast<uint32_t>(allowances_.size());
   shared.done = 0;
   shared.stop = shared.spoiled = false;
-  shared.fault[0] = '\0';
+  shared.faulted = false;
   used_ = true;
   process_->send(Signal::kBatch);
   return Shared::kAreaBytes - area.size();
 }
 
-/// Waits for the batch to end, and ends it where a call takes too long.
-Signal Worker::watch(double timeout, bool& timed_out) {
+/// Waits for the batch to end, and ends it where a call takes too long. That job is `hung`.
+Signal Worker::watch(std::optional<size_t>& hung) {
   Shared& shared = process_->shared();
-  // Time is counted in ticks, so that a suspended supervisor blames no one when it resumes.
-  constexpr double kTick = kTickMilliseconds / 1000.0;
   uint32_t seen = 0;
   double total = 0;
   double stalled = 0;
   for (;;) {
     const std::optional<Signal> signal = wait();
-    const double scale = scales_[std::min<size_t>(seen, scales_.size() - 1)];
+    const Allowance& allowed = allowances_[std::min<size_t>(seen, allowances_.size() - 1)];
     if (const uint32_t done = shared.done; done != seen) {
-      pace_.add(done - seen, stalled / scale);
+      pace_.add(done - seen, stalled / allowed.scale);
+      if (allowed.cold) pace_.add_warm_up(stalled / allowed.scale);
+      slow_calls_ += stalled > limits_.call * allowed.scale;
       seen = done;
       stalled = 0;
     }
     if (signal) return *signal;
     total += kTick;
-    stalled += kTick;
+    stalled += stalled > 0 && is_suspended(caller_) ? kTick * kSuspendedRate : kTick;
     if (total > kBatchSeconds) shared.stop = true;
-    if (stalled <= timeout * scale) continue;
-    timed_out = true;
+    const size_t running = std::min<size_t>(seen, allowances_.size() - 1);
+    if (stalled <= allowances_[running].seconds) continue;
+    hung = running;
     stop_calls();
     return Signal::kExit;
   }
 }
 
-Outcome Worker::obituary(bool timed_out, double limit) const {
-  if (timed_out) {
-    return {.status = Status::kTimedOut,
-            .message = fmt::format("hangs: no answer in {:.3g} s", limit)};
+/// Returns how many there are. The first that is damaged is the last.
+size_t Worker::read_replies(std::span<std::byte>& area) {
+  Shared& shared = process_->shared();
+  const size_t count = std::min<size_t>(shared.done, allowances_.size());
+  if (observations_.size() <= count) observations_.resize(count + 1);
+  for (size_t i = 0; i < count; ++i) {
+    Observation& seen = observations_[i];
+    try {
+      read(area, seen);
+      seen.printed.clear();
+    } catch (const std::length_error&) {
+      seen = Observation::of({Fault::Type::kOverwritesHarness});
+      shared.spoiled = true;
+      return i + 1;
+    }
+    if (seen.ending == Ending::kHarnessFailed) {
+      throw SetupError("the harness cannot make a call: " + seen.message);
+    }
   }
-  const Shared& shared = process_->shared();
-  const std::string fault(shared.fault, strnlen(shared.fault, sizeof shared.fault));
-  return {.status = fault.empty() ? Status::kCrashed : Status::kMemoryFault,
-          .message = with_output(fault.empty() ? process_->ending() : fault, process_->output())};
+  return count;
 }
 
-std::span<const Outcome> Worker::run(std::span<const Job> jobs, double timeout,
-                                     const std::function<void()>& meanwhile) {
+std::span<const Observation> Worker::run(std::span<const Job> jobs,
+                                         const std::function<void()>& meanwhile) {
   start_calls();
   const size_t request_bytes = submit(jobs);
   if (meanwhile) meanwhile();
-  bool timed_out = false;
-  const bool died = watch(timeout, timed_out) != Signal::kDone;
+  std::optional<size_t> hung;
+  const bool died = watch(hung) != Signal::kDone;
   if (died) caller_ = 0;
 
   Shared& shared = process_->shared();
-  size_t count = std::min<size_t>(shared.done, scales_.size());
-  if (outcomes_.size() <= count) outcomes_.resize(count + 1);
   std::span<std::byte> area(shared.reply_area);
-  size_t intact = 0;
-  try {
-    for (; intact < count; ++intact) read(area, outcomes_[intact]);
-  } catch (const std::length_error&) {
-    count = intact;
-    outcomes_[count++] = {.status = Status::kMemoryFault,
-                          .message = "overwrites the harness's memory"};
-    shared.spoiled = true;
+  size_t count = read_replies(area);
+  if (died || count == 0) {
+    // A process that ends after its last answer has still ended, so that call is charged with it.
+    count = std::min(std::min(hung.value_or(count), count) + 1, allowances_.size());
+    const Fault hang{.type = Fault::Type::kHang, .seconds = allowances_[count - 1].seconds};
+    observations_[count - 1] = hung ? Observation::of(hang) : process_->death();
   }
-  if ((died || count == 0) && intact == count && count < scales_.size()) {
-    outcomes_[count] = obituary(timed_out, timeout * scales_[count]);
-    ++count;
+  if (allowances_[count - 1].cold) {
+    int& left = cold_calls_[jobs[count - 1].c->op];
+    const Observation& seen = observations_[count - 1];
+    const bool computed = !seen.outputs.empty() && !seen.outputs[0].values.empty();
+    left = hung || computed ? 0 : left - 1;
   }
   if (shared.spoiled) stop_calls();
   process_->tidy(request_bytes + Shared::kAreaBytes - area.size());
-  return {outcomes_.data(), count};
+  return {observations_.data(), count};
 }
 
 }  // namespace tensorvet

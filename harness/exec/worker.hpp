@@ -2,8 +2,11 @@
 
 #include <chrono>
 #include <functional>
+#include <map>
 #include <memory>
+#include <utility>
 
+#include "core/probe.hpp"
 #include "exec/pace.hpp"
 #include "exec/process.hpp"
 
@@ -14,7 +17,7 @@ inline double seconds_since(Clock::time_point start) {
   return std::chrono::duration<double>(Clock::now() - start).count();
 }
 
-/// Thrown out of a wait once the run is over. The call at hand has no outcome.
+/// Thrown out of a wait once the run is interrupted. The call at hand has no observation.
 struct Cancelled {};
 
 /// How to start an implementation.
@@ -27,50 +30,83 @@ struct Launch {
   std::string unavailable;
 };
 
+/// In seconds.
+struct TimeLimits {
+  /// A small call that takes longer is slow. A larger one gets more.
+  double call = 4;
+  /// For loading a kernel or compiling it, in the calls up to an operation's first result.
+  double startup = 30;
+
+  /// A call that has not returned after this many times its limit is a hang.
+  static constexpr double kHangFactor = 4;
+};
+
 struct Job {
   const Case* c;
   Placement placement;
+  Patience patience = Patience::kFull;
 };
 
 /// The supervisor's handle on one isolated implementation. It restarts the process as needed.
 class Worker {
  public:
   /// Starts the implementation. Throws SetupError if it does not load.
-  Worker(Launch launch, std::function<bool()> cancelled);
+  Worker(Launch launch, std::function<bool()> cancelled, TimeLimits limits = {});
 
   const Hello& hello() const { return hello_; }
 
-  /// Runs at least the first job, and returns the outcomes of those that ran. It returns early
-  /// after a crash or a hang, or once the batch has taken a while. `timeout` is in seconds for a
-  /// small case, and grows with the case. `meanwhile` is called while the implementation works.
-  std::span<const Outcome> run(std::span<const Job> jobs, double timeout,
-                               const std::function<void()>& meanwhile = {});
+  /// Runs at least the first job, and returns what those did that ran. It returns early after a
+  /// crash or a hang, or once the batch has taken a while. `meanwhile` is called while the
+  /// implementation works. Throws SetupError if the harness cannot go on.
+  std::span<const Observation> run(std::span<const Job> jobs,
+                                   const std::function<void()>& meanwhile = {});
 
   /// Makes sure that the next call is the first of its process.
   void refresh();
+  /// Whether the last call has cost its process.
+  bool restarts() const { return caller_ == 0; }
 
-  const Pace& pace() const { return pace_; }
+  /// Seconds that a small call may take.
+  double limit(Patience patience) const;
+  /// The calls that passed TimeLimits::call and still returned, since this was last asked.
+  int64_t take_slow_calls() { return std::exchange(slow_calls_, 0); }
+  /// A clock that stands still while the run is suspended.
+  double seconds() const { return seconds_; }
 
  private:
+  struct Allowance {
+    /// The job's size, over that of a small case.
+    double scale;
+    double seconds;
+    bool cold;
+  };
+
   void start();
   void start_calls();
   void stop_calls();
   std::optional<Signal> wait();
+  Allowance allowance_for(const Job& job, const CallPlan& plan);
   size_t submit(std::span<const Job> jobs);
-  Signal watch(double timeout, bool& timed_out);
-  Outcome obituary(bool timed_out, double limit) const;
+  Signal watch(std::optional<size_t>& hung);
+  size_t read_replies(std::span<std::byte>& area);
 
   Launch launch_;
   std::function<bool()> cancelled_;
+  TimeLimits limits_;
   std::unique_ptr<Process> process_;
   Hello hello_;
   /// The process that makes the calls, or 0.
   pid_t caller_ = 0;
   bool used_ = false;
   Pace pace_;
-  /// For each job of the batch, its time limit over that of a small case.
-  std::vector<double> scales_;
-  std::vector<Outcome> outcomes_;
+  /// For each operation, how many more calls get the start-up limit.
+  std::map<const Operation*, int> cold_calls_;
+  int64_t slow_calls_ = 0;
+  double seconds_ = 0;
+  Clock::time_point last_tick_ = Clock::now();
+  /// For each job of the batch.
+  std::vector<Allowance> allowances_;
+  std::vector<Observation> observations_;
 };
 
 }  // namespace tensorvet

@@ -29,14 +29,15 @@ Tensor dense_literal(const Tensor& tensor) {
 }
 
 /// The tolerance covers the range in which each value lies.
-Expected expected_of(NodeTest& test, const Outcome& outcome) {
-  const Expectation oracle = test.c.op->expect(test.c);
+Expected expected_of(NodeTest& test, const Output& output) {
+  const Expectation expectation = test.c.op->expect(test.c);
+  const ExpectedOutput& oracle = expectation.outputs[0];
   Expected expected{.shape = oracle.shape};
   const int components = components_of(oracle.dtype);
   bool open = false;
   Acceptable acceptable;
   for (int64_t i = 0; i < count_of(oracle.shape) * components; ++i) {
-    const Number value = expected.values.emplace_back(load(oracle.dtype, outcome.values.data(), i));
+    const Number value = expected.values.emplace_back(load(oracle.dtype, output.values.data(), i));
     acceptable.clear();
     oracle.elements->accept(i / components, static_cast<int>(i % components), acceptable);
     open |= acceptable.free;
@@ -47,7 +48,7 @@ Expected expected_of(NodeTest& test, const Outcome& outcome) {
       open |= !holds;
     }
   }
-  if (open || oracle.errors != 0)
+  if (open || expectation.errors != 0)
     test.losses.emplace_back("other outcomes than this one are right too");
   return expected;
 }
@@ -55,7 +56,7 @@ Expected expected_of(NodeTest& test, const Outcome& outcome) {
 }  // namespace
 
 NodeTest to_node_test(const Reproducer& reproducer,
-                      const std::function<Outcome(const Case&)>& compute) {
+                      const std::function<Observation(const Case&)>& compute) {
   const Case& c = reproducer.c;
   if (c.op->onnx_type().empty()) {
     throw SetupError(fmt::format("case \"{}\": ONNX has no operator for {}", c.id, c.op->name()),
@@ -72,9 +73,9 @@ NodeTest to_node_test(const Reproducer& reproducer,
   }
   if (!c.after.empty()) test.losses.emplace_back("the calls that must come first are left out");
   if (reproducer.terms.shape) require_small(c, *reproducer.terms.shape);
-  const Outcome outcome = compute(test.c);
-  if (outcome.status == Status::kOk && !judge(test.c, outcome).failed()) {
-    test.c.expect = {expected_of(test, outcome)};
+  const Observation seen = compute(test.c);
+  if (seen.ending == Ending::kReturned && !judge(test.c, seen).failed()) {
+    test.c.expect = {expected_of(test, seen.outputs[0])};
   } else {
     test.losses.emplace_back("it has no output file, since the right outcome is an error");
   }

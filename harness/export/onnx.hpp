@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "core/outcome.hpp"
+#include "core/observation.hpp"
 #include "export/reproducer.hpp"
 
 namespace tensorvet {
@@ -17,6 +17,6 @@ struct NodeTest {
 /// `compute` gives a right result for a valid case. Throws SetupError if ONNX has no such
 /// operator, or if the tensors are too large to write out.
 NodeTest to_node_test(const Reproducer& reproducer,
-                      const std::function<Outcome(const Case&)>& compute);
+                      const std::function<Observation(const Case&)>& compute);
 
 }  // namespace tensorvet

@@ -37,6 +37,7 @@ class Suite {
       add_findings();
       if (record_.cases.empty()) add_rules();
       if (record_.counts.ran() == 0) error("run", "no case ran");
+      for (const std::string& problem : record_.problems) error("run", problem);
       if (record_.interrupted) error("completion", "the run was interrupted");
     }
     return fmt::format("  <testsuite name=\"{}\" {}>\n{}  </testsuite>\n",
@@ -142,6 +143,9 @@ std::string folded(std::string_view title, const std::string& items) {
 std::vector<std::string> parts_of(const Record& record) {
   std::vector<std::string> parts;
   if (record.skipped) parts.push_back("\nSkipped: " + markdown_code(*record.skipped) + "\n");
+  for (const std::string& problem : record.problems) {
+    parts.push_back("\n**Failed:** " + markdown_code(problem) + "\n");
+  }
   std::string known;
   for (const FindingRecord& finding : record.findings) {
     const std::string headline = markdown_code(finding.headline());
@@ -162,7 +166,13 @@ std::vector<std::string> parts_of(const Record& record) {
   }
   std::string passes;
   for (const std::string& id : record.unexpected_passes) passes += "- " + markdown_code(id) + "\n";
+  std::string entries;
+  for (const EntryRecord& entry : record.entries) {
+    entries += fmt::format("- {}: {}\n", markdown_code(entry.reason),
+                           entry.use(record.counts.total() + record.avoided));
+  }
   parts.push_back(folded("Known failures", known));
+  parts.push_back(folded("What each known entry stands for", entries));
   parts.push_back(folded("Listed as known failures, but passed", passes));
   parts.push_back(folded("Unsupported, and so not tested", unsupported));
   std::erase(parts, "");

@@ -190,7 +190,7 @@ Changes compare(const Record& before, const Record* after) {
   return changes;
 }
 
-std::string to_text(const Changes& changes, bool verbose) {
+std::string changes_text(const Changes& changes, bool verbose) {
   std::string text;
   const std::pair<const char*, const Section*> sections[] = {
       {"fixed", &changes.fixed},
@@ -242,7 +242,7 @@ Diff diff(const Records& before, const Records& after, bool verbose) {
     result.worse |= changes.regressed.count + changes.unsupported.count != 0;
     result.text +=
         fmt::format("{} -> {}\n{}", printable(record.title()),
-                    match ? printable(match->title()) : "absent", to_text(changes, verbose));
+                    match ? printable(match->title()) : "absent", changes_text(changes, verbose));
   }
   if (single) return result;
   if (left.size() == after.size()) {

@@ -39,7 +39,8 @@ std::string totals_table(const Records& records) {
   for (size_t i = 0; i < records.size(); ++i) {
     const Record& record = records[i];
     const char* style = record.counts.ran() == 0 || record.interrupted ? "known" : "passed";
-    if (record.new_findings() != 0 || record.counts.failed != 0) style = "failed";
+    if (record.new_findings() != 0 || record.counts.failed != 0 || !record.problems.empty())
+      style = "failed";
     rows += fmt::format(
         R"(<tr><th scope="row"><a href="#run-{}">{}</a></th><td>{}</td><td class="{}">{}</td>)",
         i + 1, xml_text(record.title()), xml_text(run_of(record)), style, record.verdict());
@@ -143,6 +144,7 @@ std::string article(const FindingRecord& finding, const std::string& anchor,
     facts += fmt::format("<dt>{0}</dt><dd><{1}>{2}</{1}></dd>", label, tag, xml_lines(text));
   };
   if (finding.known) add("known", *finding.known);
+  add("cause", finding.diagnosis);
   if (const Rule* rule = rule_named(operations, finding.rule)) {
     add("rule", fmt::format("{} ({})", rule->text, rule->basis));
   }
@@ -164,6 +166,9 @@ std::string section(const Record& record, size_t index, Operations operations) {
       fmt::format("<h2 id=\"run-{}\">{}: {} <small>{}</small></h2>\n", index + 1,
                   xml_text(record.title()), record.verdict(), xml_text(run_of(record)));
   if (record.skipped) text += fmt::format("<p>{}</p>\n", xml_text(*record.skipped));
+  for (const std::string& problem : record.problems) {
+    text += fmt::format("<p class=\"failed\">{}</p>\n", xml_text(problem));
+  }
   for (size_t i = 0; i < record.findings.size(); ++i) {
     text += article(record.findings[i], anchor_of(index, i), operations);
   }
@@ -177,6 +182,11 @@ std::string section(const Record& record, size_t index, Operations operations) {
     items += fmt::format("<li><code>{}</code>: {}</li>", xml_text(id), xml_text(reason));
   }
   fold("Cases that are known to fail");
+  for (const EntryRecord& entry : record.entries) {
+    items += fmt::format("<li>{}: {}</li>", xml_text(entry.reason),
+                         entry.use(record.counts.total() + record.avoided));
+  }
+  fold("What each known entry stands for");
   for (const auto& [reason, cases] : record.unsupported_features) {
     items += fmt::format("<li>{}: {}</li>", xml_text(reason), counted(cases, "case"));
   }

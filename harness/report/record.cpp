@@ -1,5 +1,7 @@
 #include "report/record.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include "core/case_file.hpp"
@@ -59,7 +61,9 @@ void read_example(Json json, const std::string& source, Operations ops, FindingR
   }
   if (finding.input.empty()) finding.input = to_lines(*finding.c);
   const Expectation oracle = finding.c->op->expect(*finding.c);
-  if (!oracle.elements || finding.element >= count_of(oracle.shape)) finding.element.reset();
+  if (!oracle.may_succeed() || finding.element >= count_of(oracle.outputs[0].shape)) {
+    finding.element.reset();
+  }
 }
 
 FindingRecord read_finding(const Node& node, const Json& example, Operations ops) {
@@ -76,6 +80,8 @@ FindingRecord read_finding(const Node& node, const Json& example, Operations ops
                         .replay = text_at(node, "replay"),
                         .like = text_at(node, "like"),
                         .front = text_at(node, "placement") == "front"};
+  if (const auto diagnosis = node.find("diagnosis"))
+    finding.diagnosis = text_at(*diagnosis, "text");
   if (finding.kinds.empty()) finding.kinds = {finding.kind};
   if (const auto count = node.find("count")) finding.count = count->integer(0, kMaxCount);
   if (const auto features = node.find("features")) finding.features = features->texts();
@@ -112,7 +118,6 @@ void read_fates(const Node& node, Record& record) {
       record.known_reasons[id] = text_at(known, "reason");
     }
   }
-  record.unexpected_passes = texts_at(node, "unexpected_passes");
 }
 
 Record read_identity(const Node& node, const char* name_key) {
@@ -138,6 +143,12 @@ Record read_record(const Node& root, const Node& node, Operations ops) {
   record.counts = read_counts(node);
   read_findings_of(node, ops, record);
   read_fates(node, record);
+  record.unexpected_passes = texts_at(node, "unexpected_passes");
+  record.problems = texts_at(node, "problems");
+  if (const auto avoided = node.find("avoided")) record.avoided = avoided->integer(0, kMaxCount);
+  for (const Node& entry : items_at(node, "known_entries")) {
+    record.entries.push_back(read_entry_use(entry));
+  }
   for (const auto& [id, rule] : members_at(node, "rules")) {
     record.rules[id] = {read_counts(rule), texts_at(rule, "readings")};
   }
@@ -154,6 +165,17 @@ Record read_record(const Node& root, const Node& node, Operations ops) {
 }
 
 }  // namespace
+
+EntryRecord read_entry_use(const Node& node) {
+  const auto count = [&](const char* key) { return node.at(key).integer(0, kMaxCount); };
+  return {fmt::format("{}: known[{}]", text_at(node, "file"), count("index")),
+          text_at(node, "reason"),
+          count("absorbed"),
+          count("avoided"),
+          count("witnesses"),
+          count("untested"),
+          std::ssize(texts_at(node, "passing"))};
+}
 
 Records to_records(const Json& results, const std::string& source, Operations ops) {
   const Node root(results, source);
@@ -199,6 +221,19 @@ std::string counted(int64_t count, std::string_view noun) {
   return std::to_string(count) + " " + std::string(noun) + (count == 1 ? "" : "s");
 }
 
+std::string EntryRecord::use(int64_t cases) const {
+  const auto share = [&](int64_t count) {
+    return fmt::format("{} ({:.3g}%)", counted(count, "case"),
+                       100 * static_cast<double>(count) / static_cast<double>(std::max(cases, 1L)));
+  };
+  std::string text = "absorbs " + share(absorbed);
+  if (avoided != 0) text += ", avoids " + share(avoided);
+  if (untested != 0) text += fmt::format("; {} of its witnesses cannot be tried", untested);
+  if (passing == 0) return text;
+  if (witnesses == 0) return text + fmt::format("; stale: {} of its cases pass", passing);
+  return text + fmt::format("; stale: {} of its {} witnesses pass", passing, witnesses);
+}
+
 std::string FindingRecord::headline() const {
   return "[" + kind + "] " + (rule.empty() ? op : rule) + (summary.empty() ? "" : ": " + summary);
 }
@@ -214,7 +249,8 @@ std::string FindingRecord::details() const {
       lines.remove_prefix(std::min(end + 1, lines.size()));
     }
   };
-  for (const std::string& line : input) add(text.empty() ? "input" : "", printable(line));
+  add("cause", diagnosis);
+  for (const std::string& line : input) add(&line == input.data() ? "input" : "", printable(line));
   add("acceptable", acceptable);
   add("actual", actual);
   for (const std::string& note : notes) add("note", note);
@@ -236,7 +272,7 @@ size_t Record::new_findings() const {
 std::string Record::verdict() const {
   if (skipped) return "skipped";
   if (new_findings() != 0) return counted(static_cast<int64_t>(new_findings()), "finding");
-  if (counts.failed != 0) return "failed";
+  if (counts.failed != 0 || !problems.empty()) return "failed";
   if (counts.ran() == 0) return "nothing ran";
   return interrupted ? "interrupted" : "no findings";
 }

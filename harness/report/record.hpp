@@ -10,6 +10,8 @@
 
 namespace tensorvet {
 
+class Node;
+
 struct CaseCounts {
   int64_t passed = 0;
   int64_t failed = 0;
@@ -33,6 +35,8 @@ struct FindingRecord {
   std::optional<std::vector<std::string>> features;
   /// The kinds that it may show as, its own included.
   std::vector<std::string> kinds;
+  /// The mistake that explains it, in words. Empty if none does.
+  std::string diagnosis;
   std::vector<std::string> notes;
   std::vector<std::string> ids;
   std::string replay;
@@ -56,6 +60,21 @@ struct FindingRecord {
 struct RuleRecord {
   CaseCounts counts;
   std::vector<std::string> readings;
+};
+
+/// What one entry of a known-failure list came to.
+struct EntryRecord {
+  /// "known.json: known[2]"
+  std::string place;
+  std::string reason;
+  int64_t absorbed = 0;
+  int64_t avoided = 0;
+  int64_t witnesses = 0;
+  int64_t untested = 0;
+  int64_t passing = 0;
+
+  /// Its shares of a run of so many cases, and whether it is stale.
+  std::string use(int64_t cases) const;
 };
 
 enum class Fate : uint8_t { kPassed, kFailed, kUnsupported, kKnown };
@@ -86,11 +105,15 @@ struct Record {
   std::map<std::string, Fate> cases;
   std::map<std::string, std::string> known_reasons;
   std::vector<std::string> unexpected_passes;
+  std::vector<EntryRecord> entries;
+  int64_t avoided = 0;
+  /// What makes the run fail, other than findings.
+  std::vector<std::string> problems;
 
   /// The name with its version and options.
   std::string title() const;
   size_t new_findings() const;
-  /// "3 findings", "no findings", "nothing ran", "skipped" or "interrupted".
+  /// "3 findings", "no findings", "failed", "nothing ran", "skipped" or "interrupted".
   std::string verdict() const;
   /// The finding that each failed or known case belongs to.
   std::map<std::string, const FindingRecord*> findings_by_case() const;
@@ -104,6 +127,8 @@ Records to_records(const nlohmann::ordered_json& results, const std::string& sou
 Records read_records(const std::filesystem::path& path, Operations ops);
 /// Also takes a saved finding, and a case file, whose cases become findings without a kind.
 Records read_findings(const std::filesystem::path& path, Operations ops);
+
+EntryRecord read_entry_use(const Node& node);
 
 /// "1 case", "2 cases"
 std::string counted(int64_t count, std::string_view noun);

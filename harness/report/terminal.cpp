@@ -11,6 +11,7 @@
 
 #include "core/json.hpp"
 #include "core/text.hpp"
+#include "report/record.hpp"
 
 namespace tensorvet {
 namespace {
@@ -79,6 +80,7 @@ class Page {
     out_ += fmt::format("{} {} {}\n", painted("1;31", "[" + text(finding, "kind") + "]"),
                         painted("1", text(implementation, "name") + ": " + text(finding, "op")),
                         text(finding, "summary"));
+    if (finding.contains("diagnosis")) row("cause", text(finding.at("diagnosis"), "text"));
     const Json& rule = results_.at("rules").at(finding.at("rule").get<std::string>());
     row("rule",
         fmt::format("{} ({}): {}", text(finding, "rule"), text(rule, "basis"), text(rule, "text")));
@@ -150,6 +152,7 @@ class Page {
                         number(implementation, "known");
     std::string verdict = painted("32", "no findings");
     if (ran == 0) verdict = painted("33", "nothing ran");
+    if (!implementation.at("problems").empty()) verdict = painted("1;31", "failed");
     if (findings != 0) {
       verdict = painted("1;31", fmt::format("{} finding{}", findings, findings == 1 ? "" : "s"));
     }
@@ -161,12 +164,28 @@ class Page {
     add_details(implementation);
   }
 
+  void add_known_entries(const Json& implementation) {
+    int64_t cases = implementation.value("avoided", 0L);
+    for (const char* key : {"passed", "failed", "unsupported", "known"}) {
+      cases += number(implementation, key);
+    }
+    for (const Json& json : implementation.at("known_entries")) {
+      const EntryRecord entry = read_entry_use(Node(json, "the results"));
+      row("known",
+          printable(fmt::format("{} {}: {}", entry.place, entry.use(cases), entry.reason)));
+    }
+  }
+
   void add_details(const Json& implementation) {
+    for (const Json& problem : implementation.at("problems")) {
+      row("failed", printable(problem.get<std::string>()));
+    }
+    if (const int64_t slow = number(implementation, "slow"); slow != 0) {
+      row("slow", counted(slow, "call") + " passed the limit of --timeout, and then returned");
+    }
     add_unsupported(implementation.at("unsupported_features"));
     add_readings(implementation.at("rules"));
-    for (const Json& known : implementation.at("known_findings")) {
-      if (style_.verbose) row("known", text(known, "rule") + ": " + text(known, "reason"));
-    }
+    add_known_entries(implementation);
     for (const Json& id : implementation.at("unexpected_passes")) {
       row("now passes", printable(id.get<std::string>()) + ", which is listed as a known failure");
     }
@@ -181,7 +200,9 @@ class Page {
                                     std::max(judged, 1.0)));
     if (const int64_t avoided = number(implementation, "avoided"); avoided != 0) {
       row("avoided",
-          fmt::format("{} cases were not run, as they resemble a crash or hang above", avoided));
+          fmt::format(
+              "{} cases were not run, as they resemble a crash or hang that was found or is known",
+              avoided));
     }
     row("seed", std::to_string(results_.at("seed").get<uint64_t>()));
   }

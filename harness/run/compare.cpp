@@ -1,7 +1,5 @@
 #include "run/compare.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 
 namespace tensorvet {
@@ -11,8 +9,7 @@ Difference readings_on(const Case& c, const Rule* rule, std::list<Session>& sess
   Difference difference{c, {}};
   for (Session& session : sessions) {
     if (session.ledger().skipped) continue;
-    Subject& subject = session.subject();
-    const Verdict verdict = subject.examine(c.bare(), {}, subject.timeout());
+    const Verdict verdict = session.try_case(c.bare());
     const auto shown =
         std::find_if(verdict.readings.begin(), verdict.readings.end(),
                      [&](const ReadingRef& reading) { return reading.rule == rule; });
@@ -51,21 +48,22 @@ void require_agreement(const Difference& difference) {
   for (const Difference::Side& side : difference.sides) {
     if (side.reading == first.reading) continue;
     Ledger& ledger = side.session->ledger();
-    const std::string_view wanted = first.reading.reading().name;
-    const std::string_view taken = side.reading.reading().name;
-    Verdict verdict{
-        Kind::kDisagreement,
-        fmt::format("reads an open rule as \"{}\", where {} has \"{}\"", taken, first_name, wanted),
-        fmt::format("{}, as in {}", wanted, first_name), std::string(taken)};
-    Finding finding{.example = {difference.c, {}, std::move(verdict)},
-                    .sort = Finding::Sort::kSingular,
-                    .named_rule = side.reading.rule,
-                    .notes = {"Both readings are allowed. --agree asks for the same one."},
-                    .replay_flags = first.session->target().flags + " --agree "};
+    Trial trial{difference.c, {}, {.message = first_name}};
+    trial.verdict = {.kind = Kind::kDisagreement,
+                     .mismatch = Mismatch::kOtherReading,
+                     .readings = {side.reading, first.reading}};
+    Witness witness = Witness::unshrunk(std::move(trial));
+    witness.recurrence = Recurrence::kSingular;
+    witness.signature = witness.cause.needs = {};
+    Finding finding(std::move(witness));
+    finding.count = 1;
+    finding.named_rule = side.reading.rule;
+    finding.notes = {Note::kBothReadingsAllowed};
+    finding.replay_flags = first.session->target().flags + " --agree ";
     if (!difference.c.id.empty()) finding.ids = {difference.c.id};
     // That one case was counted as passed.
     ledger.tally.total.passed -= ledger.tally.total.passed > 0;
-    ledger.add(std::move(finding));
+    ledger.add(std::move(finding), ledger.origin.policy);
   }
 }
 

@@ -6,9 +6,11 @@
 #include <cctype>
 
 #include "core/case_file.hpp"
+#include "core/error.hpp"
 #include "core/files.hpp"
 #include "core/json.hpp"
 #include "core/text.hpp"
+#include "report/wording.hpp"
 
 namespace tensorvet {
 namespace {
@@ -17,16 +19,13 @@ constexpr size_t kMaxCallsShown = 3;
 
 /// A name that stays the same as long as the case does.
 std::string label_of(const Finding& finding) {
-  Case call = finding.example.c.bare();
-  call.after = finding.example.c.after;
-  const std::string text = to_json(call).dump(-1, ' ', false, Json::error_handler_t::replace);
   const std::string_view rule = finding.rule().id;
-  return fmt::format("{}-{}-{:08x}", rule.substr(rule.find('.') + 1), name_of(finding.kind()),
-                     static_cast<uint32_t>(std::hash<std::string>{}(text)));
+  return fmt::format("{}-{}-{}", rule.substr(rule.find('.') + 1), name_of(finding.kind()),
+                     digest_of(finding.example.trial.c));
 }
 
 Case named_case(const Finding& finding) {
-  Case c = finding.example.c;
+  Case c = finding.example.trial.c;
   if (!c.id.empty()) return c;
   c.id = fmt::format("{}/{}", c.op->name(), label_of(finding));
   c.rules = {std::string(finding.rule().id)};
@@ -52,8 +51,8 @@ std::string replay_command(const Finding& finding, const Origin& origin) {
   const Settings& settings = origin.settings;
   std::string flags = finding.replay_flags + origin.target.flags;
   if (!settings.like.empty()) flags += " --like " + settings.like;
-  if (!finding.file.empty()) {
-    return fmt::format("{} replay {} {}", settings.program, flags, shell_word(finding.file));
+  if (!finding.file.path.empty()) {
+    return fmt::format("{} replay {} {}", settings.program, flags, shell_word(finding.file.path));
   }
   return fmt::format("{} {} {}{} --case {}", settings.program, settings.verb, flags,
                      settings.sources,
@@ -66,8 +65,10 @@ std::vector<std::string_view> kinds_of(const Finding& finding) {
   const auto add = [&](Kind kind) {
     if (kind != finding.kind()) kinds.push_back(name_of(kind));
   };
-  if (finding.symptoms.size() > 1 || finding.kind() == Kind::kMemory) {
-    const bool valid = finding.op().expect(finding.example.c).elements != nullptr;
+  const Symptom& own = finding.example.cause.symptom;
+  const auto differs = [&](const Witness& w) { return w.cause.symptom != own; };
+  if (std::ranges::any_of(finding.witnesses, differs) || finding.kind() == Kind::kMemory) {
+    const bool valid = finding.op().expect(finding.example.trial.c).may_succeed();
     add(valid ? Kind::kWrongResult : Kind::kMissingError);
     add(Kind::kMemory);
     add(Kind::kCrash);
@@ -78,25 +79,36 @@ std::vector<std::string_view> kinds_of(const Finding& finding) {
 }  // namespace
 
 Json to_json(const Finding& finding, const Origin& origin) {
-  const Verdict& verdict = finding.example.verdict;
+  const Trial& trial = finding.example.trial;
+  const Verdict& verdict = trial.verdict;
+  // A known witness that was not replayed has only what its list says.
+  FailureText text;
+  if (verdict.mismatch != Mismatch::kNone) text = to_words(trial, origin.policy);
+  std::vector<std::string_view> notes;
+  notes.reserve(finding.notes.size());
+  for (const Note note : finding.notes) notes.push_back(to_words(note));
   Json json{{"op", finding.op().name()},
             {"kind", name_of(finding.kind())},
             {"rule", finding.rule().id},
-            {"count", finding.count},
-            {"summary", verdict.summary},
-            {"acceptable", verdict.acceptable},
-            {"actual", verdict.actual},
-            {"input", input_lines(finding.example.c)},
-            {"features", finding.op().names_of(finding.signature)},
+            {"count", std::max<int64_t>(finding.count, 1)},
+            {"summary", text.summary},
+            {"acceptable", text.acceptable},
+            {"actual", text.actual},
+            {"input", input_lines(trial.c)},
+            {"features", finding.op().names_of(finding.example.signature)},
             {"kinds", kinds_of(finding)},
-            {"notes", finding.notes},
-            {"placement", finding.example.placement.front ? "front" : "back"},
+            {"notes", notes},
+            {"placement", trial.placement.front ? "front" : "back"},
             {"replay", replay_command(finding, origin)},
             {"cases", finding.ids}};
+  if (const Mistake* mistake = finding.example.cause.mistake) {
+    json["diagnosis"] = {{"id", mistake->id}, {"text", mistake->text}};
+  }
   if (verdict.element) json["element"] = *verdict.element;
   if (!origin.settings.like.empty()) json["like"] = origin.settings.like;
   if (verdict.oracle_disagrees) json["oracle_disagrees"] = true;
-  if (!finding.file.empty()) json["file"] = finding.file;
+  if (!finding.file.path.empty()) json["file"] = finding.file.path;
+  if (!finding.other_files.empty()) json["other_files"] = finding.other_files;
   json["case"] = to_json(named_case(finding));
   return json;
 }
@@ -107,35 +119,38 @@ void save(Finding& finding, const Origin& origin) {
       fmt::format("{:.60}-{}-{}", origin.name, finding.op().name(), label_of(finding));
   std::replace_if(
       stem.begin(), stem.end(), [](unsigned char c) { return !std::isalnum(c) && c != '_'; }, '-');
-  const std::filesystem::path path = origin.settings.out / (stem + ".json");
-  const Finding before{.file = finding.file, .owns_file = finding.owns_file};
-  const bool moved = path != before.file;
-  if (moved) {
-    std::error_code ignored;
-    finding.file = path.string();
-    finding.owns_file = !std::filesystem::exists(path, ignored);
-  }
+  const std::string path = origin.settings.out / (stem + ".json");
+  const SavedFile before = finding.file;
+  // A file of an earlier run is only ever rewritten with its own case.
+  const bool moves = path != before.path && !(before.announced && before.owned);
+  std::error_code ignored;
+  if (moves) finding.file = {path, !std::filesystem::exists(path, ignored)};
 
   Json about{{"implementation", origin.name},
              {"version", origin.version},
              {"spec", origin.target.launch.spec}};
   if (!origin.target.options.empty()) about["options"] = origin.target.options;
   // So that `export` finds the plug-in from another folder too.
-  std::error_code unreadable;
   const std::filesystem::path spec = origin.target.launch.spec;
-  if (spec.is_relative() && std::filesystem::is_regular_file(spec, unreadable)) {
+  if (spec.is_relative() && std::filesystem::is_regular_file(spec, ignored)) {
     about["path"] = std::filesystem::absolute(spec).lexically_normal().string();
   }
   about.update(to_json(finding, origin));
   Json cases = Json::array({std::move(about.at("case"))});
-  for (const char* key : {"case", "cases", "file", "input"}) about.erase(key);
-  write_file(path, to_pretty({{"format", kFormat}, {"finding", about}, {"cases", cases}}));
-  if (moved) discard_file(before);
+  for (const char* key : {"case", "cases", "file", "other_files", "input"}) about.erase(key);
+  try {
+    write_file(finding.file.path,
+               to_pretty({{"format", kFormat}, {"finding", about}, {"cases", cases}}));
+  } catch (const SetupError&) {
+    finding.file = before;
+    throw;
+  }
+  if (moves) discard(before);
 }
 
-void discard_file(const Finding& finding) {
+void discard(const SavedFile& file) {
   std::error_code ignored;
-  if (finding.owns_file) std::filesystem::remove(finding.file, ignored);
+  if (file.owned && !file.announced) std::filesystem::remove(file.path, ignored);
 }
 
 }  // namespace tensorvet

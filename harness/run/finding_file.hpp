@@ -2,8 +2,8 @@
 
 #include <nlohmann/json_fwd.hpp>
 
-#include "core/finding.hpp"
 #include "run/settings.hpp"
+#include "triage/finding.hpp"
 
 namespace tensorvet {
 
@@ -13,15 +13,16 @@ struct Origin {
   const Target& target;
   std::string name;
   std::string version;
+  Policy policy;
 };
 
 /// A finding as the results have it.
 nlohmann::ordered_json to_json(const Finding& finding, const Origin& origin);
 
-/// Writes a finding to the run's folder, if it has one, as a case file that `replay` reads. The
-/// file that it had before goes only once the new one is there. Throws SetupError.
+/// Writes a finding to the run's folder, if it has one, as a case file that `replay` reads. A file
+/// that was announced keeps its name. Any other goes once the new one is there. Throws SetupError.
 void save(Finding& finding, const Origin& origin);
 /// Removes a finding's file, if this run made it.
-void discard_file(const Finding& finding);
+void discard(const SavedFile& file);
 
 }  // namespace tensorvet

@@ -12,6 +12,7 @@ constexpr double kWorkPerLimit = 20'000;
 /// The repeats of one crash or hang may take this long, and this share of the run.
 constexpr double kRepeatSeconds = 0.2;
 constexpr double kGuidedRepeatShare = 0.05;
+constexpr int64_t kUnsupportedBetweenChecks = 64;
 
 std::vector<Case> calls_of(const Case& c) {
   std::vector<Case> calls = c.after;
@@ -32,12 +33,11 @@ bool can_end_process(Kind kind) {
 }  // namespace
 
 GuidedRunner::GuidedRunner(Subject& subject, Ledger& ledger, const LibFuzzer& libfuzzer,
-                           Operations operations, std::function<bool()> cancelled)
+                           Operations operations)
     : subject_(subject),
       ledger_(ledger),
       libfuzzer_(libfuzzer),
-      cancelled_(std::move(cancelled)),
-      triage_(subject, ledger),
+      triage_(subject, ledger, ledger.origin.settings.triage),
       lanes_(operations.size()) {
   for (size_t i = 0; i < operations.size(); ++i) lanes_[i].op = operations[i];
 }
@@ -51,9 +51,11 @@ GuidedRunner::Lane& GuidedRunner::next_lane() {
   return lanes_[lane_];
 }
 
-void GuidedRunner::run(uint64_t seed, uint64_t block, size_t count) {
+void GuidedRunner::run(uint64_t seed, uint64_t block, size_t count,
+                       std::optional<Clock::time_point> deadline) {
   SeededChoices seeds(seed, block);
   for (size_t i = 0; i < count && !ledger_.stop && !interrupted(); ++i) {
+    if (deadline && Clock::now() > *deadline) return;
     Lane& lane = next_lane();
     if (!lane.fuzzer || !lane.fuzzer->alive()) {
       const Origin& origin = ledger_.origin;
@@ -62,9 +64,10 @@ void GuidedRunner::run(uint64_t seed, uint64_t block, size_t count) {
           libfuzzer_.command(origin.target, origin.settings, *lane.op, seeds.below(UINT64_MAX));
       lane.past.clear();
       lane.fuzzer.reset();
-      lane.fuzzer = std::make_unique<Fuzzer>(launch, cancelled_);
+      lane.fuzzer = std::make_unique<Fuzzer>(launch, interrupted);
     }
     run_input(lane);
+    if (lane.unsupported >= kUnsupportedBetweenChecks) check_canary(lane);
   }
 }
 
@@ -79,33 +82,61 @@ void GuidedRunner::run_input(Lane& lane) {
   }
   if (!screen(lane, c)) return lane.fuzzer->skip();
 
-  Verdict verdict = lane.fuzzer->run(c, subject_.timeout() * time_scale(c));
+  const TimeLimits& limits = ledger_.origin.settings.limits;
+  double limit = subject_.worker().limit(Patience::kFull) * time_scale(c);
+  if (!lane.canary) limit = std::max(limit, limits.startup);
+  Trial trial = lane.fuzzer->run(c, subject_.policy(), limit);
   if (!lane.fuzzer->alive()) lane.fatal.insert(input);
-  if (verdict.failed()) {
+  if (trial.failed()) {
     // A hang has had its full time already.
-    const bool hang = verdict.kind == Kind::kTimeout;
-    const auto alone = find_failure(c, hang ? subject_.short_timeout() : subject_.timeout());
-    enter(lane, alone.value_or(Failure{c, {}, std::move(verdict)}), subject_.timeout());
+    auto alone = find_failure(c, trial.hung() ? Patience::kModerate : Patience::kFull);
+    enter(lane, std::move(alone).value_or(std::move(trial)), Patience::kFull);
   } else {
-    enter(c, verdict);
+    if (auto excuse = subject_.exclusion(c, c.op->features(c))) trial.verdict.excuse = *excuse;
+    if (trial.verdict.kind == Kind::kPassed && c.after.empty()) lane.canary = input;
+    lane.unsupported += trial.verdict.kind == Kind::kUnsupported && trial.verdict.excuse.was_sent();
+    enter(c, trial.verdict);
   }
   lane.past.push_back(std::move(input));
   if (lane.past.size() > kPastInputs) lane.past.pop_front();
 }
 
-/// A finding that may end the process, and that one of the calls of `c` looks like.
-Finding* GuidedRunner::risk_of(const Case& c) const {
-  for (const Case& earlier : c.after) {
-    if (Finding* const finding = risk_of(earlier)) return finding;
+/// Has the target run an input again that it has answered, in place of the one at hand.
+void GuidedRunner::check_canary(Lane& lane) {
+  if (std::exchange(lane.unsupported, 0) == 0 || !lane.canary || !lane.fuzzer->alive()) return;
+  const Case c = case_from_bytes(*lane.op, *lane.canary);
+  lane.fuzzer->replace_input(*lane.canary);
+  const double limit = subject_.worker().limit(Patience::kFull) * time_scale(c);
+  Trial trial = lane.fuzzer->run(c, subject_.policy(), limit);
+  if (trial.verdict.kind == Kind::kPassed) return;
+  trial.verdict = subject_.judge_again(c, trial.observation);
+  lane.past.push_front(*std::exchange(lane.canary, std::nullopt));
+  enter(lane, std::move(trial), Patience::kFull, false);
+}
+
+void GuidedRunner::finish() {
+  for (Lane& lane : lanes_) {
+    if (!ledger_.stop && !interrupted()) check_canary(lane);
   }
-  std::optional<FeatureSet> features;
-  Finding* costliest = nullptr;
+}
+
+/// The costliest witness that may end the process, and that one of the calls of `c` is like.
+Casebook::Match GuidedRunner::risk_of(const Case& c) const {
+  for (const Case& earlier : c.after) {
+    if (const Casebook::Match match = risk_of(earlier); match.finding) return match;
+  }
+  std::optional<Traits> traits;
+  Casebook::Match costliest;
   for (Finding& finding : ledger_.findings) {
-    // A finding has several symptoms only if a bad address is behind them.
-    if (!can_end_process(finding.kind()) && finding.symptoms.size() < 2) continue;
-    if (!features) features = c.op->features(c);
-    if (!finding.covers(*c.op, *features)) continue;
-    if (!costliest || finding.cost > costliest->cost) costliest = &finding;
+    for (Witness& witness : finding.witnesses) {
+      if (witness.recurrence != Recurrence::kAlone) continue;
+      if (!can_end_process(witness.trial.verdict.kind)) continue;
+      if (!traits) traits = Traits::of(c);
+      if (!witness.cause.covers_fully(*traits)) continue;
+      if (!costliest.witness || witness.cost > costliest.witness->cost) {
+        costliest = {&finding, &witness};
+      }
+    }
   }
   return costliest;
 }
@@ -113,39 +144,40 @@ Finding* GuidedRunner::risk_of(const Case& c) const {
 /// A target that dies has to run its whole corpus again, where a worker is back in milliseconds.
 /// So the worker gets the risky cases first. Returns whether the target may run this one.
 bool GuidedRunner::screen(Lane& lane, const Case& c) {
-  double timeout = subject_.timeout();
+  Patience patience = Patience::kFull;
   {
     const std::lock_guard lock(ledger_.mutex);
-    const Finding* const risk = risk_of(c);
-    if (!risk) return true;
-    if (risk->cost > kRepeatSeconds + kGuidedRepeatShare * seconds_since(start_)) {
+    const Casebook::Match risk = risk_of(c);
+    if (!risk.witness) return true;
+    if (risk.witness->cost > kRepeatSeconds + kGuidedRepeatShare * seconds_since(start_)) {
       ++ledger_.tally.avoided;
+      ++risk.finding->avoided;
       return false;
     }
-    if (risk->kind() == Kind::kTimeout) timeout = subject_.short_timeout();
+    if (risk.witness->cause.symptom.is(Fault::Type::kHang)) patience = Patience::kBrief;
   }
   const Clock::time_point begin = Clock::now();
-  std::optional<Failure> failure = find_failure(c, timeout);
+  std::optional<Trial> failure = find_failure(c, patience);
   if (!failure) return true;
   const double seconds = seconds_since(begin);
-  enter(lane, std::move(*failure), timeout);
+  enter(lane, std::move(*failure), patience);
   const std::lock_guard lock(ledger_.mutex);
-  if (Finding* const risk = risk_of(c)) risk->cost += seconds;
+  if (Witness* const risk = risk_of(c).witness) risk->cost += seconds;
   return false;
 }
 
 /// The first call of `c` that fails in the worker, in either placement.
-std::optional<Failure> GuidedRunner::find_failure(const Case& c, double timeout) {
-  for (Case& call : calls_of(c)) {
+std::optional<Trial> GuidedRunner::find_failure(const Case& c, Patience patience) {
+  for (const Case& call : calls_of(c)) {
     for (const bool front : {false, true}) {
-      Verdict verdict = subject_.examine(call, {front}, timeout);
-      if (verdict.failed()) return Failure{std::move(call), {front}, std::move(verdict)};
+      Trial trial = subject_.run(call, {front}, patience);
+      if (trial.failed()) return trial;
     }
   }
   return std::nullopt;
 }
 
-void GuidedRunner::enter(const Lane& lane, Failure failure, double timeout) {
+void GuidedRunner::enter(const Lane& lane, Trial failure, Patience patience, bool counted) {
   const std::vector<Case> just_before = std::exchange(failure.c.after, {});
   const auto history = [&] {
     std::vector<Case> calls;
@@ -156,8 +188,8 @@ void GuidedRunner::enter(const Lane& lane, Failure failure, double timeout) {
     calls.insert(calls.end(), just_before.begin(), just_before.end());
     return calls;
   };
-  const bool real = triage_.handle(failure, timeout, history);
-  enter(failure.c, real ? failure.verdict : Verdict{Kind::kUnsupported, "too slow to judge"});
+  triage_.handle(failure, {patience, counted, history});
+  if (counted) enter(failure.c, failure.verdict);
 }
 
 void GuidedRunner::enter(const Case& c, const Verdict& verdict) {

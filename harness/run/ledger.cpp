@@ -1,51 +1,33 @@
 #include "run/ledger.hpp"
 
+#include "core/error.hpp"
+
 namespace tensorvet {
 
-Finding* Ledger::match(const Failure& failure, const FeatureSet& features) {
-  const std::string symptom = symptom_of(failure.verdict);
-  Finding* best = nullptr;
-  for (Finding& finding : findings) {
-    if (!finding.covers(*failure.c.op, features) || !finding.symptoms.contains(symptom)) continue;
-    if (!best || finding.signature.count() > best->signature.count()) best = &finding;
+void Ledger::try_to_save(Finding& finding, const Policy& policy) {
+  origin.policy = policy;
+  try {
+    save(finding, origin);
+  } catch (const SetupError& error) {
+    // The results still have the finding, with its case.
+    if (errors.empty()) errors.insert(error.what());
   }
-  return best;
 }
 
-Finding& Ledger::add(Finding finding) {
-  Finding* home = nullptr;
-  std::vector<Finding> files;
-  const auto merge = [&](Finding other) {
-    files.push_back({.file = other.file, .owns_file = other.owns_file});
-    home->absorb(std::move(other));
-  };
-  for (auto other = findings.begin(); other != findings.end();) {
-    if (!home && other->same_cause(finding, evidence)) {
-      home = &*other++;
-      merge(finding);
-    } else if (home && other->same_cause(*home, evidence)) {
-      merge(std::move(*other));
-      other = findings.erase(other);
-    } else {
-      ++other;
-    }
-  }
-  const bool is_new = !home;
-  if (is_new) home = &findings.emplace_back(std::move(finding));
+void Ledger::on_sighted(Finding& finding, const Policy& policy) { try_to_save(finding, policy); }
 
-  if (is_known(*home)) {
-    discard_file(*home);
-    home->file.clear();
-    home->owns_file = false;
-  } else {
-    save(*home, origin);
-    if (origin.settings.fail_fast) stop = true;
-    if (is_new && on_finding) on_finding(*home);
-  }
-  for (const Finding& merged : files) {
-    if (merged.file != home->file) discard_file(merged);
-  }
-  return *home;
+void Ledger::on_dropped(const Finding& finding, Finding* home) {
+  if (home && finding.file.path == home->file.path) return;
+  if (!home || !finding.file.announced) return discard(finding.file);
+  home->other_files.push_back(finding.file.path);
+  home->other_files.insert(home->other_files.end(), finding.other_files.begin(),
+                           finding.other_files.end());
+}
+
+void Ledger::on_changed(Finding& finding, const Policy& policy) {
+  try_to_save(finding, policy);
+  if (origin.settings.fail_fast) stop = true;
+  if (!std::exchange(finding.file.announced, true) && on_saved) on_saved(finding);
 }
 
 }  // namespace tensorvet

@@ -1,43 +1,42 @@
 #pragma once
 
 #include <atomic>
-#include <list>
-#include <mutex>
+#include <set>
 
 #include "run/finding_file.hpp"
 #include "run/tally.hpp"
+#include "triage/casebook.hpp"
 
 namespace tensorvet {
 
-/// All that a run has learned about one implementation. Its jobs share it, under `mutex`.
-struct Ledger {
-  Ledger(const Settings& settings, const Target& target) : origin{settings, target, {}, {}} {}
+/// All that a run has learned about one implementation. It saves each finding as it comes.
+class Ledger final : public Casebook {
+ public:
+  Ledger(const Settings& settings, const Target& target)
+      : Casebook(settings.known), origin{settings, target, {}, {}, {}} {}
 
-  /// The narrowest finding that explains a failure with these features, or null.
-  Finding* match(const Failure& failure, const FeatureSet& features);
-  /// Adds a finding, or merges it with one of the same cause, and saves the result.
-  Finding& add(Finding finding);
-  bool is_known(const Finding& finding) const { return origin.settings.known.reason_for(finding); }
+  void on_sighted(Finding& finding, const Policy& policy) override;
+  void on_dropped(const Finding& finding, Finding* home) override;
 
   Origin origin;
   /// Why nothing could run, if so.
   std::optional<std::string> skipped;
+  /// What kept the run from being complete, or its findings from being saved.
+  std::set<std::string> errors;
   Tally tally;
-  Evidence evidence;
-  std::list<Finding> findings;
-  /// The failed cases that are listed as known by their ids, and the rule that each breaks.
-  std::vector<std::pair<std::string, const Rule*>> known_ids;
+  /// What became of each witness of each known entry.
+  std::map<const KnownEntry*, std::vector<WitnessState>> witnesses;
   double seconds = 0;
   bool fuzzed = false;
 
-  std::mutex mutex;
-  /// Held while a failure is shrunk, so that two jobs do not shrink the same fault.
-  std::mutex triage_mutex;
-  double audit_seconds = 0;
   /// No more cases are to be started.
   std::atomic<bool> stop = false;
-  /// Called for each new finding that is not known.
-  std::function<void(const Finding&)> on_finding;
+  /// Called for each file that the user is to be told of.
+  std::function<void(const Finding&)> on_saved;
+
+ private:
+  void on_changed(Finding& finding, const Policy& policy) override;
+  void try_to_save(Finding& finding, const Policy& policy);
 };
 
 }  // namespace tensorvet

@@ -11,10 +11,12 @@
 namespace tensorvet {
 
 Progress::Progress(Ledger& ledger) : ledger_(ledger), terminal_(isatty(STDERR_FILENO) != 0) {
-  ledger.on_finding = [this](const Finding& finding) {
+  ledger.on_saved = [this](const Finding& finding) {
     if (!ledger_.fuzzed) return;
-    print(fmt::format("found after {:.1f} s: {} in {}, saved as {}", seconds_since(start_),
-                      name_of(finding.kind()), finding.rule().id, finding.file),
+    const std::string& path = finding.file.path;
+    print(fmt::format("found after {:.1f} s: {} in {}, {}", seconds_since(start_),
+                      name_of(finding.kind()), finding.rule().id,
+                      path.empty() ? "not saved" : "saved as " + path),
           true);
   };
   ticker_ = std::jthread([this](const std::stop_token& stop) {
@@ -27,16 +29,17 @@ Progress::Progress(Ledger& ledger) : ledger_(ledger), terminal_(isatty(STDERR_FI
 
 Progress::~Progress() {
   ticker_ = {};
-  ledger_.on_finding = nullptr;
+  ledger_.on_saved = nullptr;
   if (terminal_) std::fputs("\r\x1b[K", stderr);
 }
 
 void Progress::show() {
   const double seconds = seconds_since(start_);
   const auto findings = std::count_if(ledger_.findings.begin(), ledger_.findings.end(),
-                                      [&](const Finding& f) { return !ledger_.is_known(f); });
-  print(fmt::format("{:.0f} s, {} cases, {:.0f} a second, {} found", seconds, ledger_.tally.cases,
-                    static_cast<double>(ledger_.tally.cases) / seconds, findings),
+                                      [&](const Finding& f) { return !f.known; });
+  const int64_t judged = ledger_.tally.cases - ledger_.tally.total.unsupported;
+  print(fmt::format("{:.0f} s, {} cases judged, {:.0f} a second, {} found", seconds, judged,
+                    static_cast<double>(judged) / seconds, findings),
         !terminal_);
 }
 

@@ -1,8 +1,13 @@
 #include "run/results.hpp"
 
+#include <fmt/format.h>
+
 #include "core/case_file.hpp"
 #include "core/json.hpp"
+#include "report/known_words.hpp"
+#include "report/wording.hpp"
 #include "run/interrupt.hpp"
+#include "run/standing.hpp"
 
 namespace tensorvet {
 namespace {
@@ -17,9 +22,11 @@ Json rule_counts(const Ledger& ledger, Operations operations) {
       int64_t failed = 0;
       int64_t known = 0;
       for (const Finding& finding : ledger.findings) {
-        if (&finding.rule() == rule) (ledger.is_known(finding) ? known : failed) += finding.count;
+        if (&finding.rule() == rule) {
+          (finding.known ? known : failed) += std::max<int64_t>(finding.count, !finding.known);
+        }
       }
-      for (const auto& [id, its_rule] : ledger.known_ids) known += its_rule == rule;
+      for (const Casebook::KnownCase& c : ledger.known_cases) known += c.rule == rule;
       if (counts.passed + counts.unsupported + failed + known == 0) continue;
       Json& json = all[std::string(rule->id)] = {{"passed", counts.passed},
                                                  {"failed", failed},
@@ -50,10 +57,9 @@ Json spread_of(const Tally& tally, Operations operations) {
 /// The ids of the cases from files, by what became of them.
 Json case_lists(const Ledger& ledger) {
   std::map<std::string, std::string_view> failures;
-  for (const auto& [id, rule] : ledger.known_ids) failures[id] = "known";
+  for (const Casebook::KnownCase& c : ledger.known_cases) failures[c.id] = "known";
   for (const Finding& finding : ledger.findings) {
-    const bool known = ledger.is_known(finding);
-    for (const std::string& id : finding.ids) failures[id] = known ? "known" : "failed";
+    for (const std::string& id : finding.ids) failures[id] = finding.known ? "known" : "failed";
   }
   Json lists = Json::object();
   for (const char* list : {"passed", "failed", "unsupported", "known"}) lists[list] = Json::array();
@@ -67,48 +73,79 @@ Json case_lists(const Ledger& ledger) {
 }
 
 void add_findings(const Ledger& ledger, Json& json) {
-  const KnownFailures& known = ledger.origin.settings.known;
-  int64_t failed_count = 0;
-  auto known_count = static_cast<int64_t>(ledger.known_ids.size());
-  for (const char* list : {"findings", "known_findings", "known_cases", "unexpected_passes"}) {
-    json[list] = Json::array();
-  }
+  for (const char* list : {"findings", "known_findings", "known_cases"}) json[list] = Json::array();
   for (const Finding& finding : ledger.findings) {
-    const std::string* const reason = known.reason_for(finding);
+    const bool seen =
+        finding.count > 0 || finding.example.trial.verdict.mismatch != Mismatch::kNone;
+    if (!seen) continue;
     Json entry = to_json(finding, ledger.origin);
-    if (reason) entry["reason"] = *reason;
-    json[reason ? "known_findings" : "findings"].push_back(std::move(entry));
-    (reason ? known_count : failed_count) += finding.count;
+    if (finding.known) entry["reason"] = finding.known->reason;
+    json[finding.known ? "known_findings" : "findings"].push_back(std::move(entry));
   }
   std::map<std::string, std::vector<std::string>> by_reason;
-  for (const auto& [id, rule] : ledger.known_ids) by_reason[*known.reason_for(id)].push_back(id);
+  for (const Casebook::KnownCase& c : ledger.known_cases)
+    by_reason[c.entry->reason].push_back(c.id);
   for (const auto& [reason, ids] : by_reason) {
     json["known_cases"].push_back({{"reason", reason}, {"id", ids}});
   }
-  for (const auto& [id, kind] : ledger.tally.named) {
-    if (kind == Kind::kPassed && known.reason_for(id)) json["unexpected_passes"].push_back(id);
+}
+
+void add_entries(const Standing& standing, Json& json) {
+  json["known_entries"] = json["unexpected_passes"] = Json::array();
+  for (const EntryUse& use : standing.entries) {
+    Json entry{{"file", use.entry->file},      {"index", use.entry->index},
+               {"reason", use.entry->reason},  {"absorbed", use.absorbed},
+               {"avoided", use.avoided},       {"witnesses", use.entry->witnesses.size()},
+               {"untested", use.untested},     {"passing", use.passing},
+               {"stale", !use.passing.empty()}};
+    if (const auto warning = warning_about(*use.entry)) entry["warning"] = *warning;
+    json["known_entries"].push_back(std::move(entry));
+    for (const std::string& id : use.passing) json["unexpected_passes"].push_back(id);
   }
-  json["failed"] = failed_count;
-  json["known"] = known_count;
+}
+
+std::vector<std::string> problems_of(const Ledger& ledger, const Standing& standing) {
+  std::vector<std::string> problems(ledger.errors.begin(), ledger.errors.end());
+  if (standing.too_few && !ledger.skipped) {
+    problems.push_back(fmt::format("{} cases were judged, and --min-cases asks for {}",
+                                   standing.judged, ledger.origin.settings.min_cases));
+  }
+  if (standing.fails_as_stale) {
+    problems.emplace_back("a known entry is stale, and --fail-on-stale is given");
+  }
+  return problems;
+}
+
+Json excuses_of(const Tally& tally) {
+  std::map<std::string, int64_t> counts;
+  for (const auto& [key, count] : tally.excuses) {
+    counts[fmt::format("{}: {}", key.first->name(), to_words(key.second))] += count;
+  }
+  if (tally.other_excuses != 0) counts["other reasons"] = tally.other_excuses;
+  return counts;
 }
 
 Json to_json(const Ledger& ledger, Operations operations) {
   const Tally& tally = ledger.tally;
+  const Standing standing(ledger);
   Json json{{"name", ledger.origin.name},
             {"version", ledger.origin.version},
             {"spec", ledger.origin.target.launch.spec},
             {"options", ledger.origin.target.options},
             {"passed", tally.total.passed},
-            {"failed", 0},
+            {"failed", standing.failed},
             {"unsupported", tally.total.unsupported},
-            {"known", 0},
+            {"known", standing.known},
             {"seconds", std::round(ledger.seconds * 1e4) / 1e4}};
   if (ledger.skipped) json["skipped"] = *ledger.skipped;
   add_findings(ledger, json);
+  add_entries(standing, json);
+  json["problems"] = problems_of(ledger, standing);
+  json["slow"] = tally.slow;
   json["oracle_disagreements"] = tally.disputed;
   json["elements_judged"] = tally.elements_judged;
   json["elements_free"] = tally.elements_free;
-  json["unsupported_features"] = tally.unsupported_features;
+  json["unsupported_features"] = excuses_of(tally);
   json["rules"] = rule_counts(ledger, operations);
   if (ledger.fuzzed) {
     json["avoided"] = tally.avoided;

@@ -10,94 +10,164 @@ namespace tensorvet {
 namespace {
 
 constexpr size_t kPastBlocks = 8;
-/// The share of a run that the repeats of one crash or hang may take.
+/// The repeats of one crash or hang may take this long, and this share of the run. So some of the
+/// cases like it are always run.
+constexpr double kFreeRepeatSeconds = 0.1;
 constexpr double kRepeatShare = 0.02;
 /// In a run by count, only repeats that take this long are avoided, so that counts are repeatable.
 constexpr double kSlowRepeatSeconds = 0.03;
 
-bool ends_process(const Outcome& outcome) { return outcome.status >= Status::kInternalError; }
-
 }  // namespace
 
 Runner::Runner(Subject& subject, Ledger& ledger, Mode mode)
-    : subject_(subject), ledger_(ledger), mode_(mode), triage_(subject, ledger) {}
+    : subject_(subject),
+      ledger_(ledger),
+      mode_(mode),
+      triage_(subject, ledger, ledger.origin.settings.triage),
+      start_(subject.seconds()) {}
 
 void Runner::run(std::vector<Case> cases, std::optional<Clock::time_point> deadline,
                  const std::function<void()>& meanwhile) {
   for (size_t next = 0; next < cases.size() && !ledger_.stop && !interrupted();) {
     next = run_batch(cases, next, meanwhile);
+    if (canaries_.is_due()) check_canaries(cases, next);
     if (deadline && Clock::now() > *deadline) break;
   }
   past_.push_back(std::move(cases));
   if (past_.size() > kPastBlocks) past_.pop_front();
 }
 
-bool Runner::avoids(const Case& c, const FeatureSet& features) const {
-  if (mode_ == Mode::kThorough) return false;
-  return std::any_of(ledger_.findings.begin(), ledger_.findings.end(), [&](const Finding& finding) {
-    if (finding.cost < 0.1 || !finding.covers(*c.op, features)) return false;
-    const bool slow = finding.cost > kSlowRepeatSeconds * static_cast<double>(finding.count);
-    return (slow || mode_ == Mode::kTimed) && finding.cost > kRepeatShare * seconds_since(start_);
-  });
-}
-
-double Runner::timeout() {
-  const std::lock_guard lock(ledger_.mutex);
-  const bool hangs = std::any_of(ledger_.findings.begin(), ledger_.findings.end(),
-                                 [](const Finding& f) { return f.kind() == Kind::kTimeout; });
-  return hangs ? subject_.short_timeout() : subject_.timeout();
+/// The finding for which a case is to be left out, if any.
+Finding* Runner::avoiding(const Case& c, const FeatureSet& features) const {
+  if (mode_ == Mode::kThorough) return nullptr;
+  const double allowed = std::max(kFreeRepeatSeconds, kRepeatShare * (subject_.seconds() - start_));
+  for (Finding& finding : ledger_.findings) {
+    for (const Witness& witness : finding.witnesses) {
+      if (witness.cost <= allowed || !contains(features, witness.cause.needs)) continue;
+      const bool slow = witness.cost > kSlowRepeatSeconds * static_cast<double>(witness.repeats);
+      if (!slow && mode_ == Mode::kCounted) continue;
+      if (witness.cause.covers_fully({c.op, features, c.op->sizes_of(c)})) return &finding;
+    }
+  }
+  return nullptr;
 }
 
 /// Fills `entries_` and `jobs_` from case `first` on. An entry without a job is settled already.
 size_t Runner::select(const std::vector<Case>& cases, size_t first) {
   entries_.clear();
   jobs_.clear();
+  failures_.clear();
+  avoided_.clear();
   // A case from a file goes alone, since its second placement comes right after its first.
   const size_t end = mode_ == Mode::kThorough ? first + 1 : cases.size();
   for (size_t i = first; i < end; ++i) {
     const Case& c = cases[i];
     // Neighbours share a placement, so that a case that follows another finds it in its place.
     const Placement placement{.front = mode_ != Mode::kThorough && i / 4 % 2 == 1};
-    Entry& entry = entries_.emplace_back(Entry{i, c.op->features(c), placement, {}});
-    if (auto reason = subject_.exclusion(c, entry.features)) {
-      entry.verdict = {Kind::kUnsupported, std::move(*reason)};
+    Entry& entry = entries_.emplace_back(Entry{i, c.op->features(c), {&c, placement}, {}});
+    if (auto excuse = subject_.exclusion(c, entry.features)) {
+      entry.verdict = Verdict::excused(std::move(*excuse));
     }
   }
   const std::lock_guard lock(ledger_.mutex);
   std::erase_if(entries_, [&](const Entry& entry) {
-    return entry.verdict.kind == Kind::kPassed && avoids(cases[entry.index], entry.features);
+    if (entry.verdict.kind != Kind::kPassed || !avoiding(*entry.job.c, entry.features))
+      return false;
+    avoided_.push_back(entry.index);
+    return true;
   });
-  for (const Entry& entry : entries_) {
-    if (entry.verdict.kind == Kind::kPassed)
-      jobs_.push_back({&cases[entry.index], entry.placement});
+  for (Entry& entry : entries_) {
+    if (entry.verdict.kind != Kind::kPassed) continue;
+    if (ledger_.expects_hang(*entry.job.c)) entry.job.patience = Patience::kBrief;
+    jobs_.push_back(entry.job);
   }
   return end;
 }
 
 /// Keeps the verdict that says more: a fault at a guard page, or else the first failure.
-void Runner::second_placement(const Case& c, Entry& entry, double timeout) {
+void Runner::run_alone(Entry& entry) {
   constexpr int64_t kMaxWorkRunTwice = int64_t{1} << 24;
-  const Kind first = entry.verdict.kind;
+  const Case& c = *entry.job.c;
+  Trial trial = subject_.run(c, {}, entry.job.patience);
+  const Kind first = trial.verdict.kind;
   const bool may_be_stray = first == Kind::kWrongResult || first == Kind::kMissingError;
-  if ((first != Kind::kPassed && !may_be_stray) || c.op->plan(c).work > kMaxWorkRunTwice) return;
-  const Placement front{.front = true};
-  Verdict verdict = subject_.examine(c, front, timeout);
-  if (verdict.failed() && (first == Kind::kPassed || verdict.kind == Kind::kMemory)) {
-    entry.placement = front;
-    entry.verdict = std::move(verdict);
+  if ((first == Kind::kPassed || may_be_stray) && c.op->plan(c).work <= kMaxWorkRunTwice) {
+    Trial front = subject_.run(c, {.front = true}, entry.job.patience);
+    if (front.verdict.kind == Kind::kUnsupported) canaries_.note_unsupported();
+    if (front.failed() && (first == Kind::kPassed || front.verdict.mismatch == Mismatch::kFault)) {
+      trial = std::move(front);
+    }
+  }
+  entry.verdict = trial.verdict;
+  if (trial.failed()) failures_.emplace_back(0, std::move(trial));
+}
+
+/// Returns how many of the entries are settled.
+size_t Runner::run_together(const std::function<void()>& meanwhile) {
+  std::span<const Observation> seen = subject_.worker().run(jobs_, meanwhile);
+  const bool cut_short = seen.size() < jobs_.size();
+  for (size_t i = 0; i < entries_.size(); ++i) {
+    if (seen.empty() && cut_short) return i;
+    Entry& entry = entries_[i];
+    if (entry.verdict.kind != Kind::kPassed) continue;
+    const Job& job = entry.job;
+    entry.verdict = judge(*job.c, seen.front(), subject_.policy());
+    if (entry.verdict.failed()) {
+      failures_.emplace_back(i, Trial{*job.c, job.placement, seen.front(), entry.verdict});
+    }
+    seen = seen.subspan(1);
+  }
+  return entries_.size();
+}
+
+void Runner::charge(const Trial& failure, double seconds) {
+  const Traits traits = Traits::of(failure);
+  const std::lock_guard lock(ledger_.mutex);
+  if (Witness* const witness = ledger_.match(failure, traits, subject_.policy()).witness) {
+    witness->cost += seconds;
+    ++witness->repeats;
   }
 }
 
-void Runner::charge(const Failure& failure, double seconds) {
-  const FeatureSet features = failure.features();
+/// Counts the first `entries`, and the cases before index `end` that were left out.
+void Runner::enter(const std::vector<Case>& cases, size_t entries, size_t end) {
+  if (mode_ == Mode::kSurvey) return;
   const std::lock_guard lock(ledger_.mutex);
-  if (Finding* const finding = ledger_.match(failure, features)) finding->cost += seconds;
+  ledger_.tally.slow += subject_.worker().take_slow_calls();
+  for (const size_t index : avoided_) {
+    if (index >= end) break;
+    const Case& c = cases[index];
+    ++ledger_.tally.avoided;
+    if (Finding* const finding = avoiding(c, c.op->features(c))) ++finding->avoided;
+  }
+  for (const Entry& entry : std::span(entries_).first(entries)) {
+    const Verdict& verdict = entry.verdict;
+    ledger_.tally.add(*entry.job.c, entry.features, verdict);
+    if (verdict.kind == Kind::kPassed) {
+      canaries_.note_passed(*entry.job.c, entry.features, entry.job.placement);
+    } else if (verdict.kind == Kind::kUnsupported && verdict.excuse.was_sent()) {
+      canaries_.note_unsupported();
+    }
+  }
+}
+
+void Runner::check_canaries(const std::vector<Case>& cases, size_t end) {
+  if (ledger_.stop || interrupted()) return;
+  std::optional<Trial> failure = canaries_.check(subject_);
+  if (!failure) return;
+  const auto calls = [&, answered = failure->c.bare()] {
+    std::vector<Case> all = history(cases, end);
+    all.insert(all.begin(), answered);
+    return all;
+  };
+  triage_.handle(*failure, {.counted = false, .history = calls});
 }
 
 std::vector<Case> Runner::history(const std::vector<Case>& cases, size_t end) const {
   std::vector<Case> calls;
   for (const std::vector<Case>& block : past_) {
-    for (const Case& c : block) calls.push_back(c.bare());
+    const size_t kept = std::min(block.size(), kPastBlocks * kBlockCases);
+    for (const Case& c : std::span(block).last(kept)) calls.push_back(c.bare());
   }
   for (size_t i = end - std::min(end, kPastBlocks * kBlockCases); i < end; ++i) {
     calls.push_back(cases[i].bare());
@@ -105,8 +175,11 @@ std::vector<Case> Runner::history(const std::vector<Case>& cases, size_t end) co
   // Where other failures lie among them, they would end the process and the state with it.
   const std::lock_guard lock(ledger_.mutex);
   std::erase_if(calls, [&](const Case& c) {
-    return std::any_of(ledger_.findings.begin(), ledger_.findings.end(), [&](const Finding& f) {
-      return f.cost > 0 && f.signature.any() && f.covers(*c.op, c.op->features(c));
+    const Traits traits = Traits::of(c);
+    return std::ranges::any_of(ledger_.findings, [&](const Finding& finding) {
+      return std::ranges::any_of(finding.witnesses, [&](const Witness& w) {
+        return w.cost > 0 && w.cause.needs.any() && w.cause.covers_fully(traits);
+      });
     });
   });
   return calls;
@@ -116,61 +189,50 @@ std::vector<Case> Runner::history(const std::vector<Case>& cases, size_t end) co
 size_t Runner::run_batch(const std::vector<Case>& cases, size_t first,
                          const std::function<void()>& meanwhile) {
   size_t next = select(cases, first);
-  const double limit = timeout();
-  const Clock::time_point begin = Clock::now();
-  bool restarted = false;
+  size_t settled = entries_.size();
+  const double begin = subject_.seconds();
   if (mode_ == Mode::kThorough && !jobs_.empty()) {
-    entries_[0].verdict = subject_.examine(cases[first], {}, limit);
-    second_placement(cases[first], entries_[0], limit);
+    run_alone(entries_[0]);
   } else if (!jobs_.empty()) {
-    const std::span<const Outcome> outcomes = subject_.worker().run(jobs_, limit, meanwhile);
-    restarted = ends_process(outcomes.back());
-    if (outcomes.size() < jobs_.size()) {
-      next = static_cast<size_t>(jobs_[outcomes.size() - 1].c - cases.data()) + 1;
-      std::erase_if(entries_, [&](const Entry& entry) { return entry.index >= next; });
-    }
-    const Outcome* outcome = outcomes.data();
-    for (Entry& entry : entries_) {
-      if (entry.verdict.kind != Kind::kPassed) continue;
-      entry.verdict = judge(cases[entry.index], *outcome++, subject_.policy());
-    }
+    settled = run_together(meanwhile);
+    if (settled < entries_.size()) next = entries_[settled - 1].index + 1;
   }
-  const double seconds = seconds_since(begin);
+  const bool restarted = !failures_.empty() && subject_.worker().restarts();
+  const double seconds = subject_.seconds() - begin;
   if (const auto earlier = std::exchange(restarted_for_, std::nullopt); earlier && !restarted) {
     charge(*earlier, seconds);
   }
-
-  {
+  if (mode_ != Mode::kSurvey) {
     const std::lock_guard lock(ledger_.mutex);
-    for (const Entry& entry : entries_) {
+    for (const Entry& entry : std::span(entries_).first(settled)) {
       if (entry.verdict.kind == Kind::kUnsupported) continue;
-      ledger_.evidence.add(*cases[entry.index].op, entry.features, entry.verdict.failed());
+      ledger_.evidence.add(*entry.job.c->op, entry.features, entry.verdict.failed());
     }
   }
-  const auto enter = [&](size_t count, size_t cases_passed_over) {
-    const std::lock_guard lock(ledger_.mutex);
-    ledger_.tally.avoided += static_cast<int64_t>(cases_passed_over - count);
-    for (const Entry& entry : std::span(entries_).first(count)) {
-      ledger_.tally.add(cases[entry.index], entry.features, entry.verdict);
-    }
-  };
-  for (size_t i = 0; i < entries_.size(); ++i) {
+
+  // After an interrupt or an error, the rest of the failures are still entered, as they are.
+  std::exception_ptr cut;
+  for (auto& [i, failure] : failures_) {
     Entry& entry = entries_[i];
-    if (!entry.verdict.failed()) continue;
-    Failure failure{cases[entry.index], entry.placement, entry.verdict};
-    if (!triage_.handle(failure, limit, [&] { return history(cases, entry.index); })) {
-      entry.verdict = subject_.examine(failure.c, entry.placement, subject_.timeout());
-      // Slow twice, and yet not every time: that proves nothing either way.
-      if (entry.verdict.failed()) entry.verdict = {Kind::kUnsupported, "too slow to judge"};
-    } else if (restarted && entry.index + 1 == next) {
-      charge(failure, seconds);
-      restarted_for_ = std::move(failure);
+    const Sighting sighting{entry.job.patience, mode_ != Mode::kSurvey,
+                            [&] { return history(cases, entry.index); }, !cut};
+    try {
+      if (!triage_.handle(failure, sighting)) entry.verdict = failure.verdict;
+    } catch (...) {
+      cut = std::current_exception();
     }
-    if (!ledger_.stop) continue;
-    enter(i + 1, entry.index + 1 - first);
-    return entry.index + 1;
+    if (restarted && &failure == &failures_.back().second && failure.failed()) {
+      // A hang that had to be proven says nothing of what its repeats cost.
+      charge(failure, failure.hung() && sighting.patience == Patience::kFull ? 0 : seconds);
+      restarted_for_ = failure;
+    }
+    if (!ledger_.stop || !ledger_.origin.settings.fail_fast) continue;
+    settled = i + 1;
+    next = entry.index + 1;
+    break;
   }
-  enter(entries_.size(), next - first);
+  enter(cases, settled, next);
+  if (cut) std::rethrow_exception(cut);
   return next;
 }
 

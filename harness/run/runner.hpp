@@ -2,7 +2,9 @@
 
 #include <deque>
 
-#include "run/triage.hpp"
+#include "run/canaries.hpp"
+#include "run/ledger.hpp"
+#include "triage/triage.hpp"
 
 namespace tensorvet {
 
@@ -17,7 +19,9 @@ class Runner {
     /// left out.
     kCounted,
     /// The same, but against the clock, so that quick crashes are worth leaving out too.
-    kTimed
+    kTimed,
+    /// The same, for cases that are not the run's own, and so are not counted.
+    kSurvey
   };
 
   Runner(Subject& subject, Ledger& ledger, Mode mode);
@@ -26,35 +30,47 @@ class Runner {
   /// `meanwhile` is called during each batch of generated cases.
   void run(std::vector<Case> cases, std::optional<Clock::time_point> deadline = {},
            const std::function<void()>& meanwhile = {});
+  /// After the last cases.
+  void finish() { check_canaries({}, 0); }
 
  private:
   struct Entry {
     size_t index;
     FeatureSet features;
-    Placement placement;
+    Job job;
     Verdict verdict;
   };
 
   size_t run_batch(const std::vector<Case>& cases, size_t first,
                    const std::function<void()>& meanwhile);
   size_t select(const std::vector<Case>& cases, size_t first);
-  bool avoids(const Case& c, const FeatureSet& features) const;
-  double timeout();
-  void second_placement(const Case& c, Entry& entry, double timeout);
-  void charge(const Failure& failure, double seconds);
+  Finding* avoiding(const Case& c, const FeatureSet& features) const;
+  void run_alone(Entry& entry);
+  size_t run_together(const std::function<void()>& meanwhile);
+  void charge(const Trial& failure, double seconds);
+  void enter(const std::vector<Case>& cases, size_t entries, size_t end);
+  void check_canaries(const std::vector<Case>& cases, size_t end);
   std::vector<Case> history(const std::vector<Case>& cases, size_t end) const;
 
   Subject& subject_;
   Ledger& ledger_;
   Mode mode_;
   Triage triage_;
-  Clock::time_point start_ = Clock::now();
+  Canaries canaries_;
+  double start_;
+
+  // The batch at hand.
   std::vector<Entry> entries_;
   std::vector<Job> jobs_;
+  /// Each with the index of its entry.
+  std::vector<std::pair<size_t, Trial>> failures_;
+  /// The indices of the cases that are left out.
+  std::vector<size_t> avoided_;
+
   /// Earlier blocks of cases, for a failure that depends on them.
   std::deque<std::vector<Case>> past_;
   /// The last failure that cost a restart. The next batch pays for the library's warming up.
-  std::optional<Failure> restarted_for_;
+  std::optional<Trial> restarted_for_;
 };
 
 }  // namespace tensorvet

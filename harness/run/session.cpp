@@ -4,17 +4,19 @@
 #include <future>
 #include <utility>
 
+#include "core/error.hpp"
 #include "core/stream.hpp"
 #include "run/guided_runner.hpp"
 #include "run/interrupt.hpp"
 #include "run/progress.hpp"
 #include "run/runner.hpp"
+#include "run/survey.hpp"
 
 namespace tensorvet {
 namespace {
 
-/// Past the end of a timed run, this long is left to prove a hang and to finish shrinking.
-constexpr double kGraceSeconds = 2;
+/// A survey gets at least this long, and as long as the run took.
+constexpr double kLeastSurveySeconds = 20;
 
 Clock::time_point in_seconds(double seconds) {
   return Clock::now() +
@@ -26,24 +28,67 @@ Clock::time_point in_seconds(double seconds) {
 Session::Session(const Settings& settings, Target target)
     : target_(std::move(target)),
       ledger_(settings, target_),
-      subject_(target_, settings, [this] { return cancelled(); }) {
+      subject_(target_, settings, interrupted) {
   const Hello& hello = subject_.hello();
   ledger_.origin.name = hello.name.empty() ? target_.launch.spec : hello.name;
   ledger_.origin.version = hello.version;
+  ledger_.origin.policy = subject_.policy();
   if (hello.state == Hello::State::kNoDevice) ledger_.skipped = hello.message;
 }
 
-bool Session::cancelled() const { return interrupted() || (cutoff_ && Clock::now() > *cutoff_); }
+void Session::guard(const std::function<void()>& work) {
+  try {
+    return work();
+  } catch (const Cancelled&) {
+    ledger_.stop = true;
+  } catch (const std::exception& error) {
+    const auto* const setup = dynamic_cast<const SetupError*>(&error);
+    const std::string hint = setup && !setup->hint().empty() ? "; " + setup->hint() : "";
+    const std::lock_guard lock(ledger_.mutex);
+    ledger_.errors.insert(error.what() + hint);
+    ledger_.stop = true;
+  }
+}
+
+void Session::replay_witnesses(Operations selected) {
+  Triage triage(subject_, ledger_);
+  for (const KnownEntry& entry : ledger_.known.entries()) {
+    ledger_.witnesses[&entry] = triage.admit(entry, selected);
+  }
+  if (!ledger_.known.entries().empty()) subject_.refresh();
+}
+
+void Session::look_further(uint64_t seed, double seconds) {
+  if (!ledger_.origin.settings.triage.exact || !ledger_.origin.settings.triage.shrink) return;
+  guard([&] { survey(subject_, ledger_, seed, std::max(seconds, kLeastSurveySeconds)); });
+}
+
+Verdict Session::try_case(const Case& c) {
+  Verdict verdict = Verdict::excused({});
+  guard([&] {
+    Trial trial = subject_.run(c, {});
+    verdict = trial.verdict;
+    if (!trial.failed()) return;
+    Triage(subject_, ledger_, ledger_.origin.settings.triage).handle(trial, {.counted = false});
+  });
+  return verdict;
+}
 
 void Session::check(const std::vector<Case>& cases) {
   if (ledger_.skipped) return;
   const Clock::time_point begin = Clock::now();
   const Progress progress(ledger_);
-  try {
-    Runner(subject_, ledger_, Runner::Mode::kThorough).run(cases);
-  } catch (const Cancelled&) {
-    ledger_.stop = true;
+  std::vector<const Operation*> selected;
+  for (const Case& c : cases) {
+    if (std::ranges::count(selected, c.op) == 0) selected.push_back(c.op);
   }
+  guard([&] {
+    replay_witnesses(selected);
+    Runner runner(subject_, ledger_, Runner::Mode::kThorough);
+    runner.run(cases);
+    runner.finish();
+  });
+  look_further(0, seconds_since(begin));
   ledger_.seconds += seconds_since(begin);
 }
 
@@ -58,13 +103,13 @@ Session::Block Session::claim_block(const FuzzPlan& plan) {
 }
 
 void Session::guided_job(Subject& subject, const FuzzPlan& plan) {
-  GuidedRunner runner(subject, ledger_, *plan.libfuzzer, plan.operations,
-                      [this] { return cancelled(); });
+  GuidedRunner runner(subject, ledger_, *plan.libfuzzer, plan.operations);
   while (!over()) {
     const Block block = claim_block(plan);
-    if (block.size == 0) return;
-    runner.run(plan.seed, block.index, block.size);
+    if (block.size == 0) break;
+    runner.run(plan.seed, block.index, block.size, deadline_);
   }
+  runner.finish();
 }
 
 void Session::fuzz_job(Subject& subject, const FuzzPlan& plan) {
@@ -82,36 +127,30 @@ void Session::fuzz_job(Subject& subject, const FuzzPlan& plan) {
   for (prepare(); !next.empty() && !over(); prepare()) {
     runner.run(std::exchange(next, {}), deadline_, prepare);
   }
+  runner.finish();
 }
 
 void Session::fuzz(const FuzzPlan& plan) {
   ledger_.fuzzed = true;
   if (ledger_.skipped) return;
   const Clock::time_point begin = Clock::now();
-  const Settings& settings = ledger_.origin.settings;
-  if (plan.seconds) {
-    deadline_ = in_seconds(*plan.seconds);
-    cutoff_ = in_seconds(std::max(*plan.seconds, std::min(settings.timeout, 4.0)) + kGraceSeconds);
-  }
   const Progress progress(ledger_);
+  guard([&] { replay_witnesses(plan.operations); });
+  if (plan.seconds) deadline_ = in_seconds(*plan.seconds);
   const auto job = [&](bool first) {
-    try {
+    guard([&] {
       if (first) return fuzz_job(subject_, plan);
-      Subject own(target_, settings, [this] { return cancelled(); });
+      Subject own(target_, ledger_.origin.settings, interrupted);
       fuzz_job(own, plan);
-    } catch (const Cancelled&) {
-      ledger_.stop = true;
-    } catch (...) {
-      ledger_.stop = true;
-      throw;
-    }
+    });
   };
   std::vector<std::future<void>> others;
   for (unsigned i = 1; i < plan.jobs; ++i)
     others.push_back(std::async(std::launch::async, job, false));
   job(true);
   for (std::future<void>& other : others) other.get();
-  deadline_ = cutoff_ = std::nullopt;
+  deadline_.reset();
+  look_further(plan.seed, seconds_since(begin));
   ledger_.seconds += seconds_since(begin);
 }
 

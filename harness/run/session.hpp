@@ -26,10 +26,11 @@ class Session {
   /// Runs every case, in both placements.
   void check(const std::vector<Case>& cases);
   void fuzz(const FuzzPlan& plan);
+  /// One more case, which is not counted. If it fails, that is a finding.
+  Verdict try_case(const Case& c);
 
   const Target& target() const { return target_; }
   Ledger& ledger() { return ledger_; }
-  Subject& subject() { return subject_; }
 
  private:
   /// A job's share of the seeded stream of cases. It is empty past the end of the run.
@@ -38,7 +39,10 @@ class Session {
     size_t size;
   };
 
-  bool cancelled() const;
+  /// Notes why `work` ended early, if it did, and stops the other jobs.
+  void guard(const std::function<void()>& work);
+  void replay_witnesses(Operations selected);
+  void look_further(uint64_t seed, double seconds);
   bool over() const;
   Block claim_block(const FuzzPlan& plan);
   void guided_job(Subject& subject, const FuzzPlan& plan);
@@ -46,9 +50,8 @@ class Session {
 
   Target target_;
   Ledger ledger_;
-  /// No new cases start after the first; whatever is under way is dropped at the second.
+  /// No new cases start after it. A call or an inquiry that is under way runs to its end.
   std::optional<Clock::time_point> deadline_;
-  std::optional<Clock::time_point> cutoff_;
   std::atomic<uint64_t> next_block_ = 0;
   Subject subject_;
 };

@@ -3,7 +3,7 @@
 #include <filesystem>
 
 #include "exec/worker.hpp"
-#include "report/known.hpp"
+#include "triage/triage.hpp"
 
 namespace tensorvet {
 
@@ -21,11 +21,13 @@ struct Target {
 /// What all the implementations of a run share.
 struct Settings {
   Operations operations;
-  /// Seconds that a small call may take.
-  double timeout = 4;
+  TimeLimits limits;
+  TriageOptions triage;
   std::string like;
   KnownFailures known;
   bool fail_fast = false;
+  bool fail_on_stale = false;
+  int64_t min_cases = 0;
   /// Where findings are saved as they are found. Empty for nowhere.
   std::filesystem::path out;
   /// How the user starts this program, its verb, and the case files that they named, quoted for a

@@ -1,7 +1,5 @@
 #include "run/subject.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <fstream>
 #include <limits>
@@ -27,7 +25,7 @@ double available_bytes() {
                    number_in("/sys/fs/cgroup/memory/memory.limit_in_bytes")});
 }
 
-std::optional<std::string> memory_shortage(const Case& c) {
+std::optional<Excuse> memory_shortage(const Case& c) {
   if (c.id.empty()) return std::nullopt;  // Generated cases are small.
   int64_t needed = c.op->plan(c).output_bytes;
   for (const Tensor& tensor : c.inputs) {
@@ -36,54 +34,66 @@ std::optional<std::string> memory_shortage(const Case& c) {
     needed += is_sparse(tensor) ? std::min(span, count_of(tensor.shape) * 4096) : span;
   }
   if (needed < kSurelyFits || static_cast<double>(needed) * 1.25 < available_bytes()) return {};
-  return fmt::format("needs {:.1f} GiB of memory, more than is free",
-                     static_cast<double>(needed) * 1.25 / 0x1p30);
+  return Excuse{.type = Excuse::Type::kHostMemory, .bytes = needed + needed / 4};
 }
 
 }  // namespace
 
 Subject::Subject(const Target& target, const Settings& settings, std::function<bool()> cancelled)
-    : worker_(target.launch, std::move(cancelled)),
+    : worker_(target.launch, std::move(cancelled), settings.limits),
       support_(worker_.hello(), settings.operations),
-      policy_{settings.like, support_.declared()},
-      timeout_(settings.timeout) {}
+      policy_{settings.like, support_.declared()} {}
 
-std::optional<std::string> Subject::exclusion(const Case& c, const FeatureSet& features) const {
-  if (const std::string* feature = support_.excluded(*c.op, features)) return *feature;
+std::optional<Excuse> Subject::exclusion(const Case& c, const FeatureSet& features) const {
+  if (const std::string* feature = support_.excluded(*c.op, features)) {
+    return Excuse{Excuse::Type::kUndeclared, *feature};
+  }
   return memory_shortage(c);
 }
 
-const Outcome& Subject::run(const Case& c, Placement placement, double timeout) {
+Verdict Subject::judge_again(const Case& c, const Observation& seen) const {
+  Verdict verdict = judge(c, seen, policy_);
+  if (verdict.kind != Kind::kUnsupported) return verdict;
+  return {Kind::kProtocol, Mismatch::kWithdrawn};
+}
+
+Trial Subject::attempt(const Case& c, Placement placement, Patience patience) {
+  if (auto excuse = exclusion(c, c.op->features(c))) {
+    return {c, placement, {}, Verdict::excused(std::move(*excuse))};
+  }
   std::vector<Job> jobs;
   for (const Case& earlier : c.after) {
-    if (!exclusion(earlier, earlier.op->features(earlier))) jobs.push_back({&earlier, placement});
+    if (exclusion(earlier, earlier.op->features(earlier))) continue;
+    jobs.push_back({&earlier, placement, patience});
   }
   if (!jobs.empty()) worker_.refresh();
-  jobs.push_back({&c, placement});
-  std::span<const Outcome> outcomes;
-  for (size_t done = 0; done < jobs.size(); done += outcomes.size()) {
-    outcomes = worker_.run(std::span(jobs).subspan(done), timeout);
+  jobs.push_back({&c, placement, patience});
+
+  Trial trial{c, placement};
+  bool answered_before = false;
+  std::optional<Trial> earlier_failure;
+  for (size_t done = 0; done < jobs.size();) {
+    for (const Observation& seen : worker_.run(std::span(jobs).subspan(done))) {
+      const Case& call = *jobs[done++].c;
+      if (&call == &c) {
+        trial.observation = seen;
+        continue;
+      }
+      const bool same_call = call.attributes == c.attributes && call.inputs == c.inputs;
+      // The earlier calls that triage lists were judged when they first ran. Those of a file were
+      // not.
+      if (!same_call && (c.id.empty() || earlier_failure)) continue;
+      Verdict verdict = judge(call, seen, policy_);
+      answered_before |= same_call && call.op == c.op && verdict.kind != Kind::kUnsupported;
+      if (!verdict.failed() || c.id.empty() || earlier_failure) continue;
+      earlier_failure = {call.bare(), placement, seen, std::move(verdict)};
+      earlier_failure->c.id = c.id;
+      earlier_failure->c.after.assign(c.after.data(), &call);
+    }
   }
-  return outcomes.back();
-}
-
-Verdict Subject::examine(const Case& c, Placement placement, double timeout) {
-  if (auto reason = exclusion(c, c.op->features(c))) return {Kind::kUnsupported, *reason};
-  return judge(c, run(c, placement, timeout), policy_);
-}
-
-bool Subject::depends_on_poison(const Failure& failure) {
-  const Placement same = failure.placement;
-  const auto verdict = [&](Placement placement) {
-    Verdict result = examine(failure.c, placement, timeout_);
-    return std::pair(result.kind, std::move(result.actual));
-  };
-  const auto original = std::pair(failure.verdict.kind, failure.verdict.actual);
-  return verdict({same.front, !same.other_poison}) != original && verdict(same) == original;
-}
-
-double Subject::short_timeout() const {
-  return std::min(timeout_, std::max(0.04, 3 * worker_.pace().usual()));
+  trial.verdict =
+      answered_before ? judge_again(c, trial.observation) : judge(c, trial.observation, policy_);
+  return earlier_failure && !trial.failed() ? std::move(*earlier_failure) : std::move(trial);
 }
 
 }  // namespace tensorvet

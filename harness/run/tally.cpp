@@ -39,8 +39,9 @@ void Tally::add(const Case& c, const FeatureSet& features, const Verdict& verdic
 
   OperationCounts& op = operations[c.op];
   ++op.cases;
-  // Every case exercises the last rule, the one on safety.
-  std::array<const Rule*, FeatureSet().size() + 1> touched{spec.rules.back()};
+  // Every case exercises the rule on safety.
+  std::array<const Rule*, FeatureSet().size() + 1> touched;
+  touched[0] = spec.safety;
   auto* touched_end = touched.begin() + 1;
   const auto touch = [&](const Rule* rule) {
     if (std::find(touched.begin(), touched_end, rule) == touched_end) *touched_end++ = rule;
@@ -59,11 +60,8 @@ void Tally::add(const Case& c, const FeatureSet& features, const Verdict& verdic
   std::for_each(touched.begin(), touched_end, [&](const Rule* rule) { count(rules[rule]); });
 
   if (verdict.kind == Kind::kUnsupported) {
-    std::string reason = std::string(spec.name) + ": " + verdict.summary;
-    if (unsupported_features.size() >= kMaxReasons && !unsupported_features.contains(reason)) {
-      reason = "other reasons";
-    }
-    ++unsupported_features[reason];
+    const std::pair key(c.op, verdict.excuse);
+    ++(excuses.size() < kMaxReasons || excuses.contains(key) ? excuses[key] : other_excuses);
   }
   if (verdict.kind == Kind::kPassed) {
     for (const ReadingRef& reading : verdict.readings) add_reading(readings, reading, c);

@@ -30,11 +30,15 @@ struct Tally {
   Counts total;
   /// Generated cases that were not run, since they would only have repeated a costly finding.
   int64_t avoided = 0;
+  /// Calls that passed the time limit, and still returned.
+  int64_t slow = 0;
   int64_t elements_judged = 0;
   int64_t elements_free = 0;
   std::map<const Rule*, Counts> rules;
   std::map<const Operation*, OperationCounts> operations;
-  std::map<std::string, int64_t> unsupported_features;
+  std::map<std::pair<const Operation*, Excuse>, int64_t> excuses;
+  /// Those whose excuses there was no room for.
+  int64_t other_excuses = 0;
   std::vector<ReadingSeen> readings;
 
   /// For cases from files: each one's id and kind, and those whose `expect` the oracle disputes.

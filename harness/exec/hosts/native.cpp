@@ -7,7 +7,7 @@
 
 // The sanitizers call these, in the worker that is linked with them.
 extern "C" {
-TENSORVET_EXPORT void __asan_on_error() { tensorvet::note_memory_fault(tensorvet::kAsanFault); }
+TENSORVET_EXPORT void __asan_on_error() { tensorvet::note_sanitizer_report(); }
 TENSORVET_EXPORT const char* __asan_default_options() { return tensorvet::kAsanOptions; }
 TENSORVET_EXPORT const char* __ubsan_default_options() { return tensorvet::kUbsanOptions; }
 }

@@ -25,6 +25,10 @@ TENSORVET_EXPORT void* tensorvet_host_export(const TensorvetCall* call, size_t i
   return Invoker::of(call).export_input(input, versioned != 0);
 }
 
+TENSORVET_EXPORT void tensorvet_host_name_exception(const TensorvetCall* call, const char* type) {
+  Invoker::of(call).name_exception(type);
+}
+
 TENSORVET_EXPORT void tensorvet_host_deliver(const TensorvetCall* call, const DLTensor* result) {
   Invoker::of(call).deliver(*result);
 }

@@ -1,5 +1,6 @@
 #include "ops/common/draw.hpp"
 #include "ops/common/features.hpp"
+#include "ops/common/sizes.hpp"
 #include "ops/common/steps.hpp"
 #include "ops/from_dlpack/rules.hpp"
 
@@ -74,16 +75,17 @@ class FromDlpack final : public Operation {
                                   {"deleter", AttributeSpec::Type::kBoolean}},
                    .rules = {&kContiguous, &kEmpty, &kStrided, &kByteOffset, &kNullStrides,
                              &kDeleter, &kCapsule, &kSafety},
+                   .safety = &kSafety,
                    .features = features.list.items(),
                    .plain_rules = {&kContiguous},
-                   .weight = 3}),
+                   .weight = 3,
+                   .size_names = kTensorSizeNames}),
         bit_(features) {}
 
-  Expectation expect(const Case& c) const override {
+  Expectation oracle(const Case& c, const Policy&) const override {
     const Tensor& tensor = c.inputs[0];
-    Expectation expectation{.elements = std::make_unique<ReadBack>(tensor),
-                            .dtype = tensor.dtype,
-                            .shape = tensor.shape};
+    Expectation expectation =
+        Expectation::of({tensor.dtype, tensor.shape, std::make_unique<ReadBack>(tensor)});
     // NumPy has no bfloat16, so an importer that says nothing of its dtypes need not have it.
     if (tensor.dtype == DType::kBFloat16) expectation.optional_feature = "dtype";
     if (is_dense(tensor) && tensor.byte_offset == 0) return expectation;
@@ -146,6 +148,11 @@ class FromDlpack final : public Operation {
     return other;
   }
 
+  Dims sizes_of(const Case& c) const override { return tensor_sizes(c.inputs[0]); }
+  std::optional<Case> resized(const Case& c, size_t which, int64_t size) const override {
+    return with_tensor_size(c, which, size);
+  }
+
   std::vector<Step> simplify(const Case& c) const override {
     Steps steps(c);
     steps.edit([](Case& s) { s.attributes.erase("capsule"); });
@@ -155,7 +162,7 @@ class FromDlpack final : public Operation {
   }
 
   FeatureSet generalize(const Case& c, const FeatureSet& features,
-                        const Probe& probe) const override {
+                        const FailsAlike& probe) const override {
     // An empty tensor's strides mean nothing, so whichever of them shows a fault, it is one fault.
     if (features[bit_.empty]) {
       return features & FeatureSet().set(bit_.empty).set(bit_.no_deleter).set(bit_.legacy);

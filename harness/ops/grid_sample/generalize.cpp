@@ -50,7 +50,7 @@ Case repeated(const Case& c, bool as_points) {
 }
 
 /// Whether a failure needs only so many outputs, whichever axis they lie on.
-bool needs_only_a_count(const Case& c, const Probe& probe) {
+bool needs_only_a_count(const Case& c, const FailsAlike& probe) {
   const Problem problem(c);
   return problem.batch * problem.channels * problem.points <= kMaxRepeated &&
          fits_literal(problem.x) && fits_literal(problem.grid) &&
@@ -65,7 +65,7 @@ FeatureSet set_of(std::initializer_list<size_t> members) {
 
 class Prober {
  public:
-  Prober(const Case& c, const Probe& probe) : probe_(probe), own_(features_of(c)) {}
+  Prober(const Case& c, const FailsAlike& probe) : probe_(probe), own_(features_of(c)) {}
 
   /// Whether `variant`, or a redrawn one, fails too. None has a trigger other than the case's own
   /// and those `added`, and none has the feature `dropped`. Where none can be run, nothing speaks
@@ -83,14 +83,14 @@ class Prober {
   }
 
  private:
-  const Probe& probe_;
+  const FailsAlike& probe_;
   FeatureSet own_;
   SeededChoices choices_{1};
 };
 
 }  // namespace
 
-FeatureSet generalize(const Case& c, const FeatureSet& features, const Probe& probe) {
+FeatureSet generalize(const Case& c, const FeatureSet& features, const FailsAlike& probe) {
   const Features& bit = bits();
   const Problem problem(c);
   FeatureSet needed = features & c.op->triggers();
@@ -98,7 +98,8 @@ FeatureSet generalize(const Case& c, const FeatureSet& features, const Probe& pr
     // A missing check is one fault, whatever happens after it in each mode and layout.
     size_t check = bit.bad_rank;
     while (check < bit.empty_output && !features[check]) ++check;
-    return FeatureSet().set(check);
+    const FeatureSet which = set_of({bit.other_mode, bit.other_padding, bit.other_layout});
+    return (check == bit.bad_attribute ? features & which : FeatureSet()).set(check);
   }
 
   // An index that wraps or rounds, or a NaN that is used as one, shows on many of the paths that

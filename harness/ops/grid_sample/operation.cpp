@@ -6,6 +6,7 @@
 #include "ops/grid_sample/oracle.hpp"
 #include "ops/grid_sample/problem.hpp"
 #include "ops/grid_sample/simplify.hpp"
+#include "ops/grid_sample/sizes.hpp"
 
 namespace tensorvet::grid_sample {
 namespace {
@@ -29,11 +30,13 @@ class GridSample final : public Operation {
                        &kPadding,     &kReflection, &kReflectedTie,  &kCubicBorder, &kFar,
                        &kNonFinite,   &kInteger,    &kLayout,        &kStrides,     &kLargeIndex,
                        &kSafety},
+             .safety = &kSafety,
              .features = bits().list.items(),
              .plain_rules = {&kPosition, &kCubic, &kOutput},
-             .weight = 14}) {}
+             .weight = 14,
+             .size_names = kSizeNames}) {}
 
-  Expectation expect(const Case& c) const override { return grid_sample::expect(c); }
+  Expectation oracle(const Case& c, const Policy&) const override { return grid_sample::expect(c); }
 
   CallPlan plan(const Case& c) const override {
     const Problem problem(c);
@@ -72,8 +75,12 @@ class GridSample final : public Operation {
     return grid_sample::redraw(c, choices);
   }
   FeatureSet generalize(const Case& c, const FeatureSet& features,
-                        const Probe& probe) const override {
+                        const FailsAlike& probe) const override {
     return grid_sample::generalize(c, features, probe);
+  }
+  Dims sizes_of(const Case& c) const override { return grid_sample::sizes_of(c); }
+  std::optional<Case> resized(const Case& c, size_t which, int64_t size) const override {
+    return grid_sample::resized(c, which, size);
   }
 
   void illustrate(const Case& c, std::optional<int64_t> element,

@@ -238,7 +238,7 @@ std::unique_ptr<ElementOracle> make_sampler(const Problem& problem) {
 
 Expectation expect(const Case& c) {
   const Problem problem(c);
-  Expectation expectation{.dtype = problem.x.dtype};
+  Expectation expectation = Expectation::of({.dtype = problem.x.dtype});
   const auto error_if = [&](bool broken, ErrorClass error, std::string_view reason) {
     if (!broken) return;
     expectation.errors |= error_set(error);
@@ -266,8 +266,8 @@ Expectation expect(const Case& c) {
     expectation.open_rule = nullptr;
     return expectation;
   }
-  expectation.shape = problem.output_shape();
-  expectation.elements = make_sampler(problem);
+  expectation.outputs[0].shape = problem.output_shape();
+  expectation.outputs[0].elements = make_sampler(problem);
   return expectation;
 }
 

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "ops/common/features.hpp"
+#include "ops/common/sizes.hpp"
 #include "ops/common/steps.hpp"
 #include "ops/is_contiguous/generate.hpp"
 #include "ops/is_contiguous/rules.hpp"
@@ -66,17 +67,19 @@ class IsContiguous final : public Operation {
                    .inputs = {"tensor"},
                    .rules = {&kEmpty, &kScalar, &kNullStrides, &kUnitAxis, &kStrides, &kOtherFields,
                              &kInvalidExtents, &kSafety},
+                   .safety = &kSafety,
                    .features = features.list.items(),
                    .plain_rules = {&kStrides},
                    .descriptors_only = true,
                    .predicate = true,
-                   .weight = 3}),
+                   .weight = 3,
+                   .size_names = kTensorSizeNames}),
         bit_(features) {}
 
-  Expectation expect(const Case& c) const override {
+  Expectation oracle(const Case& c, const Policy&) const override {
     const Tensor& tensor = c.inputs[0];
     if (checked_count(tensor.shape)) {
-      return {.elements = std::make_unique<Answer>(walks_in_order(tensor))};
+      return Expectation::of({.elements = std::make_unique<Answer>(walks_in_order(tensor))});
     }
     ErrorSet errors = error_set(ErrorClass::kOverflow);
     if (has_negative_extent(tensor)) {
@@ -84,10 +87,11 @@ class IsContiguous final : public Operation {
       std::erase_if(others, [](int64_t extent) { return extent < 0; });
       errors = error_set(ErrorClass::kShape) | (checked_count(others) ? 0 : errors);
     }
-    return {.errors = errors,
-            .elements = std::make_unique<Answer>(std::nullopt),
-            .reason = "invalid extents",
-            .open_rule = &kInvalidExtents};
+    Expectation expectation = Expectation::of({.elements = std::make_unique<Answer>(std::nullopt)});
+    expectation.errors = errors;
+    expectation.reason = "invalid extents";
+    expectation.open_rule = &kInvalidExtents;
+    return expectation;
   }
 
   CallPlan plan(const Case&) const override { return {.output_bytes = 1}; }
@@ -127,6 +131,11 @@ class IsContiguous final : public Operation {
     return follow(c, choices);
   }
 
+  Dims sizes_of(const Case& c) const override { return tensor_sizes(c.inputs[0]); }
+  std::optional<Case> resized(const Case& c, size_t which, int64_t size) const override {
+    return with_tensor_size(c, which, size);
+  }
+
   std::vector<Step> simplify(const Case& c) const override {
     Steps steps(c);
     steps.edit([](Case& s) { s.inputs[0].lanes = 1; });
@@ -152,7 +161,7 @@ class IsContiguous final : public Operation {
     return steps.take();
   }
 
-  FeatureSet generalize(const Case&, const FeatureSet& features, const Probe&) const override {
+  FeatureSet generalize(const Case&, const FeatureSet& features, const FailsAlike&) const override {
     // No stride of an empty or invalid tensor means anything, so all such faults are one.
     FeatureSet needed;
     needed[bit_.empty] = features[bit_.empty];

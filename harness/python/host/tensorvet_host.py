@@ -104,6 +104,7 @@ def make_call(bridge: ctypes.CDLL, module: ModuleType) -> Callable[[int], int]:
         try:
             return run(address)
         except BaseException as error:  # SystemExit too: nothing may unwind into C.
+            bridge.tensorvet_host_name_exception(address, abi.to_c(type(error).__name__))
             abi.Call.from_address(address).set_error(address, 0, abi.to_c(describe(error)))
             return abi.INTERNAL_ERROR
 

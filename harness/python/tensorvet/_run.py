@@ -64,7 +64,7 @@ def _run(
     if done.returncode not in (0, 1):
         raise SetupError(done.stderr.strip())
     result = to_result(json.loads(done.stdout)["implementations"][0], done.stderr)
-    if result.findings:
+    if done.returncode == 1:
         raise FindingsError(result)
     return result
 

@@ -21,7 +21,7 @@ Acceptable at(double g, const char* mode, const char* padding, DType dtype = DTy
   fill_elements(c.inputs[0], [](int64_t i, int) { return 10 << i; });
   fill_elements(c.inputs[1], [&](int64_t, int) { return g; });
   Acceptable acceptable;
-  c.op->expect(c).elements->accept(0, 0, acceptable);
+  c.op->expect(c).outputs[0].elements->accept(0, 0, acceptable);
   return acceptable;
 }
 
@@ -77,7 +77,7 @@ TEST(Oracle, FreesBothPartsOfAComplexElementThatHasANonFinitePart) {
   fill_elements(c.inputs[0], [](int64_t, int part) { return part == 0 ? HUGE_VAL : 0; });
   fill_elements(c.inputs[1], [](int64_t, int) { return 0; });
   Acceptable imaginary;
-  c.op->expect(c).elements->accept(0, 1, imaginary);
+  c.op->expect(c).outputs[0].elements->accept(0, 1, imaginary);
   EXPECT_TRUE(imaginary.free);
 }
 

@@ -24,10 +24,11 @@ class Negate final : public Operation {
       : Operation({.name = "negate",
                    .inputs = {"x"},
                    .rules = {&kSign, &kSafe},
+                   .safety = &kSafe,
                    .features = {{"elements=several", Feature::Role::kSize, &kSign}},
                    .plain_rules = {&kSign}}) {}
 
-  Expectation expect(const Case& c) const override {
+  Expectation oracle(const Case& c, const Policy&) const override {
     struct Negated final : ElementOracle {
       explicit Negated(const Tensor& input) : x(input) {}
       void accept(int64_t element, int, Acceptable& out) override {
@@ -36,7 +37,7 @@ class Negate final : public Operation {
       const Tensor& x;
     };
     const Tensor& x = c.inputs[0];
-    return {.elements = std::make_unique<Negated>(x), .dtype = x.dtype, .shape = x.shape};
+    return Expectation::of({x.dtype, x.shape, std::make_unique<Negated>(x)});
   }
   CallPlan plan(const Case& c) const override {
     return {.output_bytes = 4 * count_of(c.inputs[0].shape)};
@@ -69,7 +70,7 @@ TEST(ToyOperation, IsFuzzedShrunkSavedAndReported) {
 
   const std::list<Finding>& findings = sessions.front().ledger().findings;
   ASSERT_EQ(findings.size(), 1U);
-  Case smallest = findings.front().example.c;
+  Case smallest = findings.front().example.trial.c;
   EXPECT_EQ(smallest.inputs[0].shape, Dims{3});
   smallest.id = "smallest";
   EXPECT_EQ(parse_cases(to_file_text({smallest}), "file", kToyList), std::vector{smallest});

@@ -1,4 +1,4 @@
-#include "core/shrink.hpp"
+#include "triage/shrink.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -52,34 +52,44 @@ bool trims_huge_value(const Case& from, const Case& to) {
 
 }  // namespace
 
-Shrinker::Shrinker(Failure& failure, Examine examine, std::vector<FeatureSet> taken)
-    : failure_(failure),
-      examine_(std::move(examine)),
-      taken_(std::move(taken)),
-      symptom_(symptom_of(failure.verdict)) {
-  const FeatureSet own = failure.c.op->features(failure.c);
-  std::erase_if(taken_, [&](const FeatureSet& other) { return contains(own, other); });
+bool is_cheap_to_repeat(const Case& c) {
+  constexpr int64_t kMaxWork = int64_t{1} << 27;
+  return c.op->plan(c).work <= kMaxWork;
 }
 
-bool Shrinker::fails(const Case& c, Verdict* verdict) const {
-  Verdict result = examine_(c);
-  if (!result.failed() || symptom_of(result) != symptom_) return false;
-  if (verdict) *verdict = std::move(result);
-  return true;
+bool is_simpler(const Case& a, const Case& b) { return complexity_of(a) < complexity_of(b); }
+
+Shrinker::Shrinker(Trial& failure, Probe& probe, std::vector<Cause> taken)
+    : failure_(failure), probe_(probe), symptom_(symptom_of(failure)) {
+  const Traits own = Traits::of(failure.c);
+  for (Cause& cause : taken) {
+    if (!cause.covers(own)) {
+      taken_.push_back(std::move(cause));
+    } else if (cause.symptom == symptom_ && !cause.accounts_for(failure, probe.policy())) {
+      ruled_out_.push_back(std::move(cause));
+    }
+  }
 }
 
-bool Shrinker::adopt(Case candidate) {
-  const bool hang = failure_.verdict.kind == Kind::kTimeout;
-  if (hang && trims_huge_value(failure_.c, candidate)) return false;
-  if (!fails(candidate, &failure_.verdict)) return false;
-  failure_.c = std::move(candidate);
-  return true;
+std::optional<Trial> Shrinker::failure_of(const Case& c) const {
+  Trial trial = probe_.run(c, failure_.placement);
+  if (!trial.failed() || symptom_of(trial) != symptom_) return std::nullopt;
+  const auto explains = [&](const Cause& c) { return c.accounts_for(trial, probe_.policy()); };
+  if (std::ranges::any_of(ruled_out_, explains)) return std::nullopt;
+  return trial;
 }
 
-bool Shrinker::admissible(const FeatureSet& features) const {
-  return contains(triggers_of(failure_.c), features & failure_.c.op->triggers()) &&
-         std::none_of(taken_.begin(), taken_.end(),
-                      [&](const FeatureSet& other) { return contains(features, other); });
+bool Shrinker::adopt(const Case& candidate) {
+  if (failure_.hung() && trims_huge_value(failure_.c, candidate)) return false;
+  std::optional<Trial> trial = failure_of(candidate);
+  if (trial) failure_ = std::move(*trial);
+  return trial.has_value();
+}
+
+bool Shrinker::admissible(const Case& c) const {
+  const Traits traits = Traits::of(c);
+  return contains(triggers_of(failure_.c), traits.features & c.op->triggers()) &&
+         std::ranges::none_of(taken_, [&](const Cause& other) { return other.covers(traits); });
 }
 
 /// Takes every step that keeps the failure, until none does.
@@ -90,11 +100,10 @@ void Shrinker::descend() {
     Complexity complexity = complexity_of(failure_.c);
     int repeats = 0;
     for (size_t i = 0; i < steps.size();) {
-      Case candidate = steps[i]();
+      const Case candidate = steps[i]();
       const bool simpler = candidate != failure_.c && op.beyond_limits(candidate).empty() &&
-                           admissible(op.features(candidate)) &&
-                           complexity_of(candidate) < complexity;
-      if (!simpler || ++repeats > kMaxRepeats || !adopt(std::move(candidate))) {
+                           admissible(candidate) && complexity_of(candidate) < complexity;
+      if (!simpler || ++repeats > kMaxRepeats || !adopt(candidate)) {
         repeats = 0;
         ++i;
         continue;
@@ -125,9 +134,8 @@ bool Shrinker::leap() {
     for (int i = 0; i < kRedraws; ++i) {
       std::optional<Case> other = op.redraw(base, choices_);
       if (!other) return;
-      const FeatureSet features = op.features(*other);
-      if (!admissible(features)) continue;
-      Group& group = group_for(groups, features & op.triggers());
+      if (!admissible(*other)) continue;
+      Group& group = group_for(groups, triggers_of(*other));
       if (group.cases.size() < kGroupSize) group.cases.push_back(std::move(*other));
     }
   };
@@ -161,26 +169,12 @@ void Shrinker::shrink() {
   } while (leap());
 }
 
-FeatureSet Shrinker::signature() {
-  const Probe probe = [&](const std::vector<Case>& cases) {
-    std::optional<bool> failed;
-    for (const Case& c : cases) {
-      const Verdict verdict = examine_(c);
-      if (verdict.kind == Kind::kUnsupported) continue;
-      failed = verdict.failed() && could_share_cause(symptom_of(verdict), symptom_);
-      if (*failed) break;
-    }
-    return failed;
-  };
-  return failure_.c.op->generalize(failure_.c, failure_.features(), probe);
-}
-
 void Shrinker::drop_earlier_calls() {
   const auto without = [&](size_t begin, size_t end) {
     Case candidate = failure_.c;
     candidate.after.erase(candidate.after.begin() + static_cast<ptrdiff_t>(begin),
                           candidate.after.begin() + static_cast<ptrdiff_t>(end));
-    return adopt(std::move(candidate));
+    return adopt(candidate);
   };
   const std::vector<Case>& calls = failure_.c.after;
   // State tends to live in a session or a plan that only like calls share, and each try with all
@@ -190,7 +184,7 @@ void Shrinker::drop_earlier_calls() {
     return c.op != alike.op || c.attributes != alike.attributes ||
            !std::ranges::equal(c.inputs, alike.inputs, {}, &Tensor::dtype, &Tensor::dtype);
   };
-  if (std::erase_if(alike.after, is_unlike) > 0 && !alike.after.empty()) adopt(std::move(alike));
+  if (std::erase_if(alike.after, is_unlike) > 0 && !alike.after.empty()) adopt(alike);
   for (size_t kept = 1; kept < calls.size() && !without(0, calls.size() - kept);) kept *= 4;
   for (size_t run = calls.size() / 2; run >= 1; run /= 2) {
     for (size_t at = 0; at < calls.size() && calls.size() > 1;) {
@@ -217,7 +211,7 @@ bool Shrinker::simplify_calls(size_t first, size_t count) {
       call(candidate, first + i).attributes = std::move(simpler.attributes);
       call(candidate, first + i).inputs = std::move(simpler.inputs);
     }
-    if (complexity_of(candidate) < complexity_of(failure_.c) && adopt(std::move(candidate))) {
+    if (complexity_of(candidate) < complexity_of(failure_.c) && adopt(candidate)) {
       steps.clear();
       progress = true;
     }

@@ -1,4 +1,4 @@
-#include "core/outcome.hpp"
+#include "core/observation.hpp"
 
 #include <algorithm>
 

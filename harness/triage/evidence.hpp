@@ -17,11 +17,11 @@ class Evidence {
   bool stands_out(const Operation& op, const FeatureSet& narrow, const FeatureSet& wide) const;
 
  private:
-  struct Observation {
+  struct Sample {
     FeatureSet features;
     bool failed;
   };
-  std::map<const Operation*, std::deque<Observation>> observations_;
+  std::map<const Operation*, std::deque<Sample>> samples_;
 };
 
 }  // namespace tensorvet

@@ -1,4 +1,4 @@
-#include "core/evidence.hpp"
+#include "triage/evidence.hpp"
 
 namespace tensorvet {
 namespace {
@@ -10,20 +10,20 @@ constexpr double kRateRatio = 3;
 }  // namespace
 
 void Evidence::add(const Operation& op, const FeatureSet& features, bool failed) {
-  std::deque<Observation>& kept = observations_[&op];
+  std::deque<Sample>& kept = samples_[&op];
   kept.push_back({features, failed});
   if (kept.size() > kKept) kept.pop_front();
 }
 
 bool Evidence::stands_out(const Operation& op, const FeatureSet& narrow,
                           const FeatureSet& wide) const {
-  const auto kept = observations_.find(&op);
-  if (kept == observations_.end()) return false;
+  const auto kept = samples_.find(&op);
+  if (kept == samples_.end()) return false;
   struct Count {
     double cases = 0;
     double failures = 0;
   } inside, around;
-  for (const Observation& seen : kept->second) {
+  for (const Sample& seen : kept->second) {
     if (!contains(seen.features, wide)) continue;
     Count& count = contains(seen.features, narrow) ? inside : around;
     count.cases += 1;

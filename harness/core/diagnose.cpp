@@ -1,0 +1,7 @@
+#include "core/diagnose.hpp"
+
+namespace tensorvet {
+
+const Mistake* diagnose(const Trial&, Probe&) { return nullptr; }
+
+}  // namespace tensorvet

@@ -1,0 +1,118 @@
+#pragma once
+
+// What an implementation did with a case, before any judgement.
+
+#include <string>
+
+#include "core/case.hpp"
+
+namespace tensorvet {
+
+enum class Ending : uint8_t {
+  kReturned,
+  kRejected,
+  kUnsupported,
+  /// Observation::fault says how.
+  kFaulted,
+  /// The device has no room for the tensors, so the call was not made.
+  kNoDeviceMemory,
+  /// The harness could not make the call. That is no fault of the implementation.
+  kHarnessFailed
+};
+
+/// Something that no input excuses. It is plain data, so a signal handler can write it.
+struct Fault {
+  enum class Type : uint8_t {
+    /// The process died of the signal `code`, or exited with the status `code`.
+    kSignal,
+    kExit,
+    kInternalError,
+    /// The call returned `code`, which is no status of a call.
+    kInvalidStatus,
+    kDeviceError,
+
+    /// An access at byte `offset` of the `size` bytes of a `part` of a `tensor`.
+    kStrayAccess,
+    /// An access in the guards, too far out to tell from which tensor.
+    kWildAccess,
+    kSanitizerReport,
+    kDeviceAccess,
+    kChangedInput,
+    kChangedDescriptor,
+    /// Element `offset` of the output `tensor`.
+    kUnwritten,
+    kOverwritesHarness,
+
+    /// No answer in `seconds`.
+    kHang,
+
+    /// It asked for more outputs than the operation has.
+    kExtraOutput,
+    /// The output `tensor` is no longer the one that allocate_output returned.
+    kReplacedOutput,
+    kErrorWithSuccess,
+    /// A result lies on the device type `code`, which is not the plug-in's.
+    kForeignDevice,
+    /// A result has elements, and no data pointer or strides that could reach them.
+    kUnreachableResult
+  };
+  enum class Part : uint8_t { kData, kShape, kStrides };
+  enum class Access : uint8_t { kUnknown, kRead, kWrite };
+
+  Type type = Type::kSignal;
+  int64_t code = 0;
+  /// Counts the operation's inputs, and then its outputs.
+  size_t tensor = 0;
+  Part part = Part::kData;
+  Access access = Access::kUnknown;
+  int64_t offset = 0;
+  int64_t size = 0;
+  double seconds = 0;
+};
+
+/// A step in the handing over of a managed tensor.
+enum class Event : uint8_t { kSentVersioned, kSentLegacy, kDeleted, kDeletedAgain };
+
+struct Output {
+  DLDataType dtype{};
+  Dims shape;
+  /// The elements in row-major order; of a large output, those at sample_of(count).
+  Bytes values;
+};
+
+struct Observation {
+  Ending ending = Ending::kReturned;
+  Fault fault;
+  ErrorClass error = ErrorClass::kAny;
+  /// The implementation's own text. It is shown, and never read.
+  std::string message;
+  /// The type of the exception that ended the call, in a language that has such.
+  std::string exception;
+  /// In the order of Operation::Spec::outputs. Those that it did not give are missing.
+  std::vector<Output> outputs;
+  std::vector<Event> events;
+  /// What a process printed before it died.
+  std::string printed;
+
+  static Observation of(const Fault& fault) { return {Ending::kFaulted, fault}; }
+  bool has(Fault::Type type) const { return ending == Ending::kFaulted && fault.type == type; }
+};
+
+/// Outputs up to this size are judged whole.
+inline constexpr int64_t kMaxWholeOutput = int64_t{1} << 24;
+
+/// The elements of a larger output that are judged, ascending: both ends, the neighbours of each
+/// power of two, and an even spread.
+std::vector<int64_t> sample_of(int64_t count);
+
+/// Where the harness puts a call's tensors. A stray access faults on only one side of a tensor at
+/// a time, so cases are run both ways.
+struct Placement {
+  /// Tensors start at an inaccessible page, the memory between their elements is poisoned, and
+  /// empty ones have NULL data. Otherwise they end at such a page, with storage as the case has it.
+  bool front = false;
+  /// Swaps the poison. A result that changes with it was read from outside the inputs.
+  bool other_poison = false;
+};
+
+}  // namespace tensorvet

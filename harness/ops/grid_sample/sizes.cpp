@@ -1,0 +1,51 @@
+#include "ops/grid_sample/sizes.hpp"
+
+#include "core/arrange.hpp"
+#include "ops/grid_sample/problem.hpp"
+
+namespace tensorvet::grid_sample {
+namespace {
+
+constexpr size_t kNamedAxes = 3;
+
+/// Where a size stands in x and in the grid.
+struct SizePlace {
+  std::optional<size_t> in_x;
+  std::optional<size_t> in_grid;
+};
+
+SizePlace place_of(const Problem& problem, size_t which) {
+  if (which == 0) return {0, 0};
+  if (which == 1) return {problem.channel_axis(), {}};
+  const size_t from_inside = (which - 2) % kNamedAxes;
+  if (from_inside >= problem.spatial_rank) return {};
+  const size_t spatial = problem.spatial_rank - 1 - from_inside;
+  if (which < 2 + kNamedAxes) return {problem.x_axis(spatial), {}};
+  return {{}, spatial + 1};
+}
+
+}  // namespace
+
+Dims sizes_of(const Case& c) {
+  const Problem problem(c);
+  Dims sizes(kSizeNames.size(), 1);
+  for (size_t i = 0; i < sizes.size() && problem.samples(); ++i) {
+    const SizePlace place = place_of(problem, i);
+    if (place.in_x) sizes[i] = problem.x.shape[*place.in_x];
+    if (place.in_grid) sizes[i] = problem.grid.shape[*place.in_grid];
+  }
+  return sizes;
+}
+
+std::optional<Case> resized(const Case& c, size_t which, int64_t size) {
+  const Problem problem(c);
+  if (!problem.samples()) return std::nullopt;
+  const SizePlace place = place_of(problem, which);
+  if (!place.in_x && !place.in_grid) return std::nullopt;
+  Case other = c.bare();
+  if (place.in_x) other.inputs[0] = sliced(problem.x, *place.in_x, 0, size);
+  if (place.in_grid) other.inputs[1] = sliced(problem.grid, *place.in_grid, 0, size);
+  return other;
+}
+
+}  // namespace tensorvet::grid_sample

@@ -1,0 +1,239 @@
+#include "report/wording.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "core/text.hpp"
+
+namespace tensorvet {
+namespace {
+
+std::string tensor_name(const Operation::Spec& spec, size_t index) {
+  if (index < spec.inputs.size()) return std::string(spec.inputs[index]);
+  index -= spec.inputs.size();
+  if (spec.outputs.size() == 1 || index >= spec.outputs.size()) return "the output";
+  return std::string(spec.outputs[index]);
+}
+
+std::string stray_text(const Fault& fault, const std::string& tensor) {
+  const char* verb = "reads or writes";
+  if (fault.access == Fault::Access::kRead) verb = "reads";
+  if (fault.access == Fault::Access::kWrite) verb = "writes";
+  if (fault.type == Fault::Type::kWildAccess) {
+    return fmt::format("{} far outside every tensor", verb);
+  }
+  const char* part = "";
+  if (fault.part == Fault::Part::kShape) part = "the shape array of ";
+  if (fault.part == Fault::Part::kStrides) part = "the strides array of ";
+  return fmt::format("{} outside {}{}: at byte {} of its {} bytes", verb, part, tensor,
+                     fault.offset, fault.size);
+}
+
+std::string unwritten_text(const Trial& trial) {
+  const Observation& seen = trial.observation;
+  const size_t output = seen.fault.tensor - trial.c.inputs.size();
+  if (output >= seen.outputs.size()) return "leaves an output element unwritten";
+  const Dims& shape = seen.outputs[output].shape;
+  return fmt::format("leaves {} element {} of {} unwritten", trial.c.op->spec().outputs[output],
+                     to_text(unflatten(seen.fault.offset, shape)), to_text(shape));
+}
+
+std::string fault_text(const Trial& trial) {
+  using enum Fault::Type;
+  const Fault& fault = trial.observation.fault;
+  const std::string& message = trial.observation.message;
+  const std::string tensor = tensor_name(trial.c.op->spec(), fault.tensor);
+  switch (fault.type) {
+    case kSignal:
+    case kExit:
+      return death_text(fault);
+    case kInternalError:
+      return message.empty() ? "reports an internal error" : "fails: " + message;
+    case kInvalidStatus:
+      return fmt::format("returns the invalid status {}", fault.code);
+    case kDeviceError:
+    case kDeviceAccess:
+      return "fails on the device: " + message;
+    case kStrayAccess:
+    case kWildAccess:
+      return stray_text(fault, tensor);
+    case kSanitizerReport:
+      return "makes an invalid access that AddressSanitizer reports";
+    case kChangedInput:
+      return "changes its input " + tensor;
+    case kChangedDescriptor:
+      return "changes the shape or strides of " + tensor;
+    case kUnwritten:
+      return unwritten_text(trial);
+    case kOverwritesHarness:
+      return "overwrites the harness's memory";
+    case kHang:
+      return fault.seconds > 0 ? fmt::format("hangs: no answer in {:.3g} s", fault.seconds)
+                               : "hangs";
+    case kExtraOutput:
+      return "calls allocate_output more often than it has outputs";
+    case kReplacedOutput:
+      return "changes the DLTensor that allocate_output returned for " + tensor;
+    case kErrorWithSuccess:
+      return "returns TENSORVET_OK after it set the error: " + message;
+    case kForeignDevice:
+      return fmt::format("gives a result on DLPack device type {}, which it did not declare",
+                         fault.code);
+    case kUnreachableResult:
+      return "gives a result whose data pointer and strides cannot reach its elements";
+  }
+  return "faults";
+}
+
+std::string terms_text(const Trial& trial, const Policy& policy) {
+  const size_t output = trial.verdict.output;
+  Terms terms = terms_of(trial.c, policy, {}, output);
+  std::vector<std::string_view> classes;
+  for (int i = 1; i < kErrorClasses && terms.errors != kEveryError; ++i) {
+    if (terms.errors >> i & 1U) classes.push_back(name_of(static_cast<ErrorClass>(i)));
+  }
+  std::string error = "an error";
+  if (!classes.empty()) error += fmt::format(" ({})", fmt::join(classes, " or "));
+  if (!terms.shape) return error;
+
+  std::string result = fmt::format("{} {}", name_of(terms.dtype), to_text(*terms.shape));
+  if (count_of(*terms.shape) == 1 && !is_complex(terms.dtype)) {
+    const std::string value =
+        to_text(terms.dtype, terms_of(trial.c, policy, {0}, output).values[0]);
+    result = trial.c.op->spec().predicate ? value : fmt::format("{} holding {}", result, value);
+  }
+  return terms.errors ? fmt::format("{}, or {}", result, error) : result;
+}
+
+std::string answer_text(const Trial& trial) {
+  const Observation& seen = trial.observation;
+  if (seen.ending == Ending::kUnsupported) return "unsupported: " + seen.message;
+  if (seen.ending == Ending::kNoDeviceMemory) return "the device has no memory left";
+  if (seen.ending == Ending::kRejected) {
+    if (seen.error == ErrorClass::kAny) return "rejected: " + seen.message;
+    return fmt::format("rejected ({}): {}", name_of(seen.error), seen.message);
+  }
+  if (trial.verdict.output >= seen.outputs.size()) return "success without an output";
+  const Output& output = seen.outputs[trial.verdict.output];
+  const auto dtype = dtype_of(output.dtype);
+  std::string text =
+      fmt::format("{} {}", dtype ? name_of(*dtype) : "an unknown dtype", to_text(output.shape));
+  if (dtype && !output.values.empty()) text += " " + values_text(*dtype, output.values);
+  return text;
+}
+
+FailureText wrong_value_text(const Trial& trial) {
+  const Verdict& verdict = trial.verdict;
+  const Output& output = trial.observation.outputs[verdict.output];
+  const DType dtype = *dtype_of(output.dtype);
+  std::string where;
+  if (count_of(output.shape) > 1) {
+    where = " at " + to_text(unflatten(*verdict.element, output.shape));
+  }
+  if (is_complex(dtype)) where += verdict.component == 0 ? " (real part)" : " (imaginary part)";
+  const auto& names = trial.c.op->spec().outputs;
+  if (names.size() > 1) where += fmt::format(" in {}", names[verdict.output]);
+  const std::string value = to_text(dtype, verdict.value);
+  const std::string acceptable = to_text(dtype, verdict.acceptable);
+  const char* const stray = verdict.kind == Kind::kMemory ? "reads stray memory, and " : "";
+  return {fmt::format("{}gives {} instead of {}", stray, value, acceptable), acceptable + where,
+          value + where};
+}
+
+FailureText other_reading_text(const Trial& trial) {
+  const std::string_view taken = trial.verdict.readings[0].reading().name;
+  const std::string_view wanted = trial.verdict.readings[1].reading().name;
+  const std::string& other = trial.observation.message;
+  return {fmt::format(R"(reads an open rule as "{}", where {} has "{}")", taken, other, wanted),
+          fmt::format("{}, as in {}", wanted, other), std::string(taken)};
+}
+
+std::string mismatch_text(Mismatch mismatch, std::string_view reason) {
+  switch (mismatch) {
+    case Mismatch::kDeletedTwice:
+      return "runs a tensor's deleter more than once";
+    case Mismatch::kRejectsValid:
+      return "rejects a valid input";
+    case Mismatch::kWrongErrorClass:
+      return "rejects the input with the wrong error class";
+    case Mismatch::kNoMessage:
+      return "rejects the input without a message";
+    case Mismatch::kAcceptsInvalid:
+      return fmt::format("accepts {}", reason.empty() ? "an invalid input" : reason);
+    case Mismatch::kNoOutput:
+      return "gives no output";
+    case Mismatch::kWrongShape:
+      return "gives an output of the wrong shape";
+    case Mismatch::kWrongDType:
+      return "gives an output of the wrong dtype";
+    case Mismatch::kWithdrawn:
+      return "calls a case unsupported that it has answered before";
+    default:
+      return "gives an output that cannot be read";
+  }
+}
+
+}  // namespace
+
+FailureText to_words(const Trial& failure, const Policy& policy) {
+  const Mismatch mismatch = failure.verdict.mismatch;
+  if (mismatch == Mismatch::kWrongValue) return wrong_value_text(failure);
+  if (mismatch == Mismatch::kOtherReading) return other_reading_text(failure);
+  const Expectation oracle = failure.c.op->expect(failure.c, policy);
+  FailureText text{.acceptable = terms_text(failure, policy)};
+  if (mismatch != Mismatch::kFault) {
+    text.summary = mismatch_text(mismatch, oracle.reason);
+    text.actual = mismatch == Mismatch::kDeletedTwice ? text.summary : answer_text(failure);
+    return text;
+  }
+  text.actual = fault_text(failure);
+  text.summary = text.actual.substr(0, text.actual.find('\n'));
+  if (!oracle.may_succeed())
+    text.summary += fmt::format(", instead of rejecting {}", oracle.reason);
+  const std::string& printed = failure.observation.printed;
+  if (!printed.empty()) text.actual += "\nIt printed:\n" + printed;
+  return text;
+}
+
+std::string to_words(const Excuse& excuse) {
+  switch (excuse.type) {
+    case Excuse::Type::kLacksOptional:
+      return "refuses this " + excuse.subject;
+    case Excuse::Type::kHostMemory:
+      return fmt::format("needs {:.1f} GiB of memory, more than is free",
+                         static_cast<double>(excuse.bytes) / 0x1p30);
+    case Excuse::Type::kDeviceMemory:
+      return "needs more device memory than is free";
+    default:
+      return excuse.subject.empty() ? "not implemented" : excuse.subject;
+  }
+}
+
+std::string_view to_words(Note note) {
+  switch (note) {
+    case Note::kOnlyFileObjects:
+      return "The oracle accepts this outcome: only the file's `expect` does not.";
+    case Note::kBothReadingsAllowed:
+      return "Both readings are allowed. --agree asks for the same one.";
+    case Note::kDidNotRecur:
+      return "It did not recur, alone or after the calls before it. Look for a race, "
+             "uninitialised memory, or state from a much earlier call.";
+    case Note::kNeedsEarlierCalls:
+      return "This call is right on its own. It fails only after the earlier ones shown.";
+    case Note::kNotEveryTime:
+      return "It does not fail every time, so it could not be shrunk.";
+    case Note::kNotFullyShrunk:
+      return "This is not fully shrunk; `replay` goes on from here.";
+    case Note::kReadsPoison:
+      return "The result changes with memory that is no element of the inputs: around them, "
+             "between their elements, or in the output before it is written.";
+    case Note::kNeedsNullData:
+      return "It fails when the empty tensor's data pointer is NULL.";
+    case Note::kWitnessChanged:
+      return "A known-failure list has this case as a witness, but says that it fails in another "
+             "way.";
+  }
+  return {};
+}
+
+}  // namespace tensorvet

@@ -1,0 +1,21 @@
+#pragma once
+
+// Facts become words here. Nothing reads these words back.
+
+#include "core/probe.hpp"
+#include "triage/note.hpp"
+
+namespace tensorvet {
+
+struct FailureText {
+  /// What went wrong, in one line that follows the operation's name.
+  std::string summary;
+  std::string acceptable;
+  std::string actual;
+};
+
+FailureText to_words(const Trial& failure, const Policy& policy);
+std::string to_words(const Excuse& excuse);
+std::string_view to_words(Note note);
+
+}  // namespace tensorvet

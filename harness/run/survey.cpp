@@ -1,0 +1,126 @@
+#include "run/survey.hpp"
+
+#include <algorithm>
+
+#include "core/stream.hpp"
+#include "run/interrupt.hpp"
+#include "triage/shrink.hpp"
+
+namespace tensorvet {
+namespace {
+
+/// The survey ends after this many blocks of cases without a discovery.
+constexpr int kQuietBlocks = 120;
+/// Blocks of the run itself have low numbers.
+constexpr uint64_t kFirstSurveyBlock = uint64_t{1} << 40;
+constexpr int kMaxBlocksSifted = 24;
+/// Of the cases that a witness covers already, one in so many is run.
+constexpr uint64_t kCoveredOdds = 6;
+
+/// Makes cases that lie at the edges of what the witnesses cover.
+class Scout {
+ public:
+  explicit Scout(uint64_t seed) : seed_(seed), choices_(seed, kFirstSurveyBlock - 1) {}
+
+  /// Returns whether there is anything to survey.
+  bool look_at(Ledger& ledger) {
+    const std::lock_guard lock(ledger.mutex);
+    causes_.clear();
+    failing_.clear();
+    for (const Finding& finding : ledger.findings) {
+      if (finding.known && !finding.known->witnesses.empty()) continue;
+      for (const Witness& witness : finding.witnesses) {
+        const bool repeats = witness.recurrence == Recurrence::kAlone ||
+                             witness.recurrence == Recurrence::kAfterCalls;
+        if (!repeats || !is_cheap_to_repeat(witness.trial.c)) continue;
+        if (std::ranges::count(operations_, &witness.op()) == 0) {
+          operations_.push_back(&witness.op());
+        }
+        causes_.push_back(witness.cause);
+        failing_.push_back(witness.trial.c.bare());
+        stateful_ |= witness.depends_on_history();
+      }
+      failing_.insert(failing_.end(), finding.audits.samples.begin(), finding.audits.samples.end());
+    }
+    return !causes_.empty();
+  }
+
+  /// Generated cases that lack at most one of the features that a witness needs.
+  std::vector<Case> sift(const Subject& subject) {
+    std::vector<Case> cases;
+    for (int i = 0; i < kMaxBlocksSifted && cases.size() < kBlockCases; ++i) {
+      for (Case& c : generate_block(operations_, seed_, next_block_++)) {
+        const Traits traits = Traits::of(c);
+        if (subject.exclusion(c, traits.features)) continue;
+        const auto is_near = [&](const Cause& cause) {
+          return cause.op == c.op && (cause.needs & ~traits.features).count() <= 1;
+        };
+        if (stateful_ || (std::ranges::any_of(causes_, is_near) && is_worth_running(traits))) {
+          cases.push_back(std::move(c));
+        }
+      }
+    }
+    return cases;
+  }
+
+  /// Failing cases, each with a few things changed.
+  std::vector<Case> vary() {
+    std::vector<Case> cases;
+    for (size_t i = 0; i < 2 * kBlockCases && cases.size() < kBlockCases; ++i) {
+      Case c = failing_[choices_.below(failing_.size())];
+      for (int64_t changes = choices_.between(1, 3); changes > 0; --changes) change(c);
+      if (is_worth_running(Traits::of(c))) cases.push_back(std::move(c));
+    }
+    return cases;
+  }
+
+ private:
+  bool is_worth_running(const Traits& traits) {
+    const auto covers = [&](const Cause& cause) { return cause.covers_fully(traits); };
+    return choices_.one_in(kCoveredOdds) || std::ranges::none_of(causes_, covers);
+  }
+
+  void change(Case& c) {
+    const Operation& op = *c.op;
+    std::optional<Case> other;
+    const uint64_t how = choices_.below(8);
+    if (how < 3) {
+      other = op.follow(c, choices_);
+    } else if (how < 5) {
+      other = op.redraw(c, choices_);
+    } else if (how < 7 && !op.spec().size_names.empty()) {
+      other = op.resized(c, choices_.below(op.spec().size_names.size()), choices_.between(1, 5));
+    } else if (const std::vector<Step> steps = op.simplify(c); !steps.empty()) {
+      other = steps[choices_.below(steps.size())]();
+    }
+    constexpr int64_t kMaxWork = 1 << 18;
+    if (other && op.beyond_limits(*other).empty() && op.plan(*other).work <= kMaxWork) {
+      c = std::move(*other);
+    }
+  }
+
+  uint64_t seed_;
+  SeededChoices choices_;
+  uint64_t next_block_ = kFirstSurveyBlock;
+  std::vector<const Operation*> operations_;
+  std::vector<Cause> causes_;
+  std::vector<Case> failing_;
+  bool stateful_ = false;
+};
+
+}  // namespace
+
+void survey(Subject& subject, Ledger& ledger, uint64_t seed, double seconds) {
+  Runner runner(subject, ledger, Runner::Mode::kSurvey);
+  Scout scout(seed);
+  const double end = subject.seconds() + seconds;
+  for (int quiet = 0; quiet < kQuietBlocks && subject.seconds() < end;) {
+    if (ledger.stop || interrupted() || !scout.look_at(ledger)) return;
+    const int64_t before = ledger.discoveries;
+    runner.run(scout.sift(subject));
+    runner.run(scout.vary());
+    quiet = ledger.discoveries == before ? quiet + 2 : 0;
+  }
+}
+
+}  // namespace tensorvet

@@ -1,0 +1,121 @@
+#include "triage/casebook.hpp"
+
+#include <algorithm>
+
+#include "triage/group.hpp"
+
+namespace tensorvet {
+namespace {
+
+template <class Fits>
+Casebook::Match narrowest(std::list<Finding>& findings, bool known_first, Fits fits) {
+  const auto rank = [&](const Finding& finding, const Witness& witness) {
+    return std::pair(known_first && finding.known, witness.cause.needs.count());
+  };
+  Casebook::Match best;
+  for (Finding& finding : findings) {
+    for (Witness& witness : finding.witnesses) {
+      if (best.finding && rank(finding, witness) <= rank(*best.finding, *best.witness)) continue;
+      if (fits(witness)) best = {&finding, &witness};
+    }
+  }
+  return best;
+}
+
+bool has_witnesses(const KnownEntry* entry) { return entry && !entry->witnesses.empty(); }
+
+}  // namespace
+
+Casebook::Match Casebook::match(const Trial& failure, const Traits& traits, const Policy& policy) {
+  return narrowest(findings, false,
+                   [&](const Witness& w) { return w.resembles(failure, traits, policy); });
+}
+
+Casebook::Match Casebook::home_of(const Witness& witness, const Policy& policy) {
+  return narrowest(findings, true, [&](const Witness& w) { return w.subsumes(witness, policy); });
+}
+
+bool Casebook::expects_hang(const Case& c) const {
+  std::optional<Traits> traits;
+  for (const Finding& finding : findings) {
+    for (const Witness& witness : finding.witnesses) {
+      if (!witness.cause.symptom.is(Fault::Type::kHang) || witness.depends_on_history()) continue;
+      if (!traits) traits = Traits::of(c);
+      if (witness.cause.covers_fully(*traits)) return true;
+    }
+  }
+  return false;
+}
+
+void Casebook::accept(const KnownEntry& entry, Witness witness) {
+  const auto home = std::ranges::find(findings, &entry, &Finding::known);
+  if (home != findings.end()) {
+    home->witnesses.push_back(std::move(witness));
+  } else {
+    findings.emplace_back(std::move(witness)).known = &entry;
+  }
+}
+
+void Casebook::merge(Finding& home, Finding other, const Policy& policy) {
+  on_dropped(other, &home);
+  // What an entry accepts is what its list says, and does not grow with the run.
+  if (has_witnesses(home.known)) {
+    home.count += other.count;
+    home.ids.insert(home.ids.end(), other.ids.begin(), other.ids.end());
+  } else {
+    home.absorb(std::move(other), policy);
+  }
+}
+
+Finding* Casebook::known_home(const Finding& finding, const Policy& policy) {
+  const Witness& witness = finding.example;
+  Finding* const home = home_of(witness, policy).finding;
+  if (home && has_witnesses(home->known)) return home;
+  // A pattern names a finding, and so also takes the narrower ways to that one.
+  for (Finding& other : findings) {
+    if (!other.known || has_witnesses(other.known) || !other.known->takes(finding.kind())) continue;
+    if (contains(witness.trial.features(), other.example.signature) && !other.prefers(witness) &&
+        same_cause(other, finding, evidence, policy)) {
+      return &other;
+    }
+  }
+  return nullptr;
+}
+
+void Casebook::add(Finding finding, const Policy& policy) {
+  if (Finding* const home = known_home(finding, policy)) {
+    return merge(*home, std::move(finding), policy);
+  }
+  if (!finding.known) finding.known = known.by_pattern(finding);
+  add_new(std::move(finding), policy);
+}
+
+void Casebook::add_new(Finding finding, const Policy& policy) {
+  Finding* home = home_of(finding.example, policy).finding;
+  discoveries += home == nullptr;
+  // A failure that depends on chance belongs to any witness that can account for it.
+  if (home && (home->known != finding.known || !finding.example.depends_on_history())) {
+    home = nullptr;
+  }
+  const auto belong_together = [&](const Finding& a, const Finding& b) {
+    return a.known == b.known && same_cause(a, b, evidence, policy);
+  };
+  for (auto other = findings.begin(); other != findings.end() && !home; ++other) {
+    if (belong_together(*other, finding)) home = &*other;
+  }
+  if (home) {
+    merge(*home, std::move(finding), policy);
+    findings.remove_if([&](Finding& other) {
+      if (&other == home || !belong_together(other, *home)) return false;
+      merge(*home, other, policy);
+      return true;
+    });
+  } else {
+    home = &findings.emplace_back(std::move(finding));
+  }
+  if (!home->known) return on_changed(*home, policy);
+  on_dropped(*home, nullptr);
+  home->file = {};
+}
+
+}  // namespace tensorvet

@@ -1,0 +1,68 @@
+#include "triage/cause.hpp"
+
+#include <algorithm>
+#include <csignal>
+
+namespace tensorvet {
+
+bool Symptom::is_bad_address() const {
+  using enum Fault::Type;
+  return is(kStrayAccess) || is(kSanitizerReport) || is(kDeviceAccess) ||
+         (is(kSignal) && (code == SIGSEGV || code == SIGBUS));
+}
+
+Symptom symptom_of(const Trial& failure) {
+  if (failure.verdict.mismatch != Mismatch::kFault) return {failure.verdict.mismatch};
+  const Fault& fault = failure.observation.fault;
+  Symptom symptom{Mismatch::kFault, fault.type};
+  if (fault.type == Fault::Type::kWildAccess) symptom.fault = Fault::Type::kStrayAccess;
+  if (fault.type == Fault::Type::kSignal || fault.type == Fault::Type::kExit) {
+    symptom.code = fault.code;
+  }
+  if (fault.type == Fault::Type::kInternalError) symptom.exception = failure.observation.exception;
+  return symptom;
+}
+
+bool look_alike(const Symptom& a, const Symptom& b) {
+  return a == b || (a.is_bad_address() && b.is_bad_address());
+}
+
+bool could_share_cause(const Symptom& a, const Symptom& b) {
+  const auto is_an_answer = [](const Symptom& s) {
+    return s.mismatch == Mismatch::kWrongValue || s.mismatch == Mismatch::kAcceptsInvalid;
+  };
+  return look_alike(a, b) || (a.is_bad_address() && is_an_answer(b)) ||
+         (b.is_bad_address() && is_an_answer(a));
+}
+
+bool Cause::covers(const Traits& traits) const {
+  if (op != traits.op || !contains(traits.features, needs)) return false;
+  for (size_t i = 0; i < sizes.size(); ++i) {
+    if (sizes[i].spares(traits.sizes[i])) return false;
+  }
+  return true;
+}
+
+bool Cause::covers_fully(const Traits& traits) const {
+  if (!covers(traits)) return false;
+  for (size_t i = 0; i < sizes.size(); ++i) {
+    if (traits.sizes[i] < sizes[i].least) return false;
+  }
+  return true;
+}
+
+bool Cause::accounts_for(const Trial& failure, const Policy& policy) const {
+  return !mistake || op->explains(*mistake, failure.c, failure.observation, policy);
+}
+
+void Cause::widen_to(const Cause& other) {
+  needs &= other.needs;
+  stray |= other.stray;
+  sizes.resize(std::min(sizes.size(), other.sizes.size()));
+  for (size_t i = 0; i < sizes.size(); ++i) {
+    sizes[i] = {std::min(sizes[i].least, other.sizes[i].least),
+                sizes[i].spared & other.sizes[i].spared};
+  }
+}
+
+}  // namespace tensorvet

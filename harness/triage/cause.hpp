@@ -1,0 +1,75 @@
+#pragma once
+
+// What tells one fault from another, as far as that can be seen from outside.
+
+#include "core/probe.hpp"
+
+namespace tensorvet {
+
+/// How a failure looks, without its particulars. Shrinking keeps it.
+struct Symptom {
+  Mismatch mismatch = Mismatch::kNone;
+  /// These three are set only for Mismatch::kFault. `code` is a signal or an exit status.
+  Fault::Type fault = Fault::Type::kSignal;
+  int64_t code = 0;
+  std::string exception;
+
+  bool is(Fault::Type type) const { return mismatch == Mismatch::kFault && fault == type; }
+  bool is_bad_address() const;
+  auto operator<=>(const Symptom&) const = default;
+};
+
+Symptom symptom_of(const Trial& failure);
+/// Equal, or both a bad address: which one that gives depends on where memory lies.
+bool look_alike(const Symptom& a, const Symptom& b);
+/// Whether one fault can show as either. A stray read faults or yields a wrong number.
+bool could_share_cause(const Symptom& a, const Symptom& b);
+
+/// What a case is like, in the terms in which causes are stated.
+struct Traits {
+  const Operation* op;
+  FeatureSet features;
+  Dims sizes;
+
+  static Traits of(const Case& c) { return {c.op, c.op->features(c), c.op->sizes_of(c)}; }
+  /// With the features of the wrong element only.
+  static Traits of(const Trial& failure) {
+    return {failure.c.op, failure.features(), failure.c.op->sizes_of(failure.c)};
+  }
+};
+
+/// What a failure needs of one of its operation's sizes.
+struct SizeNeed {
+  /// Sizes up to this are told apart one by one.
+  static constexpr int64_t kSmall = 12;
+
+  /// That of the shrunk case.
+  int64_t least = 1;
+  /// One bit for each small size above that on which it was tried, and did not fail.
+  uint32_t spared = 0;
+
+  bool spares(int64_t size) const { return size > 0 && size <= kSmall && (spared >> size & 1U); }
+  bool operator==(const SizeNeed&) const = default;
+};
+
+struct Cause {
+  const Operation* op = nullptr;
+  Symptom symptom;
+  /// Whether its wrong value changes with the memory around the inputs.
+  bool stray = false;
+  FeatureSet needs;
+  /// One for each size of the operation, or none.
+  std::vector<SizeNeed> sizes;
+  const Mistake* mistake = nullptr;
+
+  /// Whether a case has the features, and none of the spared sizes.
+  bool covers(const Traits& traits) const;
+  /// The same, and it is nowhere smaller than the shrunk case.
+  bool covers_fully(const Traits& traits) const;
+  /// Whether a failure is what the mistake gives. True where there is no mistake.
+  bool accounts_for(const Trial& failure, const Policy& policy) const;
+  /// Becomes the narrowest cause that covers all that either does.
+  void widen_to(const Cause& other);
+};
+
+}  // namespace tensorvet

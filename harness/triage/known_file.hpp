@@ -1,0 +1,17 @@
+#pragma once
+
+#include <filesystem>
+#include <nlohmann/json_fwd.hpp>
+
+#include "triage/known.hpp"
+
+namespace tensorvet {
+
+/// Adds the entries of a file. Throws SetupError.
+void read_known(const std::filesystem::path& path, Operations operations, KnownFailures& known);
+
+/// What a list keeps of a witness.
+KnownWitness to_known(const Witness& witness);
+nlohmann::ordered_json to_json(const KnownWitness& known);
+
+}  // namespace tensorvet

@@ -1,0 +1,36 @@
+#include "triage/witness.hpp"
+
+namespace tensorvet {
+
+Witness Witness::unshrunk(Trial failure) {
+  const FeatureSet triggers = failure.features() & failure.c.op->triggers();
+  Cause cause{.op = failure.c.op, .symptom = symptom_of(failure), .needs = triggers};
+  return {.trial = std::move(failure), .cause = std::move(cause), .signature = triggers};
+}
+
+bool Witness::resembles(const Trial& failure, const Traits& traits, const Policy& policy) const {
+  return recurrence == Recurrence::kAlone && cause.covers(traits) &&
+         look_alike(cause.symptom, symptom_of(failure)) && cause.accounts_for(failure, policy);
+}
+
+bool Witness::subsumes(const Witness& other, const Policy& policy) const {
+  const auto strays = [](const Cause& c) { return c.stray || c.symptom.is_bad_address(); };
+  const bool both_stray = strays(cause) && strays(other.cause);
+  if (cause.op != other.cause.op) return false;
+  if (!both_stray && cause.symptom != other.cause.symptom) return false;
+  if (recurrence == Recurrence::kSingular || other.recurrence == Recurrence::kSingular) {
+    return recurrence == other.recurrence && trial.c.bare() == other.trial.c.bare();
+  }
+  // Where a failure does not recur, its case says next to nothing about its cause.
+  if (recurrence == Recurrence::kNever) return other.depends_on_history();
+  if (other.recurrence == Recurrence::kNever && depends_on_history()) return true;
+  if (other.depends_on_history() != depends_on_history()) {
+    // What a stray read finds does depend on earlier calls.
+    if (depends_on_history() || !strays(cause)) return false;
+  }
+  const Traits traits = Traits::of(other.trial);
+  if (!(other.shrunk ? cause.covers_fully(traits) : cause.covers(traits))) return false;
+  return both_stray || cause.accounts_for(other.trial, policy);
+}
+
+}  // namespace tensorvet
