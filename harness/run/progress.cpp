@@ -37,7 +37,7 @@ void Progress::show() {
   const double seconds = seconds_since(start_);
   const auto findings = std::count_if(ledger_.findings.begin(), ledger_.findings.end(),
                                       [&](const Finding& f) { return !f.known; });
-  const int64_t judged = ledger_.tally.cases - ledger_.tally.total.unsupported;
+  const int64_t judged = ledger_.tally.judged();
   print(fmt::format("{:.0f} s, {} cases judged, {:.0f} a second, {} found", seconds, judged,
                     static_cast<double>(judged) / seconds, findings),
         !terminal_);

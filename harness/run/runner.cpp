@@ -11,7 +11,8 @@ namespace {
 
 constexpr size_t kPastBlocks = 8;
 /// The repeats of one crash or hang may take this long, and this share of the run. So some of the
-/// cases like it are always run.
+/// cases like it are always run. The more cases are left out, the less there is to save time for,
+/// so the share grows by that of those cases.
 constexpr double kFreeRepeatSeconds = 0.1;
 constexpr double kRepeatShare = 0.02;
 /// In a run by count, only repeats that take this long are avoided, so that counts are repeatable.
@@ -40,8 +41,11 @@ void Runner::run(std::vector<Case> cases, std::optional<Clock::time_point> deadl
 /// The finding for which a case is to be left out, if any.
 Finding* Runner::avoiding(const Case& c, const FeatureSet& features) const {
   if (mode_ == Mode::kThorough) return nullptr;
-  const double allowed = std::max(kFreeRepeatSeconds, kRepeatShare * (subject_.seconds() - start_));
+  const Tally& tally = ledger_.tally;
   for (Finding& finding : ledger_.findings) {
+    const double share = kRepeatShare + static_cast<double>(finding.avoided) /
+                                            static_cast<double>(1 + tally.judged() + tally.avoided);
+    const double allowed = std::max(kFreeRepeatSeconds, share * (subject_.seconds() - start_));
     for (const Witness& witness : finding.witnesses) {
       if (witness.cost <= allowed || !contains(features, witness.cause.needs)) continue;
       const bool slow = witness.cost > kSlowRepeatSeconds * static_cast<double>(witness.repeats);

@@ -64,7 +64,7 @@ class Runner {
   std::vector<Job> jobs_;
   /// Each with the index of its entry.
   std::vector<std::pair<size_t, Trial>> failures_;
-  /// The indices of the cases that are left out.
+  /// The index of each case that is left out.
   std::vector<size_t> avoided_;
 
   /// Earlier blocks of cases, for a failure that depends on them.

@@ -26,10 +26,10 @@ double available_bytes() {
 }
 
 std::optional<Excuse> memory_shortage(const Case& c) {
-  if (c.id.empty()) return std::nullopt;  // Generated cases are small.
   int64_t needed = c.op->plan(c).output_bytes;
   for (const Tensor& tensor : c.inputs) {
     const int64_t span = storage_size(tensor) * static_cast<int64_t>(size_of(tensor.dtype));
+    if (span > kMaxSpanBytes) return Excuse{.type = Excuse::Type::kHostMemory, .bytes = span};
     // Each element of a sparse tensor can take a page of its own.
     needed += is_sparse(tensor) ? std::min(span, count_of(tensor.shape) * 4096) : span;
   }
@@ -48,7 +48,7 @@ std::optional<Excuse> Subject::exclusion(const Case& c, const FeatureSet& featur
   if (const std::string* feature = support_.excluded(*c.op, features)) {
     return Excuse{Excuse::Type::kUndeclared, *feature};
   }
-  return memory_shortage(c);
+  return c.id.empty() ? std::nullopt : memory_shortage(c);  // Generated cases are small.
 }
 
 Verdict Subject::judge_again(const Case& c, const Observation& seen) const {
@@ -58,9 +58,10 @@ Verdict Subject::judge_again(const Case& c, const Observation& seen) const {
 }
 
 Trial Subject::attempt(const Case& c, Placement placement, Patience patience) {
-  if (auto excuse = exclusion(c, c.op->features(c))) {
-    return {c, placement, {}, Verdict::excused(std::move(*excuse))};
-  }
+  std::optional<Excuse> excuse = exclusion(c, c.op->features(c));
+  // Triage makes cases larger too.
+  if (!excuse && c.id.empty()) excuse = memory_shortage(c);
+  if (excuse) return {c, placement, {}, Verdict::excused(std::move(*excuse))};
   std::vector<Job> jobs;
   for (const Case& earlier : c.after) {
     if (exclusion(earlier, earlier.op->features(earlier))) continue;

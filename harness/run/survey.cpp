@@ -17,6 +17,19 @@ constexpr int kMaxBlocksSifted = 24;
 /// Of the cases that a witness covers already, one in so many is run.
 constexpr uint64_t kCoveredOdds = 6;
 
+/// Whether a case costs no more than a large generated one.
+bool is_modest(const Case& c) {
+  constexpr int64_t kMaxElementsTouched = 1 << 18;
+  const auto fits = [](const Tensor& tensor) {
+    const int64_t size = storage_size(tensor);
+    return size <= kMaxElementsTouched ||
+           (is_sparse(tensor) &&
+            size <= kMaxSpanBytes / static_cast<int64_t>(size_of(tensor.dtype)));
+  };
+  return c.op->beyond_limits(c).empty() && c.op->plan(c).work <= kMaxElementsTouched &&
+         std::ranges::all_of(c.inputs, fits);
+}
+
 /// Makes cases that lie at the edges of what the witnesses cover.
 class Scout {
  public:
@@ -93,10 +106,7 @@ class Scout {
     } else if (const std::vector<Step> steps = op.simplify(c); !steps.empty()) {
       other = steps[choices_.below(steps.size())]();
     }
-    constexpr int64_t kMaxWork = 1 << 18;
-    if (other && op.beyond_limits(*other).empty() && op.plan(*other).work <= kMaxWork) {
-      c = std::move(*other);
-    }
+    if (other && is_modest(*other)) c = std::move(*other);
   }
 
   uint64_t seed_;

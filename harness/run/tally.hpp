@@ -26,6 +26,8 @@ struct Tally {
   /// Counts any case that was judged or excluded.
   void add(const Case& c, const FeatureSet& features, const Verdict& verdict);
 
+  int64_t judged() const { return cases - total.unsupported; }
+
   int64_t cases = 0;
   Counts total;
   /// Generated cases that were not run, since they would only have repeated a costly finding.

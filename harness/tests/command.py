@@ -43,6 +43,7 @@ class Tensorvet:
     plugins = PLUGINS
     native = PLUGINS / "misbehaving.so"
     python = Path(__file__).parent / "runner" / "misbehaving.py"
+    narrow = PLUGINS / "narrow.so"
     mutants = PLUGINS / "mutants.so"
     root = Path(__file__).parents[2]
 

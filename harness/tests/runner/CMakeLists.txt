@@ -19,6 +19,12 @@ tensorvet_misbehaving_plugin(tensorvet_misbehaving_abi_1 misbehaving-abi-1)
 target_include_directories(tensorvet_misbehaving_abi_1 BEFORE PRIVATE abi-1)
 set_target_properties(tensorvet_misbehaving_abi_1 PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 
+add_library(tensorvet_narrow MODULE narrow.c)
+target_link_libraries(tensorvet_narrow PRIVATE tensorvet::plugin m)
+target_compile_options(tensorvet_narrow PRIVATE -O1 -g)
+set_target_properties(tensorvet_narrow PROPERTIES
+  PREFIX "" OUTPUT_NAME narrow LIBRARY_OUTPUT_DIRECTORY ${folder})
+
 add_library(tensorvet_mock_cuda MODULE mock_cuda.c)
 set_target_properties(tensorvet_mock_cuda PROPERTIES
   OUTPUT_NAME cuda SUFFIX .so.1 LIBRARY_OUTPUT_DIRECTORY ${folder}/mock-cuda)

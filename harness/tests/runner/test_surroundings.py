@@ -69,7 +69,7 @@ def test_stopped_run_keeps_its_finding_and_leaves_no_worker(tensorvet, tmp_path,
     assert tensorvet.run("replay", *flags, "findings").finding["kind"] == "crash"
     if stop is not subprocess.Popen.kill:
         results = json.loads(Path("stopped.json").read_text())
-        assert (process.returncode, results["interrupted"]) == (1, True)
+        assert (process.returncode, results["interrupted"]) == (130, True)
         assert [finding["kind"] for finding in results["implementations"][0]["findings"]] == [
             "crash"
         ]

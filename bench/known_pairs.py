@@ -1,0 +1,53 @@
+"""Whether a known-failure list written for fault A accepts A on new seeds, and no second fault B."""
+
+from __future__ import annotations
+
+import argparse
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import planted
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("build_dir", type=Path, help="a build with the test plug-ins")
+    parser.add_argument("faults", nargs="*", help="the faults A; default: all")
+    parser.add_argument("--pairs", type=int, default=300)
+    parser.add_argument("--seeds", type=int, default=10)
+    parser.add_argument("--cases", type=int, default=20_000)
+    parser.add_argument("--first-seed", type=int, default=1)
+    parser.add_argument("--jobs", type=int, default=2)
+    parser.add_argument("--keep", type=Path, help="a folder for the lists")
+    args = parser.parse_intermixed_args()
+    build = args.build_dir.resolve()
+    faults = planted.faults(args.faults)
+    pairs = planted.pairs(faults, args.pairs, args.first_seed)
+
+    def right_pairs(a: planted.Fault, folder: Path) -> int:
+        known = folder / f"{a.name}.json"
+        planted.fuzz(build, [a], args.first_seed, args.cases, "--write-known", known)
+        seeds = range(args.first_seed + 1, args.first_seed + 1 + args.seeds)
+        flags = ("--known", known, "--fail-fast")
+        red = [s for s in seeds if planted.fuzz(build, [a], s, args.cases, *flags)["findings"]]
+        partners = [b for first, b in pairs if first == a]
+        hidden = [
+            b.name
+            for b in partners
+            if not planted.fuzz(build, [a, b], seeds.stop, args.cases, *flags)["findings"]
+        ]
+        if red:
+            print(f"{a.name} alone is red on the seeds {red}", flush=True)
+        if hidden:
+            print(f"{a.name} hides {', '.join(hidden)}", flush=True)
+        return 0 if red else len(partners) - len(hidden)
+
+    with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor(args.jobs) as pool:
+        folder = (args.keep or Path(scratch)).resolve()
+        right = sum(pool.map(lambda a: right_pairs(a, folder), faults))
+    print(f"{right} of {len(pairs)} pairs are right, over {len(faults)} faults")
+
+
+if __name__ == "__main__":
+    main()
