@@ -14,11 +14,14 @@ from .tensors import Random, Tensor, arrangements, dense_strides, image
 
 def element_types() -> Iterator[Json]:
     points = inside(2, 6)
+    centres = list(itertools.product((-0.75, 0.25, 0.75), (-0.625, 0.125)))
     for dtype, mode in itertools.product(dtypes.ALL, MODES):
         if (dtype, mode) == ("bool", "cubic"):
             continue  # Weights of both signs can cancel, and then rounding decides.
         rule = "integer" if dtype in dtypes.INTEGERS else "output"
-        grid = grid_of(points, dtype if dtype in dtypes.FLOATS else "float32")
+        # With 8 bits, the position of one of `points` cannot be told from a tie.
+        chosen = centres if (dtype, mode) == ("bfloat16", "nearest") else points
+        grid = grid_of(chosen, dtype if dtype in dtypes.FLOATS else "float32")
         x, given = image([1, 2, 3, 4], dtype), settings(mode, "reflection")
         yield sampled(f"dtype/{dtype}-{mode}", [rule], x, grid, given)
     for dtype, grid_dtype in itertools.product([*dtypes.FLOATS, "uint8"], dtypes.FLOATS):
@@ -40,6 +43,10 @@ def element_types() -> Iterator[Json]:
         "control-float32-keeps-fractions": ("float32", [10, 13]),
     }.items():
         yield sampled(f"integer/{name}", ["integer"], Tensor(dtype, [1, 1, 2], row), grid, given)
+    # A quarter past an integer, on either side of 0, both readings of the cast give the same.
+    for name, row in {"positive": [10, 14], "negative": [-10, -14]}.items():
+        x, grid = Tensor("int32", [1, 1, 2], row), along(0, 1, [-0.875, -0.375, 0.125, 0.625])
+        yield sampled(f"integer-cast/control-{name}", ["integer", "integer-cast"], x, grid, given)
 
 
 def strides() -> Iterator[Json]:

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
+from . import dtypes
 from .cases import Json, any_of, case, error, values
 from .sampling import Settings, sample
 from .tensors import Shape, Tensor, indices
@@ -70,6 +71,17 @@ def in_layout(x: Tensor, layout: str) -> Tensor:
     return x.channels_last() if layout == "nhwc" else x
 
 
+def other_readings(usual: Settings, dtype: str) -> Iterator[tuple[str, Settings]]:
+    """Each open rule that applies, with the settings of another reading of it."""
+    if (usual.mode, usual.padding) == ("nearest", "reflection"):
+        yield "nearest-reflection-tie", replace(usual, reflect_first=True)
+    if (usual.mode, usual.padding) == ("cubic", "border"):
+        for where in ("past-edge", "from-edge", "past-centre"):
+            yield "cubic-border", replace(usual, clamp_point=where)
+    if dtype in dtypes.INTEGERS:
+        yield "integer-cast", replace(usual, round_integers=True)
+
+
 def sampled(
     name: str,
     rules: Sequence[str],
@@ -79,7 +91,7 @@ def sampled(
     or_error: str = "",
     note: str = "",
 ) -> Json:
-    """A case that expects values. It lists both readings wherever they differ."""
+    """A case that expects values. It lists every reading wherever they differ."""
     usual = Settings(
         mode=str(attributes.get("mode", "linear")).removeprefix("bi"),
         padding=str(attributes.get("padding_mode", "zeros")),
@@ -87,14 +99,11 @@ def sampled(
         channels_last=attributes.get("layout") == "nhwc",
     )
     outcomes = [values(*sample(x, grid, usual), x.dtype)]
-    open_rule = {
-        ("nearest", "reflection"): "nearest-reflection-tie",
-        ("cubic", "border"): "cubic-border",
-    }.get((usual.mode, usual.padding))
-    if open_rule and math.prod(x.shape):
-        outcomes.append(values(*sample(x, grid, replace(usual, pad_point_first=True)), x.dtype))
-        if outcomes[0] != outcomes[1]:
-            rules = [*rules, open_rule]
+    for rule, reading in other_readings(usual, x.dtype) if math.prod(x.shape) else ():
+        outcome = values(*sample(x, grid, reading), x.dtype)
+        if outcome != outcomes[0]:
+            outcomes.append(outcome)
+            rules = [*rules, rule]
     if or_error:
         outcomes.append(error(or_error))
     inputs = {"x": x.json(), "grid": grid.json()}

@@ -24,9 +24,13 @@ class Settings:
     padding: str
     align: bool
     channels_last: bool
-    # The other reading of the two rules that are open: nearest reflects before it rounds, and
-    # cubic clamps a point outside the image before it picks taps.
-    pad_point_first: bool = False
+    # The other reading of nearest with reflection.
+    reflect_first: bool = False
+    # The other reading of cubic with border. It clamps a point that lies "past-edge" (beyond -1 or
+    # 1), "from-edge" (there too) or "past-centre" (beyond the centre of an edge pixel).
+    clamp_point: str = ""
+    # The other reading of the cast to an integer type.
+    round_integers: bool = False
 
 
 def edges(extent: int, align: bool) -> tuple[Fraction, Fraction]:
@@ -54,11 +58,15 @@ def taps(coordinate: Fraction, extent: int, settings: Settings) -> list[Tap]:
     """The pixels that one coordinate reaches along one axis, and their weights."""
     low, high = edges(extent, settings.align)
     position = low + (coordinate + 1) / 2 * (high - low)
-    if settings.pad_point_first and not low <= position <= high:
-        if (settings.mode, settings.padding) == ("nearest", "reflection"):
-            position = reflect(position, low, high)
-        if (settings.mode, settings.padding) == ("cubic", "border"):
-            position = Fraction(0 if position < low else extent - 1)
+    if settings.reflect_first:
+        position = reflect(position, low, high)
+    clamps = {
+        "past-edge": abs(coordinate) > 1,
+        "from-edge": abs(coordinate) >= 1,
+        "past-centre": True,
+    }
+    if clamps.get(settings.clamp_point):
+        position = min(max(position, Fraction(0)), Fraction(extent - 1))
 
     if settings.mode == "nearest":
         reached = [(round(position), Fraction(1))]  # round() takes ties to even
@@ -74,14 +82,15 @@ def taps(coordinate: Fraction, extent: int, settings: Settings) -> list[Tap]:
     return [(int(reflect(Fraction(i), low, high)), weight) for i, weight in reached]
 
 
-def blend(terms: Sequence[tuple[Value, Fraction]], dtype: str) -> Value:
+def blend(terms: Sequence[tuple[Value, Fraction]], dtype: str, rounds: bool = False) -> Value:
     if dtype in dtypes.COMPLEX:
         real = blend([(value.real, weight) for value, weight in terms], dtypes.COMPLEX[dtype])
         imag = blend([(value.imag, weight) for value, weight in terms], dtypes.COMPLEX[dtype])
         return complex(real.real, imag.real)
     if not all(math.isfinite(value.real) for value, _ in terms):
         return math.nan
-    return dtypes.cast(sum((Fraction(v.real) * w for v, w in terms), Fraction(0)), dtype)
+    exact = sum((Fraction(v.real) * w for v, w in terms), Fraction(0))
+    return dtypes.cast(Fraction(round(exact)) if rounds else exact, dtype)
 
 
 def sample(x: Tensor, grid: Tensor, settings: Settings) -> tuple[list[int], list[Value]]:
@@ -106,6 +115,6 @@ def sample(x: Tensor, grid: Tensor, settings: Settings) -> tuple[list[int], list
         ]
         for channel in range(channels):
             terms = [(x.at(arrange(batch, channel, where)), Fraction(w)) for where, w in corners]
-            output[arrange(batch, channel, point)] = blend(terms, x.dtype)
+            output[arrange(batch, channel, point)] = blend(terms, x.dtype, settings.round_integers)
     shape = list(arrange(x.shape[0], channels, grid.shape[1:-1]))
     return shape, [output[index] for index in indices(shape)]

@@ -69,10 +69,14 @@ def test_the_suite_is_literal():
 
 
 @pytest.fixture(scope="module")
-def rules():
+def listed():
     command = [os.environ["TENSORVET"], "list", "rules", "--json", "-"]
-    listed = json.loads(subprocess.run(command, check=True, capture_output=True).stdout)["rules"]
-    return {rule["id"]: rule for rule in listed if not rule["id"].endswith(".safety")}
+    return json.loads(subprocess.run(command, check=True, capture_output=True).stdout)["rules"]
+
+
+@pytest.fixture(scope="module")
+def rules(listed):
+    return {rule["id"]: rule for rule in listed if rule["basis"] != "safety"}
 
 
 def test_cases_cite_only_listed_rules(rules):
@@ -92,13 +96,24 @@ def test_open_rules_are_open_only_on_their_own_side(rules):
     def is_open(case):
         return "any_of" in case["expect"] or "nan" in case["expect"].get("values", [])
 
-    for name in (name for name, rule in rules.items() if rule["basis"] == "open"):
+    # Refusing a kind of capsule makes a case unsupported, which no `expect` can list.
+    open_rules = {name for name, rule in rules.items() if rule["basis"] == "open"}
+    for name in open_rules - {"from_dlpack.capsule"}:
         citing = [case for case in SUITE if name in case["rules"]]
         assert all(is_open(case) for case in citing if not is_control(case)), name
         assert any(not is_open(case) for case in citing if is_control(case)), name
 
 
-def test_the_manual_lists_every_rule_as_it_is(rules):
-    manual = (ROOT.parent / "docs" / "rules.md").read_text()
-    for name, rule in rules.items():
-        assert f"| `{name}` | {rule['basis']} | {rule['text']}" in manual
+def test_every_rule_from_a_specification_cites_its_place(rules):
+    from_texts = [rule for rule in rules.values() if rule["basis"] == "spec"]
+    assert len(from_texts) > 10
+    assert [rule["id"] for rule in from_texts if not rule.get("source")] == []
+
+
+def test_the_manual_lists_every_rule_as_it_is(listed):
+    rows = (ROOT.parent / "docs" / "rules.md").read_text().splitlines()
+    for rule in listed:
+        (row,) = (row for row in rows if row.startswith(f"| `{rule['id']}` |"))
+        basis, text, source = (cell.strip() for cell in row.split("|")[2:5])
+        assert (basis, source) == (rule["basis"], rule.get("source", ""))
+        assert text.startswith(rule["text"])

@@ -33,7 +33,8 @@ std::string list_rules(const ListOptions&, Json& json) {
   for (const Operation* op : operations()) {
     for (const Rule* rule : op->spec().rules) {
       json.push_back(to_json(*rule));
-      text += fmt::format("  {} ({})\n      {}\n", rule->id, rule->basis, rule->text);
+      text += fmt::format("  {} ({})\n      {}\n", rule->id, name_of(rule->basis), rule->text);
+      if (!rule->source.empty()) text += fmt::format("      Source: {}\n", rule->source);
     }
   }
   return text;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <bitset>
+#include <cstdint>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -14,11 +15,29 @@ struct Reading {
   std::vector<std::string_view> takers;
 };
 
+/// Why a rule holds.
+enum class Basis : uint8_t {
+  /// A specification's text requires it.
+  kSpec,
+  /// No text is needed: no input excuses a crash.
+  kSafety,
+  /// The major libraries agree, or have fixed a deviation as a bug.
+  kConsensus,
+  /// Libraries differ, and every listed reading is accepted.
+  kOpen
+};
+
+constexpr std::string_view name_of(Basis basis) {
+  constexpr std::string_view kNames[] = {"spec", "safety", "consensus", "open"};
+  return kNames[static_cast<size_t>(basis)];
+}
+
 struct Rule {
   std::string_view id;
-  /// "spec", "consensus" or "open".
-  std::string_view basis;
+  Basis basis;
   std::string_view text;
+  /// The place in a specification that the rule rests on. Every kSpec rule has one.
+  std::string_view source;
   std::vector<Reading> readings;
 };
 

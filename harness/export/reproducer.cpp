@@ -42,7 +42,8 @@ std::string Reproducer::description() const {
   if (finding.kind.empty()) return c.note.empty() ? c.id : c.id + "\n" + c.note;
   std::string text = fmt::format("{}: {} {}", record.title(), finding.op, finding.summary);
   for (const Rule* rule : c.op->spec().rules) {
-    if (rule->id == finding.rule) text += fmt::format("\nRule ({}): {}", rule->basis, rule->text);
+    if (rule->id == finding.rule)
+      text += fmt::format("\nRule ({}): {}", name_of(rule->basis), rule->text);
   }
   return text;
 }

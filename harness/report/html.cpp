@@ -108,7 +108,7 @@ std::string matrix(const Records& records, Operations operations) {
     std::string head = fmt::format("<code>{}</code>", xml_text(id));
     if (const Rule* rule = rule_named(operations, id)) {
       head = fmt::format("<details><summary>{} <small>{}</small></summary><p>{}</p></details>",
-                         head, rule->basis, xml_text(rule->text));
+                         head, name_of(rule->basis), xml_text(rule->text));
     }
     rows += fmt::format(R"(<tr><th scope="row">{}</th>)", head);
     for (size_t i = 0; i < records.size(); ++i) rows += matrix_cell(records[i], i, id);
@@ -146,7 +146,7 @@ std::string article(const FindingRecord& finding, const std::string& anchor,
   if (finding.known) add("known", *finding.known);
   add("cause", finding.diagnosis);
   if (const Rule* rule = rule_named(operations, finding.rule)) {
-    add("rule", fmt::format("{} ({})", rule->text, rule->basis));
+    add("rule", fmt::format("{} ({})", rule->text, name_of(rule->basis)));
   }
   add("input", fmt::format("{}", fmt::join(finding.input, "\n")), "pre");
   add(R"(<b class="passed">&#x2713; acceptable</b>)", finding.acceptable, "pre");

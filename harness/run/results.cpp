@@ -172,9 +172,10 @@ Json to_json(const Difference& difference) {
 Json to_json(const Rule& rule) {
   Json json{{"id", rule.id},
             {"op", rule.id.substr(0, rule.id.find('.'))},
-            {"basis", rule.basis},
+            {"basis", name_of(rule.basis)},
             {"text", rule.text},
             {"readings", Json::array()}};
+  if (!rule.source.empty()) json["source"] = rule.source;
   for (const Reading& reading : rule.readings) json["readings"].push_back(reading.name);
   return json;
 }

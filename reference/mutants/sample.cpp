@@ -114,7 +114,10 @@ class Sampler {
         value = std::max(std::min(value, highest_), lowest_);
       }
       if (planted("imaginary-part-conjugated") && byte_ > 0) value = -value;
-      if (planted("integers-rounded") && component_.code <= kDLUInt) value = std::rint(value);
+      if (component_.code <= kDLUInt) {
+        if (variant("integers-rounded")) value = std::rint(value);
+        if (planted("integers-floored")) value = std::floor(value);
+      }
       store(target + byte_, component_, value);
     }
   }

@@ -17,6 +17,15 @@ bool has_odd_unit_stride(const Tensor& tensor) {
   return false;
 }
 
+bool has_canonical_strides(const Tensor& tensor) {
+  uint64_t packed = 1;
+  for (size_t axis = tensor.rank(); axis-- > 0;) {
+    if (static_cast<uint64_t>(tensor.strides[axis]) != packed) return false;
+    packed *= static_cast<uint64_t>(std::max<int64_t>(tensor.shape[axis], 1));
+  }
+  return !tensor.null_strides;
+}
+
 size_t FeatureList::add(Feature feature) {
   if (items_.size() == FeatureSet().size()) throw std::length_error("FeatureSet is too small");
   items_.push_back(std::move(feature));

@@ -8,6 +8,8 @@ namespace tensorvet {
 
 /// Whether an axis of extent 1 has another stride than packing would give it.
 bool has_odd_unit_stride(const Tensor& tensor);
+/// Whether the strides are there, and are those of a fresh row-major array on every axis.
+bool has_canonical_strides(const Tensor& tensor);
 
 class FeatureList {
  public:

@@ -64,6 +64,8 @@ struct Features {
   size_t versioned = list.descriptive("capsule=versioned");
   size_t dense = list.descriptive("strided=no", &kContiguous);
   size_t strided = list.descriptive("strided=yes");
+  size_t canonical = list.descriptive("strides=canonical");
+  size_t not_canonical = list.descriptive("strides=other");
 };
 
 class FromDlpack final : public Operation {
@@ -122,6 +124,7 @@ class FromDlpack final : public Operation {
     const bool strided = bit_.storage.mark(tensor, set);
     set[bit_.unit] = !strided && has_odd_unit_stride(tensor);
     set[strided ? bit_.strided : bit_.dense] = true;
+    set[has_canonical_strides(tensor) ? bit_.canonical : bit_.not_canonical] = true;
     bit_.type.mark(tensor.dtype, set);
     bit_.rank.mark(tensor.rank(), set);
     return set;

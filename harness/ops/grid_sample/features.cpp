@@ -58,6 +58,7 @@ bool has_non_finite(const Tensor& x) {
 
 void mark_samples(const Problem& problem, std::optional<int64_t> element, FeatureSet& set) {
   set[bits().non_finite_pixel] = has_non_finite(problem.x);
+  set[bits().integer_blend] = is_integer(problem.x.dtype) && problem.mode != Mode::kNearest;
   if (element) return mark_point(problem, problem.point_of(*element), set);
   const int64_t count = problem.batch * problem.points;
   for (int64_t i = 0; i < std::min(count, kMaxPointsRead); ++i) {
@@ -127,6 +128,8 @@ void mark_tensors(const Tensor& x, const Tensor& grid, FeatureSet& set) {
   const bool x_strided = bit.x_storage.mark(x, set);
   const bool grid_strided = bit.grid_storage.mark(grid, set);
   set[x_strided || grid_strided ? bit.strided : bit.dense] = true;
+  const bool canonical = has_canonical_strides(x) && has_canonical_strides(grid);
+  set[canonical ? bit.canonical : bit.not_canonical] = true;
   bit.x_type.mark(x.dtype, set);
   bit.rank.mark(x.rank(), set);
   set[bit.dtype + static_cast<size_t>(x.dtype)] = true;

@@ -77,8 +77,11 @@ struct Features {
   size_t opset_22 = list.descriptive("opset=22");
   size_t dense = list.descriptive("strided=no");
   size_t strided = list.descriptive("strided=yes");
+  size_t canonical = list.descriptive("strides=canonical");
+  size_t not_canonical = list.descriptive("strides=other");
   size_t valid = list.descriptive("valid=yes");
   size_t not_valid = list.descriptive("valid=no");
+  size_t integer_blend = list.descriptive("blend=integers", &kIntegerCast);
 };
 
 const Features& bits();

@@ -59,7 +59,8 @@ class Sampler final : public ElementOracle {
     } else {
       accept_blend(image, out);
     }
-    if (!is_float(component_of(x.dtype))) cast(out);
+    if (x.dtype == DType::kBool) cast_to_bool(out);
+    if (is_integer(x.dtype)) cast_to_integer(out);
   }
 
  private:
@@ -179,18 +180,30 @@ class Sampler final : public ElementOracle {
     }
   }
 
-  void cast(Acceptable& out) const {
-    const DType dtype = problem_.x.dtype;
+  static void cast_to_bool(Acceptable& out) {
     for (Acceptable::Range& range : out.ranges) {
-      if (dtype == DType::kBool) {
-        const bool can_be_false = range.low <= 0 && range.high >= 0;
-        const bool can_be_true = range.low != 0 || range.high != 0;
-        out.loose |= can_be_false && can_be_true;
-        range = {can_be_false ? 0.0L : 1.0L, can_be_true ? 1.0L : 0.0L, range.reading};
-      } else {
-        range = {std::trunc(range.low), std::trunc(range.high), range.reading};
-        out.free |= range.low < lowest_of(dtype) || range.high > highest_of(dtype);
-      }
+      const bool can_be_false = range.low <= 0 && range.high >= 0;
+      const bool can_be_true = range.low != 0 || range.high != 0;
+      out.loose |= can_be_false && can_be_true;
+      range = {can_be_false ? 0.0L : 1.0L, can_be_true ? 1.0L : 0.0L, range.reading};
+    }
+  }
+
+  void cast_to_integer(Acceptable& out) const {
+    for (size_t i = 0, count = out.ranges.size(); i < count; ++i) {
+      const auto [low, high, reading] = out.ranges[i];
+      out.ranges[i] = {std::trunc(low), std::trunc(high), reading};
+      if (problem_.mode == Mode::kNearest) continue;
+      // A tie may go either way. A range has one reading, and keeps the one that --like can pin.
+      const Number first = round_up(low - 0.5L);
+      const Number last = round_down(high + 0.5L);
+      if (first == out.ranges[i].low && last == out.ranges[i].high) continue;
+      if (!reading) out.ranges[i].reading = {&kIntegerCast, 0};
+      out.allow(first, last, reading ? reading : ReadingRef{&kIntegerCast, 1});
+    }
+    const DType dtype = problem_.x.dtype;
+    for (const Acceptable::Range& range : out.ranges) {
+      out.free |= range.low < lowest_of(dtype) || range.high > highest_of(dtype);
     }
   }
 

@@ -1,8 +1,9 @@
 add_executable(tensorvet_unit_test
-  cubic_weights_test.cpp numbers_test.cpp oracle_test.cpp toy_operation_test.cpp)
+  cubic_weights_test.cpp numbers_test.cpp oracle_test.cpp suite_test.cpp toy_operation_test.cpp)
 target_link_libraries(tensorvet_unit_test PRIVATE tensorvet_run tensorvet_ops GTest::gtest_main)
 target_compile_options(tensorvet_unit_test PRIVATE -O0 -ffp-contract=off)
 target_compile_definitions(tensorvet_unit_test PRIVATE
+  SUITE_FOLDER="${PROJECT_SOURCE_DIR}/conformance/cases"
   TENSORVET_WORKER="$<TARGET_FILE:tensorvet_worker>" TOY_PLUGIN="$<TARGET_FILE:tensorvet_toy>")
 tensorvet_one_unit(tensorvet_unit_test)
 add_test(NAME harness.unit COMMAND tensorvet_unit_test)

@@ -68,7 +68,12 @@ TEST(Oracle, StillBindsFarPoints) {
   EXPECT_FALSE(takes(reflected, 0));
 }
 
-TEST(Oracle, TruncatesIntegers) { expect_only(at(-0.625, "linear", "zeros", DType::kInt8), 12, 1); }
+TEST(Oracle, TruncatesIntegersOrRoundsThem) {
+  expect_only(at(-0.6875, "linear", "zeros", DType::kInt8), 11, 1);
+  const Acceptable open = at(-0.5625, "linear", "zeros", DType::kInt8);  // 13.75
+  EXPECT_TRUE(takes(open, 13) && takes(open, 14));
+  EXPECT_FALSE(takes(open, 12) || takes(open, 15));
+}
 
 TEST(Oracle, FreesBothPartsOfAComplexElementThatHasANonFinitePart) {
   Case c{operation_named(operations(), "grid_sample"),

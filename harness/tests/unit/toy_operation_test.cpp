@@ -15,8 +15,8 @@
 namespace tensorvet {
 namespace {
 
-const Rule kSign{"negate.sign", "spec", "Each element changes its sign."};
-const Rule kSafe{"negate.safety", "spec", "No input causes a crash."};
+const Rule kSign{"negate.sign", Basis::kConsensus, "Each element changes its sign."};
+const Rule kSafe{"negate.safety", Basis::kSafety, "No input causes a crash."};
 
 class Negate final : public Operation {
  public:

@@ -1,0 +1,95 @@
+// The suite's expectations are worked out apart from the oracle. The two must say the same.
+
+#include <gtest/gtest.h>
+
+#include <numeric>
+
+#include "core/case_file.hpp"
+#include "core/verdict.hpp"
+#include "ops/operations.hpp"
+
+namespace tensorvet {
+namespace {
+
+const std::vector<Case>& suite_cases() {
+  static const std::vector<Case> all = [] {
+    std::vector<Case> cases;
+    for (const auto& file : std::filesystem::directory_iterator(SUITE_FOLDER)) {
+      for (Case& c : read_cases(file.path(), operations())) cases.push_back(std::move(c));
+    }
+    return cases;
+  }();
+  return all;
+}
+
+Terms whole_terms(const Case& c) {
+  std::vector<int64_t> elements(static_cast<size_t>(count_of(c.op->expect(c).outputs[0].shape)));
+  std::iota(elements.begin(), elements.end(), 0);
+  return terms_of(c, {}, elements);
+}
+
+Number stored(DType dtype, Number literal) {
+  return is_float(component_of(dtype)) ? narrowed(dtype, literal) : literal;
+}
+
+bool covers(const Acceptable& acceptable, Number low, Number high) {
+  return acceptable.free || std::ranges::any_of(acceptable.ranges, [&](const auto& range) {
+           return std::isnan(low) ? std::isnan(range.low) : range.low <= low && high <= range.high;
+         });
+}
+
+TEST(Suite, NoAlternativeContradictsTheOracle) {
+  ASSERT_GT(suite_cases().size(), 500U);
+  for (const Case& c : suite_cases()) {
+    const Terms oracle = whole_terms(c.bare());
+    for (const Expected& expected : c.expect) {
+      if (expected.error) {
+        EXPECT_NE(oracle.errors & error_set(*expected.error), 0U) << c.id;
+        continue;
+      }
+      ASSERT_EQ(oracle.shape, expected.shape) << c.id;
+      for (size_t i = 0; i < expected.values.size(); ++i) {
+        const Number value = stored(oracle.dtype, expected.values[i]);
+        EXPECT_TRUE(covers(oracle.values[i], value, value)) << c.id << " at " << i;
+      }
+    }
+  }
+}
+
+TEST(Suite, AcceptsAllThatTheOracleDoes) {
+  for (const Case& c : suite_cases()) {
+    const Terms oracle = whole_terms(c.bare());
+    const Terms file = whole_terms(c);
+    EXPECT_EQ(oracle.errors & ~file.errors, 0U) << c.id;
+    ASSERT_EQ(oracle.shape, file.shape) << c.id;
+    for (size_t i = 0; i < oracle.values.size(); ++i) {
+      if (file.values[i].free) continue;
+      EXPECT_FALSE(oracle.values[i].free) << c.id << " at " << i;
+      for (const Acceptable::Range& range : oracle.values[i].ranges) {
+        EXPECT_TRUE(covers(file.values[i], range.low, range.high)) << c.id << " at " << i;
+      }
+    }
+  }
+}
+
+/// The files are also read without the harness, where no oracle widens a literal to another pixel.
+TEST(Suite, SpellsOutEveryPixelThatNearestMayTake) {
+  for (const Case& c : suite_cases()) {
+    if (c.attributes.text("mode", "") != "nearest") continue;
+    const Terms oracle = whole_terms(c.bare());
+    for (size_t i = 0; i < oracle.values.size(); ++i) {
+      if (oracle.values[i].free) continue;
+      for (const Acceptable::Range& range : oracle.values[i].ranges) {
+        const auto lists_it = [&](const Expected& expected) {
+          if (expected.error) return false;
+          const Number value = stored(oracle.dtype, expected.values[i]);
+          return range.low <= value && value <= range.high;
+        };
+        EXPECT_TRUE(std::ranges::any_of(c.expect, lists_it)) << c.id << " at " << i;
+      }
+    }
+  }
+}
+
+}  // namespace
+}  // namespace tensorvet
