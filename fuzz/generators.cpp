@@ -78,7 +78,7 @@ Example Example::generate(std::string_view op, const std::function<uint64_t(uint
   if (!operation) throw std::invalid_argument("there is no operation " + std::string(op));
   CallbackChoices choices(below);
   for (;;) {
-    if (Case c = operation->generate(choices); fits_memory(c)) return Example(std::move(c));
+    if (Case c = operation->generate(choices, {}); fits_memory(c)) return Example(std::move(c));
   }
 }
 

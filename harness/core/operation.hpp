@@ -3,6 +3,7 @@
 #include <functional>
 #include <span>
 
+#include "core/aim.hpp"
 #include "core/choices.hpp"
 #include "core/mistake.hpp"
 #include "core/observation.hpp"
@@ -77,9 +78,11 @@ class Operation {
   /// Why a well-formed case is past what the harness can run. Empty if it is not.
   virtual std::string beyond_limits(const Case&) const { return {}; }
 
-  virtual Case generate(Choices& choices) const = 0;
+  virtual Case generate(Choices& choices, const Aim& aim) const = 0;
   /// A case that stale state left by `previous` would get wrong: the same shapes, otherwise new.
-  virtual Case follow(const Case& previous, Choices& choices) const = 0;
+  virtual Case follow(const Case& previous, Choices& choices, const Aim& aim) const = 0;
+  /// The very same call with other values in its tensors.
+  virtual Case refill(const Case& c, Choices& choices) const { return follow(c, choices, {}); }
 
   /// Cases one step simpler, the biggest steps first. Those that are no simpler get filtered out.
   /// The steps borrow `c`.

@@ -10,8 +10,37 @@ namespace tensorvet {
 /// jobs run the same cases.
 inline constexpr size_t kBlockCases = 256;
 
-/// Block number `block` of the cases of `seed`.
-std::vector<Case> generate_block(Operations operations, uint64_t seed, uint64_t block);
+/// The cases of one seed.
+class Stream {
+ public:
+  struct Source {
+    const Operation* op;
+    Aim aim;
+  };
+
+  /// With `shapes`, each operation has only so many calls, which differ from case to case in their
+  /// values alone. A source whose wanted features cannot be generated is left out.
+  Stream(const std::vector<Source>& sources, uint64_t seed, std::optional<size_t> shapes = {});
+
+  bool empty() const { return lanes_.empty(); }
+  /// Block number `index`. The operations in `rare` get a small part of their usual share.
+  std::vector<Case> block(uint64_t index, Operations rare = {}) const;
+
+ private:
+  struct Lane : Source {
+    /// The calls to repeat with other values, if shapes are limited.
+    std::vector<Case> patterns;
+  };
+
+  const Lane& draw_lane(Choices& choices, Operations rare) const;
+
+  std::vector<Lane> lanes_;
+  uint64_t seed_;
+};
+
+/// The features of the cases that are about one of `rules`: an empty set if every case is, and
+/// nothing if none is.
+std::optional<FeatureSet> features_about(const Operation& op, std::span<const Rule* const> rules);
 
 /// The calls that a fuzzer's input stands for: one case, perhaps with one before it in `after`.
 Case case_from_bytes(const Operation& op, std::span<const uint8_t> bytes);

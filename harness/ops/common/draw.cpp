@@ -93,6 +93,12 @@ double draw_real(Choices& choices, DType dtype, Palette palette, double scale) {
 
 DType draw_value_dtype(Choices& choices) { return static_cast<DType>(choices.below(kValueDTypes)); }
 
+DType steered_dtype(Choices& choices, const Aim& aim, size_t first_feature, DType drawn, size_t count) {
+  const auto fits = [&](DType dtype) { return aim.allows(first_feature + static_cast<size_t>(dtype)); };
+  if (fits(drawn)) return drawn;
+  return draw_until([&] { return static_cast<DType>(choices.below(count)); }, fits);
+}
+
 int64_t draw_small_extent(Choices& choices) {
   return choices.weighted<int64_t>({{5, 1}, {5, 2}, {4, 3}, {3, 4}, {2, 5}, {1, 7}});
 }

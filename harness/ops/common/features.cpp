@@ -63,8 +63,8 @@ RankFeatures::RankFeatures(FeatureList& list) : first_(list.items().size()) {
   list.descriptive("rank=more");
 }
 
-void RankFeatures::mark(size_t rank, FeatureSet& set) const {
-  set[first_ + std::min(rank, kLastNamedRank + 1)] = true;
+size_t RankFeatures::bit_of(size_t rank) const {
+  return first_ + std::min(rank, kLastNamedRank + 1);
 }
 
 TypeFeatures::TypeFeatures(FeatureList& list, const std::string& input, const Rule* integer_rule)

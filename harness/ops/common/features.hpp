@@ -32,7 +32,8 @@ class FeatureList {
 class RankFeatures {
  public:
   explicit RankFeatures(FeatureList& list);
-  void mark(size_t rank, FeatureSet& set) const;
+  size_t bit_of(size_t rank) const;
+  void mark(size_t rank, FeatureSet& set) const { set[bit_of(rank)] = true; }
 
  private:
   size_t first_ = 0;

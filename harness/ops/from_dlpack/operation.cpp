@@ -130,25 +130,32 @@ class FromDlpack final : public Operation {
     return set;
   }
 
-  Case generate(Choices& choices) const override {
-    const DType dtype = choices.percent(45) ? draw_value_dtype(choices) : DType::kFloat32;
-    Case c{this, {}, {draw_tensor(choices, dtype, draw_shape(choices))}};
+  Case generate(Choices& choices, const Aim& aim) const override {
+    DType dtype = choices.percent(45) ? draw_value_dtype(choices) : DType::kFloat32;
+    dtype = steered_dtype(choices, aim, bit_.dtype, dtype, kValueDTypes);
+    const Dims shape = draw_until([&] { return draw_shape(choices); }, [&](const Dims& drawn) {
+      return aim.allows(bit_.rank.bit_of(drawn.size()));
+    });
+    Case c{this, {}, {draw_tensor(choices, dtype, shape)}};
     if (choices.percent(40))
       c.attributes.set("capsule", choices.one_in(4) ? "versioned" : "legacy");
     if (choices.percent(6)) c.attributes.set("deleter", 0);
     return c;
   }
 
-  Case follow(const Case& previous, Choices& choices) const override {
+  Case follow(const Case& previous, Choices& choices, const Aim&) const override {
     const Tensor& tensor = previous.inputs[0];
     const DType dtype = choices.one_in(4) ? draw_value_dtype(choices) : tensor.dtype;
     return {this, previous.attributes, {draw_tensor(choices, dtype, tensor.shape)}};
   }
 
-  std::optional<Case> redraw(const Case& c, Choices& choices) const override {
+  Case refill(const Case& c, Choices& choices) const override {
     Case other = c.bare();
     draw_data(choices, other.inputs[0]);
     return other;
+  }
+  std::optional<Case> redraw(const Case& c, Choices& choices) const override {
+    return refill(c, choices);
   }
 
   Dims sizes_of(const Case& c) const override { return tensor_sizes(c.inputs[0]); }

@@ -107,20 +107,16 @@ void mark_validity(const Problem& problem, FeatureSet& set) {
 
 void mark_attributes(const Case& c, const Problem& problem, FeatureSet& set) {
   const Features& bit = bits();
-  const std::array modes{bit.linear, bit.nearest, bit.cubic};
-  const std::array paddings{bit.zeros, bit.border, bit.reflection};
-  set[problem.bad_mode ? bit.other_mode : modes[static_cast<size_t>(problem.mode)]] = true;
-  set[problem.bad_padding ? bit.other_padding : paddings[static_cast<size_t>(problem.padding)]] =
-      true;
+  set[problem.bad_mode ? bit.other_mode : bit.of(problem.mode)] = true;
+  set[problem.bad_padding ? bit.other_padding : bit.of(problem.padding)] = true;
   set[problem.align ? bit.aligned : bit.unaligned] = true;
   set[bit.other_layout] = problem.bad_layout;
   if (!problem.bad_layout) set[problem.nhwc ? bit.nhwc : bit.nchw] = true;
   set[bit.omitted] = !c.attributes.find("mode") || !c.attributes.find("padding_mode") ||
                      !c.attributes.find("align_corners");
-  set[bit.before_20] = set[bit.opset_16] = problem.opset < 20;
+  set[bit.before_20] = problem.opset < 20;
   set[bit.before_22] = problem.opset < 22;
-  set[bit.opset_20] = problem.opset >= 20 && problem.opset < 22;
-  set[bit.opset_22] = problem.opset >= 22;
+  set[bit.of_opset(problem.opset)] = true;
 }
 
 void mark_tensors(const Tensor& x, const Tensor& grid, FeatureSet& set) {
@@ -130,19 +126,23 @@ void mark_tensors(const Tensor& x, const Tensor& grid, FeatureSet& set) {
   set[x_strided || grid_strided ? bit.strided : bit.dense] = true;
   const bool canonical = has_canonical_strides(x) && has_canonical_strides(grid);
   set[canonical ? bit.canonical : bit.not_canonical] = true;
-  bit.x_type.mark(x.dtype, set);
   bit.rank.mark(x.rank(), set);
-  set[bit.dtype + static_cast<size_t>(x.dtype)] = true;
-  set[bit.other_grid_dtype] = !is_float(grid.dtype);
-  if (!is_float(grid.dtype)) return;
-  set[bit.grid_dtype + static_cast<size_t>(grid.dtype) - static_cast<size_t>(DType::kFloat16)] =
-      true;
-  set[bit.grid_half] = is_half(grid.dtype);
-  set[bit.grid_double] = grid.dtype == DType::kFloat64;
-  set[x.dtype == grid.dtype ? bit.same : bit.mixed] = true;
+  mark_dtypes(x.dtype, grid.dtype, set);
 }
 
 }  // namespace
+
+void mark_dtypes(DType x, DType grid, FeatureSet& set) {
+  const Features& bit = bits();
+  bit.x_type.mark(x, set);
+  set[bit.dtype + static_cast<size_t>(x)] = true;
+  set[bit.other_grid_dtype] = !is_float(grid);
+  if (!is_float(grid)) return;
+  set[bit.grid_dtype + static_cast<size_t>(grid) - static_cast<size_t>(DType::kFloat16)] = true;
+  set[bit.grid_half] = is_half(grid);
+  set[bit.grid_double] = grid == DType::kFloat64;
+  set[x == grid ? bit.same : bit.mixed] = true;
+}
 
 const Features& bits() {
   static const Features features;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "ops/common/features.hpp"
+#include "ops/grid_sample/problem.hpp"
 #include "ops/grid_sample/rules.hpp"
 
 namespace tensorvet::grid_sample {
@@ -82,9 +83,19 @@ struct Features {
   size_t valid = list.descriptive("valid=yes");
   size_t not_valid = list.descriptive("valid=no");
   size_t integer_blend = list.descriptive("blend=integers", &kIntegerCast);
+
+  size_t of(Mode mode) const { return std::array{linear, nearest, cubic}[static_cast<size_t>(mode)]; }
+  size_t of(Padding padding) const {
+    return std::array{zeros, border, reflection}[static_cast<size_t>(padding)];
+  }
+  size_t of_opset(int64_t opset) const {
+    if (opset < 20) return opset_16;
+    return opset < 22 ? opset_20 : opset_22;
+  }
 };
 
 const Features& bits();
+void mark_dtypes(DType x, DType grid, FeatureSet& set);
 FeatureSet features_of(const Case& c, std::optional<int64_t> element = {});
 
 }  // namespace tensorvet::grid_sample

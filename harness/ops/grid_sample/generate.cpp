@@ -1,8 +1,10 @@
 #include "ops/grid_sample/generate.hpp"
 
 #include <cmath>
+#include <tuple>
 
 #include "ops/common/draw.hpp"
+#include "ops/grid_sample/features.hpp"
 #include "ops/grid_sample/points.hpp"
 #include "ops/grid_sample/problem.hpp"
 
@@ -42,15 +44,44 @@ DType draw_float(Choices& choices) {
   return choices.pick({DType::kFloat32, DType::kFloat64, DType::kFloat16, DType::kBFloat16});
 }
 
-void draw_dtypes(Choices& choices, uint64_t other_share, Sketch& sketch) {
-  if (!choices.percent(other_share)) return;
+using DTypes = std::pair<DType, DType>;
+
+DTypes draw_any_dtypes(Choices& choices, uint64_t other_share) {
+  if (!choices.percent(other_share)) return {DType::kFloat32, DType::kFloat32};
   if (choices.percent(45)) {
-    sketch.x = choices.one_in(2) ? draw_float(choices) : draw_value_dtype(choices);
-    if (choices.one_in(2) || is_float(sketch.x)) sketch.grid = draw_float(choices);
-    return;
+    const DType x = choices.one_in(2) ? draw_float(choices) : draw_value_dtype(choices);
+    return {x, choices.one_in(2) || is_float(x) ? draw_float(choices) : DType::kFloat32};
   }
-  sketch.x = sketch.grid =
+  const auto both =
       choices.weighted<DType>({{4, DType::kFloat64}, {3, DType::kFloat16}, {2, DType::kBFloat16}});
+  return {both, both};
+}
+
+/// Of x and of the grid.
+DTypes draw_dtypes(Choices& choices, const Aim& aim, uint64_t other_share) {
+  const auto fits = [&](DTypes dtypes) {
+    if (aim.avoided.none()) return true;
+    FeatureSet set;
+    mark_dtypes(dtypes.first, dtypes.second, set);
+    return (set & aim.avoided).none();
+  };
+  const DTypes usual = draw_until([&] { return draw_any_dtypes(choices, other_share); }, fits);
+  if (fits(usual)) return usual;
+  const auto even = [&] {
+    const DType x = draw_value_dtype(choices);
+    return DTypes(x, draw_float(choices));
+  };
+  return draw_until(even, fits);
+}
+
+/// The number of spatial axes.
+size_t draw_rank(Choices& choices, const Aim& aim, bool large) {
+  const auto fits = [&](size_t rank) { return aim.allows(bits().rank.bit_of(rank + 2)); };
+  const size_t usual = draw_until(
+      [&] { return choices.weighted<size_t>({{56, 2}, {17, 1}, {23, 3}, {large ? 0 : 4, 4}}); },
+      fits);
+  if (fits(usual)) return usual;
+  return draw_until([&] { return 1 + choices.below(kMaxSpatialRank); }, fits);
 }
 
 /// Just past a count that a narrow integer or float can hold, or anywhere up to twice that.
@@ -108,7 +139,7 @@ void enlarge(Choices& choices, Size size, Sketch& sketch) {
   }
 }
 
-Flaw draw_flaw(Choices& choices) {
+Flaw draw_any_flaw(Choices& choices) {
   // clang-format off
   return choices.weighted<Flaw>({
       {820, Flaw::kNone}, {40, Flaw::kEmptyOutput}, {40, Flaw::kEmptyImage}, {12, Flaw::kEmptyBoth},
@@ -116,6 +147,40 @@ Flaw draw_flaw(Choices& choices) {
       {8, Flaw::kGridDType}, {16, Flaw::kMode}, {8, Flaw::kPadding}, {7, Flaw::kAlignValue},
       {7, Flaw::kOpset16Rank}, {2, Flaw::kEarlyBFloat16}});
   // clang-format on
+}
+
+/// What a case with this flaw is sure to have.
+FeatureSet features_of(Flaw flaw) {
+  const Features& bit = bits();
+  const auto invalid = [&](size_t how) { return FeatureSet().set(bit.not_valid).set(how); };
+  const auto valid = [&](size_t how) { return FeatureSet().set(bit.valid).set(how); };
+  // clang-format off
+  switch (flaw) {
+    case Flaw::kEmptyOutput: return valid(bit.empty_output);
+    case Flaw::kEmptyImage: return invalid(bit.empty_input);
+    case Flaw::kEmptyBoth: return valid(bit.empty_both);
+    case Flaw::kLowRank: case Flaw::kUnequalRanks: return invalid(bit.bad_rank);
+    case Flaw::kGridShape: return invalid(bit.bad_grid_shape);
+    case Flaw::kBatch: return invalid(bit.bad_batch);
+    case Flaw::kGridDType: return invalid(bit.bad_grid_dtype).set(bit.other_grid_dtype);
+    case Flaw::kMode: return invalid(bit.bad_attribute).set(bit.other_mode);
+    case Flaw::kPadding: return invalid(bit.bad_attribute).set(bit.other_padding);
+    case Flaw::kAlignValue: return valid(bit.odd_align);
+    case Flaw::kOpset16Rank: return valid(bit.odd_opset16_rank);
+    case Flaw::kEarlyBFloat16: return valid(bit.early_bfloat16);
+    default: return valid(bit.valid);
+  }
+  // clang-format on
+}
+
+Flaw draw_flaw(Choices& choices, const Aim& aim) {
+  if (aim.is_open()) return draw_any_flaw(choices);
+  if (aim.wanted.any()) {
+    const auto any = static_cast<Flaw>(choices.below(static_cast<int>(Flaw::kEarlyBFloat16) + 1));
+    if (aim.admits(features_of(any))) return any;
+  }
+  return draw_until([&] { return draw_any_flaw(choices); },
+                    [&](Flaw flaw) { return (features_of(flaw) & aim.avoided).none(); });
 }
 
 void make_empty(Choices& choices, Flaw flaw, Sketch& sketch) {
@@ -132,13 +197,24 @@ int64_t draw_opset(Choices& choices, Flaw flaw, const Sketch& sketch) {
   return choices.weighted<int64_t>({{5, 22}, {3, 20}, {sketch.extents.size() == 2 ? 3 : 0, 16}});
 }
 
-Attributes draw_attributes(Choices& choices, Flaw flaw, const Sketch& sketch) {
-  const int64_t opset = draw_opset(choices, flaw, sketch);
-  auto mode = choices.weighted<Mode>({{4, Mode::kLinear}, {3, Mode::kNearest}, {3, Mode::kCubic}});
-  // Cubic on many points in many dimensions takes long and shows nothing new.
+Mode draw_mode(Choices& choices, const Aim& aim, const Sketch& sketch) {
+  const Mode mode = draw_until(
+      [&] {
+        return choices.weighted<Mode>({{4, Mode::kLinear}, {3, Mode::kNearest}, {3, Mode::kCubic}});
+      },
+      [&](Mode drawn) { return aim.allows(bits().of(drawn)); });
+  // Cubic on many points in many dimensions takes long, and shows nothing that linear does not.
+  const int64_t most_taps = aim.allows(bits().linear) ? 1 << 13 : 1 << 21;
   const int64_t work = sketch.batch * sketch.channels * count_of(sketch.points);
-  if (mode == Mode::kCubic && work << (2 * sketch.extents.size()) > 1 << 13) mode = Mode::kLinear;
-  const auto padding = any_of_three<Padding>(choices);
+  return mode == Mode::kCubic && work << (2 * sketch.extents.size()) > most_taps ? Mode::kLinear : mode;
+}
+
+Attributes draw_attributes(Choices& choices, const Aim& aim, Flaw flaw, const Sketch& sketch) {
+  const int64_t opset = draw_until([&] { return draw_opset(choices, flaw, sketch); },
+                                   [&](int64_t drawn) { return aim.allows(bits().of_opset(drawn)); });
+  const Mode mode = draw_mode(choices, aim, sketch);
+  const Padding padding = draw_until([&] { return any_of_three<Padding>(choices); },
+                                     [&](Padding drawn) { return aim.allows(bits().of(drawn)); });
 
   Attributes attributes;
   const bool terse = choices.one_in(6);
@@ -188,11 +264,16 @@ void break_shapes(Choices& choices, Flaw flaw, Dims& x, Dims& grid) {
   }
 }
 
-Tensor draw_descriptor(Choices& choices, DType dtype, Dims shape, bool arranged, bool sparse) {
+Tensor draw_descriptor(Choices& choices, const Aim& aim, DType dtype, Dims shape, bool arranged, bool sparse) {
+  const Features& bit = bits();
   if (!arranged && !sparse) return describe(dtype, std::move(shape));
-  const Arrangement arrangement =
-      sparse ? draw_sparse_arrangement(choices, shape, dtype) : draw_arrangement(choices, shape);
-  return describe(dtype, std::move(shape), arrangement);
+  const auto draw = [&] {
+    return describe(dtype, shape, sparse ? draw_sparse_arrangement(choices, shape, dtype) : draw_arrangement(choices, shape));
+  };
+  return draw_until(draw, [&](const Tensor& tensor) {
+    return (aim.allows(bit.strided) || is_dense(tensor)) &&
+           (aim.allows(bit.not_canonical) || has_canonical_strides(tensor));
+  });
 }
 
 Dims spatial_extents(const Problem& problem) {
@@ -203,7 +284,8 @@ Dims spatial_extents(const Problem& problem) {
 
 }  // namespace
 
-Case generate(const Operation& op, Choices& choices) {
+Case generate(const Operation& op, Choices& choices, const Aim& aim) {
+  const Features& bit = bits();
   // clang-format off
   const auto size = choices.weighted<Size>({
       {7750, Size::kTiny}, {1200, Size::kRoomy}, {300, Size::kChannels}, {300, Size::kPoints},
@@ -211,15 +293,17 @@ Case generate(const Operation& op, Choices& choices) {
       {3, Size::kPast16Bits}});
   // clang-format on
   const bool large = size >= Size::kLongAxis;
-  const Flaw flaw = large ? Flaw::kNone : draw_flaw(choices);
-  auto rank = choices.weighted<size_t>({{56, 2}, {17, 1}, {23, 3}, {large ? 0 : 4, 4}});
+  const Flaw flaw = large ? Flaw::kNone : draw_flaw(choices, aim);
+  size_t rank = draw_rank(choices, aim, large);
   if (flaw == Flaw::kOpset16Rank) rank = choices.pick<size_t>({3, 1});
 
   Sketch sketch{.nhwc = choices.percent(22), .align = choices.one_in(2)};
+  if (!aim.allows(sketch.nhwc ? bit.nhwc : bit.nchw)) sketch.nhwc = !sketch.nhwc;
+  if (!aim.allows(sketch.align ? bit.aligned : bit.unaligned)) sketch.align = !sketch.align;
   draw_tiny_sizes(choices, rank, sketch);
   enlarge(choices, size, sketch);
   make_empty(choices, flaw, sketch);
-  draw_dtypes(choices, size == Size::kPast16Bits ? 0 : 48, sketch);
+  std::tie(sketch.x, sketch.grid) = draw_dtypes(choices, aim, size == Size::kPast16Bits ? 0 : 48);
   if (flaw == Flaw::kEarlyBFloat16) sketch.x = sketch.grid = DType::kBFloat16;
   if (flaw == Flaw::kGridDType) {
     sketch.grid = choices.pick({DType::kInt32, DType::kInt64, DType::kUInt8, DType::kBool});
@@ -235,12 +319,12 @@ Case generate(const Operation& op, Choices& choices) {
 
   const bool sparse_grid = size == Size::kSparse && choices.one_in(3);
   const bool sparse_x = size == Size::kSparse && !sparse_grid;
-  Case c{&op, draw_attributes(choices, flaw, sketch)};
+  Case c{&op, draw_attributes(choices, aim, flaw, sketch)};
   c.inputs.reserve(2);
-  Tensor& x = c.inputs.emplace_back(draw_descriptor(choices, sketch.x, std::move(x_shape),
+  Tensor& x = c.inputs.emplace_back(draw_descriptor(choices, aim, sketch.x, std::move(x_shape),
                                                     choices.percent(large ? 5 : 18), sparse_x));
   Tensor& grid = c.inputs.emplace_back(draw_descriptor(
-      choices, sketch.grid, std::move(grid_shape), choices.percent(large ? 3 : 14), sparse_grid));
+      choices, aim, sketch.grid, std::move(grid_shape), choices.percent(large ? 3 : 14), sparse_grid));
   draw_data(choices, x);
   // On a large image the highest indices matter, and a far reflection would make the oracle read
   // all of it.
@@ -250,13 +334,21 @@ Case generate(const Operation& op, Choices& choices) {
   return c;
 }
 
-Case follow(const Case& previous, Choices& choices) {
+Case refill(Case c, Choices& choices) {
+  const Problem problem(c);
+  draw_data(choices, c.inputs[0]);
+  if (problem.bad_rank) return c;
+  draw_points(choices, draw_spread(choices), spatial_extents(problem), problem.align, c.inputs[1]);
+  return c;
+}
+
+Case follow(const Case& previous, Choices& choices, const Aim& aim) {
   const Problem before(previous);
   const auto small = [](const Tensor& tensor) {
     return tensor.storage == Tensor::Storage::kLiteral;
   };
   if (!before.samples() || !small(before.x) || !small(before.grid)) {
-    return generate(*previous.op, choices);
+    return generate(*previous.op, choices, aim);
   }
   Case c = previous.bare();
   const auto next = [&](auto value) {
@@ -275,12 +367,7 @@ Case follow(const Case& previous, Choices& choices) {
     c.inputs[0] =
         describe(before.x.dtype, before.x.shape, draw_arrangement(choices, before.x.shape));
   }
-  if (change >= 4 || choices.one_in(2)) {
-    const Problem now(c);
-    draw_data(choices, c.inputs[0]);
-    draw_points(choices, draw_spread(choices), spatial_extents(now), now.align, c.inputs[1]);
-  }
-  return c;
+  return change >= 4 || choices.one_in(2) ? refill(std::move(c), choices) : std::move(c);
 }
 
 }  // namespace tensorvet::grid_sample

@@ -5,8 +5,9 @@
 
 namespace tensorvet::grid_sample {
 
-Case generate(const Operation& op, Choices& choices);
+Case generate(const Operation& op, Choices& choices, const Aim& aim);
 /// The shapes of `previous` again, with one other attribute or dtype, or only other values.
-Case follow(const Case& previous, Choices& choices);
+Case follow(const Case& previous, Choices& choices, const Aim& aim);
+Case refill(Case c, Choices& choices);
 
 }  // namespace tensorvet::grid_sample

@@ -66,9 +66,14 @@ class GridSample final : public Operation {
   FeatureSet features(const Case& c, std::optional<int64_t> element) const override {
     return features_of(c, element);
   }
-  Case generate(Choices& choices) const override { return grid_sample::generate(*this, choices); }
-  Case follow(const Case& previous, Choices& choices) const override {
-    return grid_sample::follow(previous, choices);
+  Case generate(Choices& choices, const Aim& aim) const override {
+    return grid_sample::generate(*this, choices, aim);
+  }
+  Case follow(const Case& previous, Choices& choices, const Aim& aim) const override {
+    return grid_sample::follow(previous, choices, aim);
+  }
+  Case refill(const Case& c, Choices& choices) const override {
+    return grid_sample::refill(c.bare(), choices);
   }
   std::vector<Step> simplify(const Case& c) const override { return grid_sample::simplify(c); }
   std::optional<Case> redraw(const Case& c, Choices& choices) const override {

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "ops/common/draw.hpp"
 #include "ops/common/features.hpp"
 #include "ops/common/sizes.hpp"
 #include "ops/common/steps.hpp"
@@ -119,16 +120,20 @@ class IsContiguous final : public Operation {
     return set;
   }
 
-  Case generate(Choices& choices) const override { return {this, {}, {draw_descriptor(choices)}}; }
+  Case generate(Choices& choices, const Aim& aim) const override {
+    Tensor tensor = draw_descriptor(choices);
+    tensor.dtype = steered_dtype(choices, aim, bit_.dtype, tensor.dtype, kAllDTypes);
+    return {this, {}, {std::move(tensor)}};
+  }
 
-  Case follow(const Case& previous, Choices& choices) const override {
+  Case follow(const Case& previous, Choices& choices, const Aim&) const override {
     Case c = previous.bare();
     draw_strides(choices, c.inputs[0]);
     return c;
   }
 
   std::optional<Case> redraw(const Case& c, Choices& choices) const override {
-    return follow(c, choices);
+    return follow(c, choices, {});
   }
 
   Dims sizes_of(const Case& c) const override { return tensor_sizes(c.inputs[0]); }
