@@ -69,6 +69,9 @@ struct Feature {
   Role role = Role::kTrigger;
   /// The rule that cases with this feature exercise. Earlier features outrank later ones.
   const Rule* rule = nullptr;
+
+  std::string_view key() const { return std::string_view(name).substr(0, name.find('=')); }
+  std::string_view value() const { return std::string_view(name).substr(name.find('=') + 1); }
 };
 
 /// One bit for each entry of an operation's feature list.
