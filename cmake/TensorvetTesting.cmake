@@ -1,5 +1,7 @@
 # Puts an implementation under ctest. docs/plugins.md describes these functions.
 
+include(${CMAKE_CURRENT_LIST_DIR}/TensorvetInstrument.cmake)
+
 # For plugin.hpp. A project in C alone knows no features of C++.
 function(_tensorvet_require_cxx17 target)
   if(CMAKE_CXX_COMPILER_LOADED)
@@ -65,23 +67,53 @@ function(tensorvet_add_fuzzer name)
   add_test(NAME ${name}
            COMMAND tensorvet::tensorvet fuzz ${flags} --cases ${arg_CASES} --seed ${arg_SEED})
   set_tests_properties(${name} PROPERTIES LABELS fuzz SKIP_RETURN_CODE 77)
-  if(arg_SOURCES)
-    _tensorvet_add_libfuzzer_target(${name})
+  _tensorvet_add_libfuzzer_target(${name})
+endfunction()
+
+# Sets `result` to why there can be no libFuzzer target, or to nothing.
+function(_tensorvet_why_no_libfuzzer result sanitizers)
+  set(${result} "" PARENT_SCOPE)
+  if(NOT arg_SOURCES)
+    set(${result} "it needs SOURCES, not IMPL" PARENT_SCOPE)
+  elseif(arg_SOURCES MATCHES "\\.cu(;|$)")
+    set(${result} "libFuzzer takes no coverage from CUDA sources" PARENT_SCOPE)
+  elseif(NOT CMAKE_CXX_COMPILER_LOADED)
+    set(${result} "the project must enable CXX to link it" PARENT_SCOPE)
+  else()
+    include(CheckCXXSourceCompiles)
+    set(CMAKE_REQUIRED_FLAGS ${sanitizers})
+    set(CMAKE_REQUIRED_LINK_OPTIONS ${sanitizers})
+    check_cxx_source_compiles(
+      "extern \"C\" int LLVMFuzzerTestOneInput(const char*, unsigned long) { return 0; }"
+      TENSORVET_HAVE_LIBFUZZER)
+    if(NOT TENSORVET_HAVE_LIBFUZZER)
+      set(${result} "${CMAKE_CXX_COMPILER} has no libFuzzer; use clang" PARENT_SCOPE)
+    endif()
   endif()
 endfunction()
 
+# Sets `result` to those of the command's flags that say what is run and how it is judged. The
+# others name outputs and budgets, which two tests cannot share.
+function(_tensorvet_judging_flags result)
+  set(kept "")
+  set(is_value FALSE)
+  foreach(flag IN LISTS ARGN)
+    if(is_value)
+      list(APPEND kept "${flag}")
+      set(is_value FALSE)
+    elseif(flag MATCHES "^--(op|option|known|like|precision|timeout)(=.*)?$")
+      list(APPEND kept "${flag}")
+      string(COMPARE EQUAL "${CMAKE_MATCH_2}" "" is_value)
+    endif()
+  endforeach()
+  set(${result} "${kept}" PARENT_SCOPE)
+endfunction()
+
 function(_tensorvet_add_libfuzzer_target name)
-  if(NOT CMAKE_CXX_COMPILER_LOADED OR arg_SOURCES MATCHES "\\.cu(;|$)")
-    return()
-  endif()
-  include(CheckCXXSourceCompiles)
   set(sanitizers -fsanitize=fuzzer,address,undefined)
-  set(CMAKE_REQUIRED_FLAGS ${sanitizers})
-  set(CMAKE_REQUIRED_LINK_OPTIONS ${sanitizers})
-  check_cxx_source_compiles(
-    "extern \"C\" int LLVMFuzzerTestOneInput(const char*, unsigned long) { return 0; }"
-    TENSORVET_HAVE_LIBFUZZER)
-  if(NOT TENSORVET_HAVE_LIBFUZZER)
+  _tensorvet_why_no_libfuzzer(why ${sanitizers})
+  if(why)
+    message(STATUS "tensorvet: the test ${name}.libfuzzer is left out: ${why}")
     return()
   endif()
 
@@ -92,14 +124,24 @@ function(_tensorvet_add_libfuzzer_target name)
     target_sources(${name} PRIVATE ${selector})
     target_compile_definitions(${name} PRIVATE TENSORVET_FUZZ_OPERATION="${arg_OP}")
   endif()
-  target_compile_options(${name} PRIVATE ${sanitizers} -fno-sanitize-recover=all -g)
-  target_link_libraries(${name} PRIVATE tensorvet::fuzz_driver ${arg_LIBRARIES} ${sanitizers})
-  # libFuzzer stops at the first failure, known or not.
-  if(NOT arg_KNOWN)
-    math(EXPR runs "${arg_CASES} / 10 + 1")
+  _tensorvet_instrument(${name} ${name} "${arg_SOURCES}")
+  target_link_libraries(${name} PRIVATE tensorvet::fuzz_driver ${sanitizers})
+  set_property(TARGET ${name} PROPERTY TENSORVET_LIBRARIES ${arg_LIBRARIES})
+  cmake_language(EVAL CODE "cmake_language(DEFER CALL _tensorvet_link_instrumented [[${name}]])")
+
+  math(EXPR runs "${arg_CASES} / 10 + 1")
+  _tensorvet_judging_flags(judging ${flags})
+  if(judging MATCHES "(^|;)--(known|precision)")
+    # On its own, libFuzzer stops at the first failure, known or not. The command goes on.
+    add_test(NAME ${name}.libfuzzer
+             COMMAND tensorvet::tensorvet fuzz --engine libfuzzer --impl $<TARGET_FILE:${name}>
+                     ${judging} --cases ${runs} --seed ${arg_SEED}
+                     --out "${CMAKE_CURRENT_BINARY_DIR}/${name}.libfuzzer-findings")
+  else()
     list(JOIN arg_OPTIONS " " options)
     add_test(NAME ${name}.libfuzzer COMMAND ${name} -runs=${runs} -seed=${arg_SEED})
     set_tests_properties(${name}.libfuzzer PROPERTIES
-      LABELS fuzz ENVIRONMENT "TENSORVET_OPTIONS=${options};TENSORVET_LIKE=${arg_LIKE}")
+      ENVIRONMENT "TENSORVET_OPTIONS=${options};TENSORVET_LIKE=${arg_LIKE}")
   endif()
+  set_tests_properties(${name}.libfuzzer PROPERTIES LABELS fuzz)
 endfunction()

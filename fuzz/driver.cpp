@@ -15,6 +15,7 @@
 #include "core/text.hpp"
 #include "exec/fuzzer_link.hpp"
 #include "exec/in_process.hpp"
+#include "exec/library_file.hpp"
 #include "exec/sanitizers.hpp"
 #include "exec/serve.hpp"
 #include "ops/operations.hpp"
@@ -41,6 +42,9 @@ constexpr size_t kFeatureSlots = 8 * FeatureSet().size();
 /// neither the harness nor the plug-in is instrumented.
 __attribute__((used, section("__libfuzzer_extra_counters"))) uint8_t feature_seen[kFeatureSlots];
 
+/// By this section, the command knows a program that it can start as a worker or a fuzz target.
+__attribute__((used, retain, section(TENSORVET_FUZZER_SECTION))) const char kFuzzerMark = 1;
+
 // libFuzzer's and the sanitizers' callbacks can reach only globals.
 std::vector<const Operation*>* selected = nullptr;
 InProcess* subject = nullptr;
@@ -52,6 +56,8 @@ struct Configuration {
   std::string plugin;
   std::vector<std::string> options;
   std::string like;
+  /// Empty for all of them.
+  std::string op;
   bool linked = false;
   bool worker = false;
 };
@@ -63,7 +69,9 @@ std::string variable(const char* name) {
 
 Configuration from_environment() {
   Configuration configuration{.plugin = variable("TENSORVET_PLUGIN"),
-                              .like = variable("TENSORVET_LIKE")};
+                              .like = variable("TENSORVET_LIKE"),
+                              .op = variable("TENSORVET_OP")};
+  if (const char* const compiled = tensorvet_fuzz_operation) configuration.op = compiled;
   // dlopen() would look for a bare name among the system's libraries.
   if (!configuration.plugin.empty() && configuration.plugin.find('/') == std::string::npos) {
     configuration.plugin.insert(0, "./");
@@ -82,13 +90,12 @@ Configuration configuration_of(std::span<char*> arguments) {
     if (argument.starts_with(fuzzer_flag::kPlugin)) given.plugin = value;
     if (argument.starts_with(fuzzer_flag::kOption)) given.options.push_back(value);
     if (argument.starts_with(fuzzer_flag::kLike)) given.like = value;
+    if (argument.starts_with(fuzzer_flag::kOperation)) given.op = value;
   }
   return given.linked || given.worker ? given : from_environment();
 }
 
-std::vector<const Operation*> select_operations() {
-  const char* const compiled = tensorvet_fuzz_operation;
-  const std::string name = compiled ? compiled : variable("TENSORVET_OP");
+std::vector<const Operation*> select_operations(const std::string& name) {
   if (name.empty()) return {operations().begin(), operations().end()};
   if (const Operation* op = operation_named(operations(), name)) return {op};
   throw SetupError("there is no operation " + name, "`tensorvet list operations` names them");
@@ -110,7 +117,7 @@ void initialize(const Configuration& configuration) {
     serve(loaded, {fork, true});
   }
   // Never freed: a plug-in may hold on to what it was handed until the process ends.
-  selected = new std::vector(select_operations());
+  selected = new std::vector(select_operations(configuration.op));
   subject = new InProcess(loaded, operations(), configuration.like);
 }
 

@@ -7,6 +7,7 @@
 
 #include "core/error.hpp"
 #include "core/text.hpp"
+#include "exec/fuzzer_link.hpp"
 #include "exec/library_file.hpp"
 
 namespace tensorvet {
@@ -83,6 +84,7 @@ std::vector<std::string> options_for(const std::string& spec, const RunOptions& 
 
 fs::path lib_folder() { return prefix() / "lib" / "tensorvet"; }
 fs::path share_folder() { return prefix() / "share" / "tensorvet"; }
+fs::path include_folder() { return prefix() / "include"; }
 
 std::vector<std::string> builtin_implementations() {
   std::vector<std::string> names;
@@ -102,6 +104,7 @@ Target resolve(const std::string& spec, const RunOptions& options) {
   target.options = options_for(spec, options);
   const fs::path file = file_of(spec);
   std::vector<std::string>& command = target.launch.command;
+  std::string option_flag;
   for (const auto& [name, variable] : kNativeAdapters) {
     if (!file.empty() || spec != name) continue;
     throw SetupError(fmt::format("{} is built only with -D{}=FOLDER", name, variable));
@@ -116,13 +119,17 @@ Target resolve(const std::string& spec, const RunOptions& options) {
     command = {options.python, share_folder() / "host" / "tensorvet_host.py",
                lib_folder() / "tensorvet-worker.so", file};
     if (options.python != "python3") target.flags += " --python " + shell_word(options.python);
+  } else if (is_fuzz_program(file)) {
+    command = {file, std::string(fuzzer_flag::kWorker)};
+    option_flag = fuzzer_flag::kOption;
+    target.library = file;
   } else {
     command = {worker_for(file), file};
     target.library = file;
   }
-  command.insert(command.end(), target.options.begin(), target.options.end());
   const std::string prefix = options.impls.size() > 1 ? spec + ":" : "";
   for (const std::string& option : target.options) {
+    command.push_back(option_flag + option);
     target.flags += " --option " + shell_word(prefix + option);
   }
   return target;

@@ -10,6 +10,7 @@ namespace tensorvet {
 /// The folders of this installation or build tree, found from the running program's own place.
 std::filesystem::path lib_folder();
 std::filesystem::path share_folder();
+std::filesystem::path include_folder();
 
 /// The names that --impl takes: the built-in plug-ins, then the Python adapters.
 std::vector<std::string> builtin_implementations();

@@ -178,6 +178,22 @@ void add_export(CLI::App& app, ExportOptions& o) {
   tensorvet export results.json --to onnx --case 'grid_sample/*' --out node-tests)");
 }
 
+void add_build(CLI::App& app, BuildOptions& o) {
+  CLI::App& build = *app.add_subcommand("build", "Compile C, C++ or CUDA sources into a plug-in");
+  build
+      .add_option("sources", o.sources, "Sources, objects and libraries; compiler flags follow --")
+      ->required()
+      ->type_name("SOURCE");
+  build.add_option("-o,--out", o.out, "The shared library to write")->required()->type_name("FILE");
+  build.add_flag("--sanitize", o.sanitize, "Add ASan, UBSan and, under clang, libFuzzer coverage");
+  build.add_flag("-v,--verbose", o.verbose, "Print each command");
+  build.footer(R"($CC, $CXX and $CUDACXX name the compilers.
+
+Examples:
+  tensorvet build plugin.cpp kernel.cpp -o kernel.so
+  tensorvet build plugin.c -o kernel.so --sanitize -- -Iinclude -DFAST=1 -Llib -lkernel)");
+}
+
 int run(int argc, char** argv) {
   CLI::App app("Finds faults in IsContiguous, DLPack import and GridSample.", "tensorvet");
   app.set_version_flag("--version", "tensorvet " TENSORVET_VERSION);
@@ -188,6 +204,12 @@ int run(int argc, char** argv) {
   DiffOptions diff;
   ReportOptions report;
   ExportOptions exported;
+  BuildOptions build;
+  if (argc > 1 && std::string_view(argv[1]) == "build") {
+    char** const dashes = std::find(argv, argv + argc, std::string_view("--"));
+    if (dashes != argv + argc) build.flags.assign(dashes + 1, argv + argc);
+    argc = static_cast<int>(dashes - argv);
+  }
   // Not by CLI11's envname(): verbs share these, and one that is not run would overwrite the flag.
   if (const char* const python = std::getenv("TENSORVET_PYTHON"); python && *python) {
     options.python = list.python = exported.python = python;
@@ -195,6 +217,7 @@ int run(int argc, char** argv) {
   add_check(app, options);
   add_fuzz(app, options);
   add_replay(app, options);
+  add_build(app, build);
   add_export(app, exported);
   add_diff(app, diff);
   add_report(app, report);
@@ -210,6 +233,7 @@ int run(int argc, char** argv) {
   }
 
   options.verb = app.get_subcommands().front()->get_name();
+  if (options.verb == "build") return build_command(build);
   if (options.verb == "diff") return diff_command(diff);
   if (options.verb == "report") return report_command(report);
   if (options.verb == "export") return export_command(exported);

@@ -85,6 +85,16 @@ struct ExportOptions {
   std::string python = "python3";
 };
 
+struct BuildOptions {
+  std::vector<std::string> sources;
+  std::string out;
+  bool sanitize = false;
+  bool verbose = false;
+  /// For the compiler.
+  std::vector<std::string> flags;
+};
+
+int build_command(const BuildOptions& options);
 int diff_command(const DiffOptions& options);
 int report_command(const ReportOptions& options);
 int export_command(const ExportOptions& options);

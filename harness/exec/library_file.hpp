@@ -11,4 +11,8 @@ bool needs_sanitizer(const std::filesystem::path& library);
 /// Whether it has the counters that libFuzzer reads.
 bool reports_coverage(const std::filesystem::path& library);
 
+#define TENSORVET_FUZZER_SECTION ".tensorvet.fuzzer"
+/// Whether the file is no library, but a program made of a plug-in's sources and the fuzz driver.
+bool is_fuzz_program(const std::filesystem::path& file);
+
 }  // namespace tensorvet

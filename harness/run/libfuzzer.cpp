@@ -2,9 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <cstdlib>
-#include <cstring>
-
 #include "core/error.hpp"
 #include "core/files.hpp"
 #include "core/text.hpp"
@@ -16,17 +13,10 @@ namespace {
 
 namespace fs = std::filesystem;
 
-fs::path make_temporary_folder() {
-  std::string name = fs::temp_directory_path() / "tensorvet-corpus-XXXXXX";
-  if (mkdtemp(name.data())) return name;
-  throw SetupError(fmt::format("{}: cannot create: {}", name, std::strerror(errno)),
-                   "name a folder with --corpus");
-}
-
 std::vector<std::string> start_of_command(const fs::path& program, std::string_view role,
                                           const Target& hosted) {
   std::vector<std::string> command{program, std::string(role)};
-  if (!hosted.library.empty()) {
+  if (!hosted.library.empty() && hosted.library != program) {
     command.push_back(fmt::format("{}{}", fuzzer_flag::kPlugin, hosted.library.string()));
   }
   for (const std::string& option : hosted.options) {
@@ -38,27 +28,19 @@ std::vector<std::string> start_of_command(const fs::path& program, std::string_v
 }  // namespace
 
 LibFuzzer::LibFuzzer(Folders folders, Operations operations)
-    : folders_(std::move(folders)), operations_(operations), temporary_(folders_.corpus.empty()) {
-  for (const Operation* op : operations) {
-    if (fs::exists(program(*op))) continue;
-    throw SetupError(fmt::format("--engine libfuzzer: {} is missing", program(*op).string()),
-                     "build the target tensorvet_fuzzers with clang, or leave out --engine");
-  }
+    : folders_(std::move(folders)), operations_(operations) {
+  if (folders_.corpus.empty()) folders_.corpus = temporary_.emplace("tensorvet-corpus").path();
   // libFuzzer would take a relative name that starts with a dash for a flag.
-  folders_.corpus = fs::absolute(temporary_ ? make_temporary_folder() : folders_.corpus);
-  for (const Operation* op : operations) {
-    require_writable(folders_.corpus / op->name());
-    fs::create_directories(folders_.corpus / op->name());
-  }
+  folders_.corpus = fs::absolute(folders_.corpus);
+  for (const Operation* op : operations) require_writable(folders_.corpus / op->name());
 }
 
-LibFuzzer::~LibFuzzer() {
-  std::error_code ignored;
-  if (temporary_) fs::remove_all(folders_.corpus, ignored);
-}
-
-fs::path LibFuzzer::program(const Operation& op) const {
-  return folders_.targets / fmt::format("fuzz-{}", op.name());
+fs::path LibFuzzer::program(const Operation& op, const Target& target) const {
+  if (is_fuzz_program(target.library)) return target.library;
+  fs::path own = folders_.targets / fmt::format("fuzz-{}", op.name());
+  if (fs::exists(own)) return own;
+  throw SetupError(fmt::format("--engine libfuzzer: {} is missing", own.string()),
+                   "build the target tensorvet_fuzzers with clang, or leave out --engine");
 }
 
 Target LibFuzzer::host(Target target) const {
@@ -66,10 +48,14 @@ Target LibFuzzer::host(Target target) const {
   if (spec == "cuda" || target.library.empty()) {
     throw SetupError(
         fmt::format("--engine libfuzzer cannot drive {}: it takes coverage from native code on the "
-                    "CPU, so it needs cpu or a shared library",
+                    "CPU, so it needs cpu, a shared library or a fuzzer of your own",
                     spec),
         "leave out --engine: the default one drives every implementation");
   }
+  if (is_fuzz_program(target.library)) return target;
+  // Each is looked for now, so that a missing one shows before anything runs.
+  fs::path worker;
+  for (const Operation* op : operations_) worker = program(*op, target);
   if (spec == "cpu") {
     target.library.clear();  // Each target has an instrumented copy built in.
   } else if (!reports_coverage(target.library)) {
@@ -78,15 +64,17 @@ Target LibFuzzer::host(Target target) const {
                "hint: build it with clang and -fsanitize=fuzzer-no-link,address\n",
                printable(spec));
   }
-  target.launch.command = start_of_command(program(*operations_[0]), fuzzer_flag::kWorker, target);
+  target.launch.command = start_of_command(worker, fuzzer_flag::kWorker, target);
   return target;
 }
 
 std::vector<std::string> LibFuzzer::command(const Target& hosted, const Settings& settings,
                                             const Operation& op, uint64_t seed) const {
-  std::vector<std::string> command = start_of_command(program(op), fuzzer_flag::kLinked, hosted);
+  std::vector<std::string> command =
+      start_of_command(program(op, hosted), fuzzer_flag::kLinked, hosted);
   command.insert(command.end(),
                  {fmt::format("{}{}", fuzzer_flag::kLike, settings.like),
+                  fmt::format("{}{}", fuzzer_flag::kOperation, op.name()),
                   fmt::format("-seed={}", SeededChoices(seed).between(1, INT32_MAX)),
                   fmt::format("-max_len={}", kUsefulInputBytes),
                   fmt::format("-verbosity={:d}", hosted.launch.show_output),

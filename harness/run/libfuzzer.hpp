@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/temporary_folder.hpp"
 #include "run/settings.hpp"
 
 namespace tensorvet {
@@ -16,11 +17,8 @@ class LibFuzzer {
     std::filesystem::path corpus;
   };
 
-  /// Throws SetupError if a target is missing, or if the corpus cannot be written.
+  /// Throws SetupError if the corpus cannot be written.
   LibFuzzer(Folders folders, Operations operations);
-  LibFuzzer(const LibFuzzer&) = delete;
-  LibFuzzer& operator=(const LibFuzzer&) = delete;
-  ~LibFuzzer();
 
   /// The same implementation with a fuzz target as its worker, so that a failure which only the
   /// sanitizers show can be shrunk. Throws SetupError if libFuzzer cannot drive it.
@@ -30,11 +28,12 @@ class LibFuzzer {
                                    const Operation& op, uint64_t seed) const;
 
  private:
-  std::filesystem::path program(const Operation& op) const;
+  /// The user's own fuzzer, if that is the implementation. Otherwise one of this installation.
+  std::filesystem::path program(const Operation& op, const Target& target) const;
 
   Folders folders_;
   Operations operations_;
-  bool temporary_;
+  std::optional<TemporaryFolder> temporary_;
 };
 
 }  // namespace tensorvet

@@ -1,5 +1,6 @@
 """The examples, built outside the source tree against the unpacked CPack archive."""
 
+import json
 import os
 import re
 import shutil
@@ -37,8 +38,9 @@ def example(tmp_path, monkeypatch):
 
 
 def build(source, prefix):
-    run("cmake", "-S", source, "-B", "build", "-G", "Ninja", f"-DCMAKE_PREFIX_PATH={prefix}")
+    said = run("cmake", "-S", source, "-B", "build", "-G", "Ninja", f"-DCMAKE_PREFIX_PATH={prefix}")
     run("cmake", "--build", "build")
+    return said
 
 
 def test_the_archive_stands_alone(prefix, tmp_path):
@@ -49,9 +51,8 @@ def test_the_archive_stands_alone(prefix, tmp_path):
 
 
 def test_c(prefix, example):
-    includes = [f"-I{prefix}/include", f"-I{prefix}/include/tensorvet/external"]
     source = example("c") / "contiguous.c"
-    run(os.environ["CC"], "-std=c99", "-shared", "-fPIC", *includes, source, "-o", "example.so")
+    run(prefix / "bin" / "tensorvet", "build", source, "-o", "example.so", "--", "-std=c99")
     run(prefix / "bin" / "tensorvet", "check", "--impl", "example.so")
     run(
         prefix / "bin" / "tensorvet",
@@ -75,6 +76,29 @@ def test_cpp_passes_and_then_fails_with_a_fault(prefix, example):
     report = run("ctest", "--test-dir", "build", "--output-on-failure", status=1)
     assert "\n0% tests passed" in report
     assert "outside x" in report
+
+
+def test_libfuzzer_goes_past_known_faults_and_sees_into_libraries(prefix, example):
+    source = shutil.copytree(Path(__file__).with_name("kernels"), Path("kernels"))
+    said = build(source, prefix)
+    assert "reference.libfuzzer is left out: it needs SOURCES" in said
+    if "has no libFuzzer" in said:
+        pytest.skip("this compiler has no libFuzzer")
+    assert re.findall(r"tensorvet: (.*) is not instrumented", said) == ["vendor"]
+    commands = [c["command"] for c in json.loads(Path("build/compile_commands.json").read_text())]
+    for library in ("extents", "scan", "kernel"):
+        assert not any("-fsanitize" in c for c in commands if f"/{library}.dir/" in c)
+        assert any("fuzzer-no-link" in c for c in commands if f"/{library}_instrumented.dir/" in c)
+
+    known = ["--write-known", source / "tests" / "known.json", "--seed", "1", "--cases", "20000"]
+    plugin = ["--impl", "build/tests/libfuzzer_plugin.so", "--op", "is_contiguous"]
+    assert "unit-axis" in run(prefix / "bin" / "tensorvet", "fuzz", *plugin, *known, status=1)
+    ctest = ["ctest", "--test-dir", "build", "--output-on-failure", "-R", "^fuzzer"]
+    assert "0 tests failed out of 2" in run(*ctest)
+    report = run(*ctest, status=1, env={**os.environ, "OVERRUN": "1"})
+    assert "fuzzer.libfuzzer (Failed)" in report
+    assert "1 tests failed out of 2" in report
+    assert "extents.c" in report
 
 
 @pytest.mark.skipif(not shutil.which("nvcc"), reason="there is no nvcc")
