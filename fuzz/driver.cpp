@@ -13,6 +13,7 @@
 #include "core/error.hpp"
 #include "core/stream.hpp"
 #include "core/text.hpp"
+#include "exec/fault_handler.hpp"
 #include "exec/fuzzer_link.hpp"
 #include "exec/in_process.hpp"
 #include "exec/library_file.hpp"
@@ -55,7 +56,7 @@ struct sigaction libfuzzer_on_abort;
 struct Configuration {
   std::string plugin;
   std::vector<std::string> options;
-  std::string like;
+  Policy policy;
   /// Empty for all of them.
   std::string op;
   bool linked = false;
@@ -68,9 +69,10 @@ std::string variable(const char* name) {
 }
 
 Configuration from_environment() {
-  Configuration configuration{.plugin = variable("TENSORVET_PLUGIN"),
-                              .like = variable("TENSORVET_LIKE"),
-                              .op = variable("TENSORVET_OP")};
+  Configuration configuration{
+      .plugin = variable("TENSORVET_PLUGIN"),
+      .policy = {variable("TENSORVET_LIKE"), precision_named(variable("TENSORVET_PRECISION"))},
+      .op = variable("TENSORVET_OP")};
   if (const char* const compiled = tensorvet_fuzz_operation) configuration.op = compiled;
   // dlopen() would look for a bare name among the system's libraries.
   if (!configuration.plugin.empty() && configuration.plugin.find('/') == std::string::npos) {
@@ -89,7 +91,8 @@ Configuration configuration_of(std::span<char*> arguments) {
     given.worker |= argument == fuzzer_flag::kWorker;
     if (argument.starts_with(fuzzer_flag::kPlugin)) given.plugin = value;
     if (argument.starts_with(fuzzer_flag::kOption)) given.options.push_back(value);
-    if (argument.starts_with(fuzzer_flag::kLike)) given.like = value;
+    if (argument.starts_with(fuzzer_flag::kLike)) given.policy.like = value;
+    if (argument == fuzzer_flag::kStrict) given.policy.precision = Precision::kStrict;
     if (argument.starts_with(fuzzer_flag::kOperation)) given.op = value;
   }
   return given.linked || given.worker ? given : from_environment();
@@ -118,7 +121,7 @@ void initialize(const Configuration& configuration) {
   }
   // Never freed: a plug-in may hold on to what it was handed until the process ends.
   selected = new std::vector(select_operations(configuration.op));
-  subject = new InProcess(loaded, operations(), configuration.like);
+  subject = new InProcess(loaded, operations(), configuration.policy);
 }
 
 void print(const char* label, const std::string& text) {
@@ -241,11 +244,14 @@ TENSORVET_EXPORT size_t LLVMFuzzerCustomMutator(uint8_t* data, size_t size, size
 }
 
 TENSORVET_EXPORT void __asan_on_error() {
-  tensorvet::note_sanitizer_report();
+  tensorvet::note_sanitizer_report(true);
   tensorvet::print_running_case();
 }
 
-TENSORVET_EXPORT void __ubsan_on_report() { tensorvet::print_running_case(); }
+TENSORVET_EXPORT void __ubsan_on_report() {
+  tensorvet::note_sanitizer_report(false);
+  tensorvet::print_running_case();
+}
 
 TENSORVET_EXPORT const char* __asan_default_options() { return tensorvet::kAsanOptions; }
 TENSORVET_EXPORT const char* __ubsan_default_options() { return tensorvet::kUbsanOptions; }

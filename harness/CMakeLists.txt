@@ -4,7 +4,7 @@ find_package(CLI11 2 REQUIRED)
 find_package(Threads REQUIRED)
 
 # One layer of the harness, as the static library tensorvet_NAME. fmt is used header-only, so that
-# an installed command needs no shared library beyond libc.
+# an installed command needs no shared library beyond libc and libdw.
 function(tensorvet_layer name)
   add_library(tensorvet_${name} STATIC ${ARGN})
   target_include_directories(tensorvet_${name} PUBLIC
@@ -33,6 +33,16 @@ target_link_libraries(tensorvet_exec PUBLIC ${CMAKE_DL_LIBS})
 target_link_libraries(tensorvet_export PUBLIC tensorvet_report)
 target_link_libraries(tensorvet_run PUBLIC
   tensorvet_exec tensorvet_triage tensorvet_report Threads::Threads)
+
+find_path(TENSORVET_LIBDW_INCLUDE elfutils/libdwfl.h)
+find_library(TENSORVET_LIBDW dw)
+if(TENSORVET_LIBDW_INCLUDE AND TENSORVET_LIBDW)
+  target_compile_definitions(tensorvet_run PRIVATE TENSORVET_HAVE_LIBDW)
+  target_include_directories(tensorvet_run SYSTEM PRIVATE ${TENSORVET_LIBDW_INCLUDE})
+  target_link_libraries(tensorvet_run PRIVATE ${TENSORVET_LIBDW})
+else()
+  message(WARNING "Without libdw (Debian's libdw-dev), stacks have no functions, files or lines.")
+endif()
 
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)
 add_executable(tensorvet_cli ${cli_sources})

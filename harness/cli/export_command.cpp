@@ -8,8 +8,9 @@
 #include "core/files.hpp"
 #include "core/text.hpp"
 #include "export/gtest.hpp"
+#include "export/library_script.hpp"
 #include "export/onnx.hpp"
-#include "export/python.hpp"
+#include "export/plugin_script.hpp"
 #include "ops/operations.hpp"
 
 namespace tensorvet {
@@ -25,6 +26,34 @@ std::string library_of(const std::string& spec) {
     if (spec.ends_with(suffix)) return spec.substr(0, spec.size() - suffix.size());
   }
   return spec;
+}
+
+bool has_template(const std::string& spec) {
+  const std::vector<std::string> names = builtin_implementations();
+  return std::count(names.begin(), names.end(), spec) != 0 &&
+         fs::exists(template_of(library_of(spec) + ".py"));
+}
+
+/// Of a file, or of each .json file under a folder.
+Records records_in(const fs::path& path) {
+  std::vector<fs::path> files{path};
+  if (std::error_code ignored; fs::is_directory(path, ignored)) {
+    files.clear();
+    for (const fs::directory_entry& entry : fs::recursive_directory_iterator(path)) {
+      if (entry.path().extension() == ".json" && !entry.is_directory()) files.push_back(entry);
+    }
+    std::sort(files.begin(), files.end());
+  }
+  Records records;
+  for (const fs::path& file : files) {
+    for (Record& record : read_findings(file, operations())) {
+      // An absolute path replaces the folder.
+      if (!record.path.empty())
+        record.path = fs::weakly_canonical(fs::absolute(file).parent_path() / record.path);
+      records.push_back(std::move(record));
+    }
+  }
+  return records;
 }
 
 std::vector<Reproducer> select_findings(const Records& records, const ExportOptions& options) {
@@ -50,44 +79,59 @@ std::vector<Reproducer> select_findings(const Records& records, const ExportOpti
                                                                 : ": no case matches --case"));
 }
 
-std::vector<std::string> plugin_options(const Record& record, const ExportOptions& options) {
-  return options.impl.empty() && options.plugin_options.empty() ? record.options
-                                                                : options.plugin_options;
+/// Those that replace a finding's own, if any do.
+std::optional<std::vector<std::string>> given_options(const ExportOptions& options) {
+  for (const std::string& option : options.plugin_options) {
+    if (option.find('=') != std::string::npos && option[0] != '=') continue;
+    throw SetupError(fmt::format("--option {} is not of the form KEY=VALUE", option));
+  }
+  if (options.impl.empty() && options.plugin_options.empty()) return std::nullopt;
+  return options.plugin_options;
 }
 
-PythonSubject subject_of(const Reproducer& reproducer, const ExportOptions& options) {
+/// The file of a plug-in. That of a finding need not be on this machine.
+fs::path plugin_file(const std::string& spec, const ExportOptions& options) {
+  const bool is_name = spec.find_first_of("/.") == std::string::npos;
+  const fs::path builtin = lib_folder() / "plugins" / (spec + ".so");
+  if (is_name && fs::exists(builtin)) return builtin;
+  if (std::error_code ignored; !is_name || fs::is_regular_file(spec, ignored)) {
+    return fs::absolute(spec).lexically_normal();
+  }
+  throw SetupError(fmt::format("{}: {}", options.path,
+                               spec.empty() ? "it names no implementation"
+                                            : "there is no implementation " + spec),
+                   "name an adapter, cpu, a shared library or a .py plug-in with --impl");
+}
+
+std::string script_for(const Reproducer& reproducer, const ExportOptions& options) {
   const Record& record = reproducer.record;
   std::string spec = options.impl;
   if (spec.empty()) spec = record.path.empty() ? record.spec : record.path;
   if (spec.empty()) spec = record.name;
-  PythonSubject subject{.options = plugin_options(record, options)};
-  subject.snippets.add(read_file(template_of("common.py")));
-  if (spec.ends_with(".py")) {
-    subject.plugin = fs::absolute(spec).lexically_normal().string();
-    return subject;
+  const std::vector<std::string> passed = given_options(options).value_or(record.options);
+  Snippets snippets;
+  snippets.add(read_file(template_of("common.py")));
+  if (!has_template(spec)) {
+    snippets.add(read_file(template_of("plugin.py")));
+    return to_plugin_script(reproducer, snippets, plugin_file(spec, options), passed);
   }
-  const fs::path own = template_of(library_of(spec) + ".py");
-  if (spec.find('/') != std::string::npos || !fs::exists(own)) {
-    throw SetupError(fmt::format("{}: {} no Python library", options.path,
-                                 spec.empty() ? "it names" : spec + " is"),
-                     "name an adapter or a .py plug-in with --impl, or use --to gtest");
-  }
-  subject.snippets.add(read_file(own));
+  snippets.add(read_file(template_of(library_of(spec) + ".py")));
   for (const Case* c = &reproducer.c; c; c = c->after.empty() ? nullptr : c->after.data()) {
-    if (subject.snippets.defines(std::string(c->op->name()))) continue;
+    if (snippets.defines(std::string(c->op->name()))) continue;
     throw SetupError(fmt::format("{}: {} has no {}", options.path, spec, c->op->name()));
   }
-  if (!subject.options.empty()) {
+  if (!passed.empty()) {
     fmt::print(stderr, "tensorvet: the script runs on the CPU, without the option {}\n",
-               printable(subject.options[0]));
+               printable(passed[0]));
   }
-  return subject;
+  return to_library_script(reproducer, snippets);
 }
 
-/// Several findings go into the folder `out`, each under its own name.
+/// Several findings, and those of a folder, go into the folder `out`, each under its own name.
 std::vector<fs::path> places_for(const std::vector<Reproducer>& reproducers,
                                  const ExportOptions& options, const char* extension) {
-  if (reproducers.size() == 1 && !options.out.empty()) return {options.out};
+  const bool one = reproducers.size() == 1 && !fs::is_directory(options.path);
+  if (one && !options.out.empty()) return {options.out};
   std::vector<fs::path> places;
   for (const Reproducer& reproducer : reproducers) {
     std::string name = reproducer.name();
@@ -107,15 +151,13 @@ void export_python(const std::vector<Reproducer>& reproducers, const ExportOptio
   }
   const std::vector<fs::path> places = places_for(reproducers, options, ".py");
   for (size_t i = 0; i < reproducers.size(); ++i) {
-    write_file(options.out.empty() ? "-" : places[i],
-               to_python(reproducers[i], subject_of(reproducers[i], options)));
+    write_file(options.out.empty() ? "-" : places[i], script_for(reproducers[i], options));
   }
 }
 
 void export_gtest(const std::vector<Reproducer>& reproducers, const ExportOptions& options) {
   write_file(options.out.empty() ? "-" : options.out,
-             to_gtest(reproducers, read_file(template_of("gtest.cpp")),
-                      plugin_options(reproducers[0].record, options)));
+             to_gtest(reproducers, read_file(template_of("gtest.cpp")), given_options(options)));
 }
 
 void export_onnx(const std::vector<Reproducer>& reproducers, const ExportOptions& options) {
@@ -143,7 +185,7 @@ void export_onnx(const std::vector<Reproducer>& reproducers, const ExportOptions
 }  // namespace
 
 int export_command(const ExportOptions& options) {
-  const Records records = read_findings(options.path, operations());
+  const Records records = records_in(options.path);
   const std::vector<Reproducer> reproducers = select_findings(records, options);
   if (options.to == "python") export_python(reproducers, options);
   if (options.to == "gtest") export_gtest(reproducers, options);

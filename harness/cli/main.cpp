@@ -29,9 +29,13 @@ void add_run_options(CLI::App& app, RunOptions& o) {
   app.add_option("--python", o.python, "The interpreter that has the library under test")
       ->type_name("INTERPRETER");
   add_repeated(app, "--op", o.ops, "OP", "Only this operation; repeatable");
+  add_repeated(app, "--rule", o.rule_patterns, "GLOB", "Only cases about such a rule; repeatable");
   add_repeated(app, "--known", o.known, "FILE", "Accept the failures listed there; repeatable");
   app.add_option("--like", o.like, "Pin the open rules to this library's readings")
       ->check(CLI::IsMember({"pytorch", "onnxruntime"}));
+  app.add_option("--precision", o.precision,
+                 "strict asks for float32 arithmetic with 16-bit types too")
+      ->check(CLI::IsMember({"native", "strict"}));
   app.add_flag("--agree", o.agree, "Different readings of an open rule are a finding");
   app.add_flag("--fail-fast", o.fail_fast, "Stop at each implementation's first finding");
   app.add_flag("--fail-on-stale", o.fail_on_stale, "Fail if a known failure no longer fails");
@@ -56,13 +60,12 @@ void add_run_options(CLI::App& app, RunOptions& o) {
   app.add_option("--write-known", o.write_known, "Write a --known file that accepts this run")
       ->type_name("FILE");
   app.add_flag("-v,--verbose", o.verbose,
-               "List all that is unsupported or known, and all features");
+               "Show whole messages, all that is unsupported, and all features");
   app.add_flag("--show-output", o.show_output, "Pass on what the implementation prints");
 }
 
 void add_filters(CLI::App& app, RunOptions& o) {
   add_repeated(app, "--case", o.case_patterns, "GLOB", "Only cases with such an id; repeatable");
-  add_repeated(app, "--rule", o.rule_patterns, "GLOB", "Only cases about such a rule; repeatable");
 }
 
 void add_check(CLI::App& app, RunOptions& o) {
@@ -94,6 +97,9 @@ void add_fuzz(CLI::App& app, RunOptions& o) {
   fuzz.add_option("--jobs", o.jobs, "Workers to run at once (default 1)")
       ->check(CLI::Range(1, 1024).description(""))
       ->type_name("N");
+  fuzz.add_option("--shapes", o.shapes, "Repeat this many calls of each operation with new values")
+      ->check(CLI::Range(1, 10'000).description(""))
+      ->type_name("N");
   fuzz.add_option("--engine", o.engine, "libfuzzer follows coverage, under ASan and UBSan")
       ->check(CLI::IsMember({"generate", "libfuzzer"}));
   fuzz.add_option("--corpus", o.corpus, "Where libfuzzer keeps its inputs from run to run")
@@ -111,9 +117,14 @@ void add_replay(CLI::App& app, RunOptions& o) {
       ->type_name("FILE|DIR");
   add_run_options(replay, o);
   add_filters(replay, o);
+  replay
+      .add_option("--debugger", o.debugger,
+                  "Run one finding under this command, such as \"gdb --args\"")
+      ->type_name("COMMAND");
   replay.footer(R"(Examples:
   tensorvet replay --impl ./kernel.so findings/
-  tensorvet replay --impl ./kernel.so --op grid_sample crash-5f2a9c --out findings)");
+  tensorvet replay --impl ./kernel.so --op grid_sample crash-5f2a9c --out findings
+  tensorvet replay --impl ./kernel.so findings/one.json --debugger "gdb --args")");
 }
 
 void add_list(CLI::App& app, ListOptions& o) {
@@ -158,23 +169,23 @@ void add_report(CLI::App& app, ReportOptions& o) {
 void add_export(CLI::App& app, ExportOptions& o) {
   CLI::App& verb =
       *app.add_subcommand("export", "Turn a finding into a test that needs no tensorvet");
-  verb.add_option("path", o.path, "A saved finding, results, or a case file")
+  verb.add_option("path", o.path, "A saved finding, results, a case file, or a folder of them")
       ->required()
-      ->type_name("FILE");
+      ->type_name("FILE|DIR");
   verb.add_option("--to", o.to, "A script, a GoogleTest file, or an ONNX node-test folder")
       ->required()
       ->check(CLI::IsMember({"python", "gtest", "onnx"}));
   verb.add_option("-o,--out", o.out, "A file, or a folder for several (default: standard output)")
       ->type_name("PATH");
   verb.add_option("--case", o.case_pattern, "Only cases with such an id")->type_name("GLOB");
-  verb.add_option("--impl", o.impl, "Call this adapter's library or .py plug-in, not the finding's")
+  verb.add_option("--impl", o.impl, "Call this library or plug-in, not the finding's")
       ->type_name("SPEC");
   add_repeated(verb, "--option", o.plugin_options, "KEY=VALUE", "Replaces the finding's options");
   verb.add_option("--python", o.python, "For --to onnx: an interpreter that has onnx")
       ->type_name("INTERPRETER");
   verb.footer(R"(Examples:
   tensorvet export findings/torch-grid_sample-padding-memory-1f2e3d4c.json --to python > bug.py
-  tensorvet export results.json --to gtest --out regressions_test.cpp
+  tensorvet export findings/ --to gtest --out regressions_test.cpp
   tensorvet export results.json --to onnx --case 'grid_sample/*' --out node-tests)");
 }
 

@@ -25,8 +25,10 @@ struct RunOptions {
   std::vector<std::string> plugin_options;
   std::string python = "python3";
   std::vector<std::string> ops;
+  std::vector<std::string> rule_patterns;
   std::vector<std::string> known;
   std::string like;
+  std::string precision;
   bool agree = false;
   bool fail_fast = false;
   bool fail_on_stale = false;
@@ -46,14 +48,15 @@ struct RunOptions {
   // check and replay
   std::vector<std::string> paths;
   std::vector<std::string> case_patterns;
-  std::vector<std::string> rule_patterns;
   bool large = false;
+  std::string debugger;
 
   // fuzz
   std::optional<double> seconds;
   std::optional<int64_t> cases;
   std::optional<uint64_t> seed;
   unsigned jobs = 1;
+  std::optional<size_t> shapes;
   std::string engine = "generate";
   std::string corpus;
 };

@@ -4,6 +4,7 @@
 
 #include <random>
 
+#include "cli/debugger.hpp"
 #include "cli/installation.hpp"
 #include "cli/outputs.hpp"
 #include "cli/sources.hpp"
@@ -29,7 +30,7 @@ Settings settings_of(const RunOptions& options) {
   Settings settings{.operations = operations(),
                     .limits = {options.timeout, options.startup_timeout},
                     .triage = {.shrink = !options.no_shrink, .exact = !options.write_known.empty()},
-                    .like = options.like,
+                    .policy = {options.like, precision_named(options.precision)},
                     .fail_fast = options.fail_fast,
                     .fail_on_stale = options.fail_on_stale,
                     .min_cases = options.min_cases,
@@ -52,6 +53,8 @@ Settings settings_of(const RunOptions& options) {
 FuzzPlan plan_of(const RunOptions& options, Operations selected) {
   FuzzPlan plan{selected, options.seed ? *options.seed : std::random_device{}(), options.seconds,
                 options.cases, options.jobs};
+  if (options.verb == "fuzz") plan.rules = selected_rules(options, selected);
+  plan.shapes = options.shapes;
   if (!plan.seconds && !plan.cases) plan.seconds = kDefaultSeconds;
   // The time is for the whole run.
   if (plan.seconds) *plan.seconds /= static_cast<double>(std::max<size_t>(options.impls.size(), 1));
@@ -60,6 +63,10 @@ FuzzPlan plan_of(const RunOptions& options, Operations selected) {
 
 std::unique_ptr<LibFuzzer> libfuzzer_of(const RunOptions& options, Operations selected) {
   if (options.engine == "libfuzzer") {
+    if (options.shapes || !options.rule_patterns.empty()) {
+      throw SetupError(
+          "--engine libfuzzer picks its own cases, so it takes neither --rule nor --shapes");
+    }
     const LibFuzzer::Folders folders{lib_folder(), share_folder() / "corpus", options.corpus};
     return std::make_unique<LibFuzzer>(folders, selected);
   }
@@ -98,6 +105,7 @@ int run_command(const RunOptions& options) {
   const std::vector<const Operation*> selected = selected_operations(options);
   FuzzPlan plan = plan_of(options, selected);
   const std::vector<Case> cases = fuzzing ? std::vector<Case>() : load_cases(options);
+  if (!options.debugger.empty()) return debug_case(cases, settings, options);
   require_writable_outputs(options);
   if (!settings.out.empty()) require_writable(settings.out);
   const std::unique_ptr<LibFuzzer> libfuzzer = libfuzzer_of(options, selected);

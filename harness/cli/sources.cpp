@@ -133,6 +133,22 @@ std::vector<const Operation*> selected_operations(const RunOptions& options) {
   return selected;
 }
 
+std::vector<const Rule*> selected_rules(const RunOptions& options, Operations selected) {
+  std::vector<const Rule*> rules;
+  for (const std::string& pattern : options.rule_patterns) {
+    const size_t before = rules.size();
+    for (const Operation* op : selected) {
+      std::ranges::copy_if(op->spec().rules, std::back_inserter(rules),
+                           [&](const Rule* rule) { return matches({pattern}, rule->id); });
+    }
+    if (rules.size() > before) continue;
+    throw SetupError(
+        fmt::format("--rule {}: the operations of this run have no such rule", pattern),
+        "`tensorvet list rules` names them");
+  }
+  return rules;
+}
+
 std::vector<Case> load_cases(const RunOptions& options) {
   Collection collection(options);
   if (options.large) collection.add(share_folder() / "large");

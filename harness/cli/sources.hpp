@@ -12,4 +12,7 @@ std::vector<const Operation*> selected_operations(const RunOptions& options);
 /// that pass the filters. Throws SetupError, also if there are none.
 std::vector<Case> load_cases(const RunOptions& options);
 
+/// Those that --rule names. Throws SetupError for a pattern that names none.
+std::vector<const Rule*> selected_rules(const RunOptions& options, Operations selected);
+
 }  // namespace tensorvet

@@ -17,9 +17,10 @@ LimitFinder::LimitFinder(const Operation& op) : op_(&op) {
 }
 
 void LimitFinder::add(const FeatureSet& features, const Verdict& verdict) {
-  if (verdict.kind == Kind::kUnsupported) return;
+  const bool unsupported = verdict.kind == Kind::kUnsupported;
+  if (unsupported && !verdict.excuse.was_sent()) return;
   seen_ |= features;
-  if (verdict.kind == Kind::kWrongRejection) ++refused_[features & declarable_];
+  if (unsupported || verdict.kind == Kind::kWrongRejection) ++refused_[features & declarable_];
   // An empty output may come from a return before the checks.
   if (verdict.elements_judged > 0 || verdict.kind == Kind::kWrongResult) accepted_ |= features;
 }

@@ -1,7 +1,6 @@
 #pragma once
 
-#include <string>
-#include <string_view>
+#include "core/rule.hpp"
 
 namespace tensorvet {
 
@@ -12,6 +11,18 @@ struct Mistake {
   /// The family, as results name it.
   std::string_view id;
   std::string text;
+  /// The rule that it breaks. Null where that depends on the case.
+  const Rule* rule = nullptr;
+};
+
+class Choices;
+
+/// The decisions behind one fresh case. Cases with the same `shapes` differ only in their values.
+struct Draw {
+  Choices& shapes;
+  Choices& values;
+  /// Whether it may leave the finding's rank and attributes, to tell two suspects apart.
+  bool wide = false;
 };
 
 }  // namespace tensorvet

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "core/case.hpp"
+#include "core/stack.hpp"
 
 namespace tensorvet {
 
@@ -93,6 +94,8 @@ struct Observation {
   std::vector<Event> events;
   /// What a process printed before it died.
   std::string printed;
+  /// Where it faulted, if that is known.
+  Stack stack;
 
   static Observation of(const Fault& fault) { return {Ending::kFaulted, fault}; }
   bool has(Fault::Type type) const { return ending == Ending::kFaulted && fault.type == type; }
@@ -113,6 +116,16 @@ struct Placement {
   bool front = false;
   /// Swaps the poison. A result that changes with it was read from outside the inputs.
   bool other_poison = false;
+
+  /// Makes faults stop the call that would otherwise show only after it, so that they have a stack.
+  enum class Watch : uint8_t {
+    kNothing,
+    /// A write to an input, a second run of a deleter, and a request for one output too many.
+    kWrites,
+    /// Also a read of anything but an element. That is slow, and a correct call may make one.
+    kReads
+  };
+  Watch watch = Watch::kNothing;
 };
 
 }  // namespace tensorvet

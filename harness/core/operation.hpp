@@ -51,6 +51,8 @@ class Operation {
     std::vector<const Rule*> rules;
     /// The one of them against crashes, hangs and stray accesses.
     const Rule* safety = nullptr;
+    /// The one that only Precision::kStrict applies, if any.
+    const Rule* precision = nullptr;
     std::vector<Feature> features;
     /// The rules that any plain case exercises. They do not explain a crash.
     std::vector<const Rule*> plain_rules;
@@ -62,6 +64,10 @@ class Operation {
     unsigned weight = 1;
     /// The names of the numbers that sizes_of() gives. Known-failure lists store them.
     std::vector<std::string_view> size_names;
+    /// The keys of the features by which kernels are commonly limited, the likeliest first.
+    std::vector<std::string_view> limit_keys;
+    /// The features under those keys that only invalid cases have.
+    std::vector<std::string_view> always_invalid;
   };
 
   explicit Operation(Spec spec);
@@ -106,6 +112,11 @@ class Operation {
   /// Whether an implementation that is right but for this mistake may give the observed outputs.
   virtual bool explains(const Mistake&, const Case&, const Observation&, const Policy&) const {
     return false;
+  }
+  /// A fresh case like `finding`, on which `suspect` would show and other mistakes would differ.
+  virtual std::optional<Case> test_of(const Mistake& /*suspect*/, const Case& /*finding*/,
+                                      const Draw&) const {
+    return std::nullopt;
   }
 
   /// Adds pictures of how an output element comes about. Reports draw the inputs' memory anyway.

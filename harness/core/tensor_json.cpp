@@ -254,4 +254,10 @@ Json to_json(const Tensor& tensor) {
   return json;
 }
 
+Number read_number(const Node& node, DType dtype) {
+  const std::optional<Number> value = component_in(node.json(), dtype);
+  if (!value) fail_element(node, dtype);
+  return *value;
+}
+
 }  // namespace tensorvet

@@ -17,4 +17,7 @@ Json values_json(const std::vector<Number>& components, DType dtype);
 /// One component, in a form that reads back exactly.
 Json number_json(Number value, DType dtype);
 
+/// One number, which may be "nan", "inf" or "-inf".
+Number read_number(const Node& node, DType dtype);
+
 }  // namespace tensorvet

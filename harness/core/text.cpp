@@ -75,13 +75,13 @@ std::string values_text(DType dtype, const Bytes& values) {
   return fmt::format("[{}]", fmt::join(items, ", "));
 }
 
-std::string to_text(const Tensor& tensor) {
+std::string to_text(const Tensor& tensor, bool with_dense_strides) {
   std::string text(name_of(tensor.dtype));
   if (tensor.lanes != 1) text += fmt::format("x{}", tensor.lanes);
   text += " " + to_text(tensor.shape);
   if (tensor.null_strides) {
     text += ", strides NULL";
-  } else if (tensor.strides != dense_strides(tensor.shape)) {
+  } else if (with_dense_strides || tensor.strides != dense_strides(tensor.shape)) {
     text += ", strides " + to_text(tensor.strides);
   }
   if (tensor.byte_offset != 0) text += fmt::format(", byte_offset {}", tensor.byte_offset);
@@ -122,7 +122,8 @@ std::vector<std::string> to_lines(const Case& c) {
     }
   }
   for (size_t i = 0; i < c.inputs.size(); ++i) {
-    lines.push_back(fmt::format("{}: {}", c.op->spec().inputs[i], to_text(c.inputs[i])));
+    lines.push_back(fmt::format("{}: {}", c.op->spec().inputs[i],
+                                to_text(c.inputs[i], c.op->spec().descriptors_only)));
   }
   return lines;
 }

@@ -17,7 +17,7 @@ std::string to_text(DType dtype, Number value);
 /// "(1, 8, 0, 128)"
 std::string to_text(const Dims& dims);
 /// "float32 (2, 3), strides (1, 2), data [...]", with long data cut short.
-std::string to_text(const Tensor& tensor);
+std::string to_text(const Tensor& tensor, bool with_dense_strides = false);
 std::string to_text(DType dtype, const Acceptable& acceptable);
 /// "[1, 2, 3]", cut short after a few elements.
 std::string values_text(DType dtype, const Bytes& values);

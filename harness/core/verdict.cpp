@@ -237,6 +237,23 @@ class Judge {
   Verdict verdict_;
 };
 
+/// The rule by which a policy refuses an observation that the rules alone allow. Otherwise null.
+const Rule* narrowing_rule(const Case& c, const Observation& seen, const Policy& policy) {
+  const auto under = [&](const Policy& other) {
+    return Judge(c, seen, other, c.op->expect(c, other), nullptr).run();
+  };
+  Policy wider = policy;
+  wider.like.clear();
+  if (const Verdict verdict = under(wider); !verdict.failed()) {
+    for (const ReadingRef& reading : verdict.readings) {
+      if (!policy.allows(reading)) return reading.rule;
+    }
+    return nullptr;
+  }
+  wider.precision = Precision::kNative;
+  return under(wider).failed() ? nullptr : c.op->spec().precision;
+}
+
 }  // namespace
 
 std::string_view name_of(Kind kind) { return kKindNames[static_cast<size_t>(kind)]; }
@@ -251,7 +268,12 @@ std::optional<Kind> kind_named(std::string_view name) {
 Verdict judge(const Case& c, const Observation& seen, const Policy& policy) {
   const Expectation oracle = c.op->expect(c, policy);
   Verdict by_oracle = Judge(c, seen, policy, oracle, nullptr).run();
-  if (c.expect.empty() || by_oracle.kind == Kind::kUnsupported) return by_oracle;
+  if (by_oracle.failed() && policy.is_narrowed()) {
+    by_oracle.by_policy = narrowing_rule(c, seen, policy);
+  }
+  if (c.expect.empty() || by_oracle.kind == Kind::kUnsupported || by_oracle.by_policy) {
+    return by_oracle;
+  }
 
   // Of several failed alternatives, the one of the observation's own sort says most.
   std::optional<Verdict> by_file;

@@ -72,6 +72,8 @@ struct Verdict {
   int component = 0;
   Number value = 0;
   Acceptable acceptable;
+  /// Where only the policy refuses the observation, the rule by which it does.
+  const Rule* by_policy = nullptr;
   /// The case file's `expect` and the oracle judge this observation differently.
   bool oracle_disagrees = false;
 

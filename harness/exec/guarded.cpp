@@ -59,6 +59,8 @@ std::byte* GuardedBuffer::place(size_t size, bool front, uint8_t poison, bool sp
   return data_;
 }
 
+void GuardedBuffer::protect(int protection) const { mprotect(window_, accessible_, protection); }
+
 void GuardedBuffer::release() {
   if (accessible_ <= kKeptBytes) return;
   // A new mapping also frees the page tables, which a sparse array leaves scattered.

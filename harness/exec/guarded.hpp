@@ -26,6 +26,8 @@ class GuardedBuffer {
   /// Makes room for `size` bytes and returns their address, which for 0 bytes is inaccessible. A
   /// `sparse` array has only the pages backed that get touched.
   std::byte* place(size_t size, bool front, uint8_t poison, bool sparse = false);
+  /// Sets the protection of the array's pages, as mprotect() takes it. Safe in a signal handler.
+  void protect(int protection) const;
   /// Gives the pages of a large array back to the system.
   void release();
 

@@ -1,11 +1,15 @@
 #include "exec/handover.hpp"
 
+#include <csignal>
+
 namespace tensorvet {
 
 template <class Managed>
 void Handover::on_deletion(Managed* managed) {
   Record& record = *static_cast<Record*>(managed->manager_ctx);
-  record.owner->note(++record.deletions == 1 ? Event::kDeleted : Event::kDeletedAgain);
+  const bool again = ++record.deletions > 1;
+  if (again && record.owner->trapping_) std::raise(SIGTRAP);
+  record.owner->note(again ? Event::kDeletedAgain : Event::kDeleted);
 }
 
 void Handover::note(Event event) {

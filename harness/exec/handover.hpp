@@ -16,6 +16,9 @@ class Handover {
   DLManagedTensorVersioned* versioned(const DLTensor& tensor, bool deleter);
   DLManagedTensor* legacy(const DLTensor& tensor, bool deleter);
 
+  /// Whether a deleter's second run raises SIGTRAP.
+  void set_trapping(bool on) { trapping_ = on; }
+
   /// Replaces `events` with those since the last time. A deleter may run long after its call.
   void take_events(std::vector<Event>& events);
 
@@ -36,6 +39,7 @@ class Handover {
   static constexpr size_t kRecords = 1 << 14;
   std::deque<Record> records_;
   size_t made_ = 0;
+  bool trapping_ = false;
   /// Deleters may run on any thread.
   std::mutex mutex_;
   std::vector<Event> events_;

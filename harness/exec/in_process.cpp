@@ -12,11 +12,13 @@ const TensorvetPlugin& ready(const LoadedPlugin& loaded) {
 
 }  // namespace
 
-InProcess::InProcess(const LoadedPlugin& loaded, Operations operations, std::string like)
+InProcess::InProcess(const LoadedPlugin& loaded, Operations operations, Policy policy)
     : plugin_(ready(loaded)),
       support_(loaded.hello, operations),
-      policy_{std::move(like), support_.declared()},
-      invoker_(plugin_) {}
+      policy_(std::move(policy)),
+      invoker_(plugin_) {
+  policy_.declared = support_.declared();
+}
 
 const std::string* InProcess::excluded(const Case& c) const {
   return support_.declared().empty() ? nullptr : support_.excluded(*c.op, c.op->features(c));

@@ -11,8 +11,8 @@ namespace tensorvet {
 /// crashes are the process's own.
 class InProcess {
  public:
-  /// Throws SetupError if the plug-in did not load. `like` is what --like takes.
-  InProcess(const LoadedPlugin& loaded, Operations operations, std::string like = {});
+  /// Throws SetupError if the plug-in did not load.
+  InProcess(const LoadedPlugin& loaded, Operations operations, Policy policy = {});
 
   /// Makes one call, without judgement. The result is valid until the next one.
   const Observation& call(const Case& c, Placement placement = {});

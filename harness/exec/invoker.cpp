@@ -1,6 +1,7 @@
 #include "exec/invoker.hpp"
 
 #include <algorithm>
+#include <csignal>
 #include <cstring>
 #include <utility>
 
@@ -48,9 +49,18 @@ void collect(const std::byte* data, const Tensor& layout, Output& output) {
   }
 }
 
-/// An exception that leaves the plug-in is its own crash, and must not pass for the harness's.
-unsigned call_plugin(const TensorvetPlugin& plugin, const TensorvetCall& call) noexcept {
-  return static_cast<unsigned>(plugin.call(&call));
+/// To an unwinder, this is the end of the stack. So a trace has none of the harness's frames, and
+/// an exception that leaves the plug-in ends the process at the place where it was thrown.
+__attribute__((noinline)) unsigned call_plugin(const TensorvetPlugin& plugin,
+                                               const TensorvetCall& call) {
+#if defined(__x86_64__)
+  asm volatile(".cfi_undefined rip" ::: "memory");
+#elif defined(__aarch64__)
+  asm volatile(".cfi_undefined x30" ::: "memory");
+#endif
+  // Volatile, since a tail call would take this frame away.
+  const volatile auto status = static_cast<unsigned>(plugin.call(&call));
+  return status;
 }
 
 }  // namespace
@@ -96,6 +106,7 @@ void Invoker::prepare(Placement placement) {
   seen_.error = ErrorClass::kAny;
   seen_.message.clear();
   seen_.exception.clear();
+  seen_.stack.clear();
   seen_.outputs.resize(request.outputs);
   outputs_given_ = 0;
   output_refused_ = false;
@@ -113,6 +124,11 @@ void Invoker::prepare(Placement placement) {
     inputs_.push_back(slot(i).stage_input(request.inputs[i], placement));
   }
   original_inputs_ = inputs_;
+  const bool watched = placement.watch != Placement::Watch::kNothing;
+  handover_.set_trapping(watched);
+  for (size_t i = 0; watched && !driver_ && i < inputs_.size(); ++i) {
+    slot(i).watch(request.inputs[i], placement.watch == Placement::Watch::kReads);
+  }
 
   call_ = {{.size = sizeof(TensorvetCall),
             .op = request.op.c_str(),
@@ -144,6 +160,7 @@ void Invoker::prepare(Placement placement) {
 void Invoker::call_once(Placement placement) {
   prepare(placement);
   const unsigned status = call_plugin(plugin_, call_.call);
+  for (Slot& slot : slots_) slot.unwatch();
   if (callback_error_) std::rethrow_exception(std::exchange(callback_error_, nullptr));
   if (driver_) driver_->synchronize();
   seen_.outputs.resize(outputs_given_);
@@ -253,6 +270,7 @@ void Invoker::find_unwritten() {
 /// Records the next output's type and shape. Returns its size in bytes, unless that is absurd.
 std::optional<size_t> Invoker::accept_output(DLDataType dtype, int32_t ndim, const int64_t* shape) {
   if (outputs_given_ == request_->outputs) {
+    if (placement_.watch != Placement::Watch::kNothing) std::raise(SIGTRAP);
     // It takes the place of the last one, so that the plug-in can finish.
     misuse_ = {Fault::Type::kExtraOutput};
     --outputs_given_;
@@ -318,6 +336,14 @@ void Invoker::deliver(const DLTensor& result) {
 void* Invoker::export_input(size_t index, bool versioned) {
   if (versioned) return handover_.versioned(inputs_[index], request_->deleter);
   return handover_.legacy(inputs_[index], request_->deleter);
+}
+
+bool Invoker::is_hidden_element(const void* address) const {
+  return std::ranges::any_of(slots_, [&](const Slot& s) { return s.is_hidden_element(address); });
+}
+
+void Invoker::hide_inputs(bool hidden) const {
+  for (const Slot& slot : slots_) slot.hide(hidden);
 }
 
 std::optional<Fault> Invoker::fault_at(const void* address) const {

@@ -26,6 +26,9 @@ class Invoker {
   bool spoiled() const { return spoiled_; }
   /// What an access at this address is, if it is near a tensor. Safe in a signal handler.
   std::optional<Fault> fault_at(const void* address) const;
+  /// For Placement::Watch::kReads. Safe in a signal handler too.
+  bool is_hidden_element(const void* address) const;
+  void hide_inputs(bool hidden) const;
 
   // For hosts of other languages, whose functions take and return whole objects.
 
@@ -37,6 +40,8 @@ class Invoker {
   void deliver(const DLTensor& result);
   /// Notes the type of the exception that ends the call.
   void name_exception(const char* type) { seen_.exception = type; }
+  /// Notes the next frame of that exception's stack.
+  void add_frame(Frame frame) { seen_.stack.push_back(std::move(frame)); }
 
  private:
   struct Call {

@@ -19,7 +19,8 @@
 namespace tensorvet {
 namespace {
 
-constexpr off_t kOutputTailBytes = 6000;
+/// Many times what the longest report of a sanitizer takes.
+constexpr off_t kOutputTailBytes = off_t{1} << 18;
 constexpr off_t kMaxLogBytes = off_t{16} << 20;
 constexpr size_t kKeptSharedBytes = size_t{8} << 20;
 
@@ -156,6 +157,7 @@ Observation Process::death() const {
   }
   if (shared_->faulted) seen.fault = shared_->fault;
   seen.printed = output();
+  seen.stack = shared_->trace.read();
   return seen;
 }
 

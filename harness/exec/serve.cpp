@@ -13,7 +13,8 @@
 #include <filesystem>
 
 #include "core/error.hpp"
-#include "exec/invoker.hpp"
+#include "exec/debugged.hpp"
+#include "exec/fault_handler.hpp"
 #include "exec/keeper.hpp"
 
 namespace tensorvet {
@@ -22,48 +23,7 @@ namespace {
 /// A batch ends early once its replies are this large, so that the next one is sure to fit.
 constexpr size_t kMaxReplyBytes = size_t{16} << 20;
 
-// A signal handler can reach only globals.
 Shared* shared = nullptr;
-const Invoker* active_invoker = nullptr;
-
-void note_fault(const Fault& fault) {
-  shared->fault = fault;
-  shared->faulted = true;
-}
-
-Fault::Access access_of([[maybe_unused]] const void* context) {
-#ifdef __x86_64__
-  constexpr greg_t kPageFault = 14;
-  constexpr greg_t kByWrite = 2;
-  constexpr greg_t kInUserMode = 4;
-  const greg_t* const registers = static_cast<const ucontext_t*>(context)->uc_mcontext.gregs;
-  if (registers[REG_TRAPNO] == kPageFault && (registers[REG_ERR] & kInUserMode) != 0) {
-    return (registers[REG_ERR] & kByWrite) != 0 ? Fault::Access::kWrite : Fault::Access::kRead;
-  }
-#endif
-  return Fault::Access::kUnknown;
-}
-
-void on_fault(int signal, siginfo_t* info, void* context) {
-  if (std::optional<Fault> fault = active_invoker->fault_at(info->si_addr)) {
-    fault->access = access_of(context);
-    note_fault(*fault);
-  }
-  std::signal(signal, SIG_DFL);
-  std::raise(signal);
-}
-
-void watch_faults(const Invoker& invoker) {
-  static char stack_memory[1 << 16];
-  const stack_t stack{.ss_sp = stack_memory, .ss_flags = 0, .ss_size = sizeof stack_memory};
-  sigaltstack(&stack, nullptr);
-  active_invoker = &invoker;
-  struct sigaction action{};
-  action.sa_sigaction = on_fault;
-  action.sa_flags = SA_SIGINFO | SA_ONSTACK;
-  sigaction(SIGSEGV, &action, nullptr);
-  sigaction(SIGBUS, &action, nullptr);
-}
 
 /// exit() rather than _exit() would run the library's destructors, which can hang or crash.
 [[noreturn]] void quit() {
@@ -99,7 +59,7 @@ void run_batch(Invoker& invoker, Request& request, const HostHooks& hooks) {
 }
 
 [[noreturn]] void serve_calls(Invoker& invoker, const HostHooks& hooks) {
-  watch_faults(invoker);
+  watch_faults(invoker, *shared);
   shared->pid = getpid();
   Request request;
   for (Signal reply = Signal::kReady; send(kSocketFd, reply); reply = Signal::kDone) {
@@ -153,6 +113,7 @@ bool survives_fork(const TensorvetPlugin& plugin, const HostHooks& hooks) {
 }  // namespace
 
 void become_worker() {
+  if (is_debugged()) return;
   // Idle threads would otherwise spin on the cores that the harness and other jobs need.
   setenv("OMP_WAIT_POLICY", "passive", 0);
   // A limit of 1 also stops the core dumps that are piped to a handler.
@@ -172,11 +133,9 @@ void become_worker() {
   start_keeper(*shared);
 }
 
-void note_sanitizer_report() {
-  if (shared) note_fault({Fault::Type::kSanitizerReport});
-}
-
 void serve(const LoadedPlugin& loaded, const HostHooks& hooks) {
+  if (is_debugged()) serve_debugger(loaded);
+  prepare_tracing();
   Hello hello = loaded.hello;
   std::optional<Invoker> invoker;
   try {

@@ -18,8 +18,4 @@ void become_worker();
 /// The worker's side of the protocol in wire.hpp. It ends the process when the supervisor is done.
 [[noreturn]] void serve(const LoadedPlugin& loaded, const HostHooks& hooks);
 
-/// Tells the supervisor that the process is about to die of an access that AddressSanitizer
-/// reports.
-void note_sanitizer_report();
-
 }  // namespace tensorvet

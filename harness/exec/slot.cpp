@@ -1,10 +1,14 @@
 #include "exec/slot.hpp"
 
+#include <sys/mman.h>
+
 #include <array>
 #include <bit>
 #include <cstring>
 #include <string_view>
 #include <utility>
+
+#include "core/poison.hpp"
 
 namespace tensorvet {
 namespace {
@@ -13,10 +17,16 @@ namespace {
 constexpr GuardedBuffer::Limits kDataLimits{kMaxSpanBytes, size_t{16} << 30, 4096};
 constexpr GuardedBuffer::Limits kDimsLimits{1 << 16, 1 << 20, 64};
 constexpr size_t kBandBytes = 1 << 16;
+constexpr size_t kMaxHiddenBytes = 1 << 16;
+/// Whether the fault handler can let a thread run one instruction.
+#ifdef __x86_64__
+constexpr bool kCanStep = true;
+#else
+constexpr bool kCanStep = false;
+#endif
 constexpr uint64_t kOddMultiplier = 0x9E3779B97F4A7C15;
 
-/// All ones is NaN in every float type, so that even a read with a weight of zero shows.
-uint8_t input_poison(Placement placement) { return placement.other_poison ? 0x71 : 0xFF; }
+uint8_t input_poison(Placement placement) { return kInputPoisons[placement.other_poison]; }
 
 size_t digest(const std::byte* bytes, size_t size) {
   // Four independent lanes, since this runs twice over every input. Each step is one-to-one, so a
@@ -151,6 +161,38 @@ DLTensor Slot::stage_output(DLDataType dtype, const Dims& shape, size_t size, Pl
   }
   const Dims strides = dense_strides(shape);
   return describe(dtype, shape, &strides, placement);
+}
+
+void Slot::protect(int protection) const {
+  for (const GuardedBuffer* buffer : {&data_, &shape_, &strides_}) buffer->protect(protection);
+}
+
+void Slot::watch(const Tensor& tensor, bool reads) {
+  watched_ = true;
+  protect(PROT_READ);
+  if (!kCanStep || !reads || data_.size() == 0 || data_.size() > kMaxHiddenBytes ||
+      count_of(tensor.shape) > static_cast<int64_t>(kMaxHiddenBytes)) {
+    return;
+  }
+  const auto size = static_cast<int64_t>(size_of(tensor.dtype));
+  addressed_.assign(data_.size(), false);
+  for_each_element(tensor,
+                   [&](int64_t at) { std::fill_n(addressed_.begin() + at * size, size, true); });
+  hide(true);
+}
+
+void Slot::unwatch() {
+  addressed_.clear();
+  if (std::exchange(watched_, false)) protect(PROT_READ | PROT_WRITE);
+}
+
+bool Slot::is_hidden_element(const void* address) const {
+  const auto at = static_cast<size_t>(data_.offset_of(address).value_or(-1));
+  return at < addressed_.size() && addressed_[at];
+}
+
+void Slot::hide(bool hidden) const {
+  if (!addressed_.empty()) data_.protect(hidden ? PROT_NONE : PROT_READ);
 }
 
 std::byte* Slot::mirror() {

@@ -21,6 +21,13 @@ class Slot {
   DLTensor stage_output(DLDataType dtype, const Dims& shape, size_t size, Placement placement);
   static uint8_t output_poison(Placement placement);
 
+  /// Makes a staged input read-only until unwatch(). With `reads` it is hidden too, if it is small.
+  void watch(const Tensor& tensor, bool reads);
+  void unwatch();
+  /// These two are safe in a signal handler.
+  bool is_hidden_element(const void* address) const;
+  void hide(bool hidden) const;
+
   /// After the call: brings device data back, and finds what was written that must not be.
   std::optional<Fault> inspect();
   /// What an access at this address is, if it is near this tensor. Safe in a signal handler.
@@ -38,6 +45,7 @@ class Slot {
 
   DLTensor describe(DLDataType dtype, const Dims& shape, const Dims* strides, Placement placement);
   void write_elements(const Tensor& tensor, bool poison_gaps);
+  void protect(int protection) const;
   std::byte* mirror();
   std::optional<int64_t> fetch();
   size_t data_digest() const;
@@ -50,6 +58,9 @@ class Slot {
   /// The parts of the data that are backed: all of it, or each element of a sparse tensor.
   std::vector<Region> regions_;
   bool is_input_ = false;
+  bool watched_ = false;
+  /// While the data is hidden: whether each of its bytes belongs to an element.
+  std::vector<bool> addressed_;
   uint8_t poison_ = 0;
   size_t data_digest_ = 0;
   size_t descriptor_digest_ = 0;

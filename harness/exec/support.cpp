@@ -32,12 +32,15 @@ Support::Support(const Hello& hello, Operations operations) {
   }
 }
 
-const std::string* Support::excluded(const Operation& op, const FeatureSet& features) const {
+FeatureSet Support::outside(const Operation& op) const {
   const auto found = excluded_.find(&op);
-  if (found == excluded_.end()) return nullptr;
-  const FeatureSet outside = features & found->second;
-  for (size_t i = 0; outside.any(); ++i) {
-    if (outside[i]) return &op.spec().features[i].name;
+  return found == excluded_.end() ? FeatureSet() : found->second;
+}
+
+const std::string* Support::excluded(const Operation& op, const FeatureSet& features) const {
+  const FeatureSet beyond = features & outside(op);
+  for (size_t i = 0; beyond.any(); ++i) {
+    if (beyond[i]) return &op.spec().features[i].name;
   }
   return nullptr;
 }

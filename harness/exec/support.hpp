@@ -15,6 +15,8 @@ class Support {
 
   /// The first of a case's features that lies outside the declaration, or null.
   const std::string* excluded(const Operation& op, const FeatureSet& features) const;
+  /// The features that lie outside it.
+  FeatureSet outside(const Operation& op) const;
   /// The `op.key` of each declaration.
   const std::vector<std::string>& declared() const { return declared_; }
 

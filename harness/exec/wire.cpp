@@ -19,10 +19,11 @@ void fields(auto& io, Is<Tensor> auto& t) {
      t.lanes, t.on_cuda);
 }
 void fields(auto& io, Is<Attribute> auto& a) { io(a.name, a.text, a.integer); }
+void fields(auto& io, Is<Frame> auto& f) { io(f.function, f.file, f.line); }
 void fields(auto& io, Is<Output> auto& o) { io(o.dtype, o.shape, o.values); }
 void fields(auto& io, Is<Observation> auto& o) {
   io(o.ending, o.error, o.message, o.exception, o.outputs, o.events);
-  if (o.ending == Ending::kFaulted) io(o.fault);
+  if (o.ending == Ending::kFaulted) io(o.fault, o.stack);
 }
 void fields(auto& io, Is<Hello::Support> auto& s) { io(s.op, s.feature, s.values); }
 void fields(auto& io, Is<Hello> auto& h) {

@@ -8,6 +8,7 @@
 
 #include "core/observation.hpp"
 #include "core/operation.hpp"
+#include "exec/trace.hpp"
 
 namespace tensorvet {
 
@@ -78,6 +79,7 @@ struct Shared {
   /// Set by a dying worker if it touched memory that it must not.
   std::atomic<bool> faulted;
   Fault fault;
+  Trace trace;
 
   alignas(4096) std::byte request_area[kAreaBytes];
   std::byte reply_area[kAreaBytes];

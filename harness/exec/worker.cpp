@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <csignal>
+#include <thread>
 #include <utility>
 
 #include "core/error.hpp"
@@ -114,6 +115,15 @@ void Worker::stop_calls() {
   }
 }
 
+/// A worker that is stopped, or that blocks the signal, gives none.
+void Worker::ask_for_trace() {
+  constexpr int kPauses = 500;
+  if (tgkill(caller_, caller_, kTraceSignal) != 0) return;
+  for (int i = 0; i < kPauses && !process_->shared().trace.complete; ++i) {
+    std::this_thread::sleep_for(std::chrono::microseconds(200));
+  }
+}
+
 void Worker::refresh() {
   if (used_) stop_calls();
 }
@@ -151,6 +161,7 @@ size_t Worker::submit(std::span<const Job> jobs) {
   shared.done = 0;
   shared.stop = shared.spoiled = false;
   shared.faulted = false;
+  shared.trace.clear();
   used_ = true;
   process_->send(Signal::kBatch);
   return Shared::kAreaBytes - area.size();
@@ -179,6 +190,7 @@ Signal Worker::watch(std::optional<size_t>& hung) {
     const size_t running = std::min<size_t>(seen, allowances_.size() - 1);
     if (stalled <= allowances_[running].seconds) continue;
     hung = running;
+    ask_for_trace();
     stop_calls();
     return Signal::kExit;
   }
@@ -194,6 +206,7 @@ size_t Worker::read_replies(std::span<std::byte>& area) {
     try {
       read(area, seen);
       seen.printed.clear();
+      if (seen.ending != Ending::kFaulted) seen.stack.clear();
     } catch (const std::length_error&) {
       seen = Observation::of({Fault::Type::kOverwritesHarness});
       shared.spoiled = true;
@@ -223,6 +236,7 @@ std::span<const Observation> Worker::run(std::span<const Job> jobs,
     count = std::min(std::min(hung.value_or(count), count) + 1, allowances_.size());
     const Fault hang{.type = Fault::Type::kHang, .seconds = allowances_[count - 1].seconds};
     observations_[count - 1] = hung ? Observation::of(hang) : process_->death();
+    if (hung) observations_[count - 1].stack = shared.trace.read();
   }
   if (allowances_[count - 1].cold) {
     int& left = cold_calls_[jobs[count - 1].c->op];

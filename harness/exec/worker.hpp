@@ -84,6 +84,7 @@ class Worker {
   void start();
   void start_calls();
   void stop_calls();
+  void ask_for_trace();
   std::optional<Signal> wait();
   Allowance allowance_for(const Job& job, const CallPlan& plan);
   size_t submit(std::span<const Job> jobs);

@@ -87,29 +87,33 @@ std::string fill_statements(std::string_view name, const Tensor& tensor) {
   return statement("Seed", fmt::format("{}, ", tensor.random.seed), levels);
 }
 
-std::string declaration(std::string_view name, const Tensor& tensor) {
-  const DLDataType code = to_dlpack(tensor.dtype);
+std::string cpp_dtype(DType dtype, uint16_t lanes = 1) {
+  const DLDataType code = to_dlpack(dtype);
+  return fmt::format("{{{}, {}, {}}} /* {} */", code.code, code.bits, lanes, name_of(dtype));
+}
+
+std::string declaration(std::string_view name, size_t slot, const Tensor& tensor) {
   const int64_t size = storage_size(tensor) * static_cast<int64_t>(size_of(tensor.dtype));
   std::string text =
-      fmt::format("    Tensor {}(surround, {}, {{{}, {}, {}}} /* {} */, {}, {});\n", name, size,
-                  code.code, code.bits, tensor.lanes, name_of(tensor.dtype), cpp_dims(tensor.shape),
-                  tensor.null_strides ? "{} /* NULL */" : cpp_dims(tensor.strides));
+      fmt::format("    Tensor {}(trial, {}, /*bytes=*/{}, {}, {}, {});\n", name, slot, size,
+                  cpp_dtype(tensor.dtype, tensor.lanes), cpp_dims(tensor.shape),
+                  tensor.null_strides ? "std::nullopt" : cpp_dims(tensor.strides));
   if (tensor.byte_offset != 0)
     text += fmt::format("    {}.dl.byte_offset = {};\n", name, tensor.byte_offset);
   if (tensor.on_cuda) text += fmt::format("    {}.dl.device.device_type = kDLCUDA;\n", name);
   if (tensor.empty() && size == 0 && tensor.byte_offset == 0) {
-    text += fmt::format("    if (surround == kGuardBefore) {}.dl.data = nullptr;\n", name);
+    text += fmt::format("    if (trial.front) {}.dl.data = nullptr;\n", name);
   }
   return text + fill_statements(name, tensor);
 }
 
 /// Declares the inputs, with `suffix` on their names, and makes the call.
-std::string call_statements(const Case& c, const std::string& suffix, const char* receiver) {
+std::string call_statements(const Case& c, const std::string& suffix) {
   std::string text;
   std::vector<std::string> inputs;
   for (size_t i = 0; i < c.inputs.size(); ++i) {
     const std::string name = std::string(c.op->spec().inputs[i]) + suffix;
-    text += declaration(name, c.inputs[i]);
+    text += declaration(name, i, c.inputs[i]);
     inputs.push_back("&" + name);
   }
   const CallPlan plan = c.op->plan(c);
@@ -124,88 +128,65 @@ std::string call_statements(const Case& c, const std::string& suffix, const char
     const bool legacy = plan.capsule == CallPlan::Capsule::kLegacy;
     handover = fmt::format(", {}, /*deleter=*/{}", legacy ? "kLegacy" : "kVersioned", plan.deleter);
   }
-  return text + fmt::format("    {}Call(plugin, surround, \"{}\",\n{}{{{}}},\n{}{{{}}}{});\n",
-                            receiver, c.op->name(), kListIndent,
-                            filled_list(attributes, kListIndent), kListIndent,
+  return text + fmt::format("    trial.Call(\"{}\",\n{}{{{}}},\n{}{{{}}}{});\n", c.op->name(),
+                            kListIndent, filled_list(attributes, kListIndent), kListIndent,
                             fmt::join(inputs, ", "), handover);
 }
 
-std::string value_check(const Reproducer& reproducer, size_t i) {
-  const DType dtype = reproducer.terms.dtype;
-  const auto components = static_cast<size_t>(components_of(dtype));
-  std::string value =
-      fmt::format("y.At<{}>({})", cpp_type(dtype),
-                  reproducer.elements[i / components] * components + i % components);
-  if (is_half(dtype)) value = fmt::format("Widen({}, {})", value, precision_of(dtype) - 1);
-  std::set<std::string> conditions;
-  for (const Acceptable::Range& range : reproducer.terms.values[i].ranges) {
-    if (std::isnan(range.low)) {
-      conditions.insert("std::isnan(v)");
-    } else if (range.low == range.high) {
-      conditions.insert("v == " + cpp_number(dtype, range.low));
-    } else {
-      const auto [low, high] = range_literals(dtype, range);
-      const char* const suffix = is_float(component_of(dtype)) ? "" : ".0L";
-      conditions.insert(fmt::format("({0}{2} <= v && v <= {1}{2})", low, high, suffix));
-    }
-  }
-  return fmt::format("    v = {};\n    EXPECT_TRUE({}) << v;\n", value,
-                     fmt::join(conditions, " || "));
+std::string cpp_end(DType dtype, Number value) {
+  if (is_float(component_of(dtype))) return cpp_number(dtype, value);
+  return exact_literal(dtype, value) + ".0L";
 }
 
 std::string result_checks(const Reproducer& reproducer) {
-  const Terms& terms = reproducer.terms;
+  if (!reproducer.shape)
+    return fmt::format("    trial.ExpectRejection({:#b});\n", reproducer.errors);
   std::string text;
-  if (terms.errors != 0) {
-    text = fmt::format(
-        "    if (y.status == TENSORVET_REJECTED) {{\n"
-        "      EXPECT_TRUE({:#b} >> y.error_class & 1) << \"wrong error class \" << "
-        "y.error_class;\n"
-        "      EXPECT_NE(y.message, \"\");\n"
-        "      continue;\n"
-        "    }}\n",
-        terms.errors | 1U);
+  if (reproducer.errors != 0) {
+    text = fmt::format("    if (trial.IsRejected({:#b})) return;\n", reproducer.errors);
   }
-  if (!terms.shape)
-    return text + "    FAIL() << \"it must be rejected, but has status \" << y.status;\n";
-  const DLDataType code = to_dlpack(terms.dtype);
-  text += fmt::format(
-      "    ASSERT_TRUE(y.status == TENSORVET_OK && y.output) << y.message;\n"
-      "    ASSERT_EQ(y.Shape(), ({}));\n"
-      "    ASSERT_TRUE(y.output->dl.dtype.code == {} && y.output->dl.dtype.bits == {});\n",
-      cpp_dims(*terms.shape), code.code, code.bits);
-  std::string values;
-  for (size_t i = 0; i < terms.values.size(); ++i) {
-    if (!terms.values[i].free) values += value_check(reproducer, i);
+  std::vector<std::string> ranges;
+  for (const Bound& bound : reproducer.bounds) {
+    ranges.push_back(fmt::format("{{{}, {}, {}}}", bound.index,
+                                 cpp_end(reproducer.dtype, bound.low),
+                                 cpp_end(reproducer.dtype, bound.high)));
   }
-  return values.empty() ? text : text + "    long double v;\n" + values;
+  return text + fmt::format("    trial.ExpectOutput({}, {},\n{}{{{}}});\n",
+                            cpp_dtype(reproducer.dtype), cpp_dims(*reproducer.shape), kListIndent,
+                            filled_list(ranges, kListIndent));
 }
 
 }  // namespace
 
 std::string to_gtest(const std::vector<Reproducer>& reproducers, std::string_view support,
-                     const std::vector<std::string>& options) {
-  std::vector<std::string> literals;
-  literals.reserve(options.size());
-  for (const std::string& option : options) literals.push_back(bytes_literal(option));
+                     const std::optional<std::vector<std::string>>& options) {
   std::string text =
       "// Exported by tensorvet. The tests are at the end, and fail while their faults are there.\n"
       "// Link it with the plug-in, or with its sources. It needs only the plug-in's own headers:\n"
-      "//   c++ -std=c++17 -I... this.cpp ./plugin.so -lgtest -lgtest_main\n\n";
+      "//   c++ -std=c++17 -I... this.cpp ./plugin.so -lgtest -lgtest_main\n"
+      "// For a fault that a sanitizer reported, build both with that sanitizer.\n"
+      "// TENSORVET_OPTIONS replaces the plug-in's options, and TENSORVET_TIMEOUT the seconds for "
+      "a\n"
+      "// call. For a debugger, TENSORVET_NO_FORK=1 runs the first test in this process and "
+      "exits.\n\n";
   text += support;
   std::set<std::string> names;
   for (const Reproducer& reproducer : reproducers) {
     std::string name = reproducer.name();
     while (!names.insert(name).second) name += "_again";
-    text += fmt::format(
-        "\n{}TEST(Tensorvet, {}) {{\n  const TensorvetPlugin& plugin = Plugin({{{}}});\n"
-        "  for (const Surround surround : {{kMarker, kGuardAfter, kGuardBefore}}) {{\n",
-        comment("// ", reproducer.description()), name, fmt::join(literals, ", "));
-    for (size_t i = 0; i < reproducer.c.after.size(); ++i) {
-      text += call_statements(reproducer.c.after[i], std::to_string(i), "");
+    std::vector<std::string> literals;
+    for (const std::string& option : options.value_or(reproducer.record.options)) {
+      literals.push_back(bytes_literal(option));
     }
-    text += call_statements(reproducer.c, "", "const Result y = ") + result_checks(reproducer);
-    text += "  }\n}\n";
+    text += fmt::format(
+        "\n{}TEST(Tensorvet, {}) {{\n"
+        "  Check({{{}, {{{}}}, /*front=*/{}, /*seconds=*/{}}}, [](Trial& trial) {{\n",
+        comment("// ", reproducer.description()), name, bytes_literal(reproducer.record.name),
+        fmt::join(literals, ", "), reproducer.finding.front, reproducer.time_limit());
+    for (size_t i = 0; i < reproducer.c.after.size(); ++i) {
+      text += call_statements(reproducer.c.after[i], std::to_string(i));
+    }
+    text += call_statements(reproducer.c, "") + result_checks(reproducer) + "  });\n}\n";
   }
   return text;
 }

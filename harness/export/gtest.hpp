@@ -4,9 +4,9 @@
 
 namespace tensorvet {
 
-/// A GoogleTest file with one test for each reproducer. It links with whatever defines
-/// tensorvet_plugin(), and opens that with `options`. `support` is templates/gtest.cpp.in.
+/// One GoogleTest file with a test for each finding. `support` is the code that they share. With
+/// `options`, the plug-in gets those in place of each finding's own.
 std::string to_gtest(const std::vector<Reproducer>& reproducers, std::string_view support,
-                     const std::vector<std::string>& options);
+                     const std::optional<std::vector<std::string>>& options);
 
 }  // namespace tensorvet

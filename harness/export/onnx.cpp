@@ -72,7 +72,7 @@ NodeTest to_node_test(const Reproducer& reproducer,
         "its tensors are dense and in ONNX's layout, which may hide the fault");
   }
   if (!c.after.empty()) test.losses.emplace_back("the calls that must come first are left out");
-  if (reproducer.terms.shape) require_small(c, *reproducer.terms.shape);
+  if (reproducer.shape) require_small(c, *reproducer.shape);
   const Observation seen = compute(test.c);
   if (seen.ending == Ending::kReturned && !judge(test.c, seen).failed()) {
     test.c.expect = {expected_of(test, seen.outputs[0])};

@@ -5,37 +5,73 @@
 #include <algorithm>
 #include <cctype>
 #include <cmath>
+#include <set>
+
+#include "core/error.hpp"
 
 namespace tensorvet {
 namespace {
 
-constexpr int64_t kMaxChecked = 32;
+constexpr int64_t kMaxChecked = 4096;
 constexpr size_t kListWidth = 80;
 
-std::string rounded_outwards(Number end, Number slack) {
-  for (int digits = 1; digits < 17; ++digits) {
-    const std::string text = fmt::format("{:.{}g}", static_cast<double>(end + slack / 2), digits);
-    const Number share = (std::strtod(text.c_str(), nullptr) - end) / slack;
-    if (share >= 0 && share <= 1) return text;
+std::vector<int64_t> checked_elements(int64_t count, std::optional<int64_t> wrong) {
+  std::set<int64_t> chosen;
+  if (wrong && *wrong < count) chosen.insert(*wrong);
+  const int64_t step = count <= kMaxChecked ? 1 : (count / (kMaxChecked / 2)) | 1;
+  for (int64_t i = 0; i < count; i += step) chosen.insert(i);
+  for (int64_t i = 0; i < std::min(count, kMaxChecked / 4); ++i) chosen.insert({i, count - 1 - i});
+  return {chosen.begin(), chosen.end()};
+}
+
+/// The same values of `dtype`, between ends that have a literal.
+Bound bound_of(int64_t index, DType dtype, const Acceptable::Range& range) {
+  if (std::isnan(range.low) || (std::isinf(range.low) && range.low == range.high)) {
+    return {index, range.low, range.low};
   }
-  return exact_literal(DType::kFloat64, end);
+  const Number low = std::max(range.low, lowest_of(dtype));
+  const Number high = std::min(range.high, highest_of(dtype));
+  if (is_float(component_of(dtype))) return {index, low, high};
+  return {index, std::ceil(low), std::floor(high)};
 }
 
 }  // namespace
 
 Reproducer::Reproducer(const Record& record, const FindingRecord& finding)
     : record(record), finding(finding), c(*finding.c) {
-  const Policy policy{finding.like};
-  const std::optional<Dims> shape = terms_of(c, policy).shape;
-  const int64_t count = shape ? count_of(*shape) : 0;
-  for (int64_t i = 0; i < std::min(count, kMaxChecked); ++i) {
-    elements.push_back(i < kMaxChecked / 2 ? i : std::max(i, count - kMaxChecked + i));
+  if (c.op->spec().outputs.size() != 1) {
+    throw SetupError(
+        fmt::format("case \"{}\": export takes only operations with one output", c.id));
   }
-  const std::optional<int64_t> wrong = finding.element;
-  if (wrong && *wrong < count && std::count(elements.begin(), elements.end(), *wrong) == 0) {
-    elements.insert(elements.begin(), *wrong);
+  // A test has no verdict but pass and fail, and to lack a feature is no pass. So a refusal is
+  // judged as if the feature were declared.
+  Policy policy = finding.policy;
+  policy.declared = {fmt::format("{}.{}", c.op->name(), c.op->expect(c).optional_feature)};
+  shape = terms_of(c, policy).shape;
+  const std::vector<int64_t> elements =
+      checked_elements(shape ? count_of(*shape) : 0, finding.element);
+  const Terms terms = terms_of(c, policy, elements);
+  errors = terms.errors;
+  dtype = terms.dtype;
+  const int64_t components = components_of(dtype);
+  for (int64_t i = 0; i < std::ssize(terms.values); ++i) {
+    if (terms.values[i].free) continue;
+    const auto first = std::ssize(bounds);
+    for (const Acceptable::Range& range : terms.values[i].ranges) {
+      const Bound next =
+          bound_of(elements[i / components] * components + i % components, dtype, range);
+      const auto covers = [&](const Bound& old) {
+        return old.low <= next.low && next.high <= old.high;
+      };
+      if (std::none_of(bounds.begin() + first, bounds.end(), covers)) bounds.push_back(next);
+    }
   }
-  terms = terms_of(c, policy, elements);
+}
+
+int Reproducer::time_limit() const {
+  // Where no hang is in question, a first call has time to compile.
+  const bool about_time = finding.kind.empty() || finding.kind == "timeout";
+  return (about_time ? 10 : 120) + static_cast<int>(c.op->plan(c).work >> 20);
 }
 
 std::string Reproducer::description() const {
@@ -58,16 +94,6 @@ std::string exact_literal(DType dtype, Number value) {
   if (!is_float(component_of(dtype))) return fmt::format("{:.0f}", value + 0);
   const std::string text = fmt::format("{}", static_cast<double>(value));
   return text.find_first_of(".e") == std::string::npos ? text + ".0" : text;
-}
-
-std::pair<std::string, std::string> range_literals(DType dtype, const Acceptable::Range& range) {
-  const Number low = std::max(range.low, lowest_of(dtype));
-  const Number high = std::min(range.high, highest_of(dtype));
-  if (!is_float(component_of(dtype))) {
-    return {exact_literal(dtype, std::ceil(low)), exact_literal(dtype, std::floor(high))};
-  }
-  const Number slack = (high - low) / 256;
-  return {rounded_outwards(low, -slack), rounded_outwards(high, slack)};
 }
 
 std::string filled_list(const std::vector<std::string>& items, std::string_view indent) {

@@ -5,30 +5,42 @@
 
 namespace tensorvet {
 
+/// What the component at a row-major index of the output may be. Both ends may be NaN.
+struct Bound {
+  int64_t index;
+  Number low;
+  Number high;
+};
+
 /// A finding that has its case, as a test must state it to run without the harness.
 struct Reproducer {
-  /// Borrows both.
+  /// Borrows both. Throws SetupError for an operation that a test cannot state.
   Reproducer(const Record& record, const FindingRecord& finding);
 
   /// Lines for the head of a file: who did what, and against which rule.
   std::string description() const;
   /// The case's id in letters, digits and underscores.
   std::string name() const;
+  /// Seconds after which one of its calls is a hang.
+  int time_limit() const;
   /// Whether memory around the inputs may play a part.
   bool about_memory() const { return finding.kind == "memory" || finding.kind == "crash"; }
 
   const Record& record;
   const FindingRecord& finding;
   const Case& c;
-  /// Of a large output, only the wrong element and both ends are checked.
-  std::vector<int64_t> elements;
-  Terms terms;
+  /// The classes with which the case may be rejected.
+  ErrorSet errors = 0;
+  /// The output's shape, if it may succeed.
+  std::optional<Dims> shape;
+  DType dtype = DType::kBool;
+  /// Ascending by index. A value may have several, and without any it is free. Of a large output,
+  /// these cover the wrong element, both ends and an even spread.
+  std::vector<Bound> bounds;
 };
 
-/// Any component, in digits that C++ and Python read back exactly. Not for NaN or an infinity.
+/// Any finite component, in digits that C++ and Python read back exactly.
 std::string exact_literal(DType dtype, Number value);
-/// The ends of a range, rounded outwards to few digits.
-std::pair<std::string, std::string> range_literals(DType dtype, const Acceptable::Range& range);
 /// `items` with commas between them, broken into lines that start with `indent`.
 std::string filled_list(const std::vector<std::string>& items, std::string_view indent);
 

@@ -144,6 +144,11 @@ std::string article(const FindingRecord& finding, const std::string& anchor,
     facts += fmt::format("<dt>{0}</dt><dd><{1}>{2}</{1}></dd>", label, tag, xml_lines(text));
   };
   if (finding.known) add("known", *finding.known);
+  std::string frames;
+  for (const FrameRecord& frame : finding.stack) {
+    frames += frame.text() + "\n" + (frame.source.empty() ? "" : "    " + frame.source + "\n");
+  }
+  add("stack", frames, "pre");
   add("cause", finding.diagnosis);
   if (const Rule* rule = rule_named(operations, finding.rule)) {
     add("rule", fmt::format("{} ({})", rule->text, name_of(rule->basis)));
@@ -153,7 +158,7 @@ std::string article(const FindingRecord& finding, const std::string& anchor,
   add(R"(<b class="failed">&#x2717; actual</b>)", finding.actual, "pre");
   for (const std::string& note : finding.notes) add("note", note);
   add("seen in", counted(finding.count, "case"));
-  if (finding.features) add("needs", fmt::format("{}", fmt::join(*finding.features, ", ")));
+  add("only with", fmt::format("{}", fmt::join(finding.only_with, ", ")));
   add("replay", finding.replay, "pre");
   return fmt::format(
       "<article id=\"{}\" tabindex=\"-1\"><h3>{}{}</h3>\n<dl>{}</dl>\n<div>{}</div></article>\n",

@@ -1,6 +1,7 @@
 #include "report/record.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 
@@ -67,21 +68,24 @@ void read_example(Json json, const std::string& source, Operations ops, FindingR
 }
 
 FindingRecord read_finding(const Node& node, const Json& example, Operations ops) {
-  FindingRecord finding{.op = node.at("op").text(),
-                        .kind = node.at("kind").text(),
-                        .rule = node.at("rule").text(),
-                        .summary = text_at(node, "summary"),
-                        .acceptable = text_at(node, "acceptable"),
-                        .actual = text_at(node, "actual"),
-                        .input = texts_at(node, "input"),
-                        .kinds = texts_at(node, "kinds"),
-                        .notes = texts_at(node, "notes"),
-                        .ids = texts_at(node, "cases"),
-                        .replay = text_at(node, "replay"),
-                        .like = text_at(node, "like"),
-                        .front = text_at(node, "placement") == "front"};
+  FindingRecord finding{
+      .op = node.at("op").text(),
+      .kind = node.at("kind").text(),
+      .rule = node.at("rule").text(),
+      .summary = text_at(node, "summary"),
+      .acceptable = text_at(node, "acceptable"),
+      .actual = text_at(node, "actual"),
+      .input = texts_at(node, "input"),
+      .kinds = texts_at(node, "kinds"),
+      .notes = texts_at(node, "notes"),
+      .ids = texts_at(node, "cases"),
+      .replay = text_at(node, "replay"),
+      .policy = {text_at(node, "like"), precision_named(text_at(node, "precision"))},
+      .only_with = texts_at(node, "only_with"),
+      .front = text_at(node, "placement") == "front"};
   if (const auto diagnosis = node.find("diagnosis"))
     finding.diagnosis = text_at(*diagnosis, "text");
+  if (const auto stack = node.find("stack")) finding.stack = read_stack(*stack);
   if (finding.kinds.empty()) finding.kinds = {finding.kind};
   if (const auto count = node.find("count")) finding.count = count->integer(0, kMaxCount);
   if (const auto features = node.find("features")) finding.features = features->texts();
@@ -249,6 +253,7 @@ std::string FindingRecord::details() const {
       lines.remove_prefix(std::min(end + 1, lines.size()));
     }
   };
+  add("where", fmt::format("{}", fmt::join(place_lines(stack), "\n")));
   add("cause", diagnosis);
   for (const std::string& line : input) add(&line == input.data() ? "input" : "", printable(line));
   add("acceptable", acceptable);

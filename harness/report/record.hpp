@@ -7,6 +7,7 @@
 #include <nlohmann/json_fwd.hpp>
 
 #include "core/operation.hpp"
+#include "report/stack_words.hpp"
 
 namespace tensorvet {
 
@@ -40,7 +41,10 @@ struct FindingRecord {
   std::vector<std::string> notes;
   std::vector<std::string> ids;
   std::string replay;
-  std::string like;
+  Policy policy;
+  std::vector<FrameRecord> stack;
+  /// The features that it needs, and that its input would have anyway.
+  std::vector<std::string> only_with;
   bool front = false;
   /// An element that the case's output has.
   std::optional<int64_t> element;
@@ -84,7 +88,7 @@ struct Record {
   std::string name;
   std::string version;
   std::string spec;
-  /// Where `spec` is a relative path, the file that it named.
+  /// The file that `spec` named. A relative path starts from the folder of the saved finding.
   std::string path;
   std::vector<std::string> options;
   /// The verb, and the seed of a fuzz run.

@@ -11,6 +11,7 @@
 
 #include "core/json.hpp"
 #include "core/text.hpp"
+#include "report/declaration_words.hpp"
 #include "report/record.hpp"
 
 namespace tensorvet {
@@ -18,7 +19,8 @@ namespace {
 
 constexpr size_t kWidth = 100;
 constexpr size_t kLabelWidth = 14;
-constexpr size_t kMaxMessageLines = 14;
+constexpr int64_t kMaxMessageLines = 6;
+constexpr size_t kMaxLineBytes = 400;
 constexpr size_t kMaxListed = 5;
 
 std::string text(const Json& json, const char* key) { return printable(json.value(key, "")); }
@@ -68,11 +70,17 @@ class Page {
   }
 
   void message_rows(std::string_view label, const std::string& message) {
+    const bool whole = style_.verbose || message.find("Sanitizer") != std::string::npos;
     std::istringstream lines(message);
-    size_t count = 0;
-    for (std::string line; std::getline(lines, line) && count < kMaxMessageLines; ++count) {
+    int64_t count = 0;
+    for (std::string line; std::getline(lines, line); ++count) {
+      if (whole) row(count == 0 ? label : "", printable(line), count == 0);
+      if (whole || count >= kMaxMessageLines) continue;
+      if (line.size() > kMaxLineBytes) line.replace(kMaxLineBytes, line.size(), "...");
       row(count == 0 ? label : "", printable(line));
     }
+    if (whole || count <= kMaxMessageLines) return;
+    row("", "and " + counted(count - kMaxMessageLines, "more line") + "; --verbose shows them");
   }
 
   void add_finding(const Json& implementation, const Json& finding) {
@@ -80,6 +88,13 @@ class Page {
     out_ += fmt::format("{} {} {}\n", painted("1;31", "[" + text(finding, "kind") + "]"),
                         painted("1", text(implementation, "name") + ": " + text(finding, "op")),
                         text(finding, "summary"));
+    if (finding.contains("stack")) {
+      std::string_view label = "where";
+      for (const std::string& line :
+           place_lines(read_stack(Node(finding.at("stack"), "the results")))) {
+        row(std::exchange(label, ""), printable(line), false);
+      }
+    }
     if (finding.contains("diagnosis")) row("cause", text(finding.at("diagnosis"), "text"));
     const Json& rule = results_.at("rules").at(finding.at("rule").get<std::string>());
     row("rule",
@@ -92,7 +107,8 @@ class Page {
     message_rows("actual", finding.at("actual"));
     for (const Json& note : finding.at("notes")) row("note", printable(note.get<std::string>()));
     std::string seen = fmt::format("{} case{}", count, count == 1 ? "" : "s");
-    if (!finding.at("features").empty()) seen += "; needs " + joined(finding.at("features"), ", ");
+    if (finding.contains("only_with"))
+      seen += "; only with " + joined(finding.at("only_with"), ", ");
     row("seen in", seen);
     row("replay", text(finding, "replay"), false);
     out_ += "\n";
@@ -184,6 +200,13 @@ class Page {
       row("slow", counted(slow, "call") + " passed the limit of --timeout, and then returned");
     }
     add_unsupported(implementation.at("unsupported_features"));
+    if (implementation.contains("suggested_supports")) {
+      row("hint", "It refuses whole kinds of input. If it is not meant to take them, declare so:");
+      for (const std::string& line : declaration_lines(implementation.at("suggested_supports"),
+                                                       text(implementation, "spec"))) {
+        row("", line, false);
+      }
+    }
     add_readings(implementation.at("rules"));
     add_known_entries(implementation);
     for (const Json& id : implementation.at("unexpected_passes")) {

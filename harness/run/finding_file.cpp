@@ -10,7 +10,9 @@
 #include "core/files.hpp"
 #include "core/json.hpp"
 #include "core/text.hpp"
+#include "report/stack_words.hpp"
 #include "report/wording.hpp"
+#include "run/portable_paths.hpp"
 
 namespace tensorvet {
 namespace {
@@ -50,7 +52,8 @@ std::vector<std::string> input_lines(const Case& c) {
 std::string replay_command(const Finding& finding, const Origin& origin) {
   const Settings& settings = origin.settings;
   std::string flags = finding.replay_flags + origin.target.flags;
-  if (!settings.like.empty()) flags += " --like " + settings.like;
+  if (!settings.policy.like.empty()) flags += " --like " + settings.policy.like;
+  if (settings.policy.precision == Precision::kStrict) flags += " --precision strict";
   if (!finding.file.path.empty()) {
     return fmt::format("{} replay {} {}", settings.program, flags, shell_word(finding.file.path));
   }
@@ -74,6 +77,21 @@ std::vector<std::string_view> kinds_of(const Finding& finding) {
     add(Kind::kCrash);
   }
   return kinds;
+}
+
+/// People commit their findings, so those say nothing of where things lie on this machine.
+void make_portable(Json& about, const Finding& finding) {
+  std::error_code ignored;
+  const std::filesystem::path folder = std::filesystem::current_path(ignored);
+  std::vector<std::string> known{about.at("spec"), finding.file.path};
+  for (const Frame& frame : finding.example.trial.observation.stack) {
+    known.insert(known.end(), {frame.file, frame.module});
+  }
+  const auto clean = [&](Json& text) { text = without_absolute_paths(text, folder, known); };
+  for (const char* key : {"implementation", "spec", "summary", "actual", "replay"})
+    clean(about.at(key));
+  if (!about.contains("stack")) return;
+  for (Json& frame : about.at("stack")) clean(frame.at("file"));
 }
 
 }  // namespace
@@ -105,7 +123,12 @@ Json to_json(const Finding& finding, const Origin& origin) {
     json["diagnosis"] = {{"id", mistake->id}, {"text", mistake->text}};
   }
   if (verdict.element) json["element"] = *verdict.element;
-  if (!origin.settings.like.empty()) json["like"] = origin.settings.like;
+  if (const FeatureSet plain = finding.example.signature & ~finding.op().triggers(); plain.any()) {
+    json["only_with"] = finding.op().names_of(plain);
+  }
+  if (!trial.observation.stack.empty()) json["stack"] = to_json(trial.observation.stack);
+  if (!origin.policy.like.empty()) json["like"] = origin.policy.like;
+  if (origin.policy.precision == Precision::kStrict) json["precision"] = "strict";
   if (verdict.oracle_disagrees) json["oracle_disagrees"] = true;
   if (!finding.file.path.empty()) json["file"] = finding.file.path;
   if (!finding.other_files.empty()) json["other_files"] = finding.other_files;
@@ -132,12 +155,15 @@ void save(Finding& finding, const Origin& origin) {
   if (!origin.target.options.empty()) about["options"] = origin.target.options;
   // So that `export` finds the plug-in from another folder too.
   const std::filesystem::path spec = origin.target.launch.spec;
-  if (spec.is_relative() && std::filesystem::is_regular_file(spec, ignored)) {
-    about["path"] = std::filesystem::absolute(spec).lexically_normal().string();
+  if (std::filesystem::is_regular_file(spec, ignored)) {
+    const std::filesystem::path folder = std::filesystem::absolute(origin.settings.out);
+    about["path"] =
+        std::filesystem::relative(std::filesystem::absolute(spec), folder, ignored).string();
   }
   about.update(to_json(finding, origin));
   Json cases = Json::array({std::move(about.at("case"))});
   for (const char* key : {"case", "cases", "file", "other_files", "input"}) about.erase(key);
+  make_portable(about, finding);
   try {
     write_file(finding.file.path,
                to_pretty({{"format", kFormat}, {"finding", about}, {"cases", cases}}));

@@ -73,7 +73,7 @@ std::vector<std::string> LibFuzzer::command(const Target& hosted, const Settings
   std::vector<std::string> command =
       start_of_command(program(op, hosted), fuzzer_flag::kLinked, hosted);
   command.insert(command.end(),
-                 {fmt::format("{}{}", fuzzer_flag::kLike, settings.like),
+                 {fmt::format("{}{}", fuzzer_flag::kLike, settings.policy.like),
                   fmt::format("{}{}", fuzzer_flag::kOperation, op.name()),
                   fmt::format("-seed={}", SeededChoices(seed).between(1, INT32_MAX)),
                   fmt::format("-max_len={}", kUsefulInputBytes),
@@ -82,6 +82,7 @@ std::vector<std::string> LibFuzzer::command(const Target& hosted, const Settings
                   // are no kind of finding, and a worker could not repeat them.
                   "-timeout=0", "-exact_artifact_path=/dev/null", "-detect_leaks=0",
                   "-rss_limit_mb=0", "-print_funcs=0", folders_.corpus / op.name()});
+  if (settings.policy.precision == Precision::kStrict) command.emplace_back(fuzzer_flag::kStrict);
   if (fs::is_directory(folders_.seeds / op.name())) command.push_back(folders_.seeds / op.name());
   return command;
 }

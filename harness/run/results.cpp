@@ -125,6 +125,31 @@ Json excuses_of(const Tally& tally) {
   return counts;
 }
 
+/// The limits to declare, for each operation whose findings or cases are mostly refusals.
+Json suggested_limits(const Ledger& ledger, Operations operations) {
+  Json all = Json::object();
+  for (const Operation* op : operations) {
+    const auto counts = ledger.tally.operations.find(op);
+    if (counts == ledger.tally.operations.end()) continue;
+    const std::vector<Limit> limits = counts->second.limits.limits();
+    FeatureSet excluded;
+    for (const Limit& limit : limits) excluded |= limit.excluded;
+    int64_t found = 0;
+    int64_t refusals = 0;
+    for (const Finding& finding : ledger.findings) {
+      if (finding.known || &finding.op() != op) continue;
+      ++found;
+      refusals += finding.kind() == Kind::kWrongRejection &&
+                  (finding.example.trial.features() & excluded).any();
+    }
+    const bool wasted = ledger.fuzzed && 2 * counts->second.judged < counts->second.cases;
+    if (!wasted && (refusals == 0 || 2 * refusals < found)) continue;
+    for (const Limit& limit : limits)
+      all[std::string(op->name())][std::string(limit.key)] = limit.values;
+  }
+  return all;
+}
+
 Json to_json(const Ledger& ledger, Operations operations) {
   const Tally& tally = ledger.tally;
   const Standing standing(ledger);
@@ -146,6 +171,9 @@ Json to_json(const Ledger& ledger, Operations operations) {
   json["elements_judged"] = tally.elements_judged;
   json["elements_free"] = tally.elements_free;
   json["unsupported_features"] = excuses_of(tally);
+  if (Json limits = suggested_limits(ledger, operations); !limits.empty()) {
+    json["suggested_supports"] = std::move(limits);
+  }
   json["rules"] = rule_counts(ledger, operations);
   if (ledger.fuzzed) {
     json["avoided"] = tally.avoided;

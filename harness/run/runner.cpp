@@ -5,6 +5,7 @@
 
 #include "core/stream.hpp"
 #include "run/interrupt.hpp"
+#include "run/symbols.hpp"
 
 namespace tensorvet {
 namespace {
@@ -118,6 +119,7 @@ size_t Runner::run_together(const std::function<void()>& meanwhile) {
     entry.verdict = judge(*job.c, seen.front(), subject_.policy());
     if (entry.verdict.failed()) {
       failures_.emplace_back(i, Trial{*job.c, job.placement, seen.front(), entry.verdict});
+      symbolize(failures_.back().second.observation.stack);
     }
     seen = seen.subspan(1);
   }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <future>
+#include <thread>
 #include <utility>
 
 #include "core/error.hpp"
@@ -112,20 +113,34 @@ void Session::guided_job(Subject& subject, const FuzzPlan& plan) {
   runner.finish();
 }
 
-void Session::fuzz_job(Subject& subject, const FuzzPlan& plan) {
+Stream Session::stream_for(const FuzzPlan& plan) const {
+  std::vector<Stream::Source> sources;
+  for (const Operation* op : plan.operations) {
+    const auto wanted = plan.rules.empty() ? FeatureSet() : features_about(*op, plan.rules);
+    if (wanted) sources.push_back({op, {subject_.undeclared(*op), *wanted}});
+  }
+  Stream stream(sources, plan.seed, plan.shapes);
+  if (!stream.empty()) return stream;
+  throw SetupError("no case that " + ledger_.origin.name +
+                       " declares support for can be generated for this --rule",
+                   "`tensorvet check --rule` runs the suite's cases");
+}
+
+void Session::fuzz_job(Subject& subject, const FuzzPlan& plan, Feed& feed) {
   if (plan.libfuzzer) return guided_job(subject, plan);
   Runner runner(subject, ledger_, plan.cases ? Runner::Mode::kCounted : Runner::Mode::kTimed);
   // The next block is generated while the implementation works on this one.
   std::vector<Case> next;
   const auto prepare = [&] {
-    if (!next.empty()) return;
-    const Block block = claim_block(plan);
-    if (block.size == 0) return;
-    next = generate_block(plan.operations, plan.seed, block.index);
-    next.resize(block.size);
+    if (next.empty()) next = feed.take();
   };
-  for (prepare(); !next.empty() && !over(); prepare()) {
+  for (prepare(); !over() && !(next.empty() && feed.exhausted()); prepare()) {
+    if (next.empty()) {
+      std::this_thread::sleep_for(std::chrono::milliseconds(1));
+      continue;
+    }
     runner.run(std::exchange(next, {}), deadline_, prepare);
+    feed.finish();
   }
   runner.finish();
 }
@@ -136,12 +151,17 @@ void Session::fuzz(const FuzzPlan& plan) {
   const Clock::time_point begin = Clock::now();
   const Progress progress(ledger_);
   guard([&] { replay_witnesses(plan.operations); });
+  Feed feed(stream_for(plan), plan.operations, plan.cases, [&](const Operation* op) {
+    const std::lock_guard lock(ledger_.mutex);
+    const auto counts = ledger_.tally.operations.find(op);
+    return counts != ledger_.tally.operations.end() && counts->second.judged > 0;
+  });
   if (plan.seconds) deadline_ = in_seconds(*plan.seconds);
   const auto job = [&](bool first) {
     guard([&] {
-      if (first) return fuzz_job(subject_, plan);
+      if (first) return fuzz_job(subject_, plan, feed);
       Subject own(target_, ledger_.origin.settings, interrupted);
-      fuzz_job(own, plan);
+      fuzz_job(own, plan, feed);
     });
   };
   std::vector<std::future<void>> others;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "run/feed.hpp"
 #include "run/ledger.hpp"
 #include "run/subject.hpp"
 
@@ -13,6 +14,10 @@ struct FuzzPlan {
   std::optional<double> seconds;
   std::optional<int64_t> cases;
   unsigned jobs = 1;
+  /// If there are any, only cases about these are generated.
+  std::vector<const Rule*> rules;
+  /// If set, each operation has only so many calls, which are repeated with other values.
+  std::optional<size_t> shapes;
   /// If set, it picks the cases, and the session's target is one that it hosts.
   const LibFuzzer* libfuzzer = nullptr;
 };
@@ -33,7 +38,7 @@ class Session {
   Ledger& ledger() { return ledger_; }
 
  private:
-  /// A job's share of the seeded stream of cases. It is empty past the end of the run.
+  /// A job's share of libFuzzer's inputs. It is empty past the end of the run.
   struct Block {
     uint64_t index;
     size_t size;
@@ -46,7 +51,8 @@ class Session {
   bool over() const;
   Block claim_block(const FuzzPlan& plan);
   void guided_job(Subject& subject, const FuzzPlan& plan);
-  void fuzz_job(Subject& subject, const FuzzPlan& plan);
+  Stream stream_for(const FuzzPlan& plan) const;
+  void fuzz_job(Subject& subject, const FuzzPlan& plan, Feed& feed);
 
   Target target_;
   Ledger ledger_;

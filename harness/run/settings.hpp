@@ -23,7 +23,8 @@ struct Settings {
   Operations operations;
   TimeLimits limits;
   TriageOptions triage;
-  std::string like;
+  /// Each implementation adds its own declaration.
+  Policy policy;
   KnownFailures known;
   bool fail_fast = false;
   bool fail_on_stale = false;

@@ -4,6 +4,8 @@
 #include <fstream>
 #include <limits>
 
+#include "run/symbols.hpp"
+
 namespace tensorvet {
 namespace {
 
@@ -42,7 +44,9 @@ std::optional<Excuse> memory_shortage(const Case& c) {
 Subject::Subject(const Target& target, const Settings& settings, std::function<bool()> cancelled)
     : worker_(target.launch, std::move(cancelled), settings.limits),
       support_(worker_.hello(), settings.operations),
-      policy_{settings.like, support_.declared()} {}
+      policy_(settings.policy) {
+  policy_.declared = support_.declared();
+}
 
 std::optional<Excuse> Subject::exclusion(const Case& c, const FeatureSet& features) const {
   if (const std::string* feature = support_.excluded(*c.op, features)) {
@@ -94,7 +98,9 @@ Trial Subject::attempt(const Case& c, Placement placement, Patience patience) {
   }
   trial.verdict =
       answered_before ? judge_again(c, trial.observation) : judge(c, trial.observation, policy_);
-  return earlier_failure && !trial.failed() ? std::move(*earlier_failure) : std::move(trial);
+  if (earlier_failure && !trial.failed()) trial = std::move(*earlier_failure);
+  if (!trial.observation.stack.empty()) symbolize(trial.observation.stack);
+  return trial;
 }
 
 }  // namespace tensorvet

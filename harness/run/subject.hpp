@@ -16,6 +16,8 @@ class Subject final : public Probe {
   void refresh() override { worker_.refresh(); }
   double seconds() const override { return worker_.seconds(); }
 
+  /// The features that it declares itself not to take.
+  FeatureSet undeclared(const Operation& op) const { return support_.outside(op); }
   /// Why a case will not be sent: it is outside what is declared, or memory is short.
   std::optional<Excuse> exclusion(const Case& c, const FeatureSet& features) const;
   /// Judges a case that this implementation is known to have answered.

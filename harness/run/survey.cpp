@@ -60,9 +60,16 @@ class Scout {
 
   /// Generated cases that lack at most one of the features that a witness needs.
   std::vector<Case> sift(const Subject& subject) {
+    if (streamed_ != operations_.size()) {
+      std::vector<Stream::Source> sources;
+      sources.reserve(operations_.size());
+      for (const Operation* op : operations_) sources.push_back({op, {subject.undeclared(*op)}});
+      stream_ = Stream(sources, seed_);
+      streamed_ = operations_.size();
+    }
     std::vector<Case> cases;
     for (int i = 0; i < kMaxBlocksSifted && cases.size() < kBlockCases; ++i) {
-      for (Case& c : generate_block(operations_, seed_, next_block_++)) {
+      for (Case& c : stream_.block(next_block_++)) {
         const Traits traits = Traits::of(c);
         if (subject.exclusion(c, traits.features)) continue;
         const auto is_near = [&](const Cause& cause) {
@@ -98,7 +105,7 @@ class Scout {
     std::optional<Case> other;
     const uint64_t how = choices_.below(8);
     if (how < 3) {
-      other = op.follow(c, choices_);
+      other = op.follow(c, choices_, {});
     } else if (how < 5) {
       other = op.redraw(c, choices_);
     } else if (how < 7 && !op.spec().size_names.empty()) {
@@ -113,6 +120,9 @@ class Scout {
   SeededChoices choices_;
   uint64_t next_block_ = kFirstSurveyBlock;
   std::vector<const Operation*> operations_;
+  /// It has the first `streamed_` of those.
+  Stream stream_{{}, 0};
+  size_t streamed_ = 0;
   std::vector<Cause> causes_;
   std::vector<Case> failing_;
   bool stateful_ = false;

@@ -37,8 +37,10 @@ void Tally::add(const Case& c, const FeatureSet& features, const Verdict& verdic
   elements_judged += verdict.elements_judged;
   elements_free += verdict.elements_free;
 
-  OperationCounts& op = operations[c.op];
+  OperationCounts& op = operations.try_emplace(c.op, *c.op).first->second;
   ++op.cases;
+  op.judged += verdict.kind != Kind::kUnsupported;
+  op.limits.add(features, verdict);
   // Every case exercises the rule on safety.
   std::array<const Rule*, FeatureSet().size() + 1> touched;
   touched[0] = spec.safety;

@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "core/verdict.hpp"
+#include "core/limits.hpp"
 
 namespace tensorvet {
 
@@ -13,7 +13,10 @@ struct Tally {
     int64_t unsupported = 0;
   };
   struct OperationCounts {
+    explicit OperationCounts(const Operation& op) : limits(op) {}
+    LimitFinder limits;
     int64_t cases = 0;
+    int64_t judged = 0;
     std::array<int64_t, FeatureSet().size()> features{};
   };
   struct ReadingSeen {

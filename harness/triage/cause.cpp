@@ -11,6 +11,11 @@ bool Symptom::is_bad_address() const {
          (is(kSignal) && (code == SIGSEGV || code == SIGBUS));
 }
 
+bool Symptom::is_stop() const {
+  using enum Fault::Type;
+  return is(kExit) || is(kInternalError) || (is(kSignal) && !is_bad_address());
+}
+
 Symptom symptom_of(const Trial& failure) {
   if (failure.verdict.mismatch != Mismatch::kFault) return {failure.verdict.mismatch};
   const Fault& fault = failure.observation.fault;
@@ -52,6 +57,7 @@ bool Cause::covers_fully(const Traits& traits) const {
 }
 
 bool Cause::accounts_for(const Trial& failure, const Policy& policy) const {
+  if (symptom.is_stop() && site.is_on_other_line(Site(failure.observation.stack))) return false;
   return !mistake || op->explains(*mistake, failure.c, failure.observation, policy);
 }
 

@@ -16,6 +16,8 @@ struct Symptom {
 
   bool is(Fault::Type type) const { return mismatch == Mismatch::kFault && fault == type; }
   bool is_bad_address() const;
+  /// An abort, a trap, an exit or an exception: the code stopped where something was wrong.
+  bool is_stop() const;
   auto operator<=>(const Symptom&) const = default;
 };
 
@@ -61,12 +63,14 @@ struct Cause {
   /// One for each size of the operation, or none.
   std::vector<SizeNeed> sizes;
   const Mistake* mistake = nullptr;
+  Site site;
 
   /// Whether a case has the features, and none of the spared sizes.
   bool covers(const Traits& traits) const;
   /// The same, and it is nowhere smaller than the shrunk case.
   bool covers_fully(const Traits& traits) const;
-  /// Whether a failure is what the mistake gives. True where there is no mistake.
+  /// Whether a failure is what the mistake gives, and stops where this does. True where neither is
+  /// known.
   bool accounts_for(const Trial& failure, const Policy& policy) const;
   /// Becomes the narrowest cause that covers all that either does.
   void widen_to(const Cause& other);

@@ -6,6 +6,7 @@
 #include "core/arrange.hpp"
 #include "core/diagnose.hpp"
 #include "triage/confirm.hpp"
+#include "triage/locate.hpp"
 
 namespace tensorvet {
 namespace {
@@ -132,6 +133,18 @@ std::vector<Note> explain_memory(Witness& witness, Probe& probe) {
     witness.cause.symptom = symptom_of(failure);
   }
   return {};
+}
+
+void explain_place(Witness& witness, Probe& probe) {
+  Trial& failure = witness.trial;
+  const bool has_place =
+      failure.verdict.kind == Kind::kMemory || failure.observation.has(Fault::Type::kExtraOutput);
+  if (has_place && failure.observation.stack.empty()) {
+    if (std::optional<Trial> stopped = catch_in_the_act(failure, probe)) {
+      failure.observation.stack = std::move(stopped->observation.stack);
+    }
+  }
+  witness.cause.site = Site(failure.observation.stack);
 }
 
 void explain_cause(Witness& witness, Probe& probe, bool exact) {

@@ -40,8 +40,9 @@ void add_witness(std::vector<Witness>& all, Witness added, const Policy& policy)
   }
   const auto is_sibling = [&](const Witness& w) {
     return has_same_triggers(w, added) && look_alike(w.cause.symptom, added.cause.symptom) &&
-           w.cause.mistake == added.cause.mistake && w.recurrence == added.recurrence &&
-           w.recurrence != Recurrence::kSingular && w.shrunk && added.shrunk;
+           w.cause.mistake == added.cause.mistake && w.cause.accounts_for(added.trial, policy) &&
+           w.recurrence == added.recurrence && w.recurrence != Recurrence::kSingular && w.shrunk &&
+           added.shrunk;
   };
   const bool crowded =
       static_cast<size_t>(std::ranges::count_if(all, is_sibling)) + 1 >= kFormsOfOneWitness;
@@ -65,6 +66,12 @@ void add_witness(std::vector<Witness>& all, Witness added, const Policy& policy)
 
 const Rule& Finding::rule() const {
   if (named_rule) return *named_rule;
+  if (example.trial.verdict.by_policy) return *example.trial.verdict.by_policy;
+  const Mistake* const mistake = example.cause.mistake;
+  return mistake && mistake->rule ? *mistake->rule : rule_of_features();
+}
+
+const Rule& Finding::rule_of_features() const {
   const Operation::Spec& spec = op().spec();
   if (kind() == Kind::kProtocol) return *spec.safety;
   // Of the triggers, only those that the failure needs may explain it.

@@ -54,7 +54,10 @@ struct Finding {
 
   const Operation& op() const { return example.op(); }
   Kind kind() const { return example.trial.verdict.kind; }
+  /// The rule that it breaks.
   const Rule& rule() const;
+  /// The rule that its needed features exercise. A known entry without witnesses may name either.
+  const Rule& rule_of_features() const;
   /// Whether `witness` would make a better example.
   bool prefers(const Witness& witness) const;
   /// Takes over the other's cases and witnesses, and its example if that says more.

@@ -56,7 +56,31 @@ bool is_instance_of(const Finding& narrow, const Finding& wide, const Evidence& 
   const FeatureSet extra = own & op.triggers() & ~other;
   const bool other_route_to_size = contains(op.sizes(), extra) && (other & op.sizes()).any();
   if (!narrow.example.shrunk || other_route_to_size) return true;
+  if (wide.example.cause.symptom.is_bad_address() &&
+      narrow.example.cause.symptom.is_bad_address() &&
+      wide.example.cause.site.is_in_other_function(narrow.example.cause.site)) {
+    return false;
+  }
   return any_symptoms(narrow, wide, look_alike) && !evidence.stands_out(op, own, other);
+}
+
+/// Nothing where stacks do not tell.
+std::optional<bool> same_stop(const Finding& a, const Finding& b) {
+  bool apart = true;
+  for (const Witness& one : a.witnesses) {
+    for (const Witness& other : b.witnesses) {
+      const Cause& x = one.cause;
+      const Cause& y = other.cause;
+      const bool stops = x.symptom.is_stop() && y.symptom.is_stop();
+      // An exception that comes out of native code has only the line of the call into that.
+      const bool telling = x.site.depth() > 1 || !x.symptom.is(Fault::Type::kInternalError);
+      if (stops && telling && x.symptom == y.symptom && x.site.is_same_as(y.site)) return true;
+      apart &= stops && x.site.is_on_other_line(y.site);
+    }
+  }
+  // Where a check is missing, the input trips whatever comes next.
+  if (!apart || (is_unchecked(a) && is_unchecked(b))) return std::nullopt;
+  return false;
 }
 
 /// Nothing where diagnoses do not tell.
@@ -82,6 +106,7 @@ bool same_cause(const Finding& a, const Finding& b, const Evidence& evidence,
     return one.depends_on_history() && other.depends_on_history() &&
            any_symptoms(a, b, could_share_cause);
   }
+  if (const std::optional<bool> same = same_stop(a, b)) return *same;
   if (const std::optional<bool> same = same_mistake(one, other, policy)) return *same;
   if (need_other_sizes(one.cause, other.cause)) return false;
   const bool symptoms_agree =

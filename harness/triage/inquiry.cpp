@@ -19,6 +19,8 @@ Trial Inquiry::attempt(const Case& c, Placement placement, Patience patience) {
   met_hang_ |= proves_hang;
   if (!proves_hang) left_ -= seconds() - begin;
 
+  // A watched call is stopped for what may be harmless.
+  if (placement.watch != Placement::Watch::kNothing) return trial;
   if (!trial.failed() || (trial.hung() && !proves_hang)) return trial;
   const Symptom symptom = symptom_of(trial);
   const auto has_it = [&](const Trial& other) { return look_alike(symptom_of(other), symptom); };

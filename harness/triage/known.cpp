@@ -68,7 +68,9 @@ const KnownEntry* KnownFailures::by_pattern(const Finding& finding) const {
     if (!entry.pattern || entry.pattern->op != &finding.op()) continue;
     const KnownEntry::Pattern& pattern = *entry.pattern;
     if (pattern.only_after_calls && !finding.example.depends_on_history()) continue;
-    if (entry.takes(finding.kind()) && (!pattern.rule || pattern.rule == &finding.rule()) &&
+    if (entry.takes(finding.kind()) &&
+        (!pattern.rule || pattern.rule == &finding.rule() ||
+         pattern.rule == &finding.rule_of_features()) &&
         contains(finding.example.trial.features(), pattern.features)) {
       return &entry;
     }

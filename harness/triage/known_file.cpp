@@ -131,8 +131,7 @@ void read_deed(const Node& did, KnownWitness& known) {
   }
   const std::optional<Node> value = did.find("value");
   if (!value) return;
-  const Json list = Json::array({value->json()});
-  verdict.value = read_values(Node(list, value->context(), "did.value"), DType::kFloat64)[0];
+  verdict.value = read_number(*value, DType::kFloat64);
   verdict.element = did.at("element").integer(0);
   if (const auto output = did.find("output")) verdict.output = output->integer(0);
   if (const auto component = did.find("component")) verdict.component = component->integer(0, 1);
@@ -243,14 +242,19 @@ Json cause_json(const Cause& cause) {
 }  // namespace
 
 void read_known(const std::filesystem::path& path, Operations operations, KnownFailures& known) {
-  const Json json = parse_json(read_file(path), path.string());
-  const Node root(json, path.string());
+  parse_known(read_file(path), path.string(), operations, known);
+}
+
+void parse_known(std::string_view text, const std::string& source, Operations operations,
+                 KnownFailures& known) {
+  const Json json = parse_json(text, source);
+  const Node root(json, source);
   root.check_format();
   root.allow_keys({"format", "note", "known"});
   const Node entries = root.at("known");
   for (size_t i = 0; i < entries.size(); ++i) {
     KnownEntry entry = read_entry(entries.item(i), operations);
-    entry.file = path.string();
+    entry.file = source;
     entry.index = i;
     known.add(std::move(entry));
   }

@@ -10,6 +10,9 @@ namespace tensorvet {
 /// Adds the entries of a file. Throws SetupError.
 void read_known(const std::filesystem::path& path, Operations operations, KnownFailures& known);
 
+void parse_known(std::string_view text, const std::string& source, Operations operations,
+                 KnownFailures& known);
+
 /// What a list keeps of a witness.
 KnownWitness to_known(const Witness& witness);
 nlohmann::ordered_json to_json(const KnownWitness& known);

@@ -60,7 +60,10 @@ bool is_cheap_to_repeat(const Case& c) {
 bool is_simpler(const Case& a, const Case& b) { return complexity_of(a) < complexity_of(b); }
 
 Shrinker::Shrinker(Trial& failure, Probe& probe, std::vector<Cause> taken)
-    : failure_(failure), probe_(probe), symptom_(symptom_of(failure)) {
+    : failure_(failure),
+      probe_(probe),
+      symptom_(symptom_of(failure)),
+      site_(failure.observation.stack) {
   const Traits own = Traits::of(failure.c);
   for (Cause& cause : taken) {
     if (!cause.covers(own)) {
@@ -74,6 +77,9 @@ Shrinker::Shrinker(Trial& failure, Probe& probe, std::vector<Cause> taken)
 std::optional<Trial> Shrinker::failure_of(const Case& c) const {
   Trial trial = probe_.run(c, failure_.placement);
   if (!trial.failed() || symptom_of(trial) != symptom_) return std::nullopt;
+  // A stray access may land in any line that uses a bad index, but each stop has its own cause.
+  if (symptom_.is_stop() && site_.is_on_other_line(Site(trial.observation.stack)))
+    return std::nullopt;
   const auto explains = [&](const Cause& c) { return c.accounts_for(trial, probe_.policy()); };
   if (std::ranges::any_of(ruled_out_, explains)) return std::nullopt;
   return trial;

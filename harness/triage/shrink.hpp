@@ -35,6 +35,7 @@ class Shrinker {
   /// The causes whose mistakes do not account for the failure. That stays so.
   std::vector<Cause> ruled_out_;
   Symptom symptom_;
+  Site site_;
   SeededChoices choices_{0};
 };
 

@@ -293,6 +293,7 @@ void Triage::shrink(Finding& finding, Inquiry& inquiry) {
       witness.cause.symptom = symptom_of(failure);
       inquiry.extend(kExplainSeconds);
       finding.notes = explain_memory(witness, inquiry);
+      explain_place(witness, inquiry);
       return explain_cause(witness, inquiry, options_.exact);
     }
     witness = Witness::unshrunk(original);
@@ -319,6 +320,8 @@ std::vector<WitnessState> Triage::admit(const KnownEntry& entry, Operations sele
     } else if (in_run && now.state != WitnessState::kPasses &&
                now.state != WitnessState::kUnsupported) {
       witness.trial = std::move(now.trial);
+      // Lines move from build to build, so a list stores none.
+      witness.cause.site = Site(witness.trial.observation.stack);
       book_.accept(entry, std::move(witness));
     }
   }

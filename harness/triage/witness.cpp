@@ -4,7 +4,10 @@ namespace tensorvet {
 
 Witness Witness::unshrunk(Trial failure) {
   const FeatureSet triggers = failure.features() & failure.c.op->triggers();
-  Cause cause{.op = failure.c.op, .symptom = symptom_of(failure), .needs = triggers};
+  Cause cause{.op = failure.c.op,
+              .symptom = symptom_of(failure),
+              .needs = triggers,
+              .site = Site(failure.observation.stack)};
   return {.trial = std::move(failure), .cause = std::move(cause), .signature = triggers};
 }
 

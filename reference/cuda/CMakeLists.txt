@@ -55,8 +55,10 @@ set_target_properties(tensorvet_reference_cuda PROPERTIES EXPORT_NAME reference_
   CUDA_RUNTIME_LIBRARY None CUDA_VISIBILITY_PRESET hidden LINKER_LANGUAGE CXX)
 target_compile_options(tensorvet_reference_cuda PRIVATE -lineinfo
   $<$<BOOL:${TENSORVET_WERROR}>:--Werror=all-warnings>)
-target_link_libraries(tensorvet_reference_cuda
-  PUBLIC tensorvet_reference PRIVATE ${TENSORVET_CUDART} ${CMAKE_DL_LIBS} pthread rt)
+# An installation uses the toolkit of the machine that it is on.
+target_link_libraries(tensorvet_reference_cuda PUBLIC tensorvet_reference
+  PRIVATE $<BUILD_INTERFACE:${TENSORVET_CUDART}> $<INSTALL_INTERFACE:CUDA::cudart_static>
+          ${CMAKE_DL_LIBS} pthread rt)
 install(TARGETS tensorvet_reference_cuda EXPORT tensorvetTargets ARCHIVE DESTINATION lib)
 
 tensorvet_reference_plugin(cuda plugin.cpp tensorvet_reference_cuda)

@@ -73,6 +73,9 @@ bool contiguity(const DLTensor& tensor) {
   if (planted("null-strides-read") && tensor.ndim > 0) {
     view.strides[0] = *static_cast<const volatile int64_t*>(tensor.strides);
   }
+  if (planted("contiguity-touches-data") && tensor.ndim > 2 && tensor.data != nullptr) {
+    [[maybe_unused]] const char first = *static_cast<const volatile char*>(tensor.data);
+  }
   if (tensor.strides == nullptr) return true;
   if (planted("any-axis-order")) view = sorted_by_stride(view);
   return is_dense(
@@ -84,6 +87,9 @@ bool contiguity(const DLTensor& tensor) {
 void check_import(const DLTensor& tensor, const View& view) {
   if (planted("import-refuses-null-data") && tensor.data == nullptr) {
     reject(TENSORVET_ERROR_UNSPECIFIED, "the data pointer is NULL");
+  }
+  if (planted("import-refuses-bfloat16") && tensor.dtype.code == kDLBfloat) {
+    reject(TENSORVET_ERROR_DTYPE, "there is no such dtype");
   }
   const Scan scan = {.empty_is_contiguous = !planted("import-refuses-empty"),
                      .stops_at_zero = planted("import-refuses-empty"),

@@ -1,6 +1,7 @@
 // What grid_sample refuses, and how it reads its attributes and descriptors.
 #include "request.hpp"
 
+#include <cstdlib>
 #include <utility>
 
 #include "numbers.hpp"
@@ -30,6 +31,7 @@ Mode named_mode(std::string_view name, int64_t opset) {
   }
   if (opset != 16 && name == "linear") return Mode::kLinear;
   if (opset != 16 && name == "cubic") return Mode::kCubic;
+  if (planted("exits-on-unknown-mode")) std::exit(0);
   reject_attribute("this opset has no such mode");
 }
 
@@ -56,7 +58,7 @@ bool align_of(const TensorvetCall& call) {
   if (given->text != nullptr || (unusual && variant("strict"))) {
     reject_attribute("align_corners is neither 0 nor 1");
   }
-  return given->integer != 0;
+  return given->integer != 0 && !planted("align-corners-ignored");
 }
 
 void check_shapes(const View& x, const View& grid, int64_t opset) {
@@ -102,6 +104,9 @@ void check_empty(const Request& request) {
 
 void misread_descriptors(const TensorvetCall& call, View& x, View& grid) {
   if (planted("grid-offset-dropped")) grid.first -= call.inputs[1].byte_offset;
+  if (planted("x-offset-dropped")) x.first -= call.inputs[0].byte_offset;
+  if (planted("grid-strides-ignored")) grid.strides = dense_strides(grid.shape);
+  if (planted("shape-squeezed-in-place") && x.shape[0] > 1) call.inputs[0].shape[0] = 1;
   if (planted("coordinates-assumed-adjacent")) grid.strides.back() = 1;
   const Extents dense = dense_strides(x.shape);
   if (planted("unit-channel-means-dense") && x.shape[1] == 1 && x.strides[1] == 1)
@@ -128,9 +133,17 @@ Request validated(const TensorvetCall& call) {
   request.channels_last = text_of(*attribute(call, "layout")) == "nhwc";
   request.mode = mode_of(call, opset);
   request.padding = padding_of(call);
-  request.align = align_of(call);
+  request.align = align_of(call) != planted("align-corners-inverted");
+  if (planted("reflection-as-border") && request.mode == Mode::kNearest &&
+      request.padding == Padding::kReflection) {
+    request.padding = Padding::kBorder;
+  }
+  if (planted("shape-read-past-rank")) {
+    [[maybe_unused]] const int64_t third = static_cast<volatile int64_t*>(call.inputs[0].shape)[2];
+  }
   check_shapes(request.x, request.grid, opset);
   check_dtypes(request.x.dtype, request.grid.dtype, opset);
+  if (planted("x-strides-ignored")) request.x.strides = dense_strides(request.x.shape);
   if (request.channels_last) {
     for (Extents* axes : {&request.x.shape, &request.x.strides}) {
       std::rotate(axes->begin() + 1, axes->end() - 1, axes->end());

@@ -39,6 +39,7 @@ class Sampler {
   // The grid lists the innermost axis first.
   char* coordinate_at(int64_t batch, int64_t point, int axis) const {
     const View& grid = request_.grid;
+    if (planted("coordinates-outermost-first")) axis = request_.spatial_rank() - 1 - axis;
     return grid.at(batch * grid.strides[0] + offset_of(point, point_shape_, point_strides_) +
                    (request_.spatial_rank() - 1 - axis) * grid.strides.back());
   }
@@ -55,6 +56,10 @@ class Sampler {
         request_.mode == Mode::kLinear && request_.padding == Padding::kBorder) {
       store(address, dtype, std::copysign(Wide(1), g));
     }
+    if (planted("coordinates-through-bfloat16") && is(x_.dtype, kDLFloat, 64) &&
+        std::abs(g) < 1e30) {
+      return Wide(BFloat16(g));
+    }
     const bool narrows = planted("coordinates-through-float32") && std::abs(g) < 1e30;
     return narrows ? static_cast<float>(g) : g;
   }
@@ -70,6 +75,10 @@ class Sampler {
           std::any_of(found.taps.begin(), found.taps.end(), [](auto& tap) { return tap.inside; });
     }
     if (planted("outside-left-unwritten") && finite && !reaches_image) return;
+    if (planted("volumes-give-zeros") && request_.spatial_rank() > 2) {
+      finite = true;
+      reaches_image = false;
+    }
 
     const int64_t channels = x_.shape[1];
     const bool repeats =
@@ -112,6 +121,10 @@ class Sampler {
       Wide value = Wide(variant("weight-products") ? flat_sum(0, 0, T(1), T(0)) : blend(0, 0));
       if (planted("cubic-overshoot-clamped") && request_.mode == Mode::kCubic) {
         value = std::max(std::min(value, highest_), lowest_);
+      }
+      if (planted("results-through-float16") && request_.mode == Mode::kCubic &&
+          is(x_.dtype, kDLFloat, 32)) {
+        value = Wide(Float16(value));
       }
       if (planted("imaginary-part-conjugated") && byte_ > 0) value = -value;
       if (component_.code <= kDLUInt) {
@@ -209,6 +222,9 @@ void grid_sample(const TensorvetCall& call) {
   shape[0] = request.x.shape[0];
   shape.insert(request.channels_last ? shape.end() : shape.begin() + 1, request.x.shape[1]);
   char* output = allocate(call, request.x.dtype, shape.size(), shape.data());
+  if (planted("output-allocated-twice") && shape[0] > 1) {
+    output = allocate(call, request.x.dtype, shape.size(), shape.data());
+  }
   if (!has_zero(shape)) sample_in_chosen_type(request, output);
 }
 

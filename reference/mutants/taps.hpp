@@ -40,8 +40,7 @@ T pixel_position(T g, int64_t extent, bool align) {
 }
 
 template <class T>
-T cubic_weight(T d, bool outer) {
-  const Wide a = planted("cubic-coefficient") ? -0.5 : -0.75;
+T cubic_weight(Wide a, T d, bool outer) {
   const std::array<T, 4> c = outer ? std::array{T(a), T(-5 * a), T(8 * a), T(-4 * a)}
                                    : std::array{T(a + 2), T(-a - 3), T(0), T(1)};
   if (variant("expanded-cubic")) return c[0] * d * d * d + c[1] * d * d + c[2] * d + c[3];
@@ -59,7 +58,11 @@ class Axis {
 
   // No taps come back for a position that is not a finite number.
   Taps<T> taps(Wide coordinate) const {
-    const Wide exact = Wide(pixel_position(T(coordinate), extent_, request_.align));
+    Wide exact = Wide(pixel_position(T(coordinate), extent_, request_.align));
+    if (planted("positions-through-float16") && is(request_.grid.dtype, kDLFloat, 32) &&
+        std::abs(exact) < 65504) {
+      exact = Wide(Float16(exact));
+    }
     if (planted("nan-used-as-index") && std::isnan(exact) && request_.padding == Padding::kBorder) {
       return {1, {{{std::numeric_limits<int32_t>::min(), T(1), true}}}};
     }
@@ -119,23 +122,31 @@ class Axis {
   Taps<T> nearest(Wide position) const {
     Wide index = std::rint(position);
     if (planted("ties-away-from-zero")) index = std::round(position);
+    if (planted("nearest-floors") && request_.align) index = std::floor(position);
+    if (planted("ties-down") && request_.channels_last) index = std::ceil(position - 0.5);
+    if (planted("ties-towards-zero") && !request_.align) {
+      index = std::copysign(std::ceil(std::abs(position) - 0.5), position);
+    }
     if (planted("ties-up-in-depth") && is_depth_) index = std::floor(position + 0.5);
     return {1, {{{static_cast<int64_t>(index), T(1)}}}};
   }
 
   Taps<T> weighted(Wide position) const {
-    const auto cell = static_cast<int64_t>(std::floor(position));
+    const bool truncates = planted("linear-truncates") && request_.mode == Mode::kLinear;
+    const auto cell = static_cast<int64_t>(truncates ? position : std::floor(position));
     const T one(1);
     T t(position - cell);
     if (planted("weights-in-8-bits") && is(request_.x.dtype, kDLFloat, 32)) {
       t = T(std::rint(Wide(t) * 256) / 256);
     }
     if (request_.mode == Mode::kLinear) return {2, {{{cell, one - t}, {cell + 1, t}}}};
+    Wide a = planted("cubic-coefficient") ? -0.5 : -0.75;
+    if (planted("cubic-coefficient-one") && is(request_.x.dtype, kDLFloat, 64)) a = -1;
     return {4,
-            {{{cell - 1, cubic_weight(t + one, true)},
-              {cell, cubic_weight(t, false)},
-              {cell + 1, cubic_weight(one - t, false)},
-              {cell + 2, cubic_weight(T(2) - t, true)}}}};
+            {{{cell - 1, cubic_weight(a, t + one, true)},
+              {cell, cubic_weight(a, t, false)},
+              {cell + 1, cubic_weight(a, one - t, false)},
+              {cell + 2, cubic_weight(a, T(2) - t, true)}}}};
   }
 
   int64_t clamped(int64_t index) const {

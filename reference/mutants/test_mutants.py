@@ -1,15 +1,20 @@
 """The harness against planted faults and correct variants. Budgets are case counts, never times."""
 
+import functools
 import json
 import os
 import re
+import runpy
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 
 HERE = Path(__file__).resolve().parent
-MUTANTS = Path(os.environ["TENSORVET"]).parents[1] / "test-plugins" / "mutants.so"
+BUILD = Path(os.environ["TENSORVET"]).absolute().parents[1]
+MUTANTS = BUILD / "test-plugins" / "mutants.so"
+CPU = BUILD / "lib" / "tensorvet" / "plugins" / "cpu.so"
 MANIFEST = json.loads((HERE / "manifest.json").read_text())
 FAULTS = {fault["name"]: fault for fault in MANIFEST["faults"]}
 SMALL = [name for name, fault in FAULTS.items() if not fault["large_only"]]
@@ -24,26 +29,41 @@ MOST_FINDINGS = 4
 HANG_LIMIT = {"reflection-by-loop": ["--timeout", "0.03"]}
 
 
+def run_in(folder, command, option, *arguments):
+    report = folder / "result.json"
+    line = [os.environ["TENSORVET"], command, "--impl", MUTANTS]
+    line += ["--option", option, "--json", report, *arguments]
+    line += HANG_LIMIT.get(option.removeprefix("fault="), [])
+    done = subprocess.run(list(map(str, line)), cwd=folder, capture_output=True, text=True)
+    print(*line, done.stdout, done.stderr, sep="\n")
+    assert done.returncode in (0, 1)
+    (result,) = json.loads(report.read_text())["implementations"]
+    assert done.returncode == bool(result["findings"])
+    return result
+
+
 @pytest.fixture
 def run(tmp_path):
-    def run(command, option, *arguments):
-        report = tmp_path / "result.json"
-        line = [os.environ["TENSORVET"], command, "--impl", MUTANTS]
-        line += ["--option", option, "--json", report, *arguments]
-        line += HANG_LIMIT.get(option.removeprefix("fault="), [])
-        done = subprocess.run(list(map(str, line)), cwd=tmp_path, capture_output=True, text=True)
-        print(*line, done.stdout, done.stderr, sep="\n")
-        assert done.returncode in (0, 1)
-        (result,) = json.loads(report.read_text())["implementations"]
-        assert done.returncode == bool(result["findings"])
-        return result
-
-    return run
+    return functools.partial(run_in, tmp_path)
 
 
 def fuzz(run, faults, cases, *arguments):
     op = FAULTS[faults.split(",")[0]]["op"]
     return run("fuzz", f"fault={faults}", "--op", op, "--seed", SEED, "--cases", cases, *arguments)
+
+
+@pytest.fixture(scope="module")
+def saved(tmp_path_factory):
+    return tmp_path_factory.mktemp("saved")
+
+
+@pytest.fixture(scope="module")
+def first_catch(tmp_path_factory, saved):
+    """The run up to a fault's first finding, which is saved in a folder of the fault's name."""
+    run = functools.partial(run_in, tmp_path_factory.mktemp("first"))
+    return functools.cache(
+        lambda name: fuzz(run, name, CASES_TO_CATCH, "--fail-fast", "--out", saved / name)
+    )
 
 
 def test_every_switch_is_in_the_code_and_every_variant_is_tried():
@@ -68,12 +88,66 @@ def test_the_suite_catches(run, name):
 
 
 @pytest.mark.parametrize("name", SMALL)
-def test_fuzzing_catches_and_groups(run, name):
-    first = fuzz(run, name, CASES_TO_CATCH, "--fail-fast")
+def test_fuzzing_catches_groups_and_explains(run, first_catch, name):
+    first = first_catch(name)
     assert first["findings"]
     needed = first["passed"] + first["failed"]
     full = fuzz(run, name, max(CASES_TO_GROUP, 2 * needed))
     assert 1 <= len(full["findings"]) <= MOST_FINDINGS
+    # ASSERTS
+
+
+@pytest.fixture(scope="module")
+def exported(tmp_path_factory, saved, first_catch):
+    """A folder with the reproducers of all faults, and the name that each fault has in them."""
+    folder = tmp_path_factory.mktemp("exported")
+    for name in SMALL:
+        first_catch(name)
+    for to, out in [("gtest", "all.cpp"), ("python", "scripts")]:
+        export = [os.environ["TENSORVET"], "export", saved, "--to", to, "-o", folder / out]
+        subprocess.run(export, check=True)
+    tests = re.findall(
+        r'TEST\(Tensorvet, (\w+)\).*\n.*"fault=([\w-]+)"', (folder / "all.cpp").read_text()
+    )
+    assert {fault for _, fault in tests} == set(SMALL)
+    return folder, dict(tests)
+
+
+def test_each_exported_gtest_fails_on_its_fault_and_passes_on_cpu(exported):
+    folder, faults = exported
+    includes = [f"-I{BUILD}/include", f"-I{BUILD}/include/tensorvet/external"]
+    flags = ["-std=c++17", "-Wall", "-Wextra", "-Werror", *includes]
+    subprocess.run([os.environ["CXX"], *flags, "-c", "all.cpp"], cwd=folder, check=True)
+    for library in (MUTANTS, CPU):
+        link = [os.environ["CXX"], "all.o", library, "-lgtest_main", "-lgtest", "-o", library.stem]
+        subprocess.run(link, cwd=folder, check=True)
+
+    def passing(program, only="*", **variables):
+        line = [folder / program, f"--gtest_filter={only}", "--gtest_output=json:tests.json"]
+        subprocess.run(line, cwd=folder, env={**os.environ, **variables})
+        (suite,) = json.loads((folder / "tests.json").read_text())["testsuites"]
+        return {faults[test["name"]] for test in suite["testsuite"] if "failures" not in test}
+
+    hangs = ":".join(f"*.{test}" for test, fault in faults.items() if fault in HANG_LIMIT)
+    assert passing("mutants", f"-{hangs}") == set()
+    assert passing("mutants", hangs, TENSORVET_TIMEOUT="0.2") == set()
+    assert passing("mutants", TENSORVET_OPTIONS="") == set(SMALL)
+    assert passing("cpu") == set(SMALL)
+
+
+@pytest.mark.filterwarnings("ignore:.*fork")
+@pytest.mark.parametrize("name", SMALL)
+def test_the_exported_script_fails_on_its_fault_and_passes_on_cpu(exported, monkeypatch, name):
+    """A script makes its calls in a fork, so this process can run it and import NumPy only once."""
+    folder, faults = exported
+    for script in (str(folder / "scripts" / f"{t}.py") for t in faults if faults[t] == name):
+        monkeypatch.setattr(sys, "argv", [script, str(CPU)])
+        runpy.run_path(script)
+        monkeypatch.setattr(sys, "argv", [script])
+        if name in HANG_LIMIT:
+            monkeypatch.setenv("TENSORVET_TIMEOUT", "0.2")
+        with pytest.raises(SystemExit, match=r"\w"):
+            runpy.run_path(script)
 
 
 @pytest.mark.parametrize(

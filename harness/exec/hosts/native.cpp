@@ -2,12 +2,14 @@
 
 #include <unistd.h>
 
+#include "exec/fault_handler.hpp"
 #include "exec/sanitizers.hpp"
 #include "exec/serve.hpp"
 
 // The sanitizers call these, in the worker that is linked with them.
 extern "C" {
-TENSORVET_EXPORT void __asan_on_error() { tensorvet::note_sanitizer_report(); }
+TENSORVET_EXPORT void __asan_on_error() { tensorvet::note_sanitizer_report(true); }
+TENSORVET_EXPORT void __ubsan_on_report() { tensorvet::note_sanitizer_report(false); }
 TENSORVET_EXPORT const char* __asan_default_options() { return tensorvet::kAsanOptions; }
 TENSORVET_EXPORT const char* __ubsan_default_options() { return tensorvet::kUbsanOptions; }
 }

@@ -29,6 +29,15 @@ TENSORVET_EXPORT void tensorvet_host_name_exception(const TensorvetCall* call, c
   Invoker::of(call).name_exception(type);
 }
 
+TENSORVET_EXPORT void tensorvet_host_add_frame(const TensorvetCall* call, const char* function,
+                                               const char* file, int line) {
+  Invoker::of(call).add_frame({function, file, line});
+}
+
+TENSORVET_EXPORT int tensorvet_host_trace_python(int signal) {
+  return tensorvet::trace_python(signal);
+}
+
 TENSORVET_EXPORT void tensorvet_host_deliver(const TensorvetCall* call, const DLTensor* result) {
   Invoker::of(call).deliver(*result);
 }

@@ -2,6 +2,7 @@
 #include "ops/common/features.hpp"
 #include "ops/common/sizes.hpp"
 #include "ops/common/steps.hpp"
+#include "ops/from_dlpack/mistakes.hpp"
 #include "ops/from_dlpack/rules.hpp"
 
 namespace tensorvet::from_dlpack {
@@ -81,7 +82,8 @@ class FromDlpack final : public Operation {
                    .features = features.list.items(),
                    .plain_rules = {&kContiguous},
                    .weight = 3,
-                   .size_names = kTensorSizeNames}),
+                   .size_names = kTensorSizeNames,
+                   .limit_keys = {"dtype", "rank", "capsule"}}),
         bit_(features) {}
 
   Expectation oracle(const Case& c, const Policy&) const override {
@@ -133,9 +135,9 @@ class FromDlpack final : public Operation {
   Case generate(Choices& choices, const Aim& aim) const override {
     DType dtype = choices.percent(45) ? draw_value_dtype(choices) : DType::kFloat32;
     dtype = steered_dtype(choices, aim, bit_.dtype, dtype, kValueDTypes);
-    const Dims shape = draw_until([&] { return draw_shape(choices); }, [&](const Dims& drawn) {
-      return aim.allows(bit_.rank.bit_of(drawn.size()));
-    });
+    const Dims shape =
+        draw_until([&] { return draw_shape(choices); },
+                   [&](const Dims& drawn) { return aim.allows(bit_.rank.bit_of(drawn.size())); });
     Case c{this, {}, {draw_tensor(choices, dtype, shape)}};
     if (choices.percent(40))
       c.attributes.set("capsule", choices.one_in(4) ? "versioned" : "legacy");
@@ -161,6 +163,16 @@ class FromDlpack final : public Operation {
   Dims sizes_of(const Case& c) const override { return tensor_sizes(c.inputs[0]); }
   std::optional<Case> resized(const Case& c, size_t which, int64_t size) const override {
     return with_tensor_size(c, which, size);
+  }
+
+  std::span<const Mistake> mistakes() const override { return from_dlpack::mistakes(); }
+  bool explains(const Mistake& mistake, const Case& c, const Observation& observation,
+                const Policy& policy) const override {
+    return from_dlpack::explains(mistake, c, observation, policy);
+  }
+  std::optional<Case> test_of(const Mistake& suspect, const Case& finding,
+                              const Draw& draw) const override {
+    return from_dlpack::test_of(suspect, finding, draw);
   }
 
   std::vector<Step> simplify(const Case& c) const override {

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <limits>
 
 #include "ops/grid_sample/problem.hpp"
 
@@ -16,20 +17,26 @@ struct Arithmetic {
     const DType x = component_of(problem.x.dtype);
     const DType pixels = is_float(x) ? x : DType::kFloat32;
     const DType grid = problem.grid.dtype;
+    const bool strict = problem.precision == Precision::kStrict;
     precision = std::min(precision_of(pixels), precision_of(grid));
+    if (strict) precision = std::max(precision, precision_of(DType::kFloat32));
     roundoff = 1 / static_cast<double>(int64_t{1} << precision);
     grid_is_wider = grid != pixels && precision_of(grid) >= precision_of(pixels);
-    largest_position = static_cast<double>(std::min(highest_of(pixels), highest_of(grid)));
+    largest_position = strict ? std::numeric_limits<Number>::infinity()
+                              : std::min(highest_of(pixels), highest_of(grid));
     largest_pixel = static_cast<double>(highest_of(pixels));
     underflow = pixels == DType::kFloat64 ? 0x1p-1022 : 0x1p-126;
-    if (pixels == DType::kFloat16) underflow = 0x1p-24;
+    rounds_last = strict && is_half(pixels);
+    if (pixels == DType::kFloat16 && !strict) underflow = 0x1p-24;
   }
 
   int precision;
   double roundoff;
   /// Whether the coordinate itself may get rounded first.
   bool grid_is_wider;
-  double largest_position;
+  /// Whether the result is rounded to a narrower type at the end.
+  bool rounds_last;
+  Number largest_position;
   double largest_pixel;
   /// The most that one operation on pixels loses near zero.
   double underflow;
@@ -85,7 +92,8 @@ class Axis {
 
   static bool overflows(const Arithmetic& arithmetic, int64_t extent, double coordinate) {
     const Real scaled = (std::fabs(static_cast<Real>(coordinate)) + 1) * static_cast<Real>(extent);
-    return !(scaled * (1 + 4 * arithmetic.roundoff) < arithmetic.largest_position);
+    return !(scaled * (1 + 4 * arithmetic.roundoff) <
+             static_cast<Real>(arithmetic.largest_position));
   }
 
   Real position() const { return position_; }

@@ -150,7 +150,7 @@ Flaw draw_any_flaw(Choices& choices) {
 }
 
 /// What a case with this flaw is sure to have.
-FeatureSet features_of(Flaw flaw) {
+FeatureSet features_with(Flaw flaw) {
   const Features& bit = bits();
   const auto invalid = [&](size_t how) { return FeatureSet().set(bit.not_valid).set(how); };
   const auto valid = [&](size_t how) { return FeatureSet().set(bit.valid).set(how); };
@@ -177,10 +177,10 @@ Flaw draw_flaw(Choices& choices, const Aim& aim) {
   if (aim.is_open()) return draw_any_flaw(choices);
   if (aim.wanted.any()) {
     const auto any = static_cast<Flaw>(choices.below(static_cast<int>(Flaw::kEarlyBFloat16) + 1));
-    if (aim.admits(features_of(any))) return any;
+    if (aim.admits(features_with(any))) return any;
   }
   return draw_until([&] { return draw_any_flaw(choices); },
-                    [&](Flaw flaw) { return (features_of(flaw) & aim.avoided).none(); });
+                    [&](Flaw flaw) { return (features_with(flaw) & aim.avoided).none(); });
 }
 
 void make_empty(Choices& choices, Flaw flaw, Sketch& sketch) {
@@ -206,12 +206,14 @@ Mode draw_mode(Choices& choices, const Aim& aim, const Sketch& sketch) {
   // Cubic on many points in many dimensions takes long, and shows nothing that linear does not.
   const int64_t most_taps = aim.allows(bits().linear) ? 1 << 13 : 1 << 21;
   const int64_t work = sketch.batch * sketch.channels * count_of(sketch.points);
-  return mode == Mode::kCubic && work << (2 * sketch.extents.size()) > most_taps ? Mode::kLinear : mode;
+  return mode == Mode::kCubic && work << (2 * sketch.extents.size()) > most_taps ? Mode::kLinear
+                                                                                 : mode;
 }
 
 Attributes draw_attributes(Choices& choices, const Aim& aim, Flaw flaw, const Sketch& sketch) {
-  const int64_t opset = draw_until([&] { return draw_opset(choices, flaw, sketch); },
-                                   [&](int64_t drawn) { return aim.allows(bits().of_opset(drawn)); });
+  const int64_t opset =
+      draw_until([&] { return draw_opset(choices, flaw, sketch); },
+                 [&](int64_t drawn) { return aim.allows(bits().of_opset(drawn)); });
   const Mode mode = draw_mode(choices, aim, sketch);
   const Padding padding = draw_until([&] { return any_of_three<Padding>(choices); },
                                      [&](Padding drawn) { return aim.allows(bits().of(drawn)); });
@@ -264,11 +266,14 @@ void break_shapes(Choices& choices, Flaw flaw, Dims& x, Dims& grid) {
   }
 }
 
-Tensor draw_descriptor(Choices& choices, const Aim& aim, DType dtype, Dims shape, bool arranged, bool sparse) {
+Tensor draw_descriptor(Choices& choices, const Aim& aim, DType dtype, Dims shape, bool arranged,
+                       bool sparse) {
   const Features& bit = bits();
   if (!arranged && !sparse) return describe(dtype, std::move(shape));
   const auto draw = [&] {
-    return describe(dtype, shape, sparse ? draw_sparse_arrangement(choices, shape, dtype) : draw_arrangement(choices, shape));
+    return describe(
+        dtype, shape,
+        sparse ? draw_sparse_arrangement(choices, shape, dtype) : draw_arrangement(choices, shape));
   };
   return draw_until(draw, [&](const Tensor& tensor) {
     return (aim.allows(bit.strided) || is_dense(tensor)) &&
@@ -323,8 +328,9 @@ Case generate(const Operation& op, Choices& choices, const Aim& aim) {
   c.inputs.reserve(2);
   Tensor& x = c.inputs.emplace_back(draw_descriptor(choices, aim, sketch.x, std::move(x_shape),
                                                     choices.percent(large ? 5 : 18), sparse_x));
-  Tensor& grid = c.inputs.emplace_back(draw_descriptor(
-      choices, aim, sketch.grid, std::move(grid_shape), choices.percent(large ? 3 : 14), sparse_grid));
+  Tensor& grid =
+      c.inputs.emplace_back(draw_descriptor(choices, aim, sketch.grid, std::move(grid_shape),
+                                            choices.percent(large ? 3 : 14), sparse_grid));
   draw_data(choices, x);
   // On a large image the highest indices matter, and a far reflection would make the oracle read
   // all of it.

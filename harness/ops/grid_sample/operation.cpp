@@ -3,6 +3,7 @@
 #include "ops/grid_sample/generalize.hpp"
 #include "ops/grid_sample/generate.hpp"
 #include "ops/grid_sample/illustrate.hpp"
+#include "ops/grid_sample/mistake_cases.hpp"
 #include "ops/grid_sample/oracle.hpp"
 #include "ops/grid_sample/problem.hpp"
 #include "ops/grid_sample/simplify.hpp"
@@ -29,14 +30,21 @@ class GridSample final : public Operation {
                        &kEmptyOutput, &kOutput,     &kPosition,      &kNearestTies, &kCubic,
                        &kPadding,     &kReflection, &kReflectedTie,  &kCubicBorder, &kFar,
                        &kNonFinite,   &kInteger,    &kIntegerCast,   &kLayout,      &kStrides,
-                       &kLargeIndex,  &kSafety},
+                       &kLargeIndex,  &kPrecision,  &kSafety},
              .safety = &kSafety,
+             .precision = &kPrecision,
              .features = bits().list.items(),
              .plain_rules = {&kPosition, &kCubic, &kOutput},
              .weight = 14,
-             .size_names = kSizeNames}) {}
+             .size_names = kSizeNames,
+             .limit_keys = {"dtype", "grid_dtype", "rank", "layout", "mode", "padding_mode",
+                            "align_corners", "strided", "opset"},
+             .always_invalid = {"grid_dtype=invalid", "mode=invalid", "padding_mode=invalid",
+                                "layout=invalid", "rank=0", "rank=1", "rank=2"}}) {}
 
-  Expectation oracle(const Case& c, const Policy&) const override { return grid_sample::expect(c); }
+  Expectation oracle(const Case& c, const Policy& policy) const override {
+    return grid_sample::expect(c, policy.precision);
+  }
 
   CallPlan plan(const Case& c) const override {
     const Problem problem(c);
@@ -75,6 +83,16 @@ class GridSample final : public Operation {
   Case refill(const Case& c, Choices& choices) const override {
     return grid_sample::refill(c.bare(), choices);
   }
+  std::span<const Mistake> mistakes() const override { return grid_sample::mistakes(); }
+  bool explains(const Mistake& mistake, const Case& c, const Observation& observation,
+                const Policy& policy) const override {
+    return grid_sample::explains(mistake, c, observation, policy);
+  }
+  std::optional<Case> test_of(const Mistake& suspect, const Case& finding,
+                              const Draw& draw) const override {
+    return case_for(showcase_of(suspect), finding, draw);
+  }
+
   std::vector<Step> simplify(const Case& c) const override { return grid_sample::simplify(c); }
   std::optional<Case> redraw(const Case& c, Choices& choices) const override {
     return grid_sample::redraw(c, choices);

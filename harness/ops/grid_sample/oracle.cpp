@@ -59,6 +59,7 @@ class Sampler final : public ElementOracle {
     } else {
       accept_blend(image, out);
     }
+    if (arithmetic_.rounds_last) round_to_output(out);
     if (x.dtype == DType::kBool) cast_to_bool(out);
     if (is_integer(x.dtype)) cast_to_integer(out);
   }
@@ -180,6 +181,13 @@ class Sampler final : public ElementOracle {
     }
   }
 
+  void round_to_output(Acceptable& out) const {
+    for (Acceptable::Range& range : out.ranges) {
+      range.low = narrowed(problem_.x.dtype, range.low);
+      range.high = narrowed(problem_.x.dtype, range.high);
+    }
+  }
+
   static void cast_to_bool(Acceptable& out) {
     for (Acceptable::Range& range : out.ranges) {
       const bool can_be_false = range.low <= 0 && range.high >= 0;
@@ -249,8 +257,9 @@ std::unique_ptr<ElementOracle> make_sampler(const Problem& problem) {
   return std::make_unique<Sampler<double>>(problem);
 }
 
-Expectation expect(const Case& c) {
-  const Problem problem(c);
+Expectation expect(const Case& c, Precision precision) {
+  Problem problem(c);
+  problem.precision = precision;
   Expectation expectation = Expectation::of({.dtype = problem.x.dtype});
   const auto error_if = [&](bool broken, ErrorClass error, std::string_view reason) {
     if (!broken) return;

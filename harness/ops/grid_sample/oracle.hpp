@@ -14,6 +14,6 @@ inline constexpr double kCubicSlope = 1.5;
 /// The most that the four cubic weights of one axis are off in sum, in units of roundoff.
 inline constexpr double kCubicWeightError = 48;
 
-Expectation expect(const Case& c);
+Expectation expect(const Case& c, Precision precision = Precision::kNative);
 
 }  // namespace tensorvet::grid_sample

@@ -6,6 +6,7 @@
 #include <functional>
 
 #include "core/case.hpp"
+#include "core/policy.hpp"
 
 namespace tensorvet::grid_sample {
 
@@ -44,6 +45,7 @@ struct Problem {
   Mode mode = Mode::kLinear;
   Padding padding = Padding::kZeros;
   const Departure* departure = nullptr;
+  Precision precision = Precision::kNative;
 
   /// The rules that the case breaks.
   bool bad_rank = false;

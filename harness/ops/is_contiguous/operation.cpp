@@ -5,6 +5,7 @@
 #include "ops/common/sizes.hpp"
 #include "ops/common/steps.hpp"
 #include "ops/is_contiguous/generate.hpp"
+#include "ops/is_contiguous/mistakes.hpp"
 #include "ops/is_contiguous/rules.hpp"
 
 namespace tensorvet::is_contiguous {
@@ -139,6 +140,16 @@ class IsContiguous final : public Operation {
   Dims sizes_of(const Case& c) const override { return tensor_sizes(c.inputs[0]); }
   std::optional<Case> resized(const Case& c, size_t which, int64_t size) const override {
     return with_tensor_size(c, which, size);
+  }
+
+  std::span<const Mistake> mistakes() const override { return is_contiguous::mistakes(); }
+  bool explains(const Mistake& mistake, const Case& c, const Observation& observation,
+                const Policy& policy) const override {
+    return is_contiguous::explains(mistake, c, observation, policy);
+  }
+  std::optional<Case> test_of(const Mistake& suspect, const Case& finding,
+                              const Draw& draw) const override {
+    return is_contiguous::test_of(suspect, finding, draw);
   }
 
   std::vector<Step> simplify(const Case& c) const override {

@@ -107,6 +107,7 @@ def load_bridge(path: str) -> ctypes.CDLL:
     bridge.tensorvet_host_export.argtypes = (c_void_p, c_size_t, c_int)
     bridge.tensorvet_host_export.restype = c_void_p
     bridge.tensorvet_host_name_exception.argtypes = (c_void_p, c_char_p)
+    bridge.tensorvet_host_add_frame.argtypes = (c_void_p, c_char_p, c_char_p, c_int)
     bridge.tensorvet_host_deliver.argtypes = (c_void_p, c_void_p)
     return bridge
 

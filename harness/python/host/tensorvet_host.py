@@ -6,9 +6,11 @@ It runs in the interpreter of the library under test, and needs only NumPy there
 from __future__ import annotations
 
 import ctypes
+import faulthandler
 import gc
 import importlib.util
 import os
+import signal
 import sys
 import traceback
 from collections.abc import Callable
@@ -20,6 +22,7 @@ import tensorvet_abi as abi
 
 REJECTIONS = (ValueError, TypeError, BufferError, RuntimeError)
 ERROR_CLASSES = ("any", "rank", "shape", "dtype", "attribute", "empty_input", "overflow", "layout")
+MAX_FRAMES = 64
 DEVICES = {"cpu": abi.CPU, "cuda": abi.CUDA}
 
 
@@ -105,7 +108,12 @@ def make_call(bridge: ctypes.CDLL, module: ModuleType) -> Callable[[int], int]:
             return run(address)
         except BaseException as error:  # SystemExit too: nothing may unwind into C.
             bridge.tensorvet_host_name_exception(address, abi.to_c(type(error).__name__))
-            abi.Call.from_address(address).set_error(address, 0, abi.to_c(describe(error)))
+            for frame, line in reversed(list(traceback.walk_tb(error.__traceback__))[-MAX_FRAMES:]):
+                code = frame.f_code
+                names = abi.to_c(code.co_name), abi.to_c(code.co_filename)
+                bridge.tensorvet_host_add_frame(address, *names, line or 0)
+            message = f"{type(error).__name__}: {error}"
+            abi.Call.from_address(address).set_error(address, 0, abi.to_c(message))
             return abi.INTERNAL_ERROR
 
     return guarded
@@ -138,6 +146,12 @@ def hint_for(error: BaseException) -> str:
     return "no case has run yet, so this is not a finding"
 
 
+def trace_python(bridge: ctypes.CDLL) -> None:
+    """Lets the bridge's signal handler get Python's frames, which only faulthandler can give there."""
+    number = signal.SIGRTMIN + 6
+    faulthandler.register(number, file=bridge.tensorvet_host_trace_python(number), all_threads=True)
+
+
 def main() -> None:
     bridge = abi.load_bridge(sys.argv[1])
     bridge.tensorvet_host_begin()
@@ -151,6 +165,7 @@ def main() -> None:
         message = str(error) if no_device or isinstance(error, ImportError) else describe(error)
         bridge.tensorvet_host_fail(no_device, abi.to_c(message), abi.to_c(hint_for(error)))
         return
+    trace_python(bridge)
     gc.freeze()  # Or each forked copy's collector would touch, and so copy, the whole library.
     bridge.tensorvet_host_serve(plugin, abi.ForkFunction(os.fork))
 

@@ -48,6 +48,7 @@ def test_the_archive_stands_alone(prefix, tmp_path):
         assert "cpu" in run(prefix / "bin" / "tensorvet", *verb, cwd=tmp_path)
     for file in (prefix / "lib" / "cmake").rglob("*.cmake"):
         assert str(ROOT) not in file.read_text()
+        assert "libcudart" not in file.read_text()
 
 
 def test_c(prefix, example):

@@ -86,6 +86,91 @@ def test_hung_worker_ends_with_the_command(tensorvet, tmp_path, stop, status):
     assert_workers_end(tmp_path)
 
 
+def signal_every_process(process, tag):
+    for pid in workers_of(tag):
+        with contextlib.suppress(ProcessLookupError):
+            os.kill(int(pid), signal.SIGTERM)
+    time.sleep(0.05)
+    process.terminate()
+
+
+def signal_again_and_again(process, tag):
+    while process.poll() is None:
+        process.terminate()
+
+
+def narrow_run(tensorvet, tag, fault):
+    flags = tensorvet.flags(tensorvet.narrow, fault=fault, tag=tag, marker=tag / "marker")
+    return ["fuzz", "--op", "grid_sample", "--json", "r.json", "--show-output", *flags]
+
+
+@pytest.mark.parametrize("stop", [signal_every_process, signal_again_and_again])
+def test_signals_invent_no_finding_and_lose_no_report(tensorvet, tmp_path, stop):
+    with started(tensorvet, *narrow_run(tensorvet, tmp_path, "busy"), "--time", "100") as process:
+        read_until(process.stderr.fileno(), b"well under way")
+        stop(process, tmp_path)
+        report = process.communicate(timeout=60)[0]
+    assert (process.returncode, b"no findings" in report) == (130, True)
+    assert json.loads(Path("r.json").read_text())["implementations"][0]["findings"] == []
+
+
+def test_a_suspended_worker_does_not_hang(tensorvet, tmp_path):
+    line = [*narrow_run(tensorvet, tmp_path, "pauses"), "--cases", "8000", "--timeout", "0.15"]
+    with started(tensorvet, *line) as process:
+        while not Path("marker").exists() and process.poll() is None:
+            time.sleep(0.01)
+        time.sleep(1)
+        for pid in workers_of(tmp_path):
+            os.kill(int(pid), signal.SIGCONT)
+        assert process.wait(timeout=60) == 0
+
+
+@pytest.mark.parametrize("killed", [False, True])
+def test_nothing_that_a_plugin_starts_outlives_the_run(tensorvet, tmp_path, killed):
+    line = narrow_run(tensorvet, tmp_path, "litters,busy" if killed else "litters,abort-height-4")
+    with started(tensorvet, *line, "--cases", "100000000" if killed else "1000") as process:
+        if killed:
+            read_until(process.stderr.fileno(), b"well under way")
+            process.kill()
+        process.wait(timeout=60)
+    assert_workers_end(tmp_path)
+    litter = Path("marker").read_text().split()
+    assert len(litter) >= 2
+    assert not [path for path in litter if Path(path).exists()]
+
+
+@pytest.mark.parametrize("closed", ["pipe", "descriptor"])
+def test_a_closed_standard_output_loses_no_file(tensorvet, closed):
+    line = [tensorvet.command, "check", tensorvet.write(IMPORTS), "--json", "r.json"]
+    reader, writer = os.pipe()
+    os.close(reader)
+    done = subprocess.run(
+        [*line, *tensorvet.flags(fault="crash")],
+        stdout=writer,
+        preexec_fn=(lambda: os.close(1)) if closed == "descriptor" else None,
+    )
+    os.close(writer)
+    assert done.returncode == 1
+    assert json.loads(Path("r.json").read_text())["implementations"][0]["failed"] == 1
+
+
+def test_a_finding_that_cannot_be_saved_is_still_reported(tensorvet):
+    Path("plugin.py").write_text(
+        "import shutil\nshutil.rmtree('gone')\nopen('gone', 'w').close()\n"
+        "def is_contiguous(tensor): return True"
+    )
+    flags = [*tensorvet.flags("plugin.py"), "--out", "gone/findings"]
+    run = tensorvet.run("fuzz", "--op", "is_contiguous", "--cases", 300, *flags)
+    assert (run.status, "gone/findings" in run.err) == (2, True)
+    assert run.implementation["findings"][0]["case"]
+    assert "[wrong_result]" in run.out
+
+
+def test_one_report_that_cannot_be_written_costs_no_other(tensorvet):
+    assert tensorvet.check("--json", "/dev/full", "--junit", "r.xml").status == 2
+    assert "<testcase" in Path("r.xml").read_text()
+
+
 @pytest.mark.parametrize("flag", ["--out", "--json", "--write-known"])
 def test_unwritable_place_is_refused_before_the_run(tensorvet, flag):
     Path("a-file").touch()

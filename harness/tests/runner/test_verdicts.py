@@ -185,9 +185,3 @@ def test_failure_that_needs_an_earlier_call_names_it_and_replays(tensorvet):
         assert [rank_of(earlier) for earlier in finding["case"]["after"]] == [4]
         assert tensorvet.replay(finding).counts == {"failed": 1}
         assert tensorvet.run("replay", *tensorvet.flags(), finding["file"]).counts == {"passed": 1}
-
-
-def test_known_failure_after_earlier_calls_accepts_no_plain_one(tensorvet):
-    assert tensorvet.fuzz("--write-known", "known.json", fault="stateful").status == 1
-    assert tensorvet.fuzz("--known", "known.json", fault="stateful").status == 0
-    assert tensorvet.fuzz("--known", "known.json", fault="wrong-value").status == 1

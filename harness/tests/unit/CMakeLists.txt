@@ -1,5 +1,5 @@
-add_executable(tensorvet_unit_test
-  cubic_weights_test.cpp numbers_test.cpp oracle_test.cpp suite_test.cpp toy_operation_test.cpp)
+file(GLOB unit_tests CONFIGURE_DEPENDS *_test.cpp)
+add_executable(tensorvet_unit_test ${unit_tests})
 target_link_libraries(tensorvet_unit_test PRIVATE tensorvet_run tensorvet_ops GTest::gtest_main)
 target_compile_options(tensorvet_unit_test PRIVATE -O0 -ffp-contract=off)
 target_compile_definitions(tensorvet_unit_test PRIVATE

@@ -23,34 +23,42 @@ class Negate final : public Operation {
   Negate()
       : Operation({.name = "negate",
                    .inputs = {"x"},
+                   .outputs = {"copy", "negated"},
                    .rules = {&kSign, &kSafe},
                    .safety = &kSafe,
                    .features = {{"elements=several", Feature::Role::kSize, &kSign}},
                    .plain_rules = {&kSign}}) {}
 
   Expectation oracle(const Case& c, const Policy&) const override {
-    struct Negated final : ElementOracle {
-      explicit Negated(const Tensor& input) : x(input) {}
+    struct Scaled final : ElementOracle {
+      Scaled(const Tensor& input, int by) : x(input), factor(by) {}
       void accept(int64_t element, int, Acceptable& out) override {
-        out.allow(-x.at(x.locate(element)));
+        out.allow(factor * x.at(x.locate(element)));
       }
       const Tensor& x;
+      int factor;
     };
     const Tensor& x = c.inputs[0];
-    return Expectation::of({x.dtype, x.shape, std::make_unique<Negated>(x)});
+    Expectation expectation;
+    for (const int factor : {1, -1}) {
+      expectation.outputs.push_back({x.dtype, x.shape, std::make_unique<Scaled>(x, factor)});
+    }
+    return expectation;
   }
   CallPlan plan(const Case& c) const override {
-    return {.output_bytes = 4 * count_of(c.inputs[0].shape)};
+    return {.output_bytes = 2 * 4 * count_of(c.inputs[0].shape)};
   }
   FeatureSet features(const Case& c, std::optional<int64_t>) const override {
     return FeatureSet().set(0, count_of(c.inputs[0].shape) > 1);
   }
-  Case generate(Choices& choices) const override {
+  Case generate(Choices& choices, const Aim&) const override {
     Tensor x = describe(DType::kFloat32, {choices.between(0, 40)});
     fill_elements(x, [&](int64_t, int) { return choices.between(-99, 99); });
     return {this, {}, {x}};
   }
-  Case follow(const Case&, Choices& choices) const override { return generate(choices); }
+  Case follow(const Case&, Choices& choices, const Aim& aim) const override {
+    return generate(choices, aim);
+  }
   std::vector<Step> simplify(const Case& c) const override {
     Steps steps(c);
     steps.slices({0}, 0);
@@ -70,6 +78,7 @@ TEST(ToyOperation, IsFuzzedShrunkSavedAndReported) {
 
   const std::list<Finding>& findings = sessions.front().ledger().findings;
   ASSERT_EQ(findings.size(), 1U);
+  EXPECT_EQ(findings.front().example.trial.verdict.output, 1U);
   Case smallest = findings.front().example.trial.c;
   EXPECT_EQ(smallest.inputs[0].shape, Dims{3});
   smallest.id = "smallest";
@@ -81,6 +90,7 @@ TEST(ToyOperation, IsFuzzedShrunkSavedAndReported) {
   for (const std::string& report :
        {to_terminal(results, {}), to_junit(records), to_html(records, kToyList)}) {
     EXPECT_NE(report.find("negate.sign"), std::string::npos) << report;
+    EXPECT_NE(report.find("negated"), std::string::npos) << report;
   }
 }
 

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+namespace tensorvet {
+
+/// The byte around and between the elements of inputs, and the one that Placement::other_poison
+/// takes. All ones is NaN in every float type, so that even a read with a weight of zero shows.
+inline constexpr std::array<uint8_t, 2> kInputPoisons{0xFF, 0x71};
+
+}  // namespace tensorvet

@@ -1,0 +1,82 @@
+#include "core/stack.hpp"
+
+#include <algorithm>
+#include <cctype>
+#include <initializer_list>
+
+namespace tensorvet {
+namespace {
+
+constexpr size_t kSiteFrames = 3;
+
+using Prefixes = std::initializer_list<std::string_view>;
+
+bool starts_with_any(std::string_view text, Prefixes prefixes) {
+  return std::ranges::any_of(prefixes, [&](auto prefix) { return text.starts_with(prefix); });
+}
+
+std::string_view last_part(std::string_view text, char separator) {
+  return text.substr(text.rfind(separator) + 1);
+}
+
+/// Libraries end through a function of their own, which all their checks share.
+bool only_reports(const Frame& frame) {
+  std::string name(last_part(frame.function, ':'));
+  std::ranges::transform(name, name.begin(), [](unsigned char c) { return std::tolower(c); });
+  const Prefixes words{"abort", "assert", "fatal", "panic", "fail", "throw", "terminate"};
+  const auto has = [&](std::string_view word) { return name.find(word) != std::string::npos; };
+  return std::ranges::any_of(words, has) || name.starts_with("die") ||
+         (name.starts_with('~') && has("log"));
+}
+
+/// The allocator notices a damaged heap long after the fault, wherever it is next called.
+bool is_allocator(const Frame& frame) {
+  return frame.is_runtime() &&
+         starts_with_any(frame.function, {"malloc", "calloc", "realloc", "free", "cfree", "_int_",
+                                          "__libc_malloc", "__libc_free", "posix_memalign"});
+}
+
+}  // namespace
+
+bool Frame::is_runtime() const {
+  return starts_with_any(
+             last_part(module, '/'),
+             {"libc.so", "libc-", "libm.so", "libpthread", "libstdc++", "libc++", "libgcc_s",
+              "ld-linux", "linux-vdso", "libasan", "libubsan", "libclang_rt", "libgomp", "libomp",
+              "libffi", "_ctypes.", "libpython", "python", "tensorvet-worker"}) ||
+         starts_with_any(function, {"std::", "__gnu_cxx::", "__cxa_", "__cxxabiv1", "_Unwind_",
+                                    "__gxx_", "__clang_call_terminate", "__asan", "__ubsan",
+                                    "__sanitizer", "__interceptor_"}) ||
+         file.starts_with("/usr/include/") || file.starts_with("/usr/lib/gcc/") ||
+         file.starts_with("/usr/lib/llvm") || file.ends_with("tensorvet/plugin.hpp");
+}
+
+Site::Site(const Stack& stack) {
+  for (const Frame& frame : stack) {
+    if (frames_.empty() && is_allocator(frame)) return;
+    if (frame.is_runtime() || (frames_.empty() && only_reports(frame))) continue;
+    // Generated code has no lasting address, and a compiler gives line 0 to code that it has
+    // merged from several lines.
+    if (frame.line == 0 && (frame.module.empty() || !frame.file.empty())) return;
+    // A template has one line, and an address for each of its instances.
+    frames_.push_back(frame.line == 0 ? frame : Frame{frame.function, frame.file, frame.line});
+    if (frames_.size() == kSiteFrames) return;
+  }
+}
+
+bool Site::is_in_other_function(const Site& other) const {
+  if (depth() == 0 || other.depth() == 0) return false;
+  const Frame& a = frames_.front();
+  const Frame& b = other.frames_.front();
+  return a.function != b.function || a.file != b.file || a.module != b.module;
+}
+
+bool Site::is_on_other_line(const Site& other) const {
+  if (depth() == 0 || other.depth() == 0) return false;
+  const Frame& a = frames_.front();
+  const Frame& b = other.frames_.front();
+  return is_in_other_function(other) || a.line != b.line ||
+         (a.function.empty() && a.offset != b.offset);
+}
+
+}  // namespace tensorvet

@@ -1,0 +1,117 @@
+#include "exec/fault_handler.hpp"
+
+#include <ucontext.h>
+#include <unistd.h>
+
+#include <cstdlib>
+
+namespace tensorvet {
+namespace {
+
+// A signal handler can reach only globals.
+Shared* fault_memory = nullptr;
+Invoker* active_invoker = nullptr;
+/// The worker, and none of the processes that a plug-in may fork from it.
+pid_t watched_process = 0;
+/// The threads that are let through one read of a watched input.
+std::atomic<int> stepping = 0;
+
+bool is_watched_process() { return fault_memory && getpid() == watched_process; }
+
+void note_fault(const Fault& fault) {
+  fault_memory->fault = fault;
+  fault_memory->faulted = true;
+}
+
+#ifdef __x86_64__
+greg_t* registers_of(void* context) { return static_cast<ucontext_t*>(context)->uc_mcontext.gregs; }
+
+Fault::Access access_of(void* context) {
+  constexpr greg_t kPageFault = 14;
+  constexpr greg_t kByWrite = 2;
+  constexpr greg_t kInUserMode = 4;
+  const greg_t* const registers = registers_of(context);
+  if (registers[REG_TRAPNO] != kPageFault || (registers[REG_ERR] & kInUserMode) == 0) {
+    return Fault::Access::kUnknown;
+  }
+  return (registers[REG_ERR] & kByWrite) != 0 ? Fault::Access::kWrite : Fault::Access::kRead;
+}
+
+/// Sets whether SIGTRAP follows the next instruction. Returns whether that has changed.
+bool set_stepping(void* context, bool on) {
+  constexpr greg_t kTrapFlag = 0x100;
+  greg_t& flags = registers_of(context)[REG_EFL];
+  if (((flags & kTrapFlag) != 0) == on) return false;
+  flags ^= kTrapFlag;
+  return true;
+}
+#else
+Fault::Access access_of(void*) { return Fault::Access::kUnknown; }
+bool set_stepping(void*, bool) { return false; }
+#endif
+
+/// Under Placement::Watch::kReads every read of an input faults. That of an element is let through.
+bool lets_pass(int signal, const void* address, void* context) {
+  if (signal == SIGTRAP && set_stepping(context, false)) {
+    if (--stepping == 0) active_invoker->hide_inputs(true);
+    return true;
+  }
+  if (signal != SIGSEGV || access_of(context) != Fault::Access::kRead ||
+      !active_invoker->is_hidden_element(address)) {
+    return false;
+  }
+  stepping += set_stepping(context, true);
+  active_invoker->hide_inputs(false);
+  return true;
+}
+
+void on_fault(int signal, siginfo_t* info, void* context) {
+  if (lets_pass(signal, info->si_addr, context)) return;
+  if (is_watched_process()) {
+    // Threads of a parallel loop fault together, and the first must get to finish its trace.
+    constexpr int kPauses = 500;
+    const Trace& trace = fault_memory->trace;
+    for (int i = 0; i < kPauses && trace.taken && !trace.complete; ++i) usleep(200);
+    const bool is_access = signal == SIGSEGV || signal == SIGBUS;
+    std::optional<Fault> fault = active_invoker->fault_at(info->si_addr);
+    if (is_access && fault && !trace.taken) {
+      fault->access = access_of(context);
+      note_fault(*fault);
+    }
+    take_trace(fault_memory->trace, context);
+  }
+  std::signal(signal, SIG_DFL);
+  std::raise(signal);
+}
+
+void trace_from(void* context) {
+  if (is_watched_process()) take_trace(fault_memory->trace, context);
+}
+
+}  // namespace
+
+void watch_faults(Invoker& invoker, Shared& shared) {
+  static char stack_memory[1 << 17];
+  const stack_t stack{.ss_sp = stack_memory, .ss_flags = 0, .ss_size = sizeof stack_memory};
+  sigaltstack(&stack, nullptr);
+  fault_memory = &shared;
+  active_invoker = &invoker;
+  watched_process = getpid();
+  struct sigaction action{};
+  action.sa_sigaction = on_fault;
+  action.sa_flags = SA_SIGINFO | SA_ONSTACK;
+  for (const int signal : {SIGSEGV, SIGBUS, SIGABRT, SIGFPE, SIGILL, SIGTRAP, SIGSYS}) {
+    sigaction(signal, &action, nullptr);
+  }
+  action.sa_sigaction = [](int, siginfo_t*, void* context) { trace_from(context); };
+  action.sa_flags |= SA_RESTART;
+  sigaction(kTraceSignal, &action, nullptr);
+  std::atexit([] { trace_from(nullptr); });
+}
+
+void note_sanitizer_report(bool is_access) {
+  if (is_access && is_watched_process()) note_fault({Fault::Type::kSanitizerReport});
+  trace_from(nullptr);
+}
+
+}  // namespace tensorvet

@@ -1,0 +1,168 @@
+#include "export/library_script.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <cmath>
+#include <cstring>
+#include <sstream>
+
+#include "core/poison.hpp"
+#include "export/python_literals.hpp"
+#include "report/quote.hpp"
+
+namespace tensorvet {
+namespace {
+
+/// Up to so many bounds are spelled out, for the reader of a bug report.
+constexpr size_t kMaxAsserts = 16;
+
+std::string indented(const std::string& code) {
+  std::istringstream lines(code);
+  std::string text;
+  for (std::string line; std::getline(lines, line);) text += "    " + line + "\n";
+  return text;
+}
+
+/// The tensor as it lies in the front placement.
+Tensor with_poisoned_gaps(const Tensor& tensor) {
+  if (tensor.storage != Tensor::Storage::kLiteral) return tensor;
+  Tensor poisoned = tensor;
+  poisoned.data.assign(tensor.data.size(), std::byte{kInputPoisons[0]});
+  const size_t size = size_of(tensor.dtype);
+  for_each_element(tensor, [&](int64_t at) {
+    std::memcpy(&poisoned.data[at * size], &tensor.data[at * size], size);
+  });
+  return poisoned;
+}
+
+class LibraryScript {
+ public:
+  explicit LibraryScript(const Reproducer& reproducer) : reproducer_(reproducer) {}
+
+  std::string body() const {
+    std::string body;
+    for (const Case& earlier : reproducer_.c.after) {
+      body += fmt::format("{}with contextlib.suppress(Exception):\n    {}\n", inputs_of(earlier),
+                          call_of(earlier));
+    }
+    body += inputs_of(reproducer_.c) + judged_call();
+    if (surrounds()) {
+      body = "for surround in (with_marker, with_guard_after, with_guard_before):\n" +
+             indented("placed = []\n" + body +
+                      "assert all(now.tobytes() == before for now, before in placed), "
+                      "\"it writes to its input\"\n");
+    }
+    if (reproducer_.finding.kind == "timeout") {
+      body.insert(0, fmt::format("faulthandler.dump_traceback_later({}, exit=True)\n",
+                                 reproducer_.time_limit()));
+    }
+    return body + "print(\"passed\")\n";
+  }
+
+ private:
+  bool surrounds() const {
+    return reproducer_.about_memory() && !reproducer_.c.op->spec().descriptors_only;
+  }
+
+  /// NumPy would normalise a descriptor, so one that is itself under test is made by hand.
+  std::string input_of(const Case& c, const Tensor& tensor) const {
+    const bool data = !c.op->spec().descriptors_only;
+    const bool front = reproducer_.finding.front;
+    std::string storage = data ? storage_of(front ? with_poisoned_gaps(tensor) : tensor) : "None";
+    if (data && surrounds() && !is_sparse(tensor)) {
+      storage = fmt::format("surround({}, placed)", storage);
+    }
+    const CallPlan plan = c.op->plan(c);
+    const std::string shape = python_tuple(tensor.shape);
+    if (data && plan.capsule == CallPlan::Capsule::kNone) {
+      const bool plain = tensor.strides == dense_strides(tensor.shape) && tensor.byte_offset == 0 &&
+                         storage_size(tensor) == count_of(tensor.shape);
+      if (plain) return fmt::format("{}.reshape({})", storage, shape);
+      return fmt::format("strided({}, {}, {}, {})", storage, shape, python_tuple(tensor.strides),
+                         tensor.origin());
+    }
+    std::string text = fmt::format("Tensor({}, {}", storage, descriptor_of(tensor));
+    if (plan.capsule == CallPlan::Capsule::kLegacy) text += ", legacy=True";
+    if (!plan.deleter) text += ", deleter=False";
+    if (front && tensor.empty() && storage_size(tensor) == 0 && tensor.byte_offset == 0) {
+      text += ", null_data=True";
+    }
+    return text + ")";
+  }
+
+  std::string inputs_of(const Case& c) const {
+    std::string text;
+    for (size_t i = 0; i < c.inputs.size(); ++i) {
+      text += fmt::format("{} = {}\n", c.op->spec().inputs[i], input_of(c, c.inputs[i]));
+    }
+    return text;
+  }
+
+  static std::string call_of(const Case& c) {
+    std::vector<std::string> arguments(c.op->spec().inputs.begin(), c.op->spec().inputs.end());
+    const CallPlan plan = c.op->plan(c);
+    for (const Attribute& attribute : plan.attributes.items()) {
+      if (plan.capsule != CallPlan::Capsule::kNone) break;
+      arguments.push_back(attribute.name + "=" + python_value(attribute));
+    }
+    return fmt::format("{}({})", c.op->name(), fmt::join(arguments, ", "));
+  }
+
+  std::string condition(const std::string& value, const Bound& bound) const {
+    if (std::isnan(bound.low)) return fmt::format("np.isnan({})", value);
+    const std::string low = python_exact(reproducer_.dtype, bound.low);
+    if (bound.low == bound.high) return fmt::format("{} == {}", value, low);
+    return fmt::format("{} <= {} <= {}", low, value, python_exact(reproducer_.dtype, bound.high));
+  }
+
+  std::string value_checks() const {
+    const std::vector<Bound>& bounds = reproducer_.bounds;
+    if (bounds.size() > kMaxAsserts) {
+      return fmt::format("assert_within(y, {})\n", python_ranges(reproducer_));
+    }
+    const int components = components_of(reproducer_.dtype);
+    std::string text;
+    for (auto bound = bounds.begin(); bound != bounds.end();) {
+      const int64_t index = bound->index;
+      std::string value = fmt::format("y.item({})", index / components);
+      if (components == 2) value += index % 2 == 0 ? ".real" : ".imag";
+      std::vector<std::string> conditions;
+      for (; bound != bounds.end() && bound->index == index; ++bound) {
+        conditions.push_back(condition(value, *bound));
+      }
+      text += fmt::format("assert {}, {}\n", fmt::join(conditions, " or "), value);
+    }
+    return text;
+  }
+
+  std::string checks() const {
+    if (!reproducer_.shape) return "raise AssertionError(f\"accepted, with the result {y}\")\n";
+    std::string text =
+        fmt::format("assert y.shape == {}, y.shape\n", python_tuple(*reproducer_.shape));
+    if (reproducer_.dtype != DType::kBFloat16) {
+      text += fmt::format("assert y.dtype == \"{}\", y.dtype\n", name_of(reproducer_.dtype));
+    }
+    return text + value_checks();
+  }
+
+  std::string judged_call() const {
+    const std::string call = fmt::format("y = {}\n", call_of(reproducer_.c));
+    if (reproducer_.errors == 0) return call + checks();
+    return "try:\n" + indented(call) +
+           "except rejections() as error:\n    print(\"refused:\", error)\nelse:\n" +
+           indented(checks());
+  }
+
+  const Reproducer& reproducer_;
+};
+
+}  // namespace
+
+std::string to_library_script(const Reproducer& reproducer, const Snippets& snippets) {
+  return comment("# ", reproducer.description()) +
+         "# Exported by tensorvet. It fails while the fault is there.\n" +
+         snippets.complete(LibraryScript(reproducer).body());
+}
+
+}  // namespace tensorvet

@@ -1,0 +1,81 @@
+#include "export/plugin_script.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "export/python_literals.hpp"
+#include "report/quote.hpp"
+
+namespace tensorvet {
+namespace {
+
+std::string tensor_expression(const Tensor& tensor) {
+  if (tensor.storage == Tensor::Storage::kNone) {
+    return fmt::format("Tensor(None, {})", descriptor_of(tensor));
+  }
+  if (!is_sparse(tensor)) {
+    return fmt::format("Tensor({}, {})", storage_of(tensor), descriptor_of(tensor));
+  }
+  const Dims places = places_of(tensor);
+  return fmt::format("Tensor({}, {}, places={})", values_at(tensor, places), descriptor_of(tensor),
+                     python_tuple(places));
+}
+
+std::string call_entry(const Case& c) {
+  std::string text = fmt::format("    dict(op=\"{}\", inputs=[\n", c.op->name());
+  for (const Tensor& tensor : c.inputs)
+    text += fmt::format("        {},\n", tensor_expression(tensor));
+  const CallPlan plan = c.op->plan(c);
+  std::vector<std::string> attributes;
+  for (const Attribute& attribute : plan.attributes.items()) {
+    attributes.push_back(python_text(attribute.name) + ": " + python_value(attribute));
+  }
+  text += fmt::format("    ], attributes={{{}}}", fmt::join(attributes, ", "));
+  if (plan.capsule == CallPlan::Capsule::kLegacy) text += R"(, capsule="legacy")";
+  if (plan.capsule == CallPlan::Capsule::kVersioned) text += R"(, capsule="versioned")";
+  if (!plan.deleter) text += ", deleter=False";
+  return text + "),\n";
+}
+
+std::string acceptable_entry(const Reproducer& reproducer) {
+  std::vector<std::string> classes;
+  for (int i = 1; i < kErrorClasses; ++i) {
+    if ((reproducer.errors >> i & 1U) == 0) continue;
+    classes.push_back(python_text(name_of(static_cast<ErrorClass>(i))));
+  }
+  const std::string errors = fmt::format("errors=[{}]", fmt::join(classes, ", "));
+  if (!reproducer.shape) return errors;
+  const DLDataType code = to_dlpack(reproducer.dtype);
+  return fmt::format("{}, dtype=\"{}\", code=({}, {}, 1), shape={},\n    ranges={}", errors,
+                     name_of(reproducer.dtype), code.code, code.bits,
+                     python_tuple(*reproducer.shape), python_ranges(reproducer));
+}
+
+}  // namespace
+
+std::string to_plugin_script(const Reproducer& reproducer, const Snippets& snippets,
+                             const std::string& plugin, const std::vector<std::string>& options) {
+  std::vector<std::string> pairs;
+  for (const std::string& option : options) {
+    const size_t equals = std::min(option.find('='), option.size() - 1);
+    pairs.push_back(python_text(option.substr(0, equals)) + ": " +
+                    python_text(option.substr(equals + 1)));
+  }
+  std::string body =
+      fmt::format("plugin = dict(path={}, name={}, options={{{}}})\ncalls = [\n",
+                  python_text(plugin), python_text(reproducer.record.name), fmt::join(pairs, ", "));
+  for (const Case& earlier : reproducer.c.after) body += call_entry(earlier);
+  body += fmt::format(
+      "{}]\nacceptable = dict({})\ncheck(plugin, calls, acceptable, front={}, seconds={})\n"
+      "print(\"passed\")\n",
+      call_entry(reproducer.c), acceptable_entry(reproducer),
+      reproducer.finding.front ? "True" : "False", reproducer.time_limit());
+  return comment("# ", reproducer.description()) +
+         "# Exported by tensorvet. The case is at the end, and fails while the fault is there.\n"
+         "#   python this.py [PLUGIN [KEY=VALUE]...]\n"
+         "# TENSORVET_OPTIONS also replaces the options, and TENSORVET_TIMEOUT the seconds for a "
+         "call.\n" +
+         snippets.complete(body);
+}
+
+}  // namespace tensorvet

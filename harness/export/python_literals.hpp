@@ -1,0 +1,24 @@
+#pragma once
+
+// Values as Python expressions. They use NumPy as `np`, and helpers of templates/common.py.in.
+
+#include "export/reproducer.hpp"
+
+namespace tensorvet {
+
+std::string python_tuple(const Dims& dims);
+/// A component, exactly.
+std::string python_exact(DType dtype, Number value);
+/// The elements at these storage indices, as a flat array.
+std::string values_at(const Tensor& tensor, const Dims& places);
+/// The storage index of each element.
+Dims places_of(const Tensor& tensor);
+/// The memory behind the data pointer, as a flat array.
+std::string storage_of(const Tensor& tensor);
+/// The arguments of a Tensor() after its values.
+std::string descriptor_of(const Tensor& tensor);
+std::string python_value(const Attribute& attribute);
+/// The list that assert_within() takes.
+std::string python_ranges(const Reproducer& reproducer);
+
+}  // namespace tensorvet

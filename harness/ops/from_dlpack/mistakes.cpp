@@ -1,0 +1,96 @@
+// The usual mistakes in an import, each as the tensor that it reads back.
+
+#include "ops/from_dlpack/mistakes.hpp"
+
+#include <cmath>
+
+namespace tensorvet::from_dlpack {
+namespace {
+
+/// Without either, the mistake is to give only zeros.
+struct Model {
+  std::optional<Overlooked> overlooked;
+  /// The type that each value passes through.
+  std::optional<DType> format;
+};
+
+class Copy final : public ElementOracle {
+ public:
+  Copy(const Tensor& tensor, std::optional<DType> format) : tensor_(tensor), format_(format) {}
+
+  void accept(int64_t element, int component, Acceptable& out) override {
+    Number value = tensor_.at(tensor_.locate(element), component);
+    if (format_) value = narrowed(*format_, value);
+    out.free = is_integer(tensor_.dtype) && value > highest_of(tensor_.dtype);
+    out.allow(value);
+  }
+
+ private:
+  const Tensor& tensor_;
+  std::optional<DType> format_;
+};
+
+Catalog<Model> list_mistakes() {
+  Catalog<Model> list;
+  add_overlooked(list, "tensor", [](Overlooked what) { return Model{what}; });
+  for (const DType format : {DType::kFloat64, DType::kFloat32}) {
+    const std::string name(name_of(format));
+    list.add("precision", "values-" + name, "values pass through " + name, {.format = format});
+  }
+  list.add("all-zeros", "", "every element reads back as 0", {});
+  return list;
+}
+
+const Catalog<Model>& catalog() {
+  static const Catalog<Model> list = list_mistakes();
+  return list;
+}
+
+}  // namespace
+
+std::span<const Mistake> mistakes() { return catalog().mistakes(); }
+
+bool explains(const Mistake& mistake, const Case& c, const Observation& observation,
+              const Policy& policy) {
+  const Output* const output = result_of(observation);
+  if (!output) return !judge(c, observation, policy).failed();
+  const Tensor& tensor = c.inputs[0];
+  if (dtype_of(output->dtype) != tensor.dtype || output->shape != tensor.shape) return false;
+  const Model& model = catalog().model_of(mistake);
+  if (!model.overlooked && !model.format) {
+    return all_values(*output, [](Number value) { return value == 0; });
+  }
+  const auto copies = [&](const Tensor& seen) {
+    Copy oracle(seen, model.format);
+    return fits(*output, oracle, policy);
+  };
+  if (!model.overlooked || !matters(tensor, *model.overlooked)) return copies(tensor);
+  const auto sees = [&](std::optional<uint8_t> poison) {
+    const std::optional<Tensor> seen = misread(tensor, *model.overlooked, poison);
+    return seen && copies(*seen);
+  };
+  return sees(std::nullopt) || std::any_of(kInputPoisons.begin(), kInputPoisons.end(), sees);
+}
+
+std::optional<Case> test_of(const Mistake& suspect, const Case& finding, const Draw& draw) {
+  const Tensor& old = finding.inputs[0];
+  Dims shape = old.shape;
+  if (shape.size() < 3) shape.resize(shape.size() + (draw.wide || draw.shapes.one_in(3)), 1);
+  for (int64_t& extent : shape) {
+    extent =
+        std::max(extent, shape.size() > 4 ? draw.shapes.between(1, 2) : draw.shapes.between(2, 5));
+  }
+  const std::optional<Overlooked> what = catalog().model_of(suspect).overlooked;
+  Tensor tensor =
+      describe(old.dtype, shape,
+               what ? arranged_to_show(*what, shape, draw.shapes) : arranged_like(old, shape));
+  const auto value = [&]() -> Number {
+    if (old.dtype == DType::kBool) return draw.values.one_in(2);
+    if (!is_integer(old.dtype)) return 1 + 99 * draw.values.unit();
+    return 1 + draw.values.below(static_cast<uint64_t>(highest_of(old.dtype) / 2));
+  };
+  if (!fill_storage(tensor, value)) return std::nullopt;
+  return Case{finding.op, finding.attributes, {std::move(tensor)}};
+}
+
+}  // namespace tensorvet::from_dlpack

@@ -1,0 +1,345 @@
+// The usual mistakes in grid_sample, each as a change to the problem that the oracle solves.
+
+#include "ops/grid_sample/mistakes.hpp"
+
+#include <fmt/format.h>
+
+#include <limits>
+
+#include "ops/grid_sample/axis.hpp"
+#include "ops/grid_sample/oracle.hpp"
+#include "ops/grid_sample/rules.hpp"
+
+namespace tensorvet::grid_sample {
+namespace {
+
+/// A case that samples, and what came back for it.
+struct Sampled {
+  const Case& c;
+  const Problem problem;
+  const Output& output;
+  const Policy& policy;
+
+  bool solves(const Problem& other) const {
+    return other.samples() && output.shape == other.output_shape() &&
+           fits(output, *make_sampler(other), policy);
+  }
+  bool is_right() const { return solves(problem); }
+  bool solves_with(const Departure& departure) const {
+    Problem other = problem;
+    other.departure = &departure;
+    return solves(other);
+  }
+  /// With `move(axis, g)` in place of each finite coordinate.
+  bool solves_moved(const std::function<double(size_t, double)>& move) const {
+    return solves_with({.move = [&](Coordinates& point) {
+      for (size_t axis = 0; axis < problem.spatial_rank; ++axis) {
+        if (std::isfinite(point[axis])) point[axis] = move(axis, point[axis]);
+      }
+    }});
+  }
+};
+
+struct Model {
+  std::function<bool(const Sampled&)> explains;
+  Showcase showcase;
+};
+using Mistakes = Catalog<Model>;
+using Points = Showcase::Points;
+
+Model changing(const std::function<void(Problem&)>& change, Points points = Points::kInterior) {
+  return {[=](const Sampled& s) {
+            Problem other = s.problem;
+            change(other);
+            return s.solves(other);
+          },
+          {points}};
+}
+
+void add_attributes(Mistakes& list) {
+  for (const bool align : {true, false}) {
+    list.add("align-corners", align ? "1" : "0",
+             fmt::format("it computes as if align_corners were {:d}", align),
+             changing([=](Problem& p) { p.align = align; }));
+  }
+  list.add("align-corners", "inverted", "align_corners is inverted: 0 acts as 1, and 1 as 0",
+           changing([](Problem& p) { p.align = !p.align; }));
+  for (const Mode mode : {Mode::kLinear, Mode::kNearest, Mode::kCubic}) {
+    list.add("other-mode", name_of(mode, 22),
+             fmt::format("it computes as if mode were {}", name_of(mode, 22)),
+             changing([=](Problem& p) { p.mode = mode; }));
+  }
+  for (const Padding padding : {Padding::kZeros, Padding::kBorder, Padding::kReflection}) {
+    list.add("other-padding", name_of(padding),
+             fmt::format("it computes as if padding_mode were {}", name_of(padding)),
+             changing([=](Problem& p) { p.padding = padding; }, Points::kOutside));
+  }
+  list.add("layout-ignored", "", "it computes as if layout were nchw", {[](const Sampled& s) {
+             if (!s.problem.nhwc) return s.is_right();
+             Case other = s.c.bare();
+             other.attributes.set("layout", "nchw");
+             return s.solves(Problem(other));
+           }});
+}
+
+void add_axis_orders(Mistakes& list) {
+  list.add("axis-order", "reversed",
+           "x and y are swapped: a point's coordinates are read outermost axis first",
+           {[](const Sampled& s) {
+             return s.solves_with({.move = [&](Coordinates& point) {
+               std::reverse(point.begin(), point.begin() + s.problem.spatial_rank);
+             }});
+           }});
+  list.add("axis-order", "xy", "x and y are swapped", {[](const Sampled& s) {
+             const size_t rank = s.problem.spatial_rank;
+             return s.solves_with({.move = [&](Coordinates& point) {
+               if (rank > 1) std::swap(point[rank - 1], point[rank - 2]);
+             }});
+           }});
+}
+
+/// A way for nearest to pick its pixel.
+struct Rounding {
+  double (*pixel)(double position);
+  /// Whether it leaves the rules only at exact ties.
+  bool only_ties = true;
+  /// The only axis that it applies to, counted from the innermost.
+  std::optional<size_t> axis;
+};
+
+bool rounds(const Sampled& s, const Rounding& rounding, bool reflects_first) {
+  const Problem& problem = s.problem;
+  const Arithmetic arithmetic(problem);
+  return s.solves_moved([&](size_t i, double g) {
+    const int64_t extent = problem.extent(i);
+    if (rounding.axis && i + *rounding.axis + 1 != problem.spatial_rank) return g;
+    if (Axis<double>::overflows(arithmetic, extent, g)) return g;
+    const Axis<double> axis(problem, arithmetic, extent, g);
+    const double position =
+        reflects_first ? axis.position() : position_of(g, extent, problem.align);
+    const double doubt = axis.effective_doubt();
+    if (doubt != 0 && rounding.only_ties) return g;
+    // Where the position is in doubt between two pixels, so is a point halfway between them.
+    const double pixel = (rounding.pixel(position - doubt) + rounding.pixel(position + doubt)) / 2;
+    return doubt < 0.5 ? coordinate_of(pixel, extent, problem.align) : g;
+  });
+}
+
+Model rounding_by(const Rounding& rounding, Points points) {
+  return {[=](const Sampled& s) {
+            if (s.problem.mode != Mode::kNearest) return s.is_right();
+            return rounds(s, rounding, false) ||
+                   (s.problem.padding == Padding::kReflection && rounds(s, rounding, true));
+          },
+          {points}};
+}
+
+void add_roundings(Mistakes& list) {
+  struct Tie {
+    std::string_view form;
+    std::string_view words;
+    double (*pixel)(double);
+  };
+  const std::array<Tie, 4> ties{{
+      {"away", "away from zero", [](double p) { return std::round(p); }},
+      {"up", "up", [](double p) { return std::floor(p + 0.5); }},
+      {"down", "down", [](double p) { return std::ceil(p - 0.5); }},
+      {"inward", "towards zero",
+       [](double p) { return std::copysign(std::ceil(std::fabs(p) - 0.5), p); }},
+  }};
+  for (const Tie& tie : ties) {
+    list.add("ties", tie.form, fmt::format("ties round {}", tie.words),
+             rounding_by({tie.pixel}, Points::kTies));
+  }
+  list.add("ties", "cast", "ties round up, and so do positions below -0.5, as (int)(p + 0.5) does",
+           rounding_by({[](double p) { return std::trunc(p + 0.5); }, false}, Points::kTies));
+  for (size_t axis = 0; axis < 3; ++axis) {
+    for (const Tie& tie : ties) {
+      list.add("ties", fmt::format("{}-{}", tie.form, "xyz"[axis]),
+               fmt::format("ties round {} along {}", tie.words, "xyz"[axis]),
+               rounding_by({tie.pixel, true, axis}, Points::kTies));
+    }
+  }
+  list.add("rounding", "nearest-floor", "nearest rounds positions down, not to the closest pixel",
+           rounding_by({[](double p) { return std::floor(p); }, false}, Points::kInterior));
+  list.add("rounding", "nearest-truncated", "nearest truncates positions instead of rounding them",
+           rounding_by({[](double p) { return std::trunc(p); }, false}, Points::kInterior));
+  list.add("rounding", "linear-truncated", "linear truncates positions where it needs their floor",
+           {[](const Sampled& s) {
+              if (s.problem.mode != Mode::kLinear) return s.is_right();
+              return s.solves_with({.truncates = true, .gain = 3});
+            },
+            {Points::kEdges}});
+}
+
+void add_coefficients(Mistakes& list) {
+  std::vector<double> coefficients{-0.5, -1, 0.75, 0.5, -2.0 / 3, -1.0 / 3, -0.625, -0.875, -2};
+  for (int twentieths = 0; twentieths >= -30; --twentieths) {
+    if (twentieths != -10 && twentieths != -15 && twentieths != -20) {
+      coefficients.push_back(twentieths / 20.0);
+    }
+  }
+  for (const double a : coefficients) {
+    const double gain = std::max(1.0, (1 - a / 2) / kCubicGain);
+    list.add("cubic-coefficient", fmt::format("{:.3g}", a),
+             fmt::format("cubic uses the coefficient {:.3g}, not -0.75", a),
+             {[=](const Sampled& s) {
+               if (s.problem.mode != Mode::kCubic) return s.is_right();
+               return s.solves_with({.cubic_coefficient = a, .gain = gain});
+             }});
+  }
+}
+
+/// The places at which a position can pass through a narrow format. Each is computed exactly: a
+/// bound on narrow arithmetic would be wide enough to cover unrelated faults.
+enum class Passage : uint8_t { kCoordinate, kPosition, kViaFloat32, kBoth, kEachStep, kScaleShift };
+
+double position_through(DType format, Passage passage, double g, int64_t extent, bool align) {
+  const auto r = [&](double value) { return narrowed(format, value); };
+  const double size = r(static_cast<double>(extent - align));
+  switch (passage) {
+    case Passage::kCoordinate:
+      return position_of(r(g), extent, align);
+    case Passage::kPosition:
+      return r(position_of(g, extent, align));
+    case Passage::kViaFloat32:
+      return r(position_of(static_cast<float>(g), extent, align));
+    case Passage::kBoth:
+      return r(position_of(r(g), extent, align));
+    case Passage::kEachStep:
+      return align ? r(r(r(g) + 1) * size) / 2 : r(r(r(r(g) + 1) * size) - 1) / 2;
+    default:
+      return r(r(r(g) * size / 2) + r(static_cast<double>(extent - 1)) / 2);
+  }
+}
+
+bool positions_pass_through(const Sampled& s, DType format) {
+  const Problem& problem = s.problem;
+  if (precision_of(format) > Arithmetic(problem).precision) return s.is_right();
+  for (const Passage passage : {Passage::kCoordinate, Passage::kPosition, Passage::kViaFloat32,
+                                Passage::kBoth, Passage::kEachStep, Passage::kScaleShift}) {
+    const bool solved = s.solves_moved([&](size_t axis, double g) {
+      double position = position_through(format, passage, g, problem.extent(axis), problem.align);
+      if (problem.mode == Mode::kNearest) position = std::nearbyint(position);
+      return coordinate_of(position, problem.extent(axis), problem.align);
+    });
+    if (solved) return true;
+  }
+  return false;
+}
+
+/// The bound of narrow arithmetic is wide, but few other faults give only values of that format.
+bool values_pass_through(const Sampled& s, DType format) {
+  const Tensor& x = s.problem.x;
+  if (!is_float(x.dtype) || precision_of(format) >= precision_of(x.dtype)) return s.is_right();
+  const auto held = [&](Number value) {
+    return std::isnan(value) || narrowed(format, value) == value;
+  };
+  if (!all_values(s.output, held) || !fits_literal(x)) return false;
+  Case narrow = s.c.bare();
+  narrow.inputs[0] = describe(format, x.shape);
+  fill_elements(narrow.inputs[0], [&](int64_t flat, int) { return x.at(x.locate(flat)); });
+  return s.solves(Problem(narrow));
+}
+
+void add_precisions(Mistakes& list) {
+  for (const DType format : {DType::kFloat32, DType::kFloat16, DType::kBFloat16}) {
+    list.add("precision", fmt::format("positions-{}", name_of(format)),
+             fmt::format("positions pass through {}", name_of(format)),
+             {[=](const Sampled& s) { return positions_pass_through(s, format); },
+              {Points::kNearTies, format}});
+    list.add("precision", fmt::format("values-{}", name_of(format)),
+             fmt::format("values pass through {}", name_of(format)),
+             {[=](const Sampled& s) { return values_pass_through(s, format); }});
+  }
+}
+
+/// Where a pixel within reach is the NaN of poisoned memory, that shows or has a weight of zero.
+class PoisonedPixels final : public ElementOracle {
+ public:
+  PoisonedPixels(const Problem& poisoned, const Problem& clean)
+      : poisoned_(make_sampler(poisoned)), clean_(make_sampler(clean)) {}
+
+  void accept(int64_t element, int component, Acceptable& out) override {
+    poisoned_->accept(element, component, out);
+    if (!out.free) return;
+    out.clear();
+    clean_->accept(element, component, out);
+    out.allow(std::numeric_limits<Number>::quiet_NaN());
+  }
+
+ private:
+  std::unique_ptr<ElementOracle> poisoned_;
+  std::unique_ptr<ElementOracle> clean_;
+};
+
+bool overlooks(const Sampled& s, size_t input, Overlooked what) {
+  const Tensor& tensor = s.c.inputs[input];
+  if (!matters(tensor, what)) return s.is_right();
+  std::optional<Tensor> seen = misread(tensor, what);
+  if (!seen || s.output.shape != s.problem.output_shape()) return false;
+  Case clean = s.c.bare();
+  clean.inputs[input] = std::move(*seen);
+  if (s.solves(Problem(clean))) return true;
+  Case poisoned = clean;
+  return std::any_of(kInputPoisons.begin(), kInputPoisons.end(), [&](uint8_t poison) {
+    poisoned.inputs[input] = *misread(tensor, what, poison);
+    if (input != 0) return s.solves(Problem(poisoned));
+    PoisonedPixels oracle{Problem(poisoned), Problem(clean)};
+    return fits(s.output, oracle, s.policy);
+  });
+}
+
+Mistakes list_mistakes() {
+  Mistakes list({{"align-corners", &kPosition},
+                 {"axis-order", &kPosition},
+                 {"rounding", &kPosition},
+                 {"ties", &kNearestTies},
+                 {"cubic-coefficient", &kCubic},
+                 {"other-mode", &kAttributes},
+                 {"other-padding", &kAttributes},
+                 {"layout-ignored", &kLayout},
+                 {"strides-ignored", &kStrides},
+                 {"offset-ignored", &kStrides},
+                 {"precision", &kPrecision},
+                 {"all-zeros", &kPosition}});
+  add_attributes(list);
+  add_axis_orders(list);
+  add_roundings(list);
+  add_coefficients(list);
+  add_precisions(list);
+  for (const size_t input : {0, 1}) {
+    add_overlooked(list, input == 0 ? "x" : "grid", [=](Overlooked what) {
+      return Model{[=](const Sampled& s) { return overlooks(s, input, what); },
+                   {.overlooked = what, .input = input}};
+    });
+  }
+  list.add("all-zeros", "", "every output element is 0", {[](const Sampled& s) {
+             return s.output.shape == s.problem.output_shape() &&
+                    all_values(s.output, [](Number value) { return value == 0; });
+           }});
+  return list;
+}
+
+const Mistakes& catalog() {
+  static const Mistakes list = list_mistakes();
+  return list;
+}
+
+}  // namespace
+
+std::span<const Mistake> mistakes() { return catalog().mistakes(); }
+
+const Showcase& showcase_of(const Mistake& mistake) { return catalog().model_of(mistake).showcase; }
+
+bool explains(const Mistake& mistake, const Case& c, const Observation& observation,
+              const Policy& policy) {
+  Problem problem(c);
+  problem.precision = policy.precision;
+  const Output* const output = result_of(observation);
+  if (!output || !problem.samples()) return !judge(c, observation, policy).failed();
+  return dtype_of(output->dtype) == problem.x.dtype &&
+         catalog().model_of(mistake).explains({c, problem, *output, policy});
+}
+
+}  // namespace tensorvet::grid_sample

@@ -1,0 +1,140 @@
+"""Known-failure lists, from --write-known to the exit status."""
+
+import json
+from pathlib import Path
+
+import pytest
+from samples import IMPORTS, UNEQUAL_RANKS
+
+KNOWN = ["--known", "known.json"]
+
+
+def write_known(*entries):
+    Path("known.json").write_text(json.dumps({"format": 1, "known": entries}))
+    return KNOWN
+
+
+def entries():
+    return json.loads(Path("known.json").read_text())["known"]
+
+
+def fuzz(tensorvet, fault, seed, *arguments, impl=None):
+    flags = tensorvet.flags(impl or tensorvet.narrow, fault=fault)
+    plan = ["--op", "grid_sample", "--seed", seed, "--cases", 5000]
+    return tensorvet.run("fuzz", *plan, *flags, *arguments)
+
+
+@pytest.mark.parametrize(
+    ("known", "others"),
+    [
+        ("width-5", ["width-7", "height-3", "all-zero", "channels-3"]),
+        ("one-channel", ["batch-2"]),
+        ("abort-height-4", ["abort-channels-2"]),
+    ],
+)
+def test_an_entry_accepts_its_fault_and_no_other(tensorvet, known, others):
+    assert fuzz(tensorvet, known, 1, "--write-known", "known.json").status == 1
+    alone = fuzz(tensorvet, known, 2, *KNOWN, "--fail-on-stale")
+    assert (alone.status, "warning" in alone.err) == (0, False)
+    (use,) = alone.implementation["known_entries"]
+    assert use["absorbed"] == alone.counts["known"] > 0
+    assert f"absorbs {use['absorbed']} cases (" in alone.out
+    for other in others:
+        run = fuzz(tensorvet, f"{known},{other}", 2, *KNOWN)
+        assert run.status == 1, other
+        assert all(Path(finding["file"]).exists() for finding in run.implementation["findings"])
+
+
+def test_a_known_hang_avoids_only_its_own_cases(tensorvet):
+    limit = ["--timeout", 0.15]
+    fuzz(tensorvet, "hang-width-4", 1, *limit, "--write-known", "known.json")
+    run = fuzz(tensorvet, "hang-width-4", 2, *limit, *KNOWN)
+    (use,) = run.implementation["known_entries"]
+    assert run.status == 0
+    assert 0 < use["avoided"] < run.counts["passed"] / 3
+    assert f"avoids {use['avoided']} cases (" in run.out
+    for other in ("hang-height-5", "height-3"):
+        assert (
+            fuzz(tensorvet, f"hang-width-4,{other}", 2, *limit, *KNOWN, "--fail-fast").status == 1
+        )
+
+
+def test_a_list_from_the_suite_serves_for_fuzzing(tensorvet):
+    assert tensorvet.check("--write-known", "known.json", fault="reject").status == 1
+    again = tensorvet.check(*KNOWN, fault="reject")
+    assert (again.status, again.counts) == (0, {"passed": 2, "known": 1})
+    fuzzed = tensorvet.fuzz(*KNOWN, fault="reject")
+    assert (fuzzed.status, "known" in fuzzed.counts, "failed" in fuzzed.counts) == (0, True, False)
+    for run in (tensorvet.fuzz(*KNOWN, fault="crash"), tensorvet.check(*KNOWN, fault="crash")):
+        assert (run.status, run.finding["kind"]) == (1, "crash")
+
+
+def test_a_mended_fault_makes_its_entry_stale(tensorvet):
+    tensorvet.check("--write-known", "known.json", fault="reject")
+    for run in (tensorvet.check(*KNOWN), tensorvet.fuzz(*KNOWN)):
+        assert (run.status, len(run.implementation["unexpected_passes"])) == (0, 1)
+        assert "stale" in run.out
+    assert tensorvet.fuzz(*KNOWN, "--fail-on-stale").status == 1
+    assert tensorvet.check(*KNOWN, "--fail-on-stale", "--junit", "r.xml").status == 1
+    assert "<error" in Path("r.xml").read_text()
+    tensorvet.check(*KNOWN, "--write-known", "known.json")
+    assert entries() == []
+
+
+def test_rewriting_keeps_reasons_and_what_was_not_run(tensorvet):
+    wide = write_known({"op": "from_dlpack", "reason": "see our ticket 41"})
+    first = tensorvet.check(*wide, "--write-known", "known.json", fault="reject")
+    assert (first.status, "known[0] is wide" in first.err) == (0, True)
+    (narrowed,) = entries()
+    assert (narrowed["reason"], set(narrowed)) == ("see our ticket 41", {"reason", "witnesses"})
+    tensorvet.check(*KNOWN, "--write-known", "known.json", cases=[UNEQUAL_RANKS])
+    assert entries() == [narrowed]
+
+
+def test_a_failure_after_earlier_calls_accepts_no_plain_one(tensorvet):
+    assert tensorvet.fuzz("--write-known", "known.json", fault="stateful").status == 1
+    assert tensorvet.fuzz(*KNOWN, fault="stateful", seed=2).status == 0
+    assert tensorvet.fuzz(*KNOWN, fault="wrong-value").status == 1
+
+
+def test_a_files_own_expectation_can_be_known(tensorvet):
+    odd = {**IMPORTS[2], "expect": {"shape": [4], "values": [4, 3, 2, 1]}}
+    assert tensorvet.check("--write-known", "known.json", cases=[odd]).status == 1
+    assert tensorvet.check(*KNOWN, cases=[odd]).counts == {"known": 1}
+    twin = {**IMPORTS[0], "expect": {"error": "any"}}
+    assert tensorvet.check(*KNOWN, cases=[odd, twin]).counts == {"known": 1, "failed": 1}
+
+
+def test_known_case_that_passes_is_pointed_out(tensorvet):
+    run = tensorvet.check(*write_known({"id": "trigger", "reason": "not mended yet"}))
+    assert (run.status, run.implementation["unexpected_passes"]) == (0, ["trigger"])
+    assert "trigger" in run.out
+
+
+def test_known_id_accepts_that_case_alone(tensorvet):
+    known = write_known({"id": "trigger", "reason": "not mended yet"})
+    run = tensorvet.check(*known, cases=[*IMPORTS, {**IMPORTS[1], "id": "twin"}], fault="reject")
+    assert run.counts == {"passed": 2, "failed": 1, "known": 1}
+    assert run.finding["cases"] == ["twin"]
+
+
+@pytest.mark.parametrize(
+    ("entry", "words"),
+    [
+        ({"id": "trigger"}, 'known[0] lacks the key "reason"'),
+        ({"reason": "all"}, 'known[0] needs a "rule" or an "op"'),
+        ({"reason": "typo", "rule": "from_dlpack.absent"}, "known[0].rule"),
+        ({"reason": "typo", "op": "from_dlpack", "kind": "bad"}, "known[0].kind"),
+        ({"reason": "typo", "op": "from_dlpack", "features": ["odd"]}, "known[0].features[0]"),
+    ],
+)
+def test_bad_known_file(tensorvet, entry, words):
+    run = tensorvet.check(*write_known(entry))
+    assert run.status == 2
+    assert f"known.json: {words}" in run.err
+
+
+def test_fail_fast_goes_past_known_failures(tensorvet):
+    known = write_known({"op": "from_dlpack", "kind": "crash", "reason": "not mended yet"})
+    run = tensorvet.check("--fail-fast", *known, cases=[*IMPORTS, UNEQUAL_RANKS], fault="crash")
+    assert (run.status, run.counts) == (0, {"passed": 3, "known": 1})

@@ -1,0 +1,103 @@
+#pragma once
+
+// An implementation for tests of triage, which starts no process.
+
+#include "core/arrange.hpp"
+#include "core/probe.hpp"
+#include "core/stream.hpp"
+#include "ops/operations.hpp"
+
+namespace tensorvet::fake {
+
+inline const Operation& op(std::string_view name) { return *operation_named(operations(), name); }
+
+/// What the oracle would have an implementation do.
+inline Observation right_answer(const Case& c) {
+  const Expectation oracle = c.op->expect(c);
+  if (!oracle.may_succeed()) return {.ending = Ending::kRejected, .message = "invalid"};
+  const ExpectedOutput& expected = oracle.outputs[0];
+  const int components = components_of(expected.dtype);
+  Output output{to_dlpack(expected.dtype), expected.shape,
+                Bytes(count_of(expected.shape) * size_of(expected.dtype))};
+  Acceptable acceptable;
+  for (int64_t i = 0; i < count_of(expected.shape) * components; ++i) {
+    acceptable.clear();
+    expected.elements->accept(i / components, static_cast<int>(i % components), acceptable);
+    if (acceptable.free) continue;
+    const Acceptable::Range& range = acceptable.ranges[0];
+    const Number middle = range.low / 2 + range.high / 2;
+    store(expected.dtype, output.values.data(), i, range.low == range.high ? range.low : middle);
+  }
+  return {.outputs = {std::move(output)}};
+}
+
+/// Changes what an implementation does with some cases.
+using Flaw = std::function<void(const Case&, Observation&)>;
+using When = std::function<bool(const Case&)>;
+
+inline Flaw adds(double amount, const When& when) {
+  return [=](const Case& c, Observation& seen) {
+    if (seen.outputs.empty() || seen.outputs[0].values.empty() || !when(c)) return;
+    const DType dtype = *dtype_of(seen.outputs[0].dtype);
+    std::byte* const values = seen.outputs[0].values.data();
+    store(dtype, values, 0, load(dtype, values, 0) + amount);
+  };
+}
+
+inline Flaw faults(const Fault& fault, const When& when) {
+  return [=](const Case& c, Observation& seen) {
+    if (when(c)) seen = Observation::of(fault);
+  };
+}
+
+class Implementation final : public Probe {
+ public:
+  explicit Implementation(std::vector<Flaw> flaws = {}) : flaws_(std::move(flaws)) {}
+
+  const Policy& policy() const override { return policy_; }
+  void refresh() override { earlier.clear(); }
+
+  /// The calls of this "process" before the one at hand.
+  std::vector<Case> earlier;
+  Patience patience = Patience::kFull;
+  Placement placement;
+
+ private:
+  Trial attempt(const Case& c, Placement where, Patience how_long) override {
+    patience = how_long;
+    placement = where;
+    if (!c.after.empty()) earlier = c.after;
+    Observation seen = right_answer(c);
+    for (const Flaw& flaw : flaws_) flaw(c, seen);
+    if (earlier.size() == 8) earlier.erase(earlier.begin());
+    earlier.push_back(c.bare());
+    Verdict verdict = judge(c, seen, policy_);
+    return {c, where, std::move(seen), std::move(verdict)};
+  }
+
+  std::vector<Flaw> flaws_;
+  Policy policy_;
+};
+
+/// An import of a dense float32 tensor that holds 1, 2, 3 and so on.
+inline Case import_of(Dims shape) {
+  Tensor tensor = describe(DType::kFloat32, std::move(shape));
+  fill_elements(tensor, [](int64_t i, int) { return i + 1; });
+  return {&op("from_dlpack"), {}, {std::move(tensor)}};
+}
+
+/// Holds for non-empty float32 tensors with this last extent.
+inline When last_extent_is(int64_t extent) {
+  return [=](const Case& c) {
+    const Tensor& t = c.inputs[0];
+    return t.dtype == DType::kFloat32 && !t.empty() && t.rank() > 0 && t.shape.back() == extent;
+  };
+}
+
+inline When has(std::string_view feature) {
+  return [=](const Case& c) { return c.op->features(c)[*c.op->feature_named(feature)]; };
+}
+
+inline bool always(const Case&) { return true; }
+
+}  // namespace tensorvet::fake

@@ -1,0 +1,92 @@
+// Confirming, explaining and grouping.
+
+#include <gtest/gtest.h>
+
+#include <csignal>
+
+#include "fake_run.hpp"
+
+namespace tensorvet {
+namespace {
+
+constexpr Fault kAbort{Fault::Type::kSignal, SIGABRT};
+constexpr Fault kHang{Fault::Type::kHang};
+
+TEST(Grouping, OneFaultIsOneFindingThatCountsEveryFailure) {
+  fake::Run run({fake::faults(kAbort, fake::has("deleter=null"))});
+  ASSERT_EQ(run.fuzz().book.findings.size(), 1U);
+  const Finding& finding = run.book.findings.front();
+  EXPECT_EQ(finding.rule().id, "from_dlpack.deleter");
+  EXPECT_GT(finding.count, 30);
+}
+
+TEST(Grouping, OtherFeaturesSymptomsOrExactSizesAreOtherFindings) {
+  const fake::Flaw first = fake::adds(1, fake::last_extent_is(5));
+  for (const fake::Flaw& second :
+       {fake::adds(1, fake::last_extent_is(3)), fake::faults(kAbort, fake::last_extent_is(7)),
+        fake::adds(1, fake::has("tensor.byte_offset=non-zero"))}) {
+    EXPECT_EQ(fake::Run({first, second}).fuzz().new_findings(), 2);
+  }
+}
+
+TEST(Grouping, NeverReadsTheImplementationsText) {
+  int calls = 0;
+  const fake::Flaw chatty = [&](const Case& c, Observation& seen) {
+    if (!fake::has("deleter=null")(c)) return;
+    seen = Observation::of({Fault::Type::kInternalError});
+    seen.message = "Error" + std::to_string(++calls) + ": reads outside x";
+  };
+  EXPECT_EQ(fake::Run({chatty}).fuzz().new_findings(), 1);
+}
+
+TEST(Triage, KeepsAFailureThatNeverRecurs) {
+  for (const Fault& fault : {kAbort, kHang}) {
+    bool spent = false;
+    fake::Run run({fake::faults(fault, [&](const Case&) { return !std::exchange(spent, true); })});
+    ASSERT_EQ(run.on(fake::import_of({3})).new_findings(), 1);
+    EXPECT_EQ(run.book.findings.front().example.recurrence, Recurrence::kNever);
+    EXPECT_EQ(run.book.findings.front().notes, std::vector{Note::kDidNotRecur});
+  }
+}
+
+TEST(Triage, DoesNotTakeACallThatMissedABriefLimitForAHang) {
+  const fake::Implementation* self = nullptr;
+  fake::Run run({fake::faults(kHang, [&](auto&) { return self->patience != Patience::kFull; })});
+  self = &run.subject;
+  EXPECT_EQ(run.on(fake::import_of({3}), {Patience::kBrief}).new_findings(), 0);
+}
+
+TEST(Triage, ReportsWhatItRunsIntoWhileShrinking) {
+  fake::Run run(
+      {fake::adds(1, fake::last_extent_is(9)), fake::faults(kAbort, fake::last_extent_is(1))});
+  ASSERT_EQ(run.on(fake::import_of({9})).new_findings(), 2);
+  EXPECT_EQ(run.book.findings.back().kind(), Kind::kCrash);
+  EXPECT_EQ(run.book.findings.back().count, 0);
+}
+
+TEST(Triage, EntersAFailureEvenIfTheProbeThrows) {
+  int calls = 0;
+  const fake::Flaw interrupted = [&](const Case&, Observation&) {
+    if (++calls > 3) throw std::runtime_error("interrupted");
+  };
+  fake::Run run({fake::adds(1, fake::always), interrupted});
+  EXPECT_THROW(run.on(fake::import_of({9})), std::runtime_error);
+  EXPECT_EQ(run.new_findings(), 1);
+}
+
+TEST(Triage, CallsAValueThatFollowsThePoisonAMemoryFault) {
+  const fake::Implementation* self = nullptr;
+  fake::Run run({fake::adds(1, fake::always),
+                 fake::adds(1, [&](auto&) { return self->placement.other_poison; })});
+  self = &run.subject;
+  EXPECT_EQ(run.on(fake::import_of({3})).book.findings.front().kind(), Kind::kMemory);
+}
+
+TEST(Triage, LeavesACaseAsItIsWithoutShrinking) {
+  fake::Run run({fake::adds(1, fake::always)}, {}, {.shrink = false});
+  EXPECT_EQ(run.on(fake::import_of({9})).book.findings.front().example.trial.c,
+            fake::import_of({9}));
+}
+
+}  // namespace
+}  // namespace tensorvet

@@ -1,0 +1,40 @@
+#include "triage/locate.hpp"
+
+#include <csignal>
+
+#include "triage/cause.hpp"
+
+namespace tensorvet {
+namespace {
+
+/// Whether a watched call has stopped for what the failure is about.
+bool shows(const Trial& stopped, const Trial& failure) {
+  const Observation& seen = stopped.observation;
+  const Observation& then = failure.observation;
+  if (seen.ending != Ending::kFaulted || seen.stack.empty()) return false;
+  if (failure.verdict.mismatch == Mismatch::kDeletedTwice || then.has(Fault::Type::kExtraOutput)) {
+    return seen.has(Fault::Type::kSignal) && seen.fault.code == SIGTRAP;
+  }
+  const bool wrote = then.ending == Ending::kFaulted;
+  const auto other_access = wrote ? Fault::Access::kRead : Fault::Access::kWrite;
+  return symptom_of(stopped).is_bad_address() && seen.fault.access != other_access;
+}
+
+}  // namespace
+
+std::optional<Trial> catch_in_the_act(const Trial& failure, Probe& probe,
+                                      Placement::Watch furthest) {
+  using enum Placement::Watch;
+  // No line is to blame for what was not done.
+  if (failure.observation.has(Fault::Type::kUnwritten)) return std::nullopt;
+  for (const Placement::Watch watch : {kWrites, kReads}) {
+    if (watch > furthest || (watch == kReads && !failure.verdict.element)) break;
+    for (const bool front : {failure.placement.front, !failure.placement.front}) {
+      Trial trial = probe.run(failure.c, {.front = front, .watch = watch}, Patience::kModerate);
+      if (shows(trial, failure)) return trial;
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace tensorvet
