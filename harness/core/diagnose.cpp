@@ -123,7 +123,9 @@ class Diagnosis {
 }  // namespace
 
 const Mistake* diagnose(const Trial& shrunk_failure, Probe& probe) {
-  if (!has_result(shrunk_failure) || !shrunk_failure.c.after.empty()) return nullptr;
+  const bool telling =
+      has_result(shrunk_failure) || shrunk_failure.observation.has(Fault::Type::kStrayAccess);
+  if (!telling || !shrunk_failure.c.after.empty()) return nullptr;
   return Diagnosis(shrunk_failure, probe).run();
 }
 

@@ -69,6 +69,8 @@ struct Fault {
   int64_t offset = 0;
   int64_t size = 0;
   double seconds = 0;
+  /// Whether a signal came from following a pointer that is NULL, or nearly.
+  bool through_null = false;
 };
 
 /// A step in the handing over of a managed tensor.

@@ -9,6 +9,12 @@ Operation::Operation(Spec spec) : spec_(std::move(spec)) {
   }
 }
 
+FeatureSet Operation::features_about(Feature::Aspect aspect) const {
+  FeatureSet set;
+  for (size_t i = 0; i < spec_.features.size(); ++i) set[i] = spec_.features[i].aspect == aspect;
+  return set;
+}
+
 const Rule& Operation::rule_for(const FeatureSet& features) const {
   for (size_t i = 0; i < spec_.features.size(); ++i) {
     if (features[i] && spec_.features[i].rule) return *spec_.features[i].rule;

@@ -13,6 +13,7 @@
 namespace tensorvet {
 
 struct Picture;
+enum class Mismatch : uint8_t;
 
 struct AttributeSpec {
   enum class Type : uint8_t { kInteger, kText, kBoolean };
@@ -108,8 +109,13 @@ class Operation {
     return std::nullopt;
   }
 
+  /// The rule that a shrunk failure breaks, where the features that it `needs` point to another.
+  virtual const Rule* rule_broken(const Case&, Mismatch, const FeatureSet& /*needs*/) const {
+    return nullptr;
+  }
+
   virtual std::span<const Mistake> mistakes() const { return {}; }
-  /// Whether an implementation that is right but for this mistake may give the observed outputs.
+  /// Whether an implementation that is right but for this mistake may do what was observed.
   virtual bool explains(const Mistake&, const Case&, const Observation&, const Policy&) const {
     return false;
   }
@@ -129,6 +135,7 @@ class Operation {
 
   const FeatureSet& triggers() const { return triggers_; }
   const FeatureSet& sizes() const { return sizes_; }
+  FeatureSet features_about(Feature::Aspect aspect) const;
   /// The rule of the highest-ranking feature that has one.
   const Rule& rule_for(const FeatureSet& features) const;
   std::vector<std::string> names_of(const FeatureSet& features) const;

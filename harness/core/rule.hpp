@@ -65,10 +65,23 @@ struct Feature {
     kDescriptive
   };
 
+  /// What it says about the code that may be at fault.
+  enum class Aspect : uint8_t {
+    /// It selects a branch, and one fault often shows on several.
+    kBranch,
+    /// It selects the code for a family of dtypes.
+    kType,
+    /// It says how an input lies in memory.
+    kStorage,
+    /// It is an extreme value or size, or an invalid input, which code has to guard against.
+    kExtreme
+  };
+
   std::string name;
   Role role = Role::kTrigger;
   /// The rule that cases with this feature exercise. Earlier features outrank later ones.
   const Rule* rule = nullptr;
+  Aspect aspect = Aspect::kBranch;
 
   std::string_view key() const { return std::string_view(name).substr(0, name.find('=')); }
   std::string_view value() const { return std::string_view(name).substr(name.find('=') + 1); }

@@ -36,6 +36,9 @@ class Site {
   bool is_same_as(const Site& other) const { return depth() != 0 && frames_ == other.frames_; }
   bool is_in_other_function(const Site& other) const;
   bool is_on_other_line(const Site& other) const;
+  bool is_on_same_line(const Site& other) const {
+    return depth() != 0 && other.depth() != 0 && !is_on_other_line(other);
+  }
 
  private:
   Stack frames_;

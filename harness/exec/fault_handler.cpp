@@ -74,6 +74,10 @@ void on_fault(int signal, siginfo_t* info, void* context) {
     for (int i = 0; i < kPauses && trace.taken && !trace.complete; ++i) usleep(200);
     const bool is_access = signal == SIGSEGV || signal == SIGBUS;
     std::optional<Fault> fault = active_invoker->fault_at(info->si_addr);
+    constexpr uintptr_t kFirstPage = 4096;
+    if (info->si_code == SEGV_MAPERR && reinterpret_cast<uintptr_t>(info->si_addr) < kFirstPage) {
+      fault = {.type = Fault::Type::kSignal, .code = signal, .through_null = true};
+    }
     if (is_access && fault && !trace.taken) {
       fault->access = access_of(context);
       note_fault(*fault);

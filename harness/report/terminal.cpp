@@ -148,8 +148,8 @@ class Page {
                                                       "extents=", "mode=",       "layout=nhwc",
                                                       "point=",   "answer=",     "dtype=float32"};
         if (!style_.verbose && std::none_of(main.begin(), main.end(), is)) continue;
-        shares.push_back(
-            fmt::format("{}:{:.2g}%", name, 100 * feature.value().get<double>() / total));
+        const double share = 100 * feature.value().get<double>() / total;
+        shares.push_back(fmt::format("{}:{:.{}g}%", name, share, share < 99 ? 2 : 3));
       }
       row("spread", fmt::format("{}, {} cases: {}", op.key(), total, fmt::join(shares, " ")));
     }

@@ -45,6 +45,7 @@ std::string fault_text(const Trial& trial) {
   const std::string tensor = tensor_name(trial.c.op->spec(), fault.tensor);
   switch (fault.type) {
     case kSignal:
+      return death_text(fault) + (fault.through_null ? " on a NULL pointer" : "");
     case kExit:
       return death_text(fault);
     case kInternalError:

@@ -51,7 +51,7 @@ Finding* Runner::avoiding(const Case& c, const FeatureSet& features) const {
       if (witness.cost <= allowed || !contains(features, witness.cause.needs)) continue;
       const bool slow = witness.cost > kSlowRepeatSeconds * static_cast<double>(witness.repeats);
       if (!slow && mode_ == Mode::kCounted) continue;
-      if (witness.cause.covers_fully({c.op, features, c.op->sizes_of(c)})) return &finding;
+      if (witness.predicts({c.op, features, c.op->sizes_of(c)})) return &finding;
     }
   }
   return nullptr;
@@ -132,6 +132,7 @@ void Runner::charge(const Trial& failure, double seconds) {
   if (Witness* const witness = ledger_.match(failure, traits, subject_.policy()).witness) {
     witness->cost += seconds;
     ++witness->repeats;
+    witness->repeats_when_empty |= std::ranges::count(traits.sizes, 0) != 0;
   }
 }
 

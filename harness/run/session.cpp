@@ -59,9 +59,12 @@ void Session::replay_witnesses(Operations selected) {
   if (!ledger_.known.entries().empty()) subject_.refresh();
 }
 
-void Session::look_further(uint64_t seed, double seconds) {
-  if (!ledger_.origin.settings.triage.exact || !ledger_.origin.settings.triage.shrink) return;
-  guard([&] { survey(subject_, ledger_, seed, std::max(seconds, kLeastSurveySeconds)); });
+void Session::conclude(uint64_t seed, double seconds) {
+  if (ledger_.origin.settings.triage.exact && ledger_.origin.settings.triage.shrink) {
+    guard([&] { survey(subject_, ledger_, seed, std::max(seconds, kLeastSurveySeconds)); });
+  }
+  const std::lock_guard lock(ledger_.mutex);
+  ledger_.close(subject_.policy());
 }
 
 Verdict Session::try_case(const Case& c) {
@@ -89,7 +92,7 @@ void Session::check(const std::vector<Case>& cases) {
     runner.run(cases);
     runner.finish();
   });
-  look_further(0, seconds_since(begin));
+  conclude(0, seconds_since(begin));
   ledger_.seconds += seconds_since(begin);
 }
 
@@ -170,7 +173,7 @@ void Session::fuzz(const FuzzPlan& plan) {
   job(true);
   for (std::future<void>& other : others) other.get();
   deadline_.reset();
-  look_further(plan.seed, seconds_since(begin));
+  conclude(plan.seed, seconds_since(begin));
   ledger_.seconds += seconds_since(begin);
 }
 

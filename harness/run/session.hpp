@@ -47,7 +47,8 @@ class Session {
   /// Notes why `work` ended early, if it did, and stops the other jobs.
   void guard(const std::function<void()>& work);
   void replay_witnesses(Operations selected);
-  void look_further(uint64_t seed, double seconds);
+  /// Runs the survey that a known-failure list needs, and settles which findings are one.
+  void conclude(uint64_t seed, double seconds);
   bool over() const;
   Block claim_block(const FuzzPlan& plan);
   void guided_job(Subject& subject, const FuzzPlan& plan);

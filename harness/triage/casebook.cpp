@@ -1,8 +1,7 @@
 #include "triage/casebook.hpp"
 
 #include <algorithm>
-
-#include "triage/group.hpp"
+#include <utility>
 
 namespace tensorvet {
 namespace {
@@ -41,7 +40,7 @@ bool Casebook::expects_hang(const Case& c) const {
     for (const Witness& witness : finding.witnesses) {
       if (!witness.cause.symptom.is(Fault::Type::kHang) || witness.depends_on_history()) continue;
       if (!traits) traits = Traits::of(c);
-      if (witness.cause.covers_fully(*traits)) return true;
+      if (witness.cause.covers(*traits)) return true;
     }
   }
   return false;
@@ -75,7 +74,7 @@ Finding* Casebook::known_home(const Finding& finding, const Policy& policy) {
   for (Finding& other : findings) {
     if (!other.known || has_witnesses(other.known) || !other.known->takes(finding.kind())) continue;
     if (contains(witness.trial.features(), other.example.signature) && !other.prefers(witness) &&
-        same_cause(other, finding, evidence, policy)) {
+        kinship_of(other, finding, evidence, policy) != Kinship::kApart) {
       return &other;
     }
   }
@@ -97,25 +96,51 @@ void Casebook::add_new(Finding finding, const Policy& policy) {
   if (home && (home->known != finding.known || !finding.example.depends_on_history())) {
     home = nullptr;
   }
-  const auto belong_together = [&](const Finding& a, const Finding& b) {
-    return a.known == b.known && same_cause(a, b, evidence, policy);
-  };
   for (auto other = findings.begin(); other != findings.end() && !home; ++other) {
-    if (belong_together(*other, finding)) home = &*other;
+    if (are_kin(*other, finding, Kinship::kSame, policy)) home = &*other;
   }
   if (home) {
     merge(*home, std::move(finding), policy);
-    findings.remove_if([&](Finding& other) {
-      if (&other == home || !belong_together(other, *home)) return false;
-      merge(*home, other, policy);
-      return true;
-    });
+    gather(*home, Kinship::kSame, policy);
   } else {
     home = &findings.emplace_back(std::move(finding));
   }
-  if (!home->known) return on_changed(*home, policy);
-  on_dropped(*home, nullptr);
-  home->file = {};
+  const auto may_take_it = [&](const Finding& other) {
+    return other.file.announced && are_kin(other, *home, Kinship::kLikely, policy);
+  };
+  if (home->known) {
+    on_dropped(*home, nullptr);
+    home->file = {};
+  } else if (!home->file.announced && std::ranges::any_of(findings, may_take_it)) {
+    on_sighted(*home, policy);
+  } else {
+    on_changed(*home, policy);
+  }
+}
+
+bool Casebook::are_kin(const Finding& a, const Finding& b, Kinship least,
+                       const Policy& policy) const {
+  return &a != &b && a.known == b.known && kinship_of(a, b, evidence, policy) >= least;
+}
+
+void Casebook::gather(Finding& home, Kinship least, const Policy& policy) {
+  findings.remove_if([&](Finding& other) {
+    if (!are_kin(other, home, least, policy)) return false;
+    merge(home, other, policy);
+    return true;
+  });
+}
+
+void Casebook::close(const Policy& policy) {
+  for (Finding& finding : findings) {
+    if (finding.known) continue;
+    for (size_t before = 0; std::exchange(before, findings.size()) != findings.size();) {
+      gather(finding, Kinship::kLikely, policy);
+    }
+  }
+  for (Finding& finding : findings) {
+    if (!finding.known) on_changed(finding, policy);
+  }
 }
 
 }  // namespace tensorvet

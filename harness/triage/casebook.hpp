@@ -3,7 +3,7 @@
 #include <list>
 #include <mutex>
 
-#include "triage/evidence.hpp"
+#include "triage/group.hpp"
 #include "triage/known.hpp"
 
 namespace tensorvet {
@@ -36,10 +36,13 @@ class Casebook {
   void add(Finding finding, const Policy& policy);
   /// The same, for one that no known entry may accept.
   void add_new(Finding finding, const Policy& policy);
+  /// Merges the findings that are likely to be one fault, now that all evidence is in.
+  void close(const Policy& policy);
   /// Lets a known entry accept what this witness of it subsumes.
   void accept(const KnownEntry& entry, Witness witness);
 
-  /// Called before a failure is looked into, so that a kill from then on need not lose it.
+  /// Called for a failure that may yet turn out to belong to another finding, so that a kill from
+  /// then on need not lose it.
   virtual void on_sighted(Finding&, const Policy&) {}
   /// Called when that finding, or another one, is no finding of its own after all.
   virtual void on_dropped(const Finding&, Finding* /*home*/) {}
@@ -61,6 +64,8 @@ class Casebook {
   virtual void on_changed(Finding&, const Policy&) {}
 
   Finding* known_home(const Finding& finding, const Policy& policy);
+  bool are_kin(const Finding& a, const Finding& b, Kinship least, const Policy& policy) const;
+  void gather(Finding& home, Kinship least, const Policy& policy);
   void merge(Finding& home, Finding other, const Policy& policy);
 };
 

@@ -56,8 +56,28 @@ bool Cause::covers_fully(const Traits& traits) const {
   return true;
 }
 
+void Cause::set_place(const Observation& seen) {
+  site = Site(seen.stack);
+  fault = seen.ending == Ending::kFaulted ? seen.fault : Fault();
+}
+
+bool Cause::is_other_access(const Trial& failure) const {
+  const Observation& seen = failure.observation;
+  if (seen.ending != Ending::kFaulted) return false;
+  if (fault.through_null && seen.fault.through_null) return site.is_on_other_line(Site(seen.stack));
+  if (fault.type != Fault::Type::kStrayAccess || seen.fault.type != fault.type) return false;
+  const bool both_known =
+      fault.access != Fault::Access::kUnknown && seen.fault.access != Fault::Access::kUnknown;
+  return fault.tensor != seen.fault.tensor || (both_known && fault.access != seen.fault.access);
+}
+
+bool Cause::is_elsewhere(const Trial& failure) const {
+  return is_other_access(failure) ||
+         (symptom.is_stop() && site.is_on_other_line(Site(failure.observation.stack)));
+}
+
 bool Cause::accounts_for(const Trial& failure, const Policy& policy) const {
-  if (symptom.is_stop() && site.is_on_other_line(Site(failure.observation.stack))) return false;
+  if (is_elsewhere(failure)) return false;
   return !mistake || op->explains(*mistake, failure.c, failure.observation, policy);
 }
 

@@ -64,12 +64,21 @@ struct Cause {
   std::vector<SizeNeed> sizes;
   const Mistake* mistake = nullptr;
   Site site;
+  /// That of the failure which `site` is from.
+  Fault fault;
+
+  void set_place(const Observation& seen);
 
   /// Whether a case has the features, and none of the spared sizes.
   bool covers(const Traits& traits) const;
   /// The same, and it is nowhere smaller than the shrunk case.
   bool covers_fully(const Traits& traits) const;
-  /// Whether a failure is what the mistake gives, and stops where this does. True where neither is
+  /// Whether a failure reaches for another tensor than this does, writes where this reads, or
+  /// follows a NULL pointer in another line.
+  bool is_other_access(const Trial& failure) const;
+  /// The same, or it stops in another line. A stray access in another line may still be this one.
+  bool is_elsewhere(const Trial& failure) const;
+  /// Whether a failure is what the mistake gives, and is not elsewhere. True where neither is
   /// known.
   bool accounts_for(const Trial& failure, const Policy& policy) const;
   /// Becomes the narrowest cause that covers all that either does.

@@ -15,6 +15,14 @@ void Evidence::add(const Operation& op, const FeatureSet& features, bool failed)
   if (kept.size() > kKept) kept.pop_front();
 }
 
+FeatureSet Evidence::in_every_case(const Operation& op) const {
+  const auto kept = samples_.find(&op);
+  if (kept == samples_.end()) return {};
+  FeatureSet common = ~FeatureSet();
+  for (const Sample& seen : kept->second) common &= seen.features;
+  return common;
+}
+
 bool Evidence::stands_out(const Operation& op, const FeatureSet& narrow,
                           const FeatureSet& wide) const {
   const auto kept = samples_.find(&op);

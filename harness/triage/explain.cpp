@@ -144,7 +144,7 @@ void explain_place(Witness& witness, Probe& probe) {
       failure.observation.stack = std::move(stopped->observation.stack);
     }
   }
-  witness.cause.site = Site(failure.observation.stack);
+  witness.cause.set_place(failure.observation);
 }
 
 void explain_cause(Witness& witness, Probe& probe, bool exact) {
@@ -165,7 +165,7 @@ void explain_cause(Witness& witness, Probe& probe, bool exact) {
   witness.signature = op.generalize(failure.c, features, fails_alike);
   cause.needs = witness.signature;
   if (exact) cause.needs |= (features & op.triggers()) | unusual_dtypes(failure.c);
-  if (failure.observation.ending == Ending::kReturned) cause.mistake = diagnose(failure, probe);
+  cause.mistake = diagnose(failure, probe);
   cause.sizes = Gauge(witness, probe).measure();
 }
 

@@ -67,8 +67,20 @@ void add_witness(std::vector<Witness>& all, Witness added, const Policy& policy)
 const Rule& Finding::rule() const {
   if (named_rule) return *named_rule;
   if (example.trial.verdict.by_policy) return *example.trial.verdict.by_policy;
+  const Trial& failure = example.trial;
+  if (example.shrunk) {
+    const Rule* const rule =
+        op().rule_broken(failure.c, failure.verdict.mismatch, example.signature);
+    if (rule) return *rule;
+  }
   const Mistake* const mistake = example.cause.mistake;
-  return mistake && mistake->rule ? *mistake->rule : rule_of_features();
+  if (mistake && mistake->rule) return *mistake->rule;
+  // A rule about the results on one branch is not broken by a crash that happens to lie there.
+  const bool only_branches = contains(
+      op().features_about(Feature::Aspect::kBranch) | op().features_about(Feature::Aspect::kType),
+      example.signature);
+  const bool unsafe = breaks_safety(kind()) && example.recurrence != Recurrence::kSingular;
+  return unsafe && only_branches ? *op().spec().safety : rule_of_features();
 }
 
 const Rule& Finding::rule_of_features() const {

@@ -5,7 +5,16 @@
 
 namespace tensorvet {
 
-/// Whether two findings are to be reported as one. A known-failure list asks for more than this.
-bool same_cause(const Finding& a, const Finding& b, const Evidence& evidence, const Policy& policy);
+enum class Kinship : uint8_t {
+  kApart,
+  /// One cause, unless cases that are still to come show that one of them fails far more often.
+  kLikely,
+  kSame
+};
+
+/// Whether two findings are one fault: by their stacks, else by their diagnoses, else by the
+/// features that they need.
+Kinship kinship_of(const Finding& a, const Finding& b, const Evidence& evidence,
+                   const Policy& policy);
 
 }  // namespace tensorvet

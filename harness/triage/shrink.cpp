@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "core/complexity.hpp"
+#include "triage/witness.hpp"
 
 namespace tensorvet {
 namespace {
@@ -28,16 +29,6 @@ Group& group_for(std::vector<Group>& groups, const FeatureSet& triggers) {
 
 FeatureSet triggers_of(const Case& c) { return c.op->features(c) & c.op->triggers(); }
 
-Number largest_value(const Tensor& tensor) {
-  const auto count = static_cast<int64_t>(tensor.data.size() / size_of(component_of(tensor.dtype)));
-  Number largest = 0;
-  for (int64_t i = 0; i < count; ++i) {
-    const Number size = std::fabs(load(tensor.dtype, tensor.data.data(), i));
-    if (std::isfinite(size)) largest = std::max(largest, size);
-  }
-  return largest;
-}
-
 /// A loop that counts up to a huge value would be shrunk until it is merely slow. So in a hang such
 /// a value stays as it is, or goes altogether.
 bool trims_huge_value(const Case& from, const Case& to) {
@@ -52,6 +43,16 @@ bool trims_huge_value(const Case& from, const Case& to) {
 
 }  // namespace
 
+Number largest_value(const Tensor& tensor) {
+  const auto count = static_cast<int64_t>(tensor.data.size() / size_of(component_of(tensor.dtype)));
+  Number largest = 0;
+  for (int64_t i = 0; i < count; ++i) {
+    const Number size = std::fabs(load(tensor.dtype, tensor.data.data(), i));
+    if (std::isfinite(size)) largest = std::max(largest, size);
+  }
+  return largest;
+}
+
 bool is_cheap_to_repeat(const Case& c) {
   constexpr int64_t kMaxWork = int64_t{1} << 27;
   return c.op->plan(c).work <= kMaxWork;
@@ -60,15 +61,12 @@ bool is_cheap_to_repeat(const Case& c) {
 bool is_simpler(const Case& a, const Case& b) { return complexity_of(a) < complexity_of(b); }
 
 Shrinker::Shrinker(Trial& failure, Probe& probe, std::vector<Cause> taken)
-    : failure_(failure),
-      probe_(probe),
-      symptom_(symptom_of(failure)),
-      site_(failure.observation.stack) {
+    : failure_(failure), probe_(probe), own_(Witness::unshrunk(failure).cause) {
   const Traits own = Traits::of(failure.c);
   for (Cause& cause : taken) {
     if (!cause.covers(own)) {
       taken_.push_back(std::move(cause));
-    } else if (cause.symptom == symptom_ && !cause.accounts_for(failure, probe.policy())) {
+    } else if (cause.symptom == own_.symptom && !cause.accounts_for(failure, probe.policy())) {
       ruled_out_.push_back(std::move(cause));
     }
   }
@@ -76,10 +74,8 @@ Shrinker::Shrinker(Trial& failure, Probe& probe, std::vector<Cause> taken)
 
 std::optional<Trial> Shrinker::failure_of(const Case& c) const {
   Trial trial = probe_.run(c, failure_.placement);
-  if (!trial.failed() || symptom_of(trial) != symptom_) return std::nullopt;
-  // A stray access may land in any line that uses a bad index, but each stop has its own cause.
-  if (symptom_.is_stop() && site_.is_on_other_line(Site(trial.observation.stack)))
-    return std::nullopt;
+  if (!trial.failed() || symptom_of(trial) != own_.symptom) return std::nullopt;
+  if (own_.is_elsewhere(trial)) return std::nullopt;
   const auto explains = [&](const Cause& c) { return c.accounts_for(trial, probe_.policy()); };
   if (std::ranges::any_of(ruled_out_, explains)) return std::nullopt;
   return trial;

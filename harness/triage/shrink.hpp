@@ -7,6 +7,8 @@ namespace tensorvet {
 /// Whether a case is small enough to be run again and again.
 bool is_cheap_to_repeat(const Case& c);
 bool is_simpler(const Case& a, const Case& b);
+/// The largest finite magnitude among the values that a tensor lists.
+Number largest_value(const Tensor& tensor);
 
 /// Makes a failure simpler in place, so that an exception leaves the best one so far.
 class Shrinker {
@@ -34,8 +36,8 @@ class Shrinker {
   std::vector<Cause> taken_;
   /// The causes whose mistakes do not account for the failure. That stays so.
   std::vector<Cause> ruled_out_;
-  Symptom symptom_;
-  Site site_;
+  /// How and where it failed at first.
+  Cause own_;
   SeededChoices choices_{0};
 };
 

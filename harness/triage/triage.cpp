@@ -321,7 +321,7 @@ std::vector<WitnessState> Triage::admit(const KnownEntry& entry, Operations sele
                now.state != WitnessState::kUnsupported) {
       witness.trial = std::move(now.trial);
       // Lines move from build to build, so a list stores none.
-      witness.cause.site = Site(witness.trial.observation.stack);
+      witness.cause.set_place(witness.trial.observation);
       book_.accept(entry, std::move(witness));
     }
   }

@@ -4,16 +4,21 @@ namespace tensorvet {
 
 Witness Witness::unshrunk(Trial failure) {
   const FeatureSet triggers = failure.features() & failure.c.op->triggers();
-  Cause cause{.op = failure.c.op,
-              .symptom = symptom_of(failure),
-              .needs = triggers,
-              .site = Site(failure.observation.stack)};
+  Cause cause{.op = failure.c.op, .symptom = symptom_of(failure), .needs = triggers};
+  cause.set_place(failure.observation);
   return {.trial = std::move(failure), .cause = std::move(cause), .signature = triggers};
 }
 
 bool Witness::resembles(const Trial& failure, const Traits& traits, const Policy& policy) const {
   return recurrence == Recurrence::kAlone && cause.covers(traits) &&
          look_alike(cause.symptom, symptom_of(failure)) && cause.accounts_for(failure, policy);
+}
+
+bool Witness::predicts(Traits traits) const {
+  for (size_t i = 0; repeats_when_empty && i < cause.sizes.size(); ++i) {
+    if (traits.sizes[i] == 0) traits.sizes[i] = cause.sizes[i].least;
+  }
+  return cause.covers_fully(traits);
 }
 
 bool Witness::subsumes(const Witness& other, const Policy& policy) const {
@@ -33,7 +38,7 @@ bool Witness::subsumes(const Witness& other, const Policy& policy) const {
   }
   const Traits traits = Traits::of(other.trial);
   if (!(other.shrunk ? cause.covers_fully(traits) : cause.covers(traits))) return false;
-  return both_stray || cause.accounts_for(other.trial, policy);
+  return both_stray ? !cause.is_other_access(other.trial) : cause.accounts_for(other.trial, policy);
 }
 
 }  // namespace tensorvet

@@ -28,6 +28,8 @@ struct Witness {
   /// Seconds that its repeats have taken from the run, and how many there were.
   double cost = 0;
   int64_t repeats = 0;
+  /// Whether one of those had an extent of 0, and so was smaller than the shrunk case.
+  bool repeats_when_empty = false;
 
   /// A failure as it is, whose cause is all that it has.
   static Witness unshrunk(Trial failure);
@@ -38,6 +40,8 @@ struct Witness {
   }
   /// Whether a failure that nobody has looked into yet seems to be a repeat of this one.
   bool resembles(const Trial& failure, const Traits& traits, const Policy& policy) const;
+  /// Whether a case that has not been run is likely to be a repeat.
+  bool predicts(Traits traits) const;
   /// Whether another witness shows nothing that this one does not.
   bool subsumes(const Witness& other, const Policy& policy) const;
 };

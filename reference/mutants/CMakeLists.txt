@@ -16,7 +16,7 @@ target_link_libraries(tensorvet_mutants PRIVATE tensorvet::plugin)
 target_include_directories(tensorvet_mutants PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 tensorvet_one_unit(tensorvet_mutants)
 # Only the variant `fma` fuses.
-target_compile_options(tensorvet_mutants PRIVATE -ffp-contract=off)
+target_compile_options(tensorvet_mutants PRIVATE -ffp-contract=off -O1 -g)
 set_target_properties(tensorvet_mutants PROPERTIES
   PREFIX "" OUTPUT_NAME mutants LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/test-plugins)
 

@@ -40,6 +40,22 @@ size_t FeatureList::size(std::string name, const Rule* rule) {
   return add({std::move(name), Feature::Role::kSize, rule});
 }
 
+size_t FeatureList::extreme(std::string name, const Rule* rule) {
+  return add({std::move(name), Feature::Role::kTrigger, rule, Feature::Aspect::kExtreme});
+}
+
+size_t FeatureList::extreme_size(std::string name, const Rule* rule) {
+  return add({std::move(name), Feature::Role::kSize, rule, Feature::Aspect::kExtreme});
+}
+
+size_t FeatureList::type(std::string name, const Rule* rule) {
+  return add({std::move(name), Feature::Role::kTrigger, rule, Feature::Aspect::kType});
+}
+
+size_t FeatureList::storage(std::string name, const Rule* rule) {
+  return add({std::move(name), Feature::Role::kTrigger, rule, Feature::Aspect::kStorage});
+}
+
 size_t FeatureList::plain(std::string name, const Rule* rule) {
   return add({std::move(name), Feature::Role::kPlain, rule});
 }
@@ -68,12 +84,12 @@ size_t RankFeatures::bit_of(size_t rank) const {
 }
 
 TypeFeatures::TypeFeatures(FeatureList& list, const std::string& input, const Rule* integer_rule)
-    : integer_(list.trigger(input + ".type=integer", integer_rule)),
-      boolean_(list.trigger(input + ".type=bool", integer_rule)),
-      half_(list.trigger(input + ".type=16-bit-float")),
-      double_(list.trigger(input + ".type=float64")),
-      complex_(list.trigger(input + ".type=complex")),
-      tiny_(list.trigger(input + ".type=8-bit-float-or-sub-byte")) {}
+    : integer_(list.type(input + ".type=integer", integer_rule)),
+      boolean_(list.type(input + ".type=bool", integer_rule)),
+      half_(list.type(input + ".type=16-bit-float")),
+      double_(list.type(input + ".type=float64")),
+      complex_(list.type(input + ".type=complex")),
+      tiny_(list.type(input + ".type=8-bit-float-or-sub-byte")) {}
 
 void TypeFeatures::mark(DType dtype, FeatureSet& set) const {
   set[integer_] = is_integer(dtype);
@@ -85,14 +101,14 @@ void TypeFeatures::mark(DType dtype, FeatureSet& set) const {
 }
 
 StorageFeatures::StorageFeatures(FeatureList& list, const std::string& input, const Rules& rules)
-    : wide_(list.trigger(input + ".span=past-2^31", rules.wide)),
-      strided_(list.trigger(input + ".strides=not-dense", rules.strides)),
-      offset_(list.trigger(input + ".byte_offset=non-zero", rules.offset)),
-      null_(list.trigger(input + ".strides=null", rules.null_strides)),
-      custom_(list.trigger(input + ".strides=custom", rules.strides)),
-      negative_(list.trigger(input + ".strides=negative")),
-      zero_(list.trigger(input + ".strides=zero")),
-      permuted_(list.trigger(input + ".strides=permuted")) {}
+    : wide_(list.extreme(input + ".span=past-2^31", rules.wide)),
+      strided_(list.storage(input + ".strides=not-dense", rules.strides)),
+      offset_(list.storage(input + ".byte_offset=non-zero", rules.offset)),
+      null_(list.storage(input + ".strides=null", rules.null_strides)),
+      custom_(list.storage(input + ".strides=custom", rules.strides)),
+      negative_(list.storage(input + ".strides=negative")),
+      zero_(list.storage(input + ".strides=zero")),
+      permuted_(list.storage(input + ".strides=permuted")) {}
 
 bool StorageFeatures::mark(const Tensor& tensor, FeatureSet& set) const {
   const auto element_size = static_cast<double>(size_of(tensor.dtype));

@@ -15,6 +15,12 @@ class FeatureList {
  public:
   size_t trigger(std::string name, const Rule* rule = nullptr);
   size_t size(std::string name, const Rule* rule = nullptr);
+  /// A trigger, or a size, with the aspect kExtreme.
+  size_t extreme(std::string name, const Rule* rule = nullptr);
+  size_t extreme_size(std::string name, const Rule* rule = nullptr);
+  /// Triggers with the aspects kType and kStorage.
+  size_t type(std::string name, const Rule* rule = nullptr);
+  size_t storage(std::string name, const Rule* rule = nullptr);
   size_t plain(std::string name, const Rule* rule = nullptr);
   size_t descriptive(std::string name, const Rule* rule = nullptr);
   /// `key=<name>` for the dtypes from `first` to `last`. Returns the bit of `first`.

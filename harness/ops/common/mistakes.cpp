@@ -25,6 +25,24 @@ bool matters(const Tensor& tensor, Overlooked what) {
   return tensor.rank() > 0 && tensor.shape.back() > 1 && tensor.strides.back() != 1;
 }
 
+bool strays_by(const Case& c, size_t input, Overlooked what, const Observation& observation) {
+  const Tensor& tensor = c.inputs[input];
+  const Fault& fault = observation.fault;
+  if (!observation.has(Fault::Type::kStrayAccess) || fault.tensor != input ||
+      fault.part != Fault::Part::kData || fault.access == Fault::Access::kWrite ||
+      !matters(tensor, what)) {
+    return false;
+  }
+  const Tensor seen = as_overlooked(tensor, what);
+  int64_t low = seen.origin();
+  int64_t high = low;
+  for (size_t axis = 0; axis < seen.rank(); ++axis) {
+    (seen.strides[axis] < 0 ? low : high) += (seen.shape[axis] - 1) * seen.strides[axis];
+  }
+  const auto size = static_cast<int64_t>(size_of(tensor.dtype));
+  return fault.offset >= low * size && fault.offset < (high + 1) * size;
+}
+
 std::optional<Tensor> misread(const Tensor& tensor, Overlooked what,
                               std::optional<uint8_t> poison) {
   const int64_t count = count_of(tensor.shape);

@@ -59,6 +59,10 @@ std::optional<Tensor> misread(const Tensor& tensor, Overlooked what,
                               std::optional<uint8_t> poison = {});
 /// Whether overlooking that moves any element.
 bool matters(const Tensor& tensor, Overlooked what);
+/// Whether an observation is a read outside the input `input`, to which overlooking that leads.
+bool strays_by(const Case& c, size_t input, Overlooked what, const Observation& observation);
+/// What such a reader can find in memory that is no element: a poison, or an untouched page.
+inline constexpr std::array<uint8_t, 3> kGapBytes{kInputPoisons[0], kInputPoisons[1], 0};
 
 /// The one output of a call that gave a result and did no other harm. Otherwise null.
 const Output* result_of(const Observation& observation);

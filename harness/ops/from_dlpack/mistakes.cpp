@@ -52,11 +52,12 @@ std::span<const Mistake> mistakes() { return catalog().mistakes(); }
 
 bool explains(const Mistake& mistake, const Case& c, const Observation& observation,
               const Policy& policy) {
+  const Model& model = catalog().model_of(mistake);
+  if (model.overlooked && strays_by(c, 0, *model.overlooked, observation)) return true;
   const Output* const output = result_of(observation);
   if (!output) return !judge(c, observation, policy).failed();
   const Tensor& tensor = c.inputs[0];
   if (dtype_of(output->dtype) != tensor.dtype || output->shape != tensor.shape) return false;
-  const Model& model = catalog().model_of(mistake);
   if (!model.overlooked && !model.format) {
     return all_values(*output, [](Number value) { return value == 0; });
   }
@@ -69,7 +70,7 @@ bool explains(const Mistake& mistake, const Case& c, const Observation& observat
     const std::optional<Tensor> seen = misread(tensor, *model.overlooked, poison);
     return seen && copies(*seen);
   };
-  return sees(std::nullopt) || std::any_of(kInputPoisons.begin(), kInputPoisons.end(), sees);
+  return sees(std::nullopt) || std::ranges::any_of(kGapBytes, sees);
 }
 
 std::optional<Case> test_of(const Mistake& suspect, const Case& finding, const Draw& draw) {

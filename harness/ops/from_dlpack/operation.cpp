@@ -51,12 +51,12 @@ Tensor draw_tensor(Choices& choices, DType dtype, const Dims& shape) {
 
 struct Features {
   FeatureList list;
-  size_t no_deleter = list.trigger("deleter=null", &kDeleter);
-  size_t empty = list.trigger("extents=empty", &kEmpty);
+  size_t no_deleter = list.extreme("deleter=null", &kDeleter);
+  size_t empty = list.extreme("extents=empty", &kEmpty);
   size_t legacy = list.trigger("capsule=legacy", &kCapsule);
   StorageFeatures storage{list, "tensor", {&kStrided, &kNullStrides, &kByteOffset, nullptr}};
-  size_t unit = list.trigger("tensor.strides=odd-on-unit-axis");
-  size_t scalar = list.trigger("extents=none");
+  size_t unit = list.storage("tensor.strides=odd-on-unit-axis");
+  size_t scalar = list.extreme("extents=none");
   size_t deep = list.trigger("axes=more-than-4");
   size_t many = list.trigger("elements=more-than-255");
   TypeFeatures type{list, "tensor", nullptr};
@@ -163,6 +163,13 @@ class FromDlpack final : public Operation {
   Dims sizes_of(const Case& c) const override { return tensor_sizes(c.inputs[0]); }
   std::optional<Case> resized(const Case& c, size_t which, int64_t size) const override {
     return with_tensor_size(c, which, size);
+  }
+
+  const Rule* rule_broken(const Case& c, Mismatch mismatch,
+                          const FeatureSet& needs) const override {
+    if (mismatch == Mismatch::kDeletedTwice) return &kDeleter;
+    // Odd strides that address nothing leave a tensor contiguous.
+    return &rule_for(needs) == &kStrided && is_dense(c.inputs[0]) ? &kContiguous : nullptr;
   }
 
   std::span<const Mistake> mistakes() const override { return from_dlpack::mistakes(); }

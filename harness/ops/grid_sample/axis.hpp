@@ -14,10 +14,13 @@ namespace tensorvet::grid_sample {
 /// The coarsest arithmetic that a correct implementation may use for a case.
 struct Arithmetic {
   explicit Arithmetic(const Problem& problem) {
-    const DType x = component_of(problem.x.dtype);
+    const Departure* const departure = problem.departure;
+    const DType x =
+        departure && departure->pixels ? *departure->pixels : component_of(problem.x.dtype);
     const DType pixels = is_float(x) ? x : DType::kFloat32;
     const DType grid = problem.grid.dtype;
-    const bool strict = problem.precision == Precision::kStrict;
+    const bool strict =
+        problem.precision == Precision::kStrict && x == component_of(problem.x.dtype);
     precision = std::min(precision_of(pixels), precision_of(grid));
     if (strict) precision = std::max(precision, precision_of(DType::kFloat32));
     roundoff = 1 / static_cast<double>(int64_t{1} << precision);
@@ -118,6 +121,7 @@ class Axis {
 
   /// Every pixel that nearest may take. The argument matters only at an exact reflected tie.
   Window nearest(bool round_first) const {
+    if (departure_ && departure_->pixel) return picked_by_mistake();
     if (doubt_ != 0) {
       return window(round_up(position_ - doubt_ - Real{0.5}),
                     round_down(position_ + doubt_ + Real{0.5}));
@@ -129,7 +133,8 @@ class Axis {
 
   Taps<Real> taps(bool clamp_point) const {
     // Three pixels out, every tap is padding already.
-    const Real at = clamp_point ? clamped(position_) : std::clamp<Real>(position_, -3, last_ + 3);
+    Real at = clamp_point ? clamped(position_) : std::clamp<Real>(position_, -3, last_ + 3);
+    if (reflects_last()) at = unreflected();
     const Real base = truncates() && at < 0 ? round_up(at) : round_down(at);
     const Real t = at - base;
     const auto pixel = static_cast<int64_t>(base);
@@ -184,6 +189,19 @@ class Axis {
   }
 
   bool truncates() const { return departure_ && departure_->truncates; }
+  bool reflects_last() const { return departure_ && departure_->reflects_last; }
+  /// The position before reflection, less whole periods, so that it fits an integer.
+  Real unreflected() const { return std::fmod(raw_, 2 * std::max<Real>(last_ + !align_, 1)); }
+
+  Window picked_by_mistake() const {
+    const Real at = reflects_last() ? unreflected() : position_;
+    const Real low = departure_->pixel(static_cast<double>(at - doubt_));
+    const Real high = departure_->pixel(static_cast<double>(at + doubt_));
+    if (!reflects_last()) return window(low, high);
+    const Real spread = std::max<Real>(high - low - 1, 0);
+    return window(std::min(folded(low), folded(high)) - spread,
+                  std::max(folded(low), folded(high)) + spread);
+  }
 
   Real clamped(Real position) const { return std::clamp<Real>(position, 0, last_); }
 

@@ -9,24 +9,24 @@ namespace tensorvet::grid_sample {
 /// The bit of each feature, in the order in which their rules explain a failure.
 struct Features {
   FeatureList list;
-  size_t bad_rank = list.trigger("invalid=rank", &kRank);
-  size_t bad_grid_shape = list.trigger("invalid=grid-shape", &kGridShape);
-  size_t bad_batch = list.trigger("invalid=batch", &kBatch);
-  size_t bad_grid_dtype = list.trigger("invalid=grid-dtype", &kGridDType);
-  size_t bad_attribute = list.trigger("invalid=attribute", &kAttributes);
-  size_t empty_input = list.trigger("invalid=empty-input", &kEmptyInput);
-  size_t empty_both = list.trigger("empty=input-and-output", &kEmptyBoth);
-  size_t empty_output = list.trigger("empty=output", &kEmptyOutput);
+  size_t bad_rank = list.extreme("invalid=rank", &kRank);
+  size_t bad_grid_shape = list.extreme("invalid=grid-shape", &kGridShape);
+  size_t bad_batch = list.extreme("invalid=batch", &kBatch);
+  size_t bad_grid_dtype = list.extreme("invalid=grid-dtype", &kGridDType);
+  size_t bad_attribute = list.extreme("invalid=attribute", &kAttributes);
+  size_t empty_input = list.extreme("invalid=empty-input", &kEmptyInput);
+  size_t empty_both = list.extreme("empty=input-and-output", &kEmptyBoth);
+  size_t empty_output = list.extreme("empty=output", &kEmptyOutput);
   size_t odd_align = list.trigger("align_corners=other", &kAlignValue);
   size_t odd_opset16_rank = list.trigger("opset-16=other-rank", &kOpset16Rank);
   size_t early_bfloat16 = list.trigger("bfloat16=before-opset-22", &kBFloat16Opset);
-  size_t non_finite_point = list.trigger("point=non-finite", &kNonFinite);
-  size_t non_finite_pixel = list.trigger("pixels=non-finite", &kNonFinite);
-  size_t far = list.trigger("point=past-2^20-pixels", &kFar);
-  size_t huge_batch = list.size("batch=more-than-255", &kLargeIndex);
-  size_t huge_points = list.size("points=more-than-4096", &kLargeIndex);
-  size_t long_axis = list.size("extent=more-than-256", &kLargeIndex);
-  size_t big_plane = list.size("plane=more-than-2^15", &kLargeIndex);
+  size_t non_finite_point = list.extreme("point=non-finite", &kNonFinite);
+  size_t non_finite_pixel = list.extreme("pixels=non-finite", &kNonFinite);
+  size_t far = list.extreme("point=past-2^20-pixels", &kFar);
+  size_t huge_batch = list.extreme_size("batch=more-than-255", &kLargeIndex);
+  size_t huge_points = list.extreme_size("points=more-than-4096", &kLargeIndex);
+  size_t long_axis = list.extreme_size("extent=more-than-256", &kLargeIndex);
+  size_t big_plane = list.extreme_size("plane=more-than-2^15", &kLargeIndex);
   StorageFeatures x_storage{list, "x", {&kStrides, &kStrides, &kStrides, &kLargeIndex}};
   StorageFeatures grid_storage{list, "grid", {&kStrides, &kStrides, &kStrides, &kLargeIndex}};
   size_t nhwc = list.trigger("layout=nhwc", &kLayout);
@@ -34,8 +34,8 @@ struct Features {
   size_t before_20 = list.trigger("opset-before=20", &kAttributes);
   size_t before_22 = list.trigger("opset-before=22");
   TypeFeatures x_type{list, "x", &kInteger};
-  size_t grid_half = list.trigger("grid.type=16-bit-float");
-  size_t grid_double = list.trigger("grid.type=float64");
+  size_t grid_half = list.type("grid.type=16-bit-float");
+  size_t grid_double = list.type("grid.type=float64");
   size_t reflected_tie = list.descriptive("padded=reflected-tie", &kReflectedTie);
   size_t tie = list.trigger("point=tie", &kNearestTies);
   size_t cubic_border = list.descriptive("padded=cubic-border", &kCubicBorder);
@@ -84,7 +84,9 @@ struct Features {
   size_t not_valid = list.descriptive("valid=no");
   size_t integer_blend = list.descriptive("blend=integers", &kIntegerCast);
 
-  size_t of(Mode mode) const { return std::array{linear, nearest, cubic}[static_cast<size_t>(mode)]; }
+  size_t of(Mode mode) const {
+    return std::array{linear, nearest, cubic}[static_cast<size_t>(mode)];
+  }
   size_t of(Padding padding) const {
     return std::array{zeros, border, reflection}[static_cast<size_t>(padding)];
   }

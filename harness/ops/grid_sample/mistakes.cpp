@@ -30,6 +30,12 @@ struct Sampled {
     other.departure = &departure;
     return solves(other);
   }
+  /// Whether a point is reflected before or after it is rounded.
+  bool solves_either_way(Departure departure) const {
+    if (solves_with(departure)) return true;
+    departure.reflects_last = true;
+    return problem.padding == Padding::kReflection && solves_with(departure);
+  }
   /// With `move(axis, g)` in place of each finite coordinate.
   bool solves_moved(const std::function<double(size_t, double)>& move) const {
     return solves_with({.move = [&](Coordinates& point) {
@@ -98,11 +104,9 @@ void add_axis_orders(Mistakes& list) {
            }});
 }
 
-/// A way for nearest to pick its pixel.
+/// A way for nearest to pick its pixel at an exact tie.
 struct Rounding {
   double (*pixel)(double position);
-  /// Whether it leaves the rules only at exact ties.
-  bool only_ties = true;
   /// The only axis that it applies to, counted from the innermost.
   std::optional<size_t> axis;
 };
@@ -117,19 +121,24 @@ bool rounds(const Sampled& s, const Rounding& rounding, bool reflects_first) {
     const Axis<double> axis(problem, arithmetic, extent, g);
     const double position =
         reflects_first ? axis.position() : position_of(g, extent, problem.align);
-    const double doubt = axis.effective_doubt();
-    if (doubt != 0 && rounding.only_ties) return g;
-    // Where the position is in doubt between two pixels, so is a point halfway between them.
-    const double pixel = (rounding.pixel(position - doubt) + rounding.pixel(position + doubt)) / 2;
-    return doubt < 0.5 ? coordinate_of(pixel, extent, problem.align) : g;
+    if (axis.effective_doubt() != 0) return g;
+    return coordinate_of(rounding.pixel(position), extent, problem.align);
   });
 }
 
-Model rounding_by(const Rounding& rounding, Points points) {
+Model ties_by(const Rounding& rounding) {
   return {[=](const Sampled& s) {
             if (s.problem.mode != Mode::kNearest) return s.is_right();
             return rounds(s, rounding, false) ||
                    (s.problem.padding == Padding::kReflection && rounds(s, rounding, true));
+          },
+          {Points::kTies}};
+}
+
+Model rounding_by(double (*pixel)(double position), Points points) {
+  return {[=](const Sampled& s) {
+            return s.problem.mode == Mode::kNearest ? s.solves_either_way({.pixel = pixel})
+                                                    : s.is_right();
           },
           {points}};
 }
@@ -148,26 +157,25 @@ void add_roundings(Mistakes& list) {
        [](double p) { return std::copysign(std::ceil(std::fabs(p) - 0.5), p); }},
   }};
   for (const Tie& tie : ties) {
-    list.add("ties", tie.form, fmt::format("ties round {}", tie.words),
-             rounding_by({tie.pixel}, Points::kTies));
+    list.add("ties", tie.form, fmt::format("ties round {}", tie.words), ties_by({tie.pixel}));
   }
   list.add("ties", "cast", "ties round up, and so do positions below -0.5, as (int)(p + 0.5) does",
-           rounding_by({[](double p) { return std::trunc(p + 0.5); }, false}, Points::kTies));
+           rounding_by([](double p) { return std::trunc(p + 0.5); }, Points::kTies));
   for (size_t axis = 0; axis < 3; ++axis) {
     for (const Tie& tie : ties) {
       list.add("ties", fmt::format("{}-{}", tie.form, "xyz"[axis]),
                fmt::format("ties round {} along {}", tie.words, "xyz"[axis]),
-               rounding_by({tie.pixel, true, axis}, Points::kTies));
+               ties_by({tie.pixel, axis}));
     }
   }
   list.add("rounding", "nearest-floor", "nearest rounds positions down, not to the closest pixel",
-           rounding_by({[](double p) { return std::floor(p); }, false}, Points::kInterior));
+           rounding_by([](double p) { return std::floor(p); }, Points::kInterior));
   list.add("rounding", "nearest-truncated", "nearest truncates positions instead of rounding them",
-           rounding_by({[](double p) { return std::trunc(p); }, false}, Points::kInterior));
+           rounding_by([](double p) { return std::trunc(p); }, Points::kInterior));
   list.add("rounding", "linear-truncated", "linear truncates positions where it needs their floor",
            {[](const Sampled& s) {
               if (s.problem.mode != Mode::kLinear) return s.is_right();
-              return s.solves_with({.truncates = true, .gain = 3});
+              return s.solves_either_way({.truncates = true, .gain = 3});
             },
             {Points::kEdges}});
 }
@@ -235,11 +243,7 @@ bool values_pass_through(const Sampled& s, DType format) {
   const auto held = [&](Number value) {
     return std::isnan(value) || narrowed(format, value) == value;
   };
-  if (!all_values(s.output, held) || !fits_literal(x)) return false;
-  Case narrow = s.c.bare();
-  narrow.inputs[0] = describe(format, x.shape);
-  fill_elements(narrow.inputs[0], [&](int64_t flat, int) { return x.at(x.locate(flat)); });
-  return s.solves(Problem(narrow));
+  return all_values(s.output, held) && s.solves_with({.pixels = format});
 }
 
 void add_precisions(Mistakes& list) {
@@ -282,7 +286,7 @@ bool overlooks(const Sampled& s, size_t input, Overlooked what) {
   clean.inputs[input] = std::move(*seen);
   if (s.solves(Problem(clean))) return true;
   Case poisoned = clean;
-  return std::any_of(kInputPoisons.begin(), kInputPoisons.end(), [&](uint8_t poison) {
+  return std::ranges::any_of(kGapBytes, [&](uint8_t poison) {
     poisoned.inputs[input] = *misread(tensor, what, poison);
     if (input != 0) return s.solves(Problem(poisoned));
     PoisonedPixels oracle{Problem(poisoned), Problem(clean)};
@@ -297,7 +301,6 @@ Mistakes list_mistakes() {
                  {"ties", &kNearestTies},
                  {"cubic-coefficient", &kCubic},
                  {"other-mode", &kAttributes},
-                 {"other-padding", &kAttributes},
                  {"layout-ignored", &kLayout},
                  {"strides-ignored", &kStrides},
                  {"offset-ignored", &kStrides},
@@ -334,6 +337,10 @@ const Showcase& showcase_of(const Mistake& mistake) { return catalog().model_of(
 
 bool explains(const Mistake& mistake, const Case& c, const Observation& observation,
               const Policy& policy) {
+  const Showcase& showcase = showcase_of(mistake);
+  if (showcase.overlooked && strays_by(c, showcase.input, *showcase.overlooked, observation)) {
+    return true;
+  }
   Problem problem(c);
   problem.precision = policy.precision;
   const Output* const output = result_of(observation);

@@ -83,6 +83,14 @@ class GridSample final : public Operation {
   Case refill(const Case& c, Choices& choices) const override {
     return grid_sample::refill(c.bare(), choices);
   }
+  const Rule* rule_broken(const Case& c, Mismatch mismatch,
+                          const FeatureSet& needs) const override {
+    if (mismatch != Mismatch::kWrongValue) return nullptr;
+    // Its own element would be free, so a non-finite point has spoiled another.
+    if (features_of(c)[bits().non_finite_point]) return &kNonFinite;
+    return needs[bits().omitted] ? &kAttributes : nullptr;
+  }
+
   std::span<const Mistake> mistakes() const override { return grid_sample::mistakes(); }
   bool explains(const Mistake& mistake, const Case& c, const Observation& observation,
                 const Policy& policy) const override {

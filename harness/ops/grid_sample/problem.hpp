@@ -29,7 +29,13 @@ struct Departure {
   double cubic_coefficient = -0.75;
   /// Whether linear takes its first tap from the position rounded towards zero.
   bool truncates = false;
-  /// How many times larger that can make the weights of one axis.
+  /// How nearest picks its pixel. It must not fall as the position rises.
+  double (*pixel)(double position) = nullptr;
+  /// Whether those two see the position before it is reflected.
+  bool reflects_last = false;
+  /// The narrower type in which pixels are held and blended.
+  std::optional<DType> pixels;
+  /// How many times larger all this can make the weights of one axis.
   double gain = 1;
 };
 

@@ -41,13 +41,13 @@ class Answer final : public ElementOracle {
 
 struct Features {
   FeatureList list;
-  size_t invalid = list.trigger("extents=invalid", &kInvalidExtents);
-  size_t empty = list.trigger("extents=empty", &kEmpty);
-  size_t scalar = list.trigger("extents=none", &kScalar);
-  size_t unit = list.trigger("tensor.strides=odd-on-unit-axis", &kUnitAxis);
-  size_t lanes = list.trigger("lanes=several", &kOtherFields);
-  size_t cuda = list.trigger("device=cuda", &kOtherFields);
-  size_t not_float32 = list.trigger("tensor.type=not-float32", &kOtherFields);
+  size_t invalid = list.extreme("extents=invalid", &kInvalidExtents);
+  size_t empty = list.extreme("extents=empty", &kEmpty);
+  size_t scalar = list.extreme("extents=none", &kScalar);
+  size_t unit = list.storage("tensor.strides=odd-on-unit-axis", &kUnitAxis);
+  size_t lanes = list.extreme("lanes=several", &kOtherFields);
+  size_t cuda = list.extreme("device=cuda", &kOtherFields);
+  size_t not_float32 = list.type("tensor.type=not-float32", &kOtherFields);
   StorageFeatures storage{list, "tensor", {&kStrides, &kNullStrides, &kOtherFields, &kStrides}};
   // Both are triggers: a wrong yes and a wrong no have different causes.
   size_t yes = list.trigger("answer=yes", &kStrides);

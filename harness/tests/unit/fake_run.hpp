@@ -28,6 +28,7 @@ struct Run {
         if (count_of(c.inputs[0].shape) < 100) on(c);
       }
     }
+    book.close(subject.policy());
     return *this;
   }
 
