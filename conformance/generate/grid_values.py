@@ -52,7 +52,7 @@ def positions() -> Iterator[Json]:
         x = image([1, 1, 3, 5])
         name = f"position/control-centre-align{align}"
         note = "the one point that both alignments put in the same place"
-        yield sampled(name, ["position"], x, grid_of([[0, 0]]), given, note=note)
+        yield sampled(name, ["position", "precision"], x, grid_of([[0, 0]]), given, note=note)
         corners = grid_of([[-1, -1], [1, -1], [-1, 1], [1, 1]])
         yield sampled(f"position/corners-align{align}", ["position"], x, corners, given)
         bright = Tensor("float32", [1, 1, 2, 2], [1000, 1000.5, 1001.25, 1000.125])
@@ -67,7 +67,7 @@ def positions() -> Iterator[Json]:
         grid = grid_of([[0.1, -0.3], [-1 / 3, 0.7], [0.123456789012345, 2 / 7]], dtype)
         x = Tensor(dtype, [1, 1, 3, 4], [v.real / 7 for v in image([12]).values()])
         name = f"position/full-precision-{dtype}-{mode}"
-        yield sampled(name, ["position"], x, grid, settings(mode))
+        yield sampled(name, ["position", "precision"], x, grid, settings(mode))
 
     for layout, mode in itertools.product(LAYOUTS, MODES):
         x, grid = in_layout(image([3, 2, 2, 3]), layout), grid_of(inside(2, 18), batch=3)

@@ -119,6 +119,8 @@ class Operation {
   virtual bool explains(const Mistake&, const Case&, const Observation&, const Policy&) const {
     return false;
   }
+  /// The case that an implementation with this mistake takes `c` for.
+  virtual Case as_taken(const Mistake&, const Case& c) const { return c.bare(); }
   /// A fresh case like `finding`, on which `suspect` would show and other mistakes would differ.
   virtual std::optional<Case> test_of(const Mistake& /*suspect*/, const Case& /*finding*/,
                                       const Draw&) const {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <span>
 
 #include "core/case.hpp"
 #include "core/rule.hpp"
@@ -44,6 +45,8 @@ class ElementOracle {
   virtual int64_t element_at(int64_t step) const { return step; }
 };
 
+enum class Event : uint8_t;
+
 struct ExpectedOutput {
   DType dtype = DType::kBool;
   Dims shape;
@@ -66,6 +69,15 @@ struct Expectation {
   /// Where a refusal only shows that the implementation lacks a feature that it never declared,
   /// that feature's key.
   std::string_view optional_feature;
+
+  /// A kind of managed tensor that may be taken, and the reading which that shows.
+  struct Taking {
+    Event sent;
+    ReadingRef reading;
+    /// If the case is about another kind, the key of the feature that a pass then leaves untested.
+    std::string_view in_place_of;
+  };
+  std::span<const Taking> takings;
 
   static Expectation of(ExpectedOutput only) {
     Expectation expectation;

@@ -39,6 +39,8 @@ struct Rule {
   /// The place in a specification that the rule rests on. Every kSpec rule has one.
   std::string_view source;
   std::vector<Reading> readings;
+  /// Implementations are compared only on readings that change what a call gives.
+  bool changes_results = true;
 };
 
 /// A reading together with its rule. Empty where no open rule is involved.

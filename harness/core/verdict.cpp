@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <ranges>
 
 namespace tensorvet {
 namespace {
@@ -177,6 +178,19 @@ class Judge {
       return fail(Kind::kWrongResult, mismatch);
     }
     if (oracle_.open_rule) note({oracle_.open_rule, 1});
+    judge_taking();
+  }
+
+  /// The first event is only the offer. A consumer that asks for another kind is sent that too.
+  void judge_taking() {
+    if (seen_.events.size() < 2) return;
+    for (const Event event : std::views::reverse(seen_.events)) {
+      const auto taking = std::ranges::find(oracle_.takings, event, &Expectation::Taking::sent);
+      if (taking == oracle_.takings.end()) continue;
+      if (taking->in_place_of.empty()) return note(taking->reading);
+      verdict_ = Verdict::excused({Excuse::Type::kTakesOther, std::string(taking->in_place_of)});
+      return;
+    }
   }
 
   Mismatch judge_output(size_t output) {

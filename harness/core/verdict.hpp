@@ -49,6 +49,8 @@ struct Excuse {
     kUndeclared,
     /// It refused a value of the feature `subject`, which it need not have.
     kLacksOptional,
+    /// It asked for another value of the feature `subject` than the case is about.
+    kTakesOther,
     kHostMemory,
     kDeviceMemory
   };

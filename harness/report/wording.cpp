@@ -200,6 +200,8 @@ std::string to_words(const Excuse& excuse) {
   switch (excuse.type) {
     case Excuse::Type::kLacksOptional:
       return "refuses this " + excuse.subject;
+    case Excuse::Type::kTakesOther:
+      return "asks for another " + excuse.subject;
     case Excuse::Type::kHostMemory:
       return fmt::format("needs {:.1f} GiB of memory, more than is free",
                          static_cast<double>(excuse.bytes) / 0x1p30);

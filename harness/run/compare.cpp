@@ -27,6 +27,7 @@ std::vector<Difference> find_differences(std::list<Session>& sessions) {
   if (sessions.size() < 2) return differences;
   for (Session& session : sessions) {
     for (const Tally::ReadingSeen& seen : session.ledger().tally.readings) {
+      if (!seen.reading.rule->changes_results) continue;
       const auto same_rule = [&](const Difference& d) {
         return d.sides[0].reading.rule == seen.reading.rule;
       };

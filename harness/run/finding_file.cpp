@@ -123,9 +123,9 @@ Json to_json(const Finding& finding, const Origin& origin) {
     json["diagnosis"] = {{"id", mistake->id}, {"text", mistake->text}};
   }
   if (verdict.element) json["element"] = *verdict.element;
-  if (const FeatureSet plain = finding.example.signature & ~finding.op().triggers(); plain.any()) {
-    json["only_with"] = finding.op().names_of(plain);
-  }
+  FeatureSet plain = finding.example.signature & ~finding.op().triggers();
+  for (const Witness& witness : finding.witnesses) plain &= witness.signature;
+  if (plain.any()) json["only_with"] = finding.op().names_of(plain);
   if (!trial.observation.stack.empty()) json["stack"] = to_json(trial.observation.stack);
   if (!origin.policy.like.empty()) json["like"] = origin.policy.like;
   if (origin.policy.precision == Precision::kStrict) json["precision"] = "strict";

@@ -38,7 +38,9 @@ void add_findings_of(const Ledger& ledger, Json& entries) {
     if (const Mistake* mistake = finding.example.cause.mistake) reason = mistake->text;
     reason = std::string(finding.rule().id) + ": " + reason;
     Json json{{"reason", finding.known ? finding.known->reason : reason}};
-    for (const Witness& witness : finding.witnesses) {
+    std::vector<Witness> all = finding.witnesses;
+    all.insert(all.end(), finding.mixed.begin(), finding.mixed.end());
+    for (const Witness& witness : all) {
       json["witnesses"].push_back(to_json(to_known(witness)));
     }
     entries.push_back(std::move(json));

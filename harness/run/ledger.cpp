@@ -1,5 +1,8 @@
 #include "run/ledger.hpp"
 
+#include <algorithm>
+#include <utility>
+
 #include "core/error.hpp"
 
 namespace tensorvet {
@@ -27,7 +30,21 @@ void Ledger::on_dropped(const Finding& finding, Finding* home) {
 void Ledger::on_changed(Finding& finding, const Policy& policy) {
   try_to_save(finding, policy);
   if (origin.settings.fail_fast) stop = true;
+  if (!finding.file.found) finding.file.found = Clock::now();
+  const bool first = std::ranges::none_of(findings, [&](const Finding& other) {
+    return &other.op() == &finding.op() && other.file.announced;
+  });
+  if (first || finding.example.cause.mistake) announce(finding);
+}
+
+void Ledger::announce(Finding& finding) {
   if (!std::exchange(finding.file.announced, true) && on_saved) on_saved(finding);
+}
+
+void Ledger::announce_found_before(Clock::time_point time) {
+  for (Finding& finding : findings) {
+    if (finding.file.found && *finding.file.found <= time) announce(finding);
+  }
 }
 
 }  // namespace tensorvet

@@ -3,6 +3,7 @@
 #include <atomic>
 #include <set>
 
+#include "exec/worker.hpp"
 #include "run/finding_file.hpp"
 #include "run/tally.hpp"
 #include "triage/casebook.hpp"
@@ -17,6 +18,8 @@ class Ledger final : public Casebook {
 
   void on_sighted(Finding& finding, const Policy& policy) override;
   void on_dropped(const Finding& finding, Finding* home) override;
+  /// Tells the user of the findings that were held back, as they might have been earlier ones.
+  void announce_found_before(Clock::time_point time);
 
   Origin origin;
   /// Why nothing could run, if so.
@@ -36,6 +39,7 @@ class Ledger final : public Casebook {
 
  private:
   void on_changed(Finding& finding, const Policy& policy) override;
+  void announce(Finding& finding);
   void try_to_save(Finding& finding, const Policy& policy);
 };
 

@@ -14,7 +14,8 @@ Progress::Progress(Ledger& ledger) : ledger_(ledger), terminal_(isatty(STDERR_FI
   ledger.on_saved = [this](const Finding& finding) {
     if (!ledger_.fuzzed) return;
     const std::string& path = finding.file.path;
-    print(fmt::format("found after {:.1f} s: {} in {}, {}", seconds_since(start_),
+    print(fmt::format("found after {:.1f} s: {} in {}, {}",
+                      std::chrono::duration<double>(*finding.file.found - start_).count(),
                       name_of(finding.kind()), finding.rule().id,
                       path.empty() ? "not saved" : "saved as " + path),
           true);
@@ -34,6 +35,9 @@ Progress::~Progress() {
 }
 
 void Progress::show() {
+  // By then it has mostly shown whether a further finding is an earlier one in another form.
+  constexpr std::chrono::seconds kSecondThoughts(12);
+  ledger_.announce_found_before(Clock::now() - kSecondThoughts);
   const double seconds = seconds_since(start_);
   const auto findings = std::count_if(ledger_.findings.begin(), ledger_.findings.end(),
                                       [&](const Finding& f) { return !f.known; });

@@ -65,6 +65,7 @@ void Session::conclude(uint64_t seed, double seconds) {
   }
   const std::lock_guard lock(ledger_.mutex);
   ledger_.close(subject_.policy());
+  ledger_.announce_found_before(Clock::now());
 }
 
 Verdict Session::try_case(const Case& c) {

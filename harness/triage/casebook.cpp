@@ -106,12 +106,12 @@ void Casebook::add_new(Finding finding, const Policy& policy) {
     home = &findings.emplace_back(std::move(finding));
   }
   const auto may_take_it = [&](const Finding& other) {
-    return other.file.announced && are_kin(other, *home, Kinship::kLikely, policy);
+    return other.file.found && are_kin(other, *home, Kinship::kLikely, policy);
   };
   if (home->known) {
     on_dropped(*home, nullptr);
     home->file = {};
-  } else if (!home->file.announced && std::ranges::any_of(findings, may_take_it)) {
+  } else if (!home->file.found && std::ranges::any_of(findings, may_take_it)) {
     on_sighted(*home, policy);
   } else {
     on_changed(*home, policy);
@@ -131,6 +131,16 @@ void Casebook::gather(Finding& home, Kinship least, const Policy& policy) {
   });
 }
 
+Finding* Casebook::partner_in_interplay(const Finding& finding) {
+  for (const Finding& a : findings) {
+    for (Finding& b : findings) {
+      const bool three = &a != &b && &a != &finding && &b != &finding;
+      if (three && !a.known && !b.known && is_interplay(finding, a, b)) return &b;
+    }
+  }
+  return nullptr;
+}
+
 void Casebook::close(const Policy& policy) {
   for (Finding& finding : findings) {
     if (finding.known) continue;
@@ -138,6 +148,17 @@ void Casebook::close(const Policy& policy) {
       gather(finding, Kinship::kLikely, policy);
     }
   }
+  findings.remove_if([&](Finding& finding) {
+    Finding* const home = finding.known ? nullptr : partner_in_interplay(finding);
+    if (!home) return false;
+    // Its cases are no better an example of that fault, but a list must accept them.
+    on_dropped(finding, home);
+    home->count += finding.count;
+    home->ids.insert(home->ids.end(), finding.ids.begin(), finding.ids.end());
+    home->mixed.insert(home->mixed.end(), finding.witnesses.begin(), finding.witnesses.end());
+    home->mixed.insert(home->mixed.end(), finding.mixed.begin(), finding.mixed.end());
+    return true;
+  });
   for (Finding& finding : findings) {
     if (!finding.known) on_changed(finding, policy);
   }

@@ -66,6 +66,7 @@ class Casebook {
   Finding* known_home(const Finding& finding, const Policy& policy);
   bool are_kin(const Finding& a, const Finding& b, Kinship least, const Policy& policy) const;
   void gather(Finding& home, Kinship least, const Policy& policy);
+  Finding* partner_in_interplay(const Finding& finding);
   void merge(Finding& home, Finding other, const Policy& policy);
 };
 

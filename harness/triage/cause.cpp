@@ -4,6 +4,15 @@
 #include <csignal>
 
 namespace tensorvet {
+namespace {
+
+/// An empty tensor can have NULL data, and a read of that is a stray access like any other.
+bool follows_null(const Trial& failure) {
+  return failure.observation.has(Fault::Type::kSignal) && failure.observation.fault.through_null &&
+         std::ranges::none_of(failure.c.inputs, &Tensor::empty);
+}
+
+}  // namespace
 
 bool Symptom::is_bad_address() const {
   using enum Fault::Type;
@@ -56,15 +65,17 @@ bool Cause::covers_fully(const Traits& traits) const {
   return true;
 }
 
-void Cause::set_place(const Observation& seen) {
+void Cause::set_place(const Trial& failure) {
+  const Observation& seen = failure.observation;
   site = Site(seen.stack);
   fault = seen.ending == Ending::kFaulted ? seen.fault : Fault();
+  fault.through_null = follows_null(failure);
 }
 
 bool Cause::is_other_access(const Trial& failure) const {
   const Observation& seen = failure.observation;
   if (seen.ending != Ending::kFaulted) return false;
-  if (fault.through_null && seen.fault.through_null) return site.is_on_other_line(Site(seen.stack));
+  if (fault.through_null || follows_null(failure)) return site.is_on_other_line(Site(seen.stack));
   if (fault.type != Fault::Type::kStrayAccess || seen.fault.type != fault.type) return false;
   const bool both_known =
       fault.access != Fault::Access::kUnknown && seen.fault.access != Fault::Access::kUnknown;

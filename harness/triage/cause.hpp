@@ -59,6 +59,8 @@ struct Cause {
   Symptom symptom;
   /// Whether its wrong value changes with the memory around the inputs.
   bool stray = false;
+  /// Whether it changes with an element of the input that should play no part in it.
+  bool misreads = false;
   FeatureSet needs;
   /// One for each size of the operation, or none.
   std::vector<SizeNeed> sizes;
@@ -67,14 +69,14 @@ struct Cause {
   /// That of the failure which `site` is from.
   Fault fault;
 
-  void set_place(const Observation& seen);
+  void set_place(const Trial& failure);
 
   /// Whether a case has the features, and none of the spared sizes.
   bool covers(const Traits& traits) const;
   /// The same, and it is nowhere smaller than the shrunk case.
   bool covers_fully(const Traits& traits) const;
   /// Whether a failure reaches for another tensor than this does, writes where this reads, or
-  /// follows a NULL pointer in another line.
+  /// lies in another line where either follows a NULL pointer.
   bool is_other_access(const Trial& failure) const;
   /// The same, or it stops in another line. A stray access in another line may still be this one.
   bool is_elsewhere(const Trial& failure) const;

@@ -37,6 +37,28 @@ FeatureSet unusual_dtypes(const Case& c) {
   return c.op->features(c) & ~c.op->features(usual) & ~c.op->triggers();
 }
 
+/// Changes each element of the first input in turn. True where there are too many for that.
+bool reads_wrong_element(const Trial& failure, Probe& probe) {
+  constexpr int64_t kMaxElements = 64;
+  constexpr Number kChange = 32;
+  const Tensor& input = failure.c.inputs[0];
+  if (input.storage != Tensor::Storage::kLiteral || storage_size(input) > kMaxElements) return true;
+  const Verdict& before = failure.verdict;
+  for (int64_t i = 0; i < storage_size(input) * components_of(input.dtype); ++i) {
+    Case other = failure.c.bare();
+    std::byte* const data = other.inputs[0].data.data();
+    store(input.dtype, data, i, load(input.dtype, data, i) + kChange);
+    const Verdict after = probe.run(other, failure.placement).verdict;
+    if (after.element != before.element || !(std::fabs(after.value - before.value) > 0)) continue;
+    const auto admits_the_same = [&](const Acceptable::Range& range) {
+      return range.low <= before.acceptable.ranges[0].high &&
+             range.high >= before.acceptable.ranges[0].low;
+    };
+    if (std::ranges::any_of(after.acceptable.ranges, admits_the_same)) return true;
+  }
+  return false;
+}
+
 /// Finds the sizes that a failure needs exactly, such as a width of 5 and not of 6.
 class Gauge {
  public:
@@ -144,7 +166,7 @@ void explain_place(Witness& witness, Probe& probe) {
       failure.observation.stack = std::move(stopped->observation.stack);
     }
   }
-  witness.cause.set_place(failure.observation);
+  witness.cause.set_place(failure);
 }
 
 void explain_cause(Witness& witness, Probe& probe, bool exact) {
@@ -166,6 +188,9 @@ void explain_cause(Witness& witness, Probe& probe, bool exact) {
   cause.needs = witness.signature;
   if (exact) cause.needs |= (features & op.triggers()) | unusual_dtypes(failure.c);
   cause.mistake = diagnose(failure, probe);
+  if (!cause.mistake && !failure.verdict.acceptable.ranges.empty() && !op.spec().descriptors_only) {
+    cause.misreads = reads_wrong_element(failure, probe);
+  }
   cause.sizes = Gauge(witness, probe).measure();
 }
 

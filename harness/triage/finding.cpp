@@ -23,7 +23,8 @@ int severity_of(const Witness& witness) {
 }
 
 auto rank_of(const Witness& w) {
-  return std::tuple(w.recurrence == Recurrence::kNever, !w.shrunk, !w.cause.mistake,
+  const bool invalid = !w.op().expect(w.trial.c).may_succeed();
+  return std::tuple(w.recurrence == Recurrence::kNever, !w.shrunk, !w.cause.mistake, invalid,
                     (w.signature & w.op().triggers()).count(), -severity_of(w),
                     complexity_of(w.trial.c));
 }

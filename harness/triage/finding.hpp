@@ -1,5 +1,7 @@
 #pragma once
 
+#include <chrono>
+
 #include "triage/note.hpp"
 #include "triage/novelty.hpp"
 #include "triage/witness.hpp"
@@ -14,6 +16,8 @@ struct SavedFile {
   bool owned = false;
   /// Whether the user has been told of it. From then on it keeps its name.
   bool announced = false;
+  /// When it first stood as a finding of its own.
+  std::optional<std::chrono::steady_clock::time_point> found;
 };
 
 /// A group of failures with one cause.
@@ -24,6 +28,8 @@ struct Finding {
   Witness example;
   /// The ways in which the fault shows. None subsumes another.
   std::vector<Witness> witnesses;
+  /// The ways in which it shows together with another finding's fault.
+  std::vector<Witness> mixed;
   /// Overrides the rule that the features point to.
   const Rule* named_rule = nullptr;
   /// The entry of a known-failure list that accepts it, if any.

@@ -92,7 +92,8 @@ bool need_other_sizes(const Witness& a, const Witness& b) {
   const Dims other = exact_sizes(b.cause);
   // A stray access gets past the end of a tensor only at some sizes.
   const bool lenient = strays(a) && strays(b) && (one.empty() || other.empty());
-  return one != other && !lenient;
+  const bool other_axes = !one.empty() && ((a.signature ^ b.signature) & a.op().sizes()).any();
+  return (one != other || other_axes) && !lenient;
 }
 
 /// Whether a wrong value is close to the right one, as lost precision leaves it.
@@ -108,6 +109,7 @@ bool is_slight(const Witness& w) {
 
 Ruling by_stops(const Finding& a, const Finding& b) {
   bool apart = true;
+  bool always_same = true;
   for (const Witness& one : a.witnesses) {
     for (const Witness& other : b.witnesses) {
       const Cause& x = one.cause;
@@ -115,25 +117,31 @@ Ruling by_stops(const Finding& a, const Finding& b) {
       const bool stops = x.symptom.is_stop() && y.symptom.is_stop();
       // An exception that comes out of native code has only the line of the call into that.
       const bool telling = x.site.depth() > 1 || !x.symptom.is(Fault::Type::kInternalError);
-      if (stops && telling && x.symptom == y.symptom && x.site.is_same_as(y.site)) {
-        return Kinship::kSame;
-      }
+      const bool same = stops && telling && x.symptom == y.symptom && x.site.is_same_as(y.site);
+      if (same && is_unchecked(a) == is_unchecked(b)) return Kinship::kSame;
+      always_same &= same;
       apart &= stops && x.site.is_on_other_line(y.site);
     }
   }
+  if (always_same) return Kinship::kSame;
   // Where a check is missing, the input trips whatever comes next.
   if (!apart || (is_unchecked(a) && is_unchecked(b))) return std::nullopt;
   return Kinship::kApart;
 }
 
 Ruling by_diagnoses(const Witness& a, const Witness& b, const Policy& policy) {
-  if (a.cause.mistake && b.cause.mistake) return same_if(a.cause.mistake == b.cause.mistake);
+  if (a.cause.mistake && b.cause.mistake) {
+    // On some cases one form of a mistake cannot be told from another.
+    return same_if(a.cause.mistake->id == b.cause.mistake->id &&
+                   (a.cause.mistake == b.cause.mistake || a.cause.accounts_for(b.trial, policy) ||
+                    b.cause.accounts_for(a.trial, policy)));
+  }
   if (!a.cause.mistake && !b.cause.mistake) return std::nullopt;
   const Witness& diagnosed = a.cause.mistake ? a : b;
   const Witness& other = a.cause.mistake ? b : a;
   if (diagnosed.cause.accounts_for(other.trial, policy)) return Kinship::kSame;
-  // What a stray read yields cannot be worked out.
-  return strays(other) ? Ruling() : Kinship::kApart;
+  // Where a mistake in addressing leads cannot always be worked out.
+  return strays(other) && needed(diagnosed, Aspect::kStorage).any() ? Ruling() : Kinship::kApart;
 }
 
 /// A bad address may be used in any line, and a line may be given bad addresses for many reasons.
@@ -153,43 +161,81 @@ Ruling by_addresses(const Witness& a, const Witness& b, const Evidence& evidence
   if (a.cause.is_other_access(b.trial) || here.is_in_other_function(there)) {
     return both_rooted ? Ruling() : Kinship::kApart;
   }
-  if (both_rooted || !here.is_on_same_line(there)) return std::nullopt;
+  if (both_rooted || here.is_on_other_line(there)) return std::nullopt;
   const FeatureSet roots = roots_of(a) | roots_of(b);
   if (roots.none()) return Kinship::kSame;
+  if (!here.is_on_same_line(there)) return std::nullopt;
   return evidence.stands_out(a.op(), roots, {}) ? Kinship::kApart : Kinship::kLikely;
 }
 
-/// Whether `narrow` is one more way to the fault of `wide`.
-Kinship as_instance(const Finding& narrow, const Finding& wide, const Evidence& evidence) {
-  const Operation& op = wide.op();
-  const FeatureSet& own = narrow.example.signature;
-  FeatureSet core = wide.example.signature;
-  if ((own & op.triggers()) == (core & op.triggers())) return Kinship::kSame;
-  const FeatureSet roots = roots_of(wide.example);
-  if (roots.any()) core &= ~op.features_about(Aspect::kBranch);
-  if (!contains(own | narrow.example.trial.features(), core)) return Kinship::kApart;
+double bulk_of(const Witness& w) {
+  double product = 1;
+  for (const int64_t size : w.op().sizes_of(w.trial.c)) product *= static_cast<double>(size);
+  return product;
+}
 
-  const FeatureSet extra = own & op.triggers() & ~wide.example.signature;
-  const bool other_route_to_size = contains(op.sizes(), extra) && (core & op.sizes()).any();
-  const bool other_branch = roots.any() && contains(op.features_about(Aspect::kBranch), extra);
-  const bool misread_further = needed(wide.example, Aspect::kStorage).any() &&
-                               !strays(wide.example) && strays(narrow.example) &&
-                               needed(narrow.example, Aspect::kExtreme).none();
-  if (!narrow.example.shrunk || other_route_to_size || misread_further) return Kinship::kSame;
-  if (!any_symptoms(narrow, wide, look_alike) && !any_symptoms(narrow, wide, both_refuse)) {
+/// Huge strides are one more way to a large offset. The memory between their elements is not
+/// poisoned, so a read of it may give any number, and another each time.
+bool overflows_by_strides(const Witness& sparse, const Witness& wide) {
+  const bool large = bulk_of(wide) > 0x1p15 && needed(wide, Aspect::kExtreme).any();
+  return large && strays(wide) && std::ranges::any_of(sparse.trial.c.inputs, is_sparse) &&
+         could_share_cause(sparse.cause.symptom, {Mismatch::kFault, Fault::Type::kStrayAccess}) &&
+         contains(sparse.trial.features(), needed(wide, Aspect::kType)) && !sparse.cause.mistake;
+}
+
+/// Whether `narrow` is one more way to the fault of `wide`.
+Kinship as_instance(const Witness& narrow, const Witness& wide, bool alike,
+                    const Evidence& evidence) {
+  const Operation& op = wide.op();
+  const FeatureSet& own = narrow.signature;
+  FeatureSet core = wide.signature;
+  if ((own & op.triggers()) == (core & op.triggers())) return Kinship::kSame;
+  const FeatureSet roots = roots_of(wide);
+  if (roots.any()) core &= ~op.features_about(Aspect::kBranch);
+  // An empty case has no size to speak of.
+  const bool empty = std::ranges::any_of(narrow.trial.c.inputs, &Tensor::empty);
+  if (empty) core &= ~op.sizes();
+  // One extent can stand in for another, but a fault that needs many elements needs them somewhere.
+  if (!empty && roots.none() && narrow.shrunk && 2 * bulk_of(narrow) < bulk_of(wide)) {
     return Kinship::kApart;
   }
+  if (!contains(own | narrow.trial.features(), core)) return Kinship::kApart;
+
+  const FeatureSet extra = own & op.triggers() & ~wide.signature;
+  const bool other_route_to_size = contains(op.sizes(), extra) && (core & op.sizes()).any();
+  const bool other_branch = roots.any() && contains(op.features_about(Aspect::kBranch), extra);
+  const bool misread_further = needed(wide, Aspect::kStorage).any() && !strays(wide) &&
+                               strays(narrow) && needed(narrow, Aspect::kExtreme).none();
+  if (!narrow.shrunk || other_route_to_size || misread_further) return Kinship::kSame;
+  if (!alike) return Kinship::kApart;
   if (other_branch) return Kinship::kSame;
   return evidence.stands_out(op, own, core) ? Kinship::kApart : Kinship::kLikely;
+}
+
+/// An index that is one too large leaves a tensor in its last row, and takes a wrong element in
+/// the others.
+Ruling by_misreads(const Finding& stray, const Witness& value, const Evidence& evidence) {
+  const bool is_value = value.cause.symptom.mismatch == Mismatch::kWrongValue && !strays(value);
+  if (!is_value || !strays(stray.example) || !value.shrunk || value.cause.mistake) return {};
+  if (roots_of(value).any() || roots_of(stray.example).any()) return {};
+  if (!value.cause.misreads) return Kinship::kApart;
+  const FeatureSet own = value.trial.features() | evidence.in_every_case(value.op());
+  return same_if(std::ranges::any_of(stray.witnesses, [&](const Witness& witness) {
+    return contains(own, witness.signature & ~value.op().sizes());
+  }));
 }
 
 /// Whether two failures on different branches are too much alike to be two faults.
 bool are_twins(const Witness& a, const Witness& b, const Evidence& evidence) {
   if (roots_of(a) != roots_of(b) || !types_agree(a, b)) return false;
   if (is_slight(a) && is_slight(b)) return true;
-  const FeatureSet shared = a.signature & b.signature & a.op().triggers();
-  return a.cause.symptom.is(Fault::Type::kUnwritten) && a.cause.symptom == b.cause.symptom &&
-         !contains(evidence.in_every_case(a.op()), shared);
+  const FeatureSet shared = a.signature & b.signature & a.op().triggers() &
+                            a.op().features_about(Aspect::kBranch) &
+                            ~evidence.in_every_case(a.op());
+  // The rarer a symptom, the less two failures need to have in common.
+  const size_t enough = a.cause.symptom.is(Fault::Type::kUnwritten) ? 1 : 3;
+  const bool nested = contains(a.signature, b.signature) || contains(b.signature, a.signature);
+  return a.cause.symptom == b.cause.symptom && shared.count() >= enough && !nested;
 }
 
 }  // namespace
@@ -205,6 +251,9 @@ Kinship kinship_of(const Finding& a, const Finding& b, const Evidence& evidence,
   const bool symptoms_agree = any_symptoms(a, b, could_share_cause) ||
                               any_symptoms(a, b, both_refuse) ||
                               (is_unchecked(a) && is_unchecked(b));
+  if (overflows_by_strides(one, other) || overflows_by_strides(other, one)) return Kinship::kSame;
+  // A yes or a no is worked out from the descriptor alone.
+  if (a.op().spec().predicate && strays(one) != strays(other)) return Kinship::kApart;
   if (one.depends_on_history() || other.depends_on_history()) {
     return same_if(one.depends_on_history() && other.depends_on_history() && symptoms_agree);
   }
@@ -212,8 +261,34 @@ Kinship kinship_of(const Finding& a, const Finding& b, const Evidence& evidence,
   if (const Ruling ruling = by_diagnoses(one, other, policy)) return *ruling;
   if (!symptoms_agree || need_other_sizes(one, other)) return Kinship::kApart;
   if (const Ruling ruling = by_addresses(one, other, evidence)) return *ruling;
+  if (const Ruling ruling = by_misreads(a, other, evidence)) return *ruling;
+  if (const Ruling ruling = by_misreads(b, one, evidence)) return *ruling;
   if (are_twins(one, other, evidence)) return Kinship::kSame;
-  return std::max(as_instance(a, b, evidence), as_instance(b, a, evidence));
+  const bool alike = any_symptoms(a, b, look_alike) || any_symptoms(a, b, both_refuse);
+  return std::max(as_instance(one, other, alike, evidence),
+                  as_instance(other, one, alike, evidence));
+}
+
+bool is_interplay(const Finding& finding, const Finding& a, const Finding& b) {
+  const Operation& op = finding.op();
+  const Mistake* const mistake = a.example.cause.mistake;
+  if (&a.op() != &op || &b.op() != &op || !mistake || finding.example.cause.mistake) return false;
+  const auto meets = [](const Finding& other, const FeatureSet& features) {
+    return std::ranges::any_of(other.witnesses, [&](const Witness& w) {
+      return w.recurrence == Recurrence::kAlone &&
+             contains(features, w.signature & w.op().triggers());
+    });
+  };
+  return std::ranges::all_of(finding.witnesses, [&](const Witness& witness) {
+    const Case& c = witness.trial.c;
+    const FeatureSet given = op.features(c);
+    const FeatureSet taken = op.features(op.as_taken(*mistake, c));
+    const bool shows_as_either =
+        could_share_cause(witness.cause.symptom, a.example.cause.symptom) ||
+        could_share_cause(witness.cause.symptom, b.example.cause.symptom);
+    return witness.recurrence != Recurrence::kSingular && shows_as_either && meets(a, given) &&
+           meets(b, given | taken);
+  });
 }
 
 }  // namespace tensorvet

@@ -17,4 +17,8 @@ enum class Kinship : uint8_t {
 Kinship kinship_of(const Finding& a, const Finding& b, const Evidence& evidence,
                    const Policy& policy);
 
+/// Whether all that a finding shows can come of two others acting together, which neither's
+/// diagnosis accounts for.
+bool is_interplay(const Finding& finding, const Finding& a, const Finding& b);
+
 }  // namespace tensorvet

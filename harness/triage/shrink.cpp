@@ -213,7 +213,10 @@ bool Shrinker::simplify_calls(size_t first, size_t count) {
       call(candidate, first + i).attributes = std::move(simpler.attributes);
       call(candidate, first + i).inputs = std::move(simpler.inputs);
     }
-    if (complexity_of(candidate) < complexity_of(failure_.c) && adopt(candidate)) {
+    // A last call that fails alone as well shows another fault than one of state.
+    const bool changes_last = first + count > candidate.after.size();
+    if (complexity_of(candidate) < complexity_of(failure_.c) &&
+        !(changes_last && fails(candidate.bare())) && adopt(candidate)) {
       steps.clear();
       progress = true;
     }

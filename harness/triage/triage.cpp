@@ -284,6 +284,7 @@ void Triage::shrink(Finding& finding, Inquiry& inquiry) {
       const std::lock_guard lock(book_.mutex);
       const Witness& home = *book_.home_of(witness, subject_.policy()).witness;
       witness.cause = home.cause;
+      if (!failure.observation.stack.empty()) witness.cause.set_place(failure);
       witness.signature = home.signature;
       return;
     }
@@ -321,7 +322,7 @@ std::vector<WitnessState> Triage::admit(const KnownEntry& entry, Operations sele
                now.state != WitnessState::kUnsupported) {
       witness.trial = std::move(now.trial);
       // Lines move from build to build, so a list stores none.
-      witness.cause.set_place(witness.trial.observation);
+      witness.cause.set_place(witness.trial);
       book_.accept(entry, std::move(witness));
     }
   }

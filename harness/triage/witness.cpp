@@ -1,11 +1,13 @@
 #include "triage/witness.hpp"
 
+#include <algorithm>
+
 namespace tensorvet {
 
 Witness Witness::unshrunk(Trial failure) {
   const FeatureSet triggers = failure.features() & failure.c.op->triggers();
   Cause cause{.op = failure.c.op, .symptom = symptom_of(failure), .needs = triggers};
-  cause.set_place(failure.observation);
+  cause.set_place(failure);
   return {.trial = std::move(failure), .cause = std::move(cause), .signature = triggers};
 }
 
@@ -34,7 +36,12 @@ bool Witness::subsumes(const Witness& other, const Policy& policy) const {
   if (other.recurrence == Recurrence::kNever && depends_on_history()) return true;
   if (other.depends_on_history() != depends_on_history()) {
     // What a stray read finds does depend on earlier calls.
-    if (depends_on_history() || !strays(cause)) return false;
+    if (depends_on_history()) return false;
+    // So does what lies between the elements of a huge tensor, which is not poisoned.
+    const bool misplaced = (cause.needs & op().features_about(Feature::Aspect::kStorage)).any() &&
+                           std::ranges::any_of(other.trial.c.inputs, is_sparse);
+    if (misplaced) return cause.covers(Traits::of(other.trial));
+    if (!strays(cause)) return false;
   }
   const Traits traits = Traits::of(other.trial);
   if (!(other.shrunk ? cause.covers_fully(traits) : cause.covers(traits))) return false;

@@ -101,7 +101,7 @@ void TypeFeatures::mark(DType dtype, FeatureSet& set) const {
 }
 
 StorageFeatures::StorageFeatures(FeatureList& list, const std::string& input, const Rules& rules)
-    : wide_(list.extreme(input + ".span=past-2^31", rules.wide)),
+    : wide_(list.storage(input + ".span=past-2^31", rules.wide)),
       strided_(list.storage(input + ".strides=not-dense", rules.strides)),
       offset_(list.storage(input + ".byte_offset=non-zero", rules.offset)),
       null_(list.storage(input + ".strides=null", rules.null_strides)),

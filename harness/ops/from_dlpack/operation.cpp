@@ -1,3 +1,5 @@
+#include <array>
+
 #include "ops/common/draw.hpp"
 #include "ops/common/features.hpp"
 #include "ops/common/sizes.hpp"
@@ -18,6 +20,11 @@ class ReadBack final : public ElementOracle {
  private:
   const Tensor& tensor_;
 };
+
+using Takings = std::array<Expectation::Taking, 2>;
+const Takings kEitherKind{
+    {{Event::kSentVersioned, {&kCapsule, 0}}, {Event::kSentLegacy, {&kCapsule, 1}}}};
+const Takings kOnlyVersioned{{kEitherKind[0], {Event::kSentLegacy, {}, "capsule"}}};
 
 bool is_legacy(const Case& c) { return c.attributes.text("capsule", "") == "legacy"; }
 bool has_deleter(const Case& c) { return c.attributes.integer("deleter", 1) != 0; }
@@ -90,6 +97,8 @@ class FromDlpack final : public Operation {
     const Tensor& tensor = c.inputs[0];
     Expectation expectation =
         Expectation::of({tensor.dtype, tensor.shape, std::make_unique<ReadBack>(tensor)});
+    const bool names_versioned = c.attributes.text("capsule", "") == "versioned";
+    expectation.takings = names_versioned ? kOnlyVersioned : kEitherKind;
     // NumPy has no bfloat16, so an importer that says nothing of its dtypes need not have it.
     if (tensor.dtype == DType::kBFloat16) expectation.optional_feature = "dtype";
     if (is_dense(tensor) && tensor.byte_offset == 0) return expectation;

@@ -34,10 +34,11 @@ inline const Rule kDeleter{
 inline const Rule kCapsule{
     "from_dlpack.capsule",
     Basis::kOpen,
-    "A consumer takes versioned capsules, legacy capsules or both. It takes a kind for every "
-    "tensor or for none.",
+    "A consumer takes versioned capsules, legacy capsules or both. It refuses no kind that its "
+    "declaration allows.",
     "DLPack's Python specification, Implementation: a library should try to support both",
-    {{"takes versioned", {}}, {"takes legacy", {}}}};
+    {{"takes versioned", {}}, {"takes legacy", {}}},
+    false};
 inline const Rule kSafety{"from_dlpack.safety", Basis::kSafety,
                           "No tensor causes a crash, a hang, a stray access or a changed input."};
 

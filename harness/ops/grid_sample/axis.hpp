@@ -103,6 +103,11 @@ class Axis {
 
   /// How far a correct position may be off, where that can change the result.
   Real effective_doubt() const {
+    // Truncation jumps at each negative pixel.
+    if (truncates() && doubt_ != 0 && raw_ < 0 &&
+        std::fabs(raw_ - std::nearbyint(raw_)) <= doubt_) {
+      return 2;
+    }
     if (padding_ == Padding::kZeros) return doubt_;
     return extent_ == 1 || (padding_ == Padding::kBorder && past_edge()) ? 0 : doubt_;
   }

@@ -49,6 +49,8 @@ struct Sampled {
 struct Model {
   std::function<bool(const Sampled&)> explains;
   Showcase showcase;
+  /// Set where the mistake is to take other attributes than were given.
+  std::function<void(Problem&)> change;
 };
 using Mistakes = Catalog<Model>;
 using Points = Showcase::Points;
@@ -59,7 +61,8 @@ Model changing(const std::function<void(Problem&)>& change, Points points = Poin
             change(other);
             return s.solves(other);
           },
-          {points}};
+          {points},
+          change};
 }
 
 void add_attributes(Mistakes& list) {
@@ -334,6 +337,23 @@ const Mistakes& catalog() {
 std::span<const Mistake> mistakes() { return catalog().mistakes(); }
 
 const Showcase& showcase_of(const Mistake& mistake) { return catalog().model_of(mistake).showcase; }
+
+Case as_taken(const Mistake& mistake, const Case& c) {
+  const Model& model = catalog().model_of(mistake);
+  Case taken = c.bare();
+  Problem problem(c);
+  if (!problem.samples()) return taken;
+  if (model.change) {
+    model.change(problem);
+    taken.attributes.set("mode", name_of(problem.mode, problem.opset));
+    taken.attributes.set("padding_mode", name_of(problem.padding));
+    taken.attributes.set("align_corners", int64_t{problem.align});
+  } else if (const Showcase& storage = model.showcase; storage.overlooked) {
+    std::optional<Tensor> seen = misread(c.inputs[storage.input], *storage.overlooked);
+    if (seen) taken.inputs[storage.input] = std::move(*seen);
+  }
+  return taken;
+}
 
 bool explains(const Mistake& mistake, const Case& c, const Observation& observation,
               const Policy& policy) {

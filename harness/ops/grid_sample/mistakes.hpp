@@ -26,6 +26,7 @@ struct Showcase {
 std::span<const Mistake> mistakes();
 bool explains(const Mistake& mistake, const Case& c, const Observation& observation,
               const Policy& policy);
+Case as_taken(const Mistake& mistake, const Case& c);
 const Showcase& showcase_of(const Mistake& mistake);
 
 }  // namespace tensorvet::grid_sample

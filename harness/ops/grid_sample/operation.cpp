@@ -92,6 +92,9 @@ class GridSample final : public Operation {
   }
 
   std::span<const Mistake> mistakes() const override { return grid_sample::mistakes(); }
+  Case as_taken(const Mistake& mistake, const Case& c) const override {
+    return grid_sample::as_taken(mistake, c);
+  }
   bool explains(const Mistake& mistake, const Case& c, const Observation& observation,
                 const Policy& policy) const override {
     return grid_sample::explains(mistake, c, observation, policy);

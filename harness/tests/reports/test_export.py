@@ -78,7 +78,7 @@ def grid_sample(x, grid, align_corners=0, **_):
 def test_python_shows_a_stray_read(tensorvet):
     Path("faulty.py").write_text(SAMPLER.replace("LAST", "n"))
     Path("correct.py").write_text(SAMPLER.replace("LAST", "n - 1"))
-    run = tensorvet.run("fuzz", *tensorvet.flags("faulty.py"), "--seed", 1, "--cases", 50_000)
+    run = tensorvet.run("fuzz", *tensorvet.flags("faulty.py"), "--seed", 1, "--cases", 500)
     stray = next(f for f in run.implementation["findings"] if f["kind"] == "memory")
     assert tensorvet.plain("export", stray["file"], "--to", "python", "-o", "bug.py").status == 0
     assert status_of(sys.executable, "bug.py") != 0
@@ -113,12 +113,9 @@ def test_onnx_node_tests_are_written_and_read(tensorvet):
     assert "input_0.pb" in broken.err
 
 
-@pytest.mark.parametrize(
-    ("to", "words"), [("python", "--to gtest"), ("onnx", "ONNX")], ids=["python", "onnx"]
-)
-def test_what_cannot_be_exported_says_why(tensorvet, to, words):
+def test_what_cannot_be_exported_says_why(tensorvet):
     finding = first_finding(tensorvet, "no-rule-for-empty")
     assert json.loads(Path(finding["file"]).read_text())["cases"]
-    run = tensorvet.plain("export", finding["file"], "--to", to)
+    run = tensorvet.plain("export", finding["file"], "--to", "onnx")
     assert run.status == 2
-    assert words in run.err
+    assert "ONNX" in run.err

@@ -25,6 +25,11 @@ target_compile_options(tensorvet_narrow PRIVATE -O1 -g)
 set_target_properties(tensorvet_narrow PROPERTIES
   PREFIX "" OUTPUT_NAME narrow LIBRARY_OUTPUT_DIRECTORY ${folder})
 
+# test_stacks.py builds it with each compiler. This target only puts it before the warnings.
+add_library(tensorvet_located OBJECT located.c)
+target_link_libraries(tensorvet_located PRIVATE tensorvet::plugin)
+target_compile_options(tensorvet_located PRIVATE -UNDEBUG)
+
 add_library(tensorvet_mock_cuda MODULE mock_cuda.c)
 set_target_properties(tensorvet_mock_cuda PROPERTIES
   OUTPUT_NAME cuda SUFFIX .so.1 LIBRARY_OUTPUT_DIRECTORY ${folder}/mock-cuda)

@@ -93,3 +93,26 @@ def test_bad_rejections_are_a_set_up_error(tensorvet, named):
     run = tensorvet.check(impl=plugin(RAISER.format(named=named, raised="Own")))
     assert run.status == 2
     assert "REJECTIONS" in run.err and "no subclass of Exception" in run.err
+
+
+CONSUMER = """
+    import numpy as np
+    def from_dlpack(tensor):
+        tensor.__dlpack__({})
+        return tensor.numpy()
+"""
+
+
+@pytest.mark.parametrize(
+    ("asks", "counts", "readings"),
+    [
+        ("", {"passed": 2, "unsupported": 1}, ["takes legacy"]),
+        ("max_version=(1, 0)", {"passed": 3}, ["takes legacy", "takes versioned"]),
+    ],
+)
+def test_a_legacy_capsule_is_no_pass_for_the_versioned_kind(tensorvet, asks, counts, readings):
+    kinds = [{"capsule": "versioned"}, {"capsule": "legacy"}, {}]
+    cases = [{**IMPORTS[0], "id": str(i), "attributes": kind} for i, kind in enumerate(kinds)]
+    run = tensorvet.check(cases=cases, impl=plugin(CONSUMER.format(asks)))
+    assert run.counts == counts
+    assert sorted(run.implementation["rules"]["from_dlpack.capsule"]["readings"]) == readings

@@ -29,6 +29,38 @@ TEST(Grouping, OtherFeaturesSymptomsOrExactSizesAreOtherFindings) {
   }
 }
 
+fake::Flaw faults_in_line(int64_t line, const Fault& fault, const fake::When& when) {
+  return [=](const Case& c, Observation& seen) {
+    if (!when(c)) return;
+    seen = Observation::of(fault);
+    seen.stack = {{"import", "import.c", line}, {"call", "plugin.c", 9}};
+  };
+}
+
+TEST(Grouping, AnAbortIsItsLine) {
+  const auto findings = [](int64_t second_line) {
+    return fake::Run({faults_in_line(20, kAbort, fake::has("deleter=null")),
+                      faults_in_line(second_line, kAbort, fake::has("extents=none"))})
+        .fuzz()
+        .new_findings();
+  };
+  EXPECT_EQ(findings(20), 1);
+  EXPECT_EQ(findings(21), 2);
+}
+
+TEST(Grouping, StrayReadsOnOddStridesAreOneFaultAndAWriteIsAnother) {
+  const auto findings = [](Fault::Access access, std::string_view feature) {
+    const Fault read{.type = Fault::Type::kStrayAccess, .access = Fault::Access::kRead};
+    const Fault second{.type = Fault::Type::kStrayAccess, .access = access};
+    return fake::Run({faults_in_line(20, read, fake::has("tensor.strides=zero")),
+                      faults_in_line(20, second, fake::has(feature))})
+        .fuzz()
+        .new_findings();
+  };
+  EXPECT_EQ(findings(Fault::Access::kRead, "tensor.strides=negative"), 1);
+  EXPECT_EQ(findings(Fault::Access::kWrite, "axes=more-than-4"), 2);
+}
+
 TEST(Grouping, NeverReadsTheImplementationsText) {
   int calls = 0;
   const fake::Flaw chatty = [&](const Case& c, Observation& seen) {

@@ -1,0 +1,92 @@
+"""Spending cases well: declarations, --rule, --shapes and --precision."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+SAMPLER = """
+import numpy as np
+
+def grid_sample(x, grid, mode="linear", padding_mode="zeros", align_corners=0, **more):
+    with open("calls.txt", "a") as calls:
+        print(x.shape, x.dtype, grid.shape, grid.dtype, mode, padding_mode, file=calls)
+    raise NotImplementedError
+"""
+
+IMPORTER = """
+import numpy as np
+
+def from_dlpack(tensor):
+    if tensor.dtype not in ("float32", "float64"):
+        raise TypeError("floats only")
+    return tensor.numpy()
+"""
+
+
+def fuzz(tensorvet, *arguments, cases=5000):
+    return tensorvet.run("fuzz", "--seed", 1, "--cases", cases, *arguments)
+
+
+@pytest.mark.parametrize("ops", [[], ["--op", "grid_sample"]], ids=["all", "one"])
+def test_cases_are_generated_inside_the_declaration(tensorvet, ops):
+    assert fuzz(tensorvet, "--impl", tensorvet.narrow, *ops, cases=20_000).counts["passed"] > 18_000
+
+
+def test_refusals_suggest_a_declaration_that_works(tensorvet):
+    Path("floats.py").write_text(IMPORTER)
+    run = fuzz(tensorvet, *tensorvet.flags("floats.py"))
+    assert run.status == 1
+    lines = [line.strip() for line in run.out[run.out.index("SUPPORTS = {") :].splitlines()]
+    declaration = " ".join(lines[: lines.index("}") + 1])
+    assert '"dtype": ["float32", "float64"]' in declaration
+    Path("floats.py").write_text(IMPORTER + declaration)
+    assert fuzz(tensorvet, *tensorvet.flags("floats.py")).status == 0
+
+
+def test_another_refusal_suggests_no_declaration(tensorvet):
+    run = fuzz(tensorvet, *tensorvet.flags(tensorvet.narrow, fault="refuses-two-rows"))
+    assert (run.status, "supports(" in run.out) == (1, False)
+
+
+@pytest.mark.parametrize(
+    ("rule", "feature"),
+    [
+        ("grid_sample.nearest-ties", "point=tie"),
+        ("grid_sample.empty-input", "invalid=empty-input"),
+        ("from_dlpack.byte-offset", "tensor.byte_offset=non-zero"),
+    ],
+)
+def test_a_rule_can_be_aimed_at(tensorvet, rule, feature):
+    ((op, spread),) = fuzz(tensorvet, "--rule", rule, cases=2000).implementation["spread"].items()
+    assert op == rule.partition(".")[0]
+    assert spread["features"][feature] > 0.9 * spread["cases"]
+
+
+def test_a_rule_outside_the_declaration_is_no_pass(tensorvet):
+    run = fuzz(tensorvet, "--impl", tensorvet.narrow, "--rule", "grid_sample.cubic")
+    assert (run.status, "--rule" in run.err) == (2, True)
+
+
+def test_few_shapes_get_many_values(tensorvet):
+    Path("counting.py").write_text(SAMPLER)
+    flags = ["--op", "grid_sample", "--shapes", 6]
+    fuzz(tensorvet, *flags, *tensorvet.flags("counting.py"), cases=2000)
+    calls = Path("calls.txt").read_text().splitlines()
+    assert (len(calls) >= 2000, len(set(calls))) == (True, 6)
+    run = fuzz(tensorvet, *flags, "--no-shrink", *tensorvet.flags(tensorvet.narrow, fault="ties-up"))
+    assert run.status == 1
+
+
+def test_the_reference_passes_strict_precision(tensorvet):
+    assert tensorvet.run("check", "--precision", "strict").status == 0
+    assert fuzz(tensorvet, "--precision", "strict", "--op", "grid_sample", cases=30_000).status == 0
+
+
+def test_16_bit_arithmetic_fails_strict_precision_alone(tensorvet):
+    flags = ["--op", "grid_sample", *tensorvet.flags(tensorvet.mutants, variant="float32,narrow")]
+    assert fuzz(tensorvet, *flags).status == 0
+    finding = fuzz(tensorvet, *flags, "--precision", "strict", "--fail-fast").finding
+    assert finding["rule"] == "grid_sample.precision"
+    assert json.loads(Path(finding["file"]).read_text())["finding"]["precision"] == "strict"
+    assert tensorvet.replay(finding).status == 1

@@ -1,0 +1,119 @@
+"""Where a fault is. located.c marks the line of each with its name."""
+
+import os
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+from command import COMMAND
+from samples import IMPORTS, import_case
+
+SOURCE = Path(__file__).with_name("located.c")
+LINES = SOURCE.read_text().splitlines()
+FAULTS = list(dict.fromkeys(re.findall(r'planted\("([\w-]+)"', SOURCE.read_text())))
+COMPILERS = sorted({os.environ["CC"], shutil.which("gcc") or "cc"})
+VECTOR = [import_case("vector", 3)]
+QUICK = ["--timeout", 0.1, "--startup-timeout", 0.4]
+needs_gdb = pytest.mark.skipif(not shutil.which("gdb"), reason="there is no gdb")
+
+
+def compile_with(compiler, folder, *flags):
+    include = COMMAND.parents[1] / "include"
+    line = [compiler, "-shared", "-fPIC", "-O1", *flags, f"-I{include}"]
+    subprocess.run(
+        [*line, f"-I{include}/tensorvet/external", SOURCE, "-o", folder / "located.so"], check=True
+    )
+    return folder / "located.so"
+
+
+@pytest.fixture(scope="module", params=COMPILERS, ids=lambda path: Path(path).name)
+def plugin(request, tmp_path_factory):
+    return compile_with(request.param, tmp_path_factory.mktemp("located"), "-g")
+
+
+def own_frames(finding):
+    return [frame for frame in finding["stack"] if not frame.get("runtime")]
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+def test_a_fault_names_its_line(tensorvet, plugin, fault):
+    limits = QUICK if fault in ("spins", "sleeps") else []
+    run = tensorvet.fuzz("--fail-fast", *limits, impl=plugin, fault=fault)
+    top = own_frames(run.finding)[0]
+    assert Path(top["file"]) == SOURCE
+    assert fault in LINES[top["line"] - 1].partition("/*")[2]
+    assert f"{top['function']} at {SOURCE}:{top['line']}" in run.out
+    assert LINES[top["line"] - 1].strip() in run.out
+
+
+@pytest.mark.parametrize(
+    "faults", ["null-write,null-read", "aborts,asserts", "reads-past,writes-past", "reads-past"]
+)
+def test_each_line_is_one_finding(tensorvet, plugin, faults):
+    findings = tensorvet.fuzz(impl=plugin, fault=faults).implementation["findings"]
+    assert len(findings) == len(faults.split(","))
+
+
+def test_the_page_has_the_whole_stack(tensorvet, plugin):
+    run = tensorvet.check(cases=VECTOR, impl=plugin, fault="reads-past")
+    assert [frame["function"] for frame in own_frames(run.finding)] == ["element", "copy", "run"]
+    page = tensorvet.plain("report", "results.json", "--html", "-").out
+    assert all(f"located.c:{frame['line']}" in page for frame in own_frames(run.finding))
+
+
+@pytest.mark.parametrize(("flags", "name"), [([], "run|stop"), (["-s"], r"located.so\+0x\w+")])
+def test_without_debug_information_there_is_a_symbol_or_an_offset(tensorvet, flags, name):
+    library = compile_with(COMPILERS[0], Path.cwd(), *flags)
+    top = own_frames(tensorvet.check(cases=VECTOR, impl=library, fault="aborts").finding)[0]
+    assert re.fullmatch(name, top["function"])
+    assert (top["module"], top["line"], top["offset"] > 0) == ("located.so", 0, True)
+
+
+@pytest.mark.parametrize(
+    ("fault", "words"),
+    [
+        ("abort", "os.abort()"),
+        ("hang", "time.sleep"),
+        ("read-after", "ctypes.string_at"),
+        ("change-input", "+= 1"),
+        ("KeyError", "raise getattr"),
+    ],
+)
+def test_a_python_plugin_gives_python_frames(tensorvet, fault, words):
+    limits = QUICK if fault == "hang" else []
+    run = tensorvet.check(*limits, impl=tensorvet.python, fault=fault)
+    frames = [f for f in run.finding["stack"] if Path(f["file"]) == tensorvet.python]
+    assert words in tensorvet.python.read_text().splitlines()[frames[0]["line"] - 1]
+    assert frames[-1]["function"] == "from_dlpack"
+    assert words in run.out
+
+
+def test_a_saved_finding_holds_no_absolute_path(tensorvet, plugin):
+    folder = Path("saved").absolute()
+    for impl, fault in ((plugin, "asserts"), (tensorvet.python, "KeyError")):
+        cases = [import_case("vector", 6), *IMPORTS]
+        finding = tensorvet.check("--out", folder, cases=cases, impl=impl, fault=fault).finding
+        text = Path(finding["file"]).read_text()
+        assert f"{Path(impl).stem}." in text
+        assert re.findall(r"""(?:^|[\s"'=])/\w\S*""", text) == []
+
+
+@needs_gdb
+@pytest.mark.parametrize("fault", ["reads-past", "reads-before", "writes-input", "spins"])
+def test_the_debugger_stops_at_the_fault(tensorvet, plugin, fault):
+    flags = [*tensorvet.flags(plugin, fault=fault), *(QUICK if fault == "spins" else [])]
+    debugger = ["--debugger", "gdb -nx -batch -ex run -ex 'frame 0' --args"]
+    run = tensorvet.plain("replay", tensorvet.write(VECTOR), *flags, *debugger)
+    assert run.status == 1
+    assert fault in run.out.splitlines()[-1].partition("/*")[2]
+
+
+@pytest.mark.parametrize(
+    ("cases", "debugger", "words"),
+    [(IMPORTS, "env", "takes one case"), (VECTOR, "no-such --args", "no program no-such")],
+)
+def test_what_cannot_be_debugged_says_why(tensorvet, cases, debugger, words):
+    run = tensorvet.plain("replay", tensorvet.write(cases), "--debugger", debugger)
+    assert (run.status, words in run.err) == (2, True)

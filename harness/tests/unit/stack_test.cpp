@@ -1,0 +1,50 @@
+#include "core/stack.hpp"
+
+#include <gtest/gtest.h>
+
+#include "exec/trace.hpp"
+#include "run/portable_paths.hpp"
+#include "run/symbols.hpp"
+
+namespace tensorvet {
+namespace {
+
+Stack aborted_at(int64_t line) {
+  return {{.function = "abort", .module = "/lib/libc.so.6", .offset = 7},
+          {"lib::fatal_error", "log.cpp", 12},
+          {"sample", "kernel.cpp", line}};
+}
+
+TEST(Site, LeavesOutTheFramesThatAllChecksShare) {
+  EXPECT_TRUE(Site(aborted_at(30)).is_on_other_line(Site(aborted_at(31))));
+  EXPECT_TRUE(Site(aborted_at(30)).is_same_as(Site({aborted_at(30).back()})));
+}
+
+TEST(Site, SaysNothingOfAHeapThatWasDamagedEarlier) {
+  Stack stack = aborted_at(30);
+  stack[1] = {.function = "malloc", .module = "/lib/libc.so.6", .offset = 9};
+  EXPECT_FALSE(Site(stack).is_same_as(Site(stack)));
+  EXPECT_FALSE(Site(stack).is_on_other_line(Site(aborted_at(31))));
+}
+
+TEST(PlainName, HasNoArgumentsOrSuffixes) {
+  EXPECT_EQ(plain_name("_ZN3lib6sampleIfEEvPKT_l"), "lib::sample");
+  EXPECT_EQ(plain_name("_ZNK3lib4GridclEi"), "lib::Grid::operator()");
+  EXPECT_EQ(plain_name("sample.isra.0"), "sample");
+}
+
+TEST(PythonFrames, AreReadFromTheLastDump) {
+  const Stack frames = python_frames(
+      "Stack (most recent call first):\n  File \"old.py\", line 1 in old\n"
+      "Stack (most recent call first):\n  File \"a \\xe9.py\", line 41 in <lambda>\n");
+  EXPECT_EQ(frames, (Stack{{"<lambda>", "a \u00e9.py", 41}}));
+}
+
+TEST(PortablePaths, KeepOnlyWhatHoldsOnAnotherMachine) {
+  EXPECT_EQ(without_absolute_paths("at /home/a/src/k.c:3 of '/opt/x/y.so': 1 / 2, a/b", "/home/a"),
+            "at src/k.c:3 of 'y.so': 1 / 2, a/b");
+  EXPECT_EQ(without_absolute_paths("/my files/k.so", "/home/a", {"/my files/k.so"}), "k.so");
+}
+
+}  // namespace
+}  // namespace tensorvet
