@@ -9,6 +9,9 @@ from pathlib import Path
 
 import planted
 
+#: A run with both faults ends at its first finding, and the rarest fault needs about this many.
+CASES_TO_CATCH = 50_000
+
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
@@ -35,7 +38,7 @@ def main() -> None:
         hidden = [
             b.name
             for b in partners
-            if not planted.fuzz(build, [a, b], seeds.stop, args.cases, *flags)["findings"]
+            if not planted.fuzz(build, [a, b], seeds.stop, CASES_TO_CATCH, *flags)["findings"]
         ]
         if red:
             print(f"{a.name} alone is red on the seeds {red}", flush=True)

@@ -289,6 +289,13 @@ Verdict judge(const Case& c, const Observation& seen, const Policy& policy) {
     return by_oracle;
   }
 
+  // A file's values are for native precision, where an element that strict pins may be free.
+  if (policy.precision != Precision::kNative) {
+    Policy native = policy;
+    native.precision = Precision::kNative;
+    return judge(c, seen, native);
+  }
+
   // Of several failed alternatives, the one of the observation's own sort says most.
   std::optional<Verdict> by_file;
   for (const Expected& expected : c.expect) {
@@ -312,8 +319,8 @@ Terms terms_of(const Case& c, const Policy& policy, const std::vector<int64_t>& 
   const Expectation oracle = c.op->expect(c, policy);
   const Observation none;
   Terms terms{.dtype = oracle.outputs[output].dtype};
-  // A file lists every reading, and only the oracle can tell which of them --like means.
-  if (c.expect.empty() || !policy.like.empty()) {
+  // A file lists every reading, and only the oracle can tell which of them a policy leaves.
+  if (c.expect.empty() || policy.is_narrowed()) {
     Judge(c, none, policy, oracle, nullptr).widen(terms, elements, output);
     return terms;
   }

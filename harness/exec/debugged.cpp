@@ -15,6 +15,9 @@
 namespace tensorvet {
 namespace {
 
+/// What a call takes beyond its tensors' data.
+constexpr size_t kCallBytes = 1 << 16;
+
 /// Under a tool that is no debugger, such as a profiler, a breakpoint would end the process.
 bool has_tracer() {
   std::ifstream status("/proc/self/status");
@@ -43,12 +46,15 @@ void make_debug_calls(const LoadedPlugin& loaded) {
     throw SetupError("only `tensorvet replay --debugger` can start this");
   }
   std::string bytes(std::istreambuf_iterator<char>(file), {});
+  // The reader wants as much room as the values take in memory, which is more than in a file.
+  bytes.append(kCallBytes, '\0');
   std::span<std::byte> area = std::as_writable_bytes(std::span(bytes));
   Invoker invoker(loaded.plugin);
-  for (Request request; !area.empty();) {
+  for (Request request; area.size() > kCallBytes;) {
     read(area, request);
-    if (area.empty() && plan.hang_seconds > 0) interrupt_after(plan.hang_seconds);
-    if (area.empty() && plan.stop_before_call && has_tracer()) std::raise(SIGTRAP);
+    const bool last = area.size() == kCallBytes;
+    if (last && plan.hang_seconds > 0) interrupt_after(plan.hang_seconds);
+    if (last && plan.stop_before_call && has_tracer()) std::raise(SIGTRAP);
     invoker.invoke(request);
   }
 }
@@ -56,8 +62,6 @@ void make_debug_calls(const LoadedPlugin& loaded) {
 }  // namespace
 
 void write_debug_calls(const std::filesystem::path& file, const Case& c, const DebugPlan& plan) {
-  // What a call takes beyond its tensors' data.
-  constexpr size_t kCallBytes = 1 << 16;
   std::string all(reinterpret_cast<const char*>(&plan), sizeof plan);
   const auto add = [&](const Case& call) {
     size_t size = kCallBytes;

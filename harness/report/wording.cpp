@@ -212,6 +212,10 @@ std::string to_words(const Excuse& excuse) {
   }
 }
 
+std::string same_stop_words(std::string_view op) {
+  return fmt::format("Some calls of {} stop in the same place.", op);
+}
+
 std::string_view to_words(Note note) {
   switch (note) {
     case Note::kOnlyFileObjects:

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cctype>
+#include <set>
 
 #include "core/case_file.hpp"
 #include "core/error.hpp"
@@ -102,9 +103,13 @@ Json to_json(const Finding& finding, const Origin& origin) {
   // A known witness that was not replayed has only what its list says.
   FailureText text;
   if (verdict.mismatch != Mismatch::kNone) text = to_words(trial, origin.policy);
-  std::vector<std::string_view> notes;
+  std::vector<std::string> notes;
   notes.reserve(finding.notes.size());
-  for (const Note note : finding.notes) notes.push_back(to_words(note));
+  for (const Note note : finding.notes) notes.emplace_back(to_words(note));
+  std::set<std::string_view> other_ops;
+  for (const Witness& witness : finding.witnesses) other_ops.insert(witness.op().name());
+  other_ops.erase(finding.op().name());
+  for (const std::string_view op : other_ops) notes.push_back(same_stop_words(op));
   Json json{{"op", finding.op().name()},
             {"kind", name_of(finding.kind())},
             {"rule", finding.rule().id},
@@ -122,6 +127,7 @@ Json to_json(const Finding& finding, const Origin& origin) {
   if (const Mistake* mistake = finding.example.cause.mistake) {
     json["diagnosis"] = {{"id", mistake->id}, {"text", mistake->text}};
   }
+  if (!other_ops.empty()) json["other_ops"] = other_ops;
   if (verdict.element) json["element"] = *verdict.element;
   FeatureSet plain = finding.example.signature & ~finding.op().triggers();
   for (const Witness& witness : finding.witnesses) plain &= witness.signature;

@@ -73,7 +73,8 @@ Finding* Casebook::known_home(const Finding& finding, const Policy& policy) {
   // A pattern names a finding, and so also takes the narrower ways to that one.
   for (Finding& other : findings) {
     if (!other.known || has_witnesses(other.known) || !other.known->takes(finding.kind())) continue;
-    if (contains(witness.trial.features(), other.example.signature) && !other.prefers(witness) &&
+    if (&other.op() == &finding.op() &&
+        contains(witness.trial.features(), other.example.signature) && !other.prefers(witness) &&
         kinship_of(other, finding, evidence, policy) != Kinship::kApart) {
       return &other;
     }

@@ -6,6 +6,8 @@
 namespace tensorvet {
 namespace {
 
+constexpr int64_t kNearBytes = 1 << 20;
+
 /// An empty tensor can have NULL data, and a read of that is a stray access like any other.
 bool follows_null(const Trial& failure) {
   return failure.observation.has(Fault::Type::kSignal) && failure.observation.fault.through_null &&
@@ -77,9 +79,15 @@ bool Cause::is_other_access(const Trial& failure) const {
   if (seen.ending != Ending::kFaulted) return false;
   if (fault.through_null || follows_null(failure)) return site.is_on_other_line(Site(seen.stack));
   if (fault.type != Fault::Type::kStrayAccess || seen.fault.type != fault.type) return false;
+  // A wild index can land next to any tensor.
+  const auto is_near = [](const Fault& f) {
+    return f.offset > -kNearBytes && f.offset < f.size + kNearBytes;
+  };
+  const bool other_tensor =
+      fault.tensor != seen.fault.tensor && is_near(fault) && is_near(seen.fault);
   const bool both_known =
       fault.access != Fault::Access::kUnknown && seen.fault.access != Fault::Access::kUnknown;
-  return fault.tensor != seen.fault.tensor || (both_known && fault.access != seen.fault.access);
+  return other_tensor || (both_known && fault.access != seen.fault.access);
 }
 
 bool Cause::is_elsewhere(const Trial& failure) const {

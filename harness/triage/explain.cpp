@@ -37,6 +37,15 @@ FeatureSet unusual_dtypes(const Case& c) {
   return c.op->features(c) & ~c.op->features(usual) & ~c.op->triggers();
 }
 
+/// Whether a wrong value comes from between the elements, where only the front placement poisons.
+bool reads_gaps(const Trial& failure, Probe& probe) {
+  if (!failure.verdict.element || failure.c.op->spec().descriptors_only) return false;
+  const auto has_gaps = [](const Tensor& t) { return storage_size(t) > count_of(t.shape); };
+  return std::ranges::any_of(failure.c.inputs, has_gaps) &&
+         !gives_same_value(probe.run(failure.c, {.front = true}),
+                           probe.run(failure.c, {.front = true, .other_poison = true}));
+}
+
 /// Changes each element of the first input in turn. True where there are too many for that.
 bool reads_wrong_element(const Trial& failure, Probe& probe) {
   constexpr int64_t kMaxElements = 64;
@@ -159,11 +168,16 @@ std::vector<Note> explain_memory(Witness& witness, Probe& probe) {
 
 void explain_place(Witness& witness, Probe& probe) {
   Trial& failure = witness.trial;
-  const bool has_place =
-      failure.verdict.kind == Kind::kMemory || failure.observation.has(Fault::Type::kExtraOutput);
+  const bool has_place = failure.verdict.kind == Kind::kMemory ||
+                         failure.observation.has(Fault::Type::kExtraOutput) ||
+                         reads_gaps(failure, probe);
   if (has_place && failure.observation.stack.empty()) {
     if (std::optional<Trial> stopped = catch_in_the_act(failure, probe)) {
-      failure.observation.stack = std::move(stopped->observation.stack);
+      // A copy that reads the gaps along with the elements is not where a wrong value comes from.
+      if (failure.verdict.kind != Kind::kWrongResult ||
+          Site(stopped->observation.stack).depth() != 0) {
+        failure.observation.stack = std::move(stopped->observation.stack);
+      }
     }
   }
   witness.cause.set_place(failure);

@@ -23,7 +23,8 @@ int severity_of(const Witness& witness) {
 }
 
 auto rank_of(const Witness& w) {
-  const bool invalid = !w.op().expect(w.trial.c).may_succeed();
+  const Expectation oracle = w.op().expect(w.trial.c);
+  const bool invalid = !oracle.may_succeed() || (w.op().spec().predicate && oracle.errors != 0);
   return std::tuple(w.recurrence == Recurrence::kNever, !w.shrunk, !w.cause.mistake, invalid,
                     (w.signature & w.op().triggers()).count(), -severity_of(w),
                     complexity_of(w.trial.c));
@@ -33,6 +34,15 @@ bool has_same_triggers(const Witness& a, const Witness& b) {
   return &a.op() == &b.op() && ((a.signature ^ b.signature) & a.op().triggers()).none();
 }
 
+/// Strides that are misread lead out of a tensor in more ways than are worth listing.
+bool stray_on_like_strides(const Witness& a, const Witness& b) {
+  if (&a.op() != &b.op() || !a.cause.symptom.is_bad_address()) return false;
+  const FeatureSet storage = a.op().features_about(Feature::Aspect::kStorage);
+  const FeatureSet extremes = a.op().features_about(Feature::Aspect::kExtreme);
+  return (a.signature & b.signature & storage).any() &&
+         ((a.signature ^ b.signature) & extremes).none();
+}
+
 void add_witness(std::vector<Witness>& all, Witness added, const Policy& policy) {
   for (const Witness& witness : all) {
     // One that a stray read may stand for still has its own symptom, by which repeats are matched.
@@ -40,8 +50,11 @@ void add_witness(std::vector<Witness>& all, Witness added, const Policy& policy)
     if (alike && witness.subsumes(added, policy)) return;
   }
   const auto is_sibling = [&](const Witness& w) {
-    return has_same_triggers(w, added) && look_alike(w.cause.symptom, added.cause.symptom) &&
+    return (has_same_triggers(w, added) || stray_on_like_strides(w, added)) &&
+           look_alike(w.cause.symptom, added.cause.symptom) &&
            w.cause.mistake == added.cause.mistake && w.cause.accounts_for(added.trial, policy) &&
+           ((w.cause.needs ^ added.cause.needs) & w.op().features_about(Feature::Aspect::kType))
+               .none() &&
            w.recurrence == added.recurrence && w.recurrence != Recurrence::kSingular && w.shrunk &&
            added.shrunk;
   };

@@ -59,13 +59,16 @@ FeatureSet roots_of(const Witness& w) {
 }
 
 /// Without the values: `x.strides` for both `x.strides=zero` and `x.strides=negative`.
-std::set<std::string_view> needed_keys(const Witness& w, Aspect aspect) {
-  const FeatureSet set = needed(w, aspect);
+std::set<std::string_view> keys_of(const Operation& op, const FeatureSet& set) {
   std::set<std::string_view> keys;
-  for (size_t i = 0; i < w.op().spec().features.size(); ++i) {
-    if (set[i]) keys.insert(w.op().spec().features[i].key());
+  for (size_t i = 0; i < op.spec().features.size(); ++i) {
+    if (set[i]) keys.insert(op.spec().features[i].key());
   }
   return keys;
+}
+
+std::set<std::string_view> needed_keys(const Witness& w, Aspect aspect) {
+  return keys_of(w.op(), needed(w, aspect));
 }
 
 bool types_agree(const Witness& a, const Witness& b) {
@@ -127,6 +130,16 @@ Ruling by_stops(const Finding& a, const Finding& b) {
   // Where a check is missing, the input trips whatever comes next.
   if (!apart || (is_unchecked(a) && is_unchecked(b))) return std::nullopt;
   return Kinship::kApart;
+}
+
+/// Of two operations, only the code that both call can have one fault.
+bool share_a_stop(const Finding& a, const Finding& b) {
+  return std::ranges::any_of(a.witnesses, [&](const Witness& one) {
+    return std::ranges::any_of(b.witnesses, [&](const Witness& other) {
+      return one.cause.symptom.is_stop() && one.cause.symptom == other.cause.symptom &&
+             one.cause.site.depth() > 1 && one.cause.site.is_same_as(other.cause.site);
+    });
+  });
 }
 
 Ruling by_diagnoses(const Witness& a, const Witness& b, const Policy& policy) {
@@ -203,12 +216,16 @@ Kinship as_instance(const Witness& narrow, const Witness& wide, bool alike,
 
   const FeatureSet extra = own & op.triggers() & ~wide.signature;
   const bool other_route_to_size = contains(op.sizes(), extra) && (core & op.sizes()).any();
+  // The same type, and a value that is only further out.
+  const bool further = needed(wide, Aspect::kType).any() &&
+                       needed(wide, Aspect::kType) == needed(narrow, Aspect::kType) &&
+                       std::ranges::includes(keys_of(op, wide.signature), keys_of(op, extra));
   const bool other_branch = roots.any() && contains(op.features_about(Aspect::kBranch), extra);
   const bool misread_further = needed(wide, Aspect::kStorage).any() && !strays(wide) &&
                                strays(narrow) && needed(narrow, Aspect::kExtreme).none();
   if (!narrow.shrunk || other_route_to_size || misread_further) return Kinship::kSame;
   if (!alike) return Kinship::kApart;
-  if (other_branch) return Kinship::kSame;
+  if (other_branch || further) return Kinship::kSame;
   return evidence.stands_out(op, own, core) ? Kinship::kApart : Kinship::kLikely;
 }
 
@@ -244,10 +261,10 @@ Kinship kinship_of(const Finding& a, const Finding& b, const Evidence& evidence,
                    const Policy& policy) {
   const Witness& one = a.example;
   const Witness& other = b.example;
-  if (&a.op() != &b.op() || one.recurrence == Recurrence::kSingular ||
-      other.recurrence == Recurrence::kSingular) {
+  if (one.recurrence == Recurrence::kSingular || other.recurrence == Recurrence::kSingular) {
     return Kinship::kApart;
   }
+  if (&a.op() != &b.op()) return same_if(share_a_stop(a, b));
   const bool symptoms_agree = any_symptoms(a, b, could_share_cause) ||
                               any_symptoms(a, b, both_refuse) ||
                               (is_unchecked(a) && is_unchecked(b));
@@ -273,10 +290,11 @@ bool is_interplay(const Finding& finding, const Finding& a, const Finding& b) {
   const Operation& op = finding.op();
   const Mistake* const mistake = a.example.cause.mistake;
   if (&a.op() != &op || &b.op() != &op || !mistake || finding.example.cause.mistake) return false;
-  const auto meets = [](const Finding& other, const FeatureSet& features) {
+  const auto meets = [&](const Finding& other, const Case& c, const FeatureSet& features) {
+    // A plain feature of a shrunk case may be there only to keep out of the other fault's way.
+    const Traits traits{&op, features | ~op.triggers(), op.sizes_of(c)};
     return std::ranges::any_of(other.witnesses, [&](const Witness& w) {
-      return w.recurrence == Recurrence::kAlone &&
-             contains(features, w.signature & w.op().triggers());
+      return w.recurrence == Recurrence::kAlone && w.cause.covers_fully(traits);
     });
   };
   return std::ranges::all_of(finding.witnesses, [&](const Witness& witness) {
@@ -286,8 +304,8 @@ bool is_interplay(const Finding& finding, const Finding& a, const Finding& b) {
     const bool shows_as_either =
         could_share_cause(witness.cause.symptom, a.example.cause.symptom) ||
         could_share_cause(witness.cause.symptom, b.example.cause.symptom);
-    return witness.recurrence != Recurrence::kSingular && shows_as_either && meets(a, given) &&
-           meets(b, given | taken);
+    return witness.recurrence != Recurrence::kSingular && shows_as_either && meets(a, c, given) &&
+           meets(b, c, given | taken);
   });
 }
 

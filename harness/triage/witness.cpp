@@ -44,6 +44,9 @@ bool Witness::subsumes(const Witness& other, const Policy& policy) const {
     if (!strays(cause)) return false;
   }
   const Traits traits = Traits::of(other.trial);
+  // A size may be needed only to give a feature room, and the stack says that it is the same stop.
+  if (cause.symptom.is_stop() && cause.site.is_same_as(other.cause.site))
+    return cause.covers(traits);
   if (!(other.shrunk ? cause.covers_fully(traits) : cause.covers(traits))) return false;
   return both_stray ? !cause.is_other_access(other.trial) : cause.accounts_for(other.trial, policy);
 }

@@ -23,7 +23,6 @@ SEED = 1
 CASES_TO_CATCH = 100_000
 CASES_TO_GROUP = 3_000
 CASES_FOR_CORRECT = 20_000
-MOST_FINDINGS = 4
 # The one fault that hangs gets a short limit. The others keep the default, which a busy machine
 # does not reach.
 HANG_LIMIT = {"reflection-by-loop": ["--timeout", "0.03"]}
@@ -93,8 +92,15 @@ def test_fuzzing_catches_groups_and_explains(run, first_catch, name):
     assert first["findings"]
     needed = first["passed"] + first["failed"]
     full = fuzz(run, name, max(CASES_TO_GROUP, 2 * needed))
-    assert 1 <= len(full["findings"]) <= MOST_FINDINGS
-    # ASSERTS
+    (finding,) = full["findings"]
+    fault = FAULTS[name]
+    assert finding["kind"] in fault["found_as"]
+    assert finding["rule"] == f"{fault['op']}.{fault['rule']}"
+    assert finding.get("diagnosis", {}).get("id") == fault.get("diagnosis")
+    # No line is to blame for an element that none writes.
+    if finding["kind"] in ("memory", "crash", "timeout") and "unwritten" not in finding["summary"]:
+        top = next(frame for frame in finding["stack"] if not frame.get("runtime"))
+        assert (Path(top["file"]).parent, top["line"] > 0) == (HERE, True)
 
 
 @pytest.fixture(scope="module")

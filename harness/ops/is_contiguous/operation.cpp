@@ -27,6 +27,12 @@ bool has_negative_extent(const Tensor& tensor) {
   return std::any_of(tensor.shape.begin(), tensor.shape.end(), [](int64_t n) { return n < 0; });
 }
 
+/// A case file wants a byte_offset of whole elements.
+void retype(Tensor& descriptor, DType dtype) {
+  descriptor.byte_offset = descriptor.origin() * static_cast<int64_t>(size_of(dtype));
+  descriptor.dtype = dtype;
+}
+
 class Answer final : public ElementOracle {
  public:
   explicit Answer(std::optional<bool> answer) : answer_(answer) {}
@@ -123,7 +129,7 @@ class IsContiguous final : public Operation {
 
   Case generate(Choices& choices, const Aim& aim) const override {
     Tensor tensor = draw_descriptor(choices);
-    tensor.dtype = steered_dtype(choices, aim, bit_.dtype, tensor.dtype, kAllDTypes);
+    retype(tensor, steered_dtype(choices, aim, bit_.dtype, tensor.dtype, kAllDTypes));
     return {this, {}, {std::move(tensor)}};
   }
 
@@ -157,7 +163,7 @@ class IsContiguous final : public Operation {
     steps.edit([](Case& s) { s.inputs[0].lanes = 1; });
     steps.edit([](Case& s) { s.inputs[0].on_cuda = false; });
     steps.edit([](Case& s) { s.inputs[0].byte_offset = 0; });
-    steps.edit([](Case& s) { s.inputs[0].dtype = DType::kFloat32; });
+    steps.edit([](Case& s) { retype(s.inputs[0], DType::kFloat32); });
     steps.everything(0);
     // The steps above keep a tensor's arrangement. These keep its very strides.
     const Dims dense = dense_strides(c.inputs[0].shape);

@@ -13,10 +13,9 @@ endfunction()
 
 tensorvet_misbehaving_plugin(tensorvet_misbehaving misbehaving)
 
-# abi-1/ holds plugin.h as ABI version 1 first had it. Never update that copy: it stands for the
-# plug-ins that users have already built.
+# It stands for the plug-ins that users built with release 1.
 tensorvet_misbehaving_plugin(tensorvet_misbehaving_abi_1 misbehaving-abi-1)
-target_include_directories(tensorvet_misbehaving_abi_1 BEFORE PRIVATE abi-1)
+target_include_directories(tensorvet_misbehaving_abi_1 BEFORE PRIVATE ../release1/include)
 set_target_properties(tensorvet_misbehaving_abi_1 PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 
 add_library(tensorvet_narrow MODULE narrow.c)

@@ -39,7 +39,8 @@ static void copy(float* from, int64_t step, int64_t count, float* to) {
   for (int64_t i = 0; i < count; ++i) to[i] = element(from, i * step);
   if (planted("reads-past", count)) sink = element(from, count * step);
   if (planted("reads-before", count)) sink = element(from, -1);
-  if (planted("reads-gap", count) && step > 1) to[0] += element(from, 1) - element(from, 0);
+  if (planted("reads-gap", count) && step > 1)
+    to[0] += element(from, 1) - element(from, 0);                /* reads-gap */
   if (planted("writes-past", count)) to[count] = 1;              /* writes-past */
   if (planted("writes-input", count)) from[0] = from[0] * 2 + 1; /* writes-input */
   if (planted("copies-past", count) && step == 1) {

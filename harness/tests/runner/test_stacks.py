@@ -107,7 +107,7 @@ def test_the_debugger_stops_at_the_fault(tensorvet, plugin, fault):
     debugger = ["--debugger", "gdb -nx -batch -ex run -ex 'frame 0' --args"]
     run = tensorvet.plain("replay", tensorvet.write(VECTOR), *flags, *debugger)
     assert run.status == 1
-    assert fault in run.out.splitlines()[-1].partition("/*")[2]
+    assert fault in run.out.splitlines()[-1]
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+
 #include "core/stream.hpp"
 #include "fake_implementation.hpp"
 #include "triage/triage.hpp"

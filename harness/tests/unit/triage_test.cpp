@@ -20,18 +20,19 @@ TEST(Grouping, OneFaultIsOneFindingThatCountsEveryFailure) {
   EXPECT_GT(finding.count, 30);
 }
 
-TEST(Grouping, OtherFeaturesSymptomsOrExactSizesAreOtherFindings) {
+TEST(Grouping, OtherFeaturesOrSymptomsAreOtherFindings) {
   const fake::Flaw first = fake::adds(1, fake::last_extent_is(5));
-  for (const fake::Flaw& second :
-       {fake::adds(1, fake::last_extent_is(3)), fake::faults(kAbort, fake::last_extent_is(7)),
-        fake::adds(1, fake::has("tensor.byte_offset=non-zero"))}) {
-    EXPECT_EQ(fake::Run({first, second}).fuzz().new_findings(), 2);
+  for (const fake::Flaw& second : {fake::faults(kAbort, fake::last_extent_is(7)),
+                                   fake::adds(1, fake::has("tensor.byte_offset=non-zero"))}) {
+    fake::Run run({first, second});
+    for (const int64_t extent : {5, 7}) run.on(fake::import_of({extent}));
+    EXPECT_EQ(run.fuzz().new_findings(), 2);
   }
 }
 
 fake::Flaw faults_in_line(int64_t line, const Fault& fault, const fake::When& when) {
   return [=](const Case& c, Observation& seen) {
-    if (!when(c)) return;
+    if (c.inputs[0].empty() || !when(c)) return;
     seen = Observation::of(fault);
     seen.stack = {{"import", "import.c", line}, {"call", "plugin.c", 9}};
   };
