@@ -70,6 +70,7 @@ struct Cause {
   Fault fault;
 
   void set_place(const Trial& failure);
+  bool strays() const { return stray || symptom.is_bad_address(); }
 
   /// Whether a case has the features, and none of the spared sizes.
   bool covers(const Traits& traits) const;

@@ -71,7 +71,8 @@ bool reads_wrong_element(const Trial& failure, Probe& probe) {
 /// Finds the sizes that a failure needs exactly, such as a width of 5 and not of 6.
 class Gauge {
  public:
-  Gauge(const Witness& witness, Probe& probe) : witness_(witness), probe_(probe) {}
+  Gauge(const Witness& witness, Probe& probe, bool exact)
+      : witness_(witness), probe_(probe), exact_(exact) {}
 
   std::vector<SizeNeed> measure() {
     const Dims sizes = witness_.op().sizes_of(witness_.trial.c);
@@ -84,6 +85,9 @@ class Gauge {
         const bool spared = spares(which, size);
         if (need.spared == 0 && !(spared && is_reliable())) break;
         need.spared |= static_cast<uint32_t>(spared) << size;
+      }
+      while (exact_ && need.spared == 0 && need.least > 1 && fails_with(which, need.least - 1)) {
+        --need.least;
       }
     }
     return needs;
@@ -122,6 +126,17 @@ class Gauge {
     return count.failed == 0 && count.tried >= kTriesForASize / 2;
   }
 
+  /// Shrinking keeps the values, and other ones may fail on a smaller size.
+  bool fails_with(size_t which, int64_t size) {
+    constexpr int kSamples = 6;
+    const std::optional<Case> other = witness_.op().resized(witness_.trial.c, which, size);
+    const bool costly = witness_.cause.symptom.mismatch == Mismatch::kFault;
+    for (int i = 0; other && i < (costly ? 1 : kSamples); ++i) {
+      if (sample(*other, 1).failed != 0) return true;
+    }
+    return false;
+  }
+
   /// A failure that hangs on its very values would seem to spare sizes by luck.
   bool is_reliable() {
     if (!reliable_) {
@@ -133,6 +148,7 @@ class Gauge {
 
   const Witness& witness_;
   Probe& probe_;
+  bool exact_;
   std::optional<bool> reliable_;
   SeededChoices choices_{2};
 };
@@ -205,7 +221,7 @@ void explain_cause(Witness& witness, Probe& probe, bool exact) {
   if (!cause.mistake && !failure.verdict.acceptable.ranges.empty() && !op.spec().descriptors_only) {
     cause.misreads = reads_wrong_element(failure, probe);
   }
-  cause.sizes = Gauge(witness, probe).measure();
+  cause.sizes = Gauge(witness, probe, exact).measure();
 }
 
 }  // namespace tensorvet

@@ -1,10 +1,7 @@
 #include "triage/group.hpp"
 
 #include <algorithm>
-#include <cmath>
 #include <set>
-
-#include "triage/shrink.hpp"
 
 namespace tensorvet {
 namespace {
@@ -39,7 +36,7 @@ bool both_refuse(const Symptom& a, const Symptom& b) {
   return refuses(a) && refuses(b);
 }
 
-bool strays(const Witness& w) { return w.cause.stray || w.cause.symptom.is_bad_address(); }
+bool strays(const Witness& w) { return w.cause.strays(); }
 
 /// Where a check is missing, anything may happen next.
 bool is_unchecked(const Finding& f) {
@@ -97,17 +94,6 @@ bool need_other_sizes(const Witness& a, const Witness& b) {
   const bool lenient = strays(a) && strays(b) && (one.empty() || other.empty());
   const bool other_axes = !one.empty() && ((a.signature ^ b.signature) & a.op().sizes()).any();
   return (one != other || other_axes) && !lenient;
-}
-
-/// Whether a wrong value is close to the right one, as lost precision leaves it.
-bool is_slight(const Witness& w) {
-  constexpr Number kShare = 0x1p-6L;
-  const Verdict& verdict = w.trial.verdict;
-  if (!verdict.element || strays(w) || w.op().spec().predicate) return false;
-  const Number limit = kShare * largest_value(w.trial.c.inputs[0]);
-  return std::ranges::any_of(verdict.acceptable.ranges, [&](const Acceptable::Range& range) {
-    return std::fabs(verdict.value - range.low) < limit;
-  });
 }
 
 Ruling by_stops(const Finding& a, const Finding& b) {
@@ -187,15 +173,6 @@ double bulk_of(const Witness& w) {
   return product;
 }
 
-/// Huge strides are one more way to a large offset. The memory between their elements is not
-/// poisoned, so a read of it may give any number, and another each time.
-bool overflows_by_strides(const Witness& sparse, const Witness& wide) {
-  const bool large = bulk_of(wide) > 0x1p15 && needed(wide, Aspect::kExtreme).any();
-  return large && strays(wide) && std::ranges::any_of(sparse.trial.c.inputs, is_sparse) &&
-         could_share_cause(sparse.cause.symptom, {Mismatch::kFault, Fault::Type::kStrayAccess}) &&
-         contains(sparse.trial.features(), needed(wide, Aspect::kType)) && !sparse.cause.mistake;
-}
-
 /// Whether `narrow` is one more way to the fault of `wide`.
 Kinship as_instance(const Witness& narrow, const Witness& wide, bool alike,
                     const Evidence& evidence) {
@@ -245,7 +222,7 @@ Ruling by_misreads(const Finding& stray, const Witness& value, const Evidence& e
 /// Whether two failures on different branches are too much alike to be two faults.
 bool are_twins(const Witness& a, const Witness& b, const Evidence& evidence) {
   if (roots_of(a) != roots_of(b) || !types_agree(a, b)) return false;
-  if (is_slight(a) && is_slight(b)) return true;
+  if (a.is_slight() && b.is_slight()) return true;
   const FeatureSet shared = a.signature & b.signature & a.op().triggers() &
                             a.op().features_about(Aspect::kBranch) &
                             ~evidence.in_every_case(a.op());
@@ -268,7 +245,7 @@ Kinship kinship_of(const Finding& a, const Finding& b, const Evidence& evidence,
   const bool symptoms_agree = any_symptoms(a, b, could_share_cause) ||
                               any_symptoms(a, b, both_refuse) ||
                               (is_unchecked(a) && is_unchecked(b));
-  if (overflows_by_strides(one, other) || overflows_by_strides(other, one)) return Kinship::kSame;
+  if (one.overflows_like(other) || other.overflows_like(one)) return Kinship::kSame;
   // A yes or a no is worked out from the descriptor alone.
   if (a.op().spec().predicate && strays(one) != strays(other)) return Kinship::kApart;
   if (one.depends_on_history() || other.depends_on_history()) {

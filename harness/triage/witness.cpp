@@ -1,8 +1,36 @@
 #include "triage/witness.hpp"
 
 #include <algorithm>
+#include <cmath>
+
+#include "triage/shrink.hpp"
 
 namespace tensorvet {
+namespace {
+
+/// Errors as shares of the largest input value. Those between the two say nothing.
+constexpr Number kSlightError = 0x1p-6L;
+constexpr Number kGrossError = 0x1p-3L;
+constexpr int64_t kLargeSpan = 1 << 15;
+
+/// NaN where the case lists no values to measure it by.
+Number relative_error(const Trial& failure) {
+  const Verdict& verdict = failure.verdict;
+  const Number scale = largest_value(failure.c.inputs[0]);
+  Number error = NAN;
+  for (const Acceptable::Range& range : verdict.acceptable.ranges) {
+    error = std::fmin(error, std::fabs(verdict.value - range.low));
+  }
+  return verdict.element && scale > 0 ? error / scale : NAN;
+}
+
+int64_t span_of(const Case& c) {
+  int64_t span = 0;
+  for (const Tensor& tensor : c.inputs) span = std::max(span, storage_size(tensor));
+  return span;
+}
+
+}  // namespace
 
 Witness Witness::unshrunk(Trial failure) {
   const FeatureSet triggers = failure.features() & failure.c.op->triggers();
@@ -23,32 +51,48 @@ bool Witness::predicts(Traits traits) const {
   return cause.covers_fully(traits);
 }
 
+bool Witness::is_slight() const { return !cause.strays() && relative_error(trial) < kSlightError; }
+
+bool Witness::overflows_like(const Witness& other) const {
+  using enum Feature::Aspect;
+  if (&op() != &other.op() || !cause.strays() || other.cause.mistake) return false;
+  const bool needs_size = (cause.needs & op().sizes() & op().features_about(kExtreme)).any();
+  const bool is_least = other.shrunk || other.depends_on_history();
+  return needs_size && is_least && span_of(trial.c) > kLargeSpan &&
+         2 * span_of(other.trial.c) > span_of(trial.c) &&
+         could_share_cause(other.cause.symptom, {Mismatch::kFault, Fault::Type::kStrayAccess}) &&
+         contains(other.trial.features(), cause.needs & op().features_about(kType));
+}
+
 bool Witness::subsumes(const Witness& other, const Policy& policy) const {
-  const auto strays = [](const Cause& c) { return c.stray || c.symptom.is_bad_address(); };
-  const bool both_stray = strays(cause) && strays(other.cause);
   if (cause.op != other.cause.op) return false;
-  if (!both_stray && cause.symptom != other.cause.symptom) return false;
   if (recurrence == Recurrence::kSingular || other.recurrence == Recurrence::kSingular) {
-    return recurrence == other.recurrence && trial.c.bare() == other.trial.c.bare();
+    return recurrence == other.recurrence && cause.symptom == other.cause.symptom &&
+           trial.c.bare() == other.trial.c.bare();
   }
+  if (recurrence == Recurrence::kAlone && overflows_like(other)) return true;
+  const bool both_stray = cause.strays() && other.cause.strays();
+  if (!both_stray && cause.symptom != other.cause.symptom) return false;
   // Where a failure does not recur, its case says next to nothing about its cause.
   if (recurrence == Recurrence::kNever) return other.depends_on_history();
   if (other.recurrence == Recurrence::kNever && depends_on_history()) return true;
+  const Traits traits = Traits::of(other.trial);
   if (other.depends_on_history() != depends_on_history()) {
-    // What a stray read finds does depend on earlier calls.
     if (depends_on_history()) return false;
-    // So does what lies between the elements of a huge tensor, which is not poisoned.
+    // What a stray read finds does depend on earlier calls. So does what lies between the elements
+    // of a huge tensor, which is not poisoned.
     const bool misplaced = (cause.needs & op().features_about(Feature::Aspect::kStorage)).any() &&
                            std::ranges::any_of(other.trial.c.inputs, is_sparse);
-    if (misplaced) return cause.covers(Traits::of(other.trial));
-    if (!strays(cause)) return false;
+    if (misplaced) return cause.covers(traits);
+    if (!cause.strays()) return false;
   }
-  const Traits traits = Traits::of(other.trial);
-  // A size may be needed only to give a feature room, and the stack says that it is the same stop.
-  if (cause.symptom.is_stop() && cause.site.is_same_as(other.cause.site))
-    return cause.covers(traits);
-  if (!(other.shrunk ? cause.covers_fully(traits) : cause.covers(traits))) return false;
-  return both_stray ? !cause.is_other_access(other.trial) : cause.accounts_for(other.trial, policy);
+  // The least sizes tell faults apart only where neither a stack nor a diagnosis does.
+  const bool named =
+      cause.mistake || (cause.symptom.is_stop() && cause.site.is_same_as(other.cause.site));
+  if (!(other.shrunk && !named ? cause.covers_fully(traits) : cause.covers(traits))) return false;
+  if (both_stray) return !cause.is_other_access(other.trial);
+  if (!cause.mistake && is_slight() && relative_error(other.trial) > kGrossError) return false;
+  return cause.accounts_for(other.trial, policy);
 }
 
 }  // namespace tensorvet

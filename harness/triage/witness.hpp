@@ -40,6 +40,11 @@ struct Witness {
   }
   /// Whether a failure that nobody has looked into yet seems to be a repeat of this one.
   bool resembles(const Trial& failure, const Traits& traits, const Policy& policy) const;
+  /// Whether its wrong value is close to the right one, as lost precision leaves it.
+  bool is_slight() const;
+  /// Whether this strays from a large tensor, and the other fails only on one that spans as much.
+  /// An offset that overflows can be reached by any extent or stride, and can land anywhere.
+  bool overflows_like(const Witness& other) const;
   /// Whether a case that has not been run is likely to be a repeat.
   bool predicts(Traits traits) const;
   /// Whether another witness shows nothing that this one does not.

@@ -284,7 +284,9 @@ bool overlooks(const Sampled& s, size_t input, Overlooked what) {
   const Tensor& tensor = s.c.inputs[input];
   if (!matters(tensor, what)) return s.is_right();
   std::optional<Tensor> seen = misread(tensor, what);
-  if (!seen || s.output.shape != s.problem.output_shape()) return false;
+  if (s.output.shape != s.problem.output_shape()) return false;
+  // Of a tensor that is too large to copy, nothing speaks against it.
+  if (!seen) return true;
   Case clean = s.c.bare();
   clean.inputs[input] = std::move(*seen);
   if (s.solves(Problem(clean))) return true;
