@@ -49,14 +49,21 @@ void add_witness(std::vector<Witness>& all, Witness added, const Policy& policy)
     const bool alike = look_alike(witness.cause.symptom, added.cause.symptom);
     if (alike && witness.subsumes(added, policy)) return;
   }
-  const auto is_sibling = [&](const Witness& w) {
+  const auto types_of = [](const Witness& w) {
+    return w.cause.needs & w.op().features_about(Feature::Aspect::kType);
+  };
+  const auto is_like = [&](const Witness& w) {
     return (has_same_triggers(w, added) || stray_on_like_strides(w, added)) &&
            look_alike(w.cause.symptom, added.cause.symptom) &&
            w.cause.mistake == added.cause.mistake && w.cause.accounts_for(added.trial, policy) &&
-           ((w.cause.needs ^ added.cause.needs) & w.op().features_about(Feature::Aspect::kType))
-               .none() &&
            w.recurrence == added.recurrence && w.recurrence != Recurrence::kSingular && w.shrunk &&
            added.shrunk;
+  };
+  // That several unusual types fail does not say that the usual one does.
+  const bool any_type =
+      std::ranges::any_of(all, [&](const Witness& w) { return is_like(w) && types_of(w).none(); });
+  const auto is_sibling = [&, types = types_of(added)](const Witness& w) {
+    return is_like(w) && (any_type || types_of(w) == types);
   };
   const bool crowded =
       static_cast<size_t>(std::ranges::count_if(all, is_sibling)) + 1 >= kFormsOfOneWitness;

@@ -68,9 +68,10 @@ std::set<std::string_view> needed_keys(const Witness& w, Aspect aspect) {
   return keys_of(w.op(), needed(w, aspect));
 }
 
-bool types_agree(const Witness& a, const Witness& b) {
-  const FeatureSet one = needed(a, Aspect::kType);
-  const FeatureSet other = needed(b, Aspect::kType);
+/// Whether one needs all that the other does of that aspect.
+bool agree_on(Aspect aspect, const Witness& a, const Witness& b) {
+  const FeatureSet one = needed(a, aspect);
+  const FeatureSet other = needed(b, aspect);
   return contains(one, other) || contains(other, one);
 }
 
@@ -152,8 +153,9 @@ Ruling by_addresses(const Witness& a, const Witness& b, const Evidence& evidence
     const auto one = needed_keys(a, Aspect::kStorage);
     const auto other = needed_keys(b, Aspect::kStorage);
     const bool nested = std::ranges::includes(one, other) || std::ranges::includes(other, one);
-    const bool alike = needed_keys(a, Aspect::kExtreme) == needed_keys(b, Aspect::kExtreme);
-    if (nested && alike && types_agree(a, b)) return Kinship::kSame;
+    const bool alike = needed_keys(a, Aspect::kExtreme) == needed_keys(b, Aspect::kExtreme) &&
+                       agree_on(Aspect::kExtreme, a, b);
+    if (nested && alike && agree_on(Aspect::kType, a, b)) return Kinship::kSame;
   }
   const Site& here = a.cause.site;
   const Site& there = b.cause.site;
@@ -221,7 +223,7 @@ Ruling by_misreads(const Finding& stray, const Witness& value, const Evidence& e
 
 /// Whether two failures on different branches are too much alike to be two faults.
 bool are_twins(const Witness& a, const Witness& b, const Evidence& evidence) {
-  if (roots_of(a) != roots_of(b) || !types_agree(a, b)) return false;
+  if (roots_of(a) != roots_of(b) || !agree_on(Aspect::kType, a, b)) return false;
   if (a.is_slight() && b.is_slight()) return true;
   const FeatureSet shared = a.signature & b.signature & a.op().triggers() &
                             a.op().features_about(Aspect::kBranch) &

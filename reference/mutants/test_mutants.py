@@ -165,6 +165,8 @@ def test_the_exported_script_fails_on_its_fault_and_passes_on_cpu(exported, monk
         ("cubic-coefficient", "ties-away-from-zero"),
         ("reflects-once", "grid-offset-dropped"),
         ("empty-axis-sampled", "zero-weight-read"),
+        ("empty-axis-sampled", "shape-read-past-rank"),
+        ("align-corners-ignored", "ties-away-from-zero"),
         ("old-mode-names-accepted", "integer-grid-accepted"),
     ],
     ids="+".join,

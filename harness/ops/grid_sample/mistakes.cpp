@@ -309,8 +309,7 @@ Mistakes list_mistakes() {
                  {"layout-ignored", &kLayout},
                  {"strides-ignored", &kStrides},
                  {"offset-ignored", &kStrides},
-                 {"precision", &kPrecision},
-                 {"all-zeros", &kPosition}});
+                 {"precision", &kPrecision}});
   add_attributes(list);
   add_axis_orders(list);
   add_roundings(list);

@@ -138,6 +138,25 @@ def test_python_errors(example, pytest_with_package):
     assert "11 passed, 1 skipped" in pytest_with_package("pytest", "test_api.py")
 
 
+@pytest.mark.skipif(not shutil.which("gdb"), reason="there is no gdb")
+def test_the_walk_through(prefix, example):
+    folder = example("walkthrough")
+    environment = {**os.environ, "PATH": f"{prefix / 'bin'}:{os.environ['PATH']}"}
+    blocks = re.findall(r"```(\w+)\n(.*?)```", (ROOT / "docs/walkthrough.md").read_text(), re.DOTALL)
+    assert len(blocks) >= 8
+    said = ""
+    for language, text in blocks:
+        for line in filter(None, text.splitlines()):
+            if language == "text":
+                assert line in said
+                continue
+            done = subprocess.run(
+                line, shell=True, cwd=folder, env=environment, capture_output=True, text=True
+            )
+            said = done.stdout + done.stderr
+            assert done.returncode == line.endswith("# exits with 1"), line + said
+
+
 def test_the_guide_quotes_the_examples():
     guide = (ROOT / "docs" / "plugins.md").read_text()
     quotes = re.findall(r"\]\(\.\./(examples/\S+)\):\n\n```\w+\n(.*?)```", guide, re.DOTALL)
