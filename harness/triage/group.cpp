@@ -116,6 +116,12 @@ Ruling by_stops(const Finding& a, const Finding& b) {
   if (always_same) return Kinship::kSame;
   // Where a check is missing, the input trips whatever comes next.
   if (!apart || (is_unchecked(a) && is_unchecked(b))) return std::nullopt;
+  // One extreme input can trip each type's own code in another place.
+  const FeatureSet differences = a.example.signature ^ b.example.signature;
+  if (needed(a.example, Aspect::kExtreme).any() && differences.any() &&
+      contains(a.op().features_about(Aspect::kType), differences)) {
+    return same_if(a.example.cause.symptom == b.example.cause.symptom);
+  }
   return Kinship::kApart;
 }
 
