@@ -1,4 +1,4 @@
-"""Whether a known-failure list written for fault A accepts A on new seeds, and no second fault B."""
+"""Whether a known-failure list for fault A accepts A on new seeds, and no second fault B."""
 
 from __future__ import annotations
 

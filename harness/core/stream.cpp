@@ -90,7 +90,8 @@ std::vector<Case> Stream::block(uint64_t index, Operations rare) const {
     const Case& model =
         follows ? cases.back() : lane->patterns[choices.below(lane->patterns.size())];
     const auto draw = [&] {
-      return follows ? lane->op->follow(model, choices, lane->aim) : lane->op->refill(model, choices);
+      return follows ? lane->op->follow(model, choices, lane->aim)
+                     : lane->op->refill(model, choices);
     };
     bool hit = lane->aim.is_open();
     Case c = draw_until(draw, [&](const Case& drawn) { return hit = hits(lane->aim, drawn); });

@@ -5,7 +5,9 @@
 namespace tensorvet {
 
 Feed::Feed(Stream stream, Operations operations, std::optional<int64_t> cases, HasAnswered answered)
-    : stream_(std::move(stream)), cases_(cases.value_or(INT64_MAX)), answered_(std::move(answered)) {
+    : stream_(std::move(stream)),
+      cases_(cases.value_or(INT64_MAX)),
+      answered_(std::move(answered)) {
   if (operations.size() > 1) silent_.assign(operations.begin(), operations.end());
 }
 

@@ -1,10 +1,12 @@
 #include "triage/evidence.hpp"
 
+#include <algorithm>
+
 namespace tensorvet {
 namespace {
 
 constexpr size_t kKept = 1 << 16;
-constexpr double kFewestFailures = 6;
+constexpr int kFewestFailures = 6;
 constexpr double kRateRatio = 3;
 
 }  // namespace
@@ -13,6 +15,14 @@ void Evidence::add(const Operation& op, const FeatureSet& features, bool failed)
   std::deque<Sample>& kept = samples_[&op];
   kept.push_back({features, failed});
   if (kept.size() > kKept) kept.pop_front();
+}
+
+bool Evidence::is_ample(const Operation& op, const FeatureSet& features) const {
+  const auto kept = samples_.find(&op);
+  const auto counts = [&](const Sample& seen) {
+    return seen.failed && contains(seen.features, features);
+  };
+  return kept != samples_.end() && std::ranges::count_if(kept->second, counts) >= kFewestFailures;
 }
 
 FeatureSet Evidence::in_every_case(const Operation& op) const {

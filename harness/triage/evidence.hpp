@@ -15,6 +15,8 @@ class Evidence {
   /// Whether cases with the features `narrow` fail far more often than the other cases that have
   /// those of `wide`. That points to a second fault. Equal rates point to one.
   bool stands_out(const Operation& op, const FeatureSet& narrow, const FeatureSet& wide) const;
+  /// Whether enough cases with these features have failed for stands_out() to tell.
+  bool is_ample(const Operation& op, const FeatureSet& features) const;
   /// The features that a declaration leaves no case without.
   FeatureSet in_every_case(const Operation& op) const;
 

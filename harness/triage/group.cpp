@@ -172,7 +172,9 @@ Ruling by_addresses(const Witness& a, const Witness& b, const Evidence& evidence
   const FeatureSet roots = roots_of(a) | roots_of(b);
   if (roots.none()) return Kinship::kSame;
   if (!here.is_on_same_line(there)) return std::nullopt;
-  return evidence.stands_out(a.op(), roots, {}) ? Kinship::kApart : Kinship::kLikely;
+  const bool incidental =
+      evidence.is_ample(a.op(), roots) && !evidence.stands_out(a.op(), roots, {});
+  return incidental ? Kinship::kLikely : Kinship::kApart;
 }
 
 double bulk_of(const Witness& w) {
@@ -189,7 +191,8 @@ Kinship as_instance(const Witness& narrow, const Witness& wide, bool alike,
   FeatureSet core = wide.signature;
   if ((own & op.triggers()) == (core & op.triggers())) return Kinship::kSame;
   const FeatureSet roots = roots_of(wide);
-  if (roots.any()) core &= ~op.features_about(Aspect::kBranch);
+  const bool same_code = contains(needed(wide, Aspect::kType), needed(narrow, Aspect::kType));
+  if (roots.any() && same_code) core &= ~op.features_about(Aspect::kBranch);
   // An empty case has no size to speak of.
   const bool empty = std::ranges::any_of(narrow.trial.c.inputs, &Tensor::empty);
   if (empty) core &= ~op.sizes();
@@ -262,6 +265,8 @@ Kinship kinship_of(const Finding& a, const Finding& b, const Evidence& evidence,
   if (const Ruling ruling = by_stops(a, b)) return *ruling;
   if (const Ruling ruling = by_diagnoses(one, other, policy)) return *ruling;
   if (!symptoms_agree || need_other_sizes(one, other)) return Kinship::kApart;
+  // Whatever else is wrong, to use an invalid input is a fault of its own.
+  if (strays(one) && strays(other) && is_unchecked(a) != is_unchecked(b)) return Kinship::kApart;
   if (const Ruling ruling = by_addresses(one, other, evidence)) return *ruling;
   if (const Ruling ruling = by_misreads(a, other, evidence)) return *ruling;
   if (const Ruling ruling = by_misreads(b, one, evidence)) return *ruling;

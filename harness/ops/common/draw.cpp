@@ -93,8 +93,11 @@ double draw_real(Choices& choices, DType dtype, Palette palette, double scale) {
 
 DType draw_value_dtype(Choices& choices) { return static_cast<DType>(choices.below(kValueDTypes)); }
 
-DType steered_dtype(Choices& choices, const Aim& aim, size_t first_feature, DType drawn, size_t count) {
-  const auto fits = [&](DType dtype) { return aim.allows(first_feature + static_cast<size_t>(dtype)); };
+DType steered_dtype(Choices& choices, const Aim& aim, size_t first_feature, DType drawn,
+                    size_t count) {
+  const auto fits = [&](DType dtype) {
+    return aim.allows(first_feature + static_cast<size_t>(dtype));
+  };
   if (fits(drawn)) return drawn;
   return draw_until([&] { return static_cast<DType>(choices.below(count)); }, fits);
 }

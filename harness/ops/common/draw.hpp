@@ -12,7 +12,8 @@ namespace tensorvet {
 DType draw_value_dtype(Choices& choices);
 /// `drawn` if the aim allows it, or else one of the first `count` dtypes that it allows. Their
 /// features start at `first_feature`.
-DType steered_dtype(Choices& choices, const Aim& aim, size_t first_feature, DType drawn, size_t count);
+DType steered_dtype(Choices& choices, const Aim& aim, size_t first_feature, DType drawn,
+                    size_t count);
 /// Mostly 1 to 4.
 int64_t draw_small_extent(Choices& choices);
 /// At or next to a multiple of a usual vector width, block size or unroll factor.

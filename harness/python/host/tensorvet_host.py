@@ -147,7 +147,7 @@ def hint_for(error: BaseException) -> str:
 
 
 def trace_python(bridge: ctypes.CDLL) -> None:
-    """Lets the bridge's signal handler get Python's frames, which only faulthandler can give there."""
+    """Lets the bridge's signal handler get Python's frames, which only faulthandler can give."""
     number = signal.SIGRTMIN + 6
     faulthandler.register(number, file=bridge.tensorvet_host_trace_python(number), all_threads=True)
 

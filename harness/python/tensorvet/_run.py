@@ -40,7 +40,9 @@ def _run(
         line = [str(command()), verb, "--json=-", *selection]
         line += [f"--option={key}={value}" for key, value in (options or {}).items()]
         line += [f"--{name}={value}" for name, value in flags.items() if value is not None]
-        done = subprocess.run([*line, *rest], capture_output=True, encoding="utf-8", errors="replace")
+        done = subprocess.run(
+            [*line, *rest], capture_output=True, encoding="utf-8", errors="replace"
+        )
     if done.returncode == 77:
         raise NoDeviceError(done.stderr.strip())
     if done.returncode not in (0, 1):

@@ -74,7 +74,9 @@ def test_few_shapes_get_many_values(tensorvet):
     fuzz(tensorvet, *flags, *tensorvet.flags("counting.py"), cases=2000)
     calls = Path("calls.txt").read_text().splitlines()
     assert (len(calls) >= 2000, len(set(calls))) == (True, 6)
-    run = fuzz(tensorvet, *flags, "--no-shrink", *tensorvet.flags(tensorvet.narrow, fault="ties-up"))
+    run = fuzz(
+        tensorvet, *flags, "--no-shrink", *tensorvet.flags(tensorvet.narrow, fault="ties-up")
+    )
     assert run.status == 1
 
 

@@ -142,7 +142,9 @@ def test_python_errors(example, pytest_with_package):
 def test_the_walk_through(prefix, example):
     folder = example("walkthrough")
     environment = {**os.environ, "PATH": f"{prefix / 'bin'}:{os.environ['PATH']}"}
-    blocks = re.findall(r"```(\w+)\n(.*?)```", (ROOT / "docs/walkthrough.md").read_text(), re.DOTALL)
+    blocks = re.findall(
+        r"```(\w+)\n(.*?)```", (ROOT / "docs/walkthrough.md").read_text(), re.DOTALL
+    )
     assert len(blocks) >= 8
     said = ""
     for language, text in blocks:

@@ -54,7 +54,10 @@ def test_a_known_list_accepts_what_it_did(tensorvet, name, faults):
     run = tensorvet.run(*plan, *known, *mutants(tensorvet, faults))
     assert (run.status, run.counts["known"] > 0) == (0, True)
     assert "is wide" in run.err
-    assert tensorvet.run(*plan, *known, *mutants(tensorvet, f"{faults},import-drops-offset")).status == 1
+    assert (
+        tensorvet.run(*plan, *known, *mutants(tensorvet, f"{faults},import-drops-offset")).status
+        == 1
+    )
 
 
 @pytest.mark.parametrize(
@@ -64,6 +67,8 @@ def test_a_known_list_accepts_what_it_did(tensorvet, name, faults):
 def test_a_plugin_built_against_its_headers_passes(tensorvet, compiler, sources):
     external = COMMAND.parents[1] / "include/tensorvet/external"
     flags = ["-shared", "-fPIC", f"-I{HERE}/include", f"-I{external}", "-o", Path.cwd() / "old.so"]
-    subprocess.run([os.environ[compiler], *flags, *sources], cwd=tensorvet.root / "examples", check=True)
+    subprocess.run(
+        [os.environ[compiler], *flags, *sources], cwd=tensorvet.root / "examples", check=True
+    )
     for verb in (["check"], ["fuzz", "--seed", 1, "--cases", 5000]):
         assert tensorvet.run(*verb, "--impl", "old.so").status == 0
