@@ -126,6 +126,11 @@ class PluginBuild {
     Words command = compiler.command;
     append(command,
            {"-g", "-O1", "-fPIC", "-fno-omit-frame-pointer", "-fno-optimize-sibling-calls"});
+    // Otherwise like calls in several lines become one, which has no line.
+    if (compiler.clang) {
+      append(command,
+             {"-mllvm", "-enable-tail-merge=false", "-mllvm", "-simplifycfg-sink-common=false"});
+    }
     if (language == Language::kCxx) command.emplace_back("-std=gnu++17");
     if (options_.sanitize) {
       append(command, {"-fsanitize=address,undefined", "-fno-sanitize-recover=all"});

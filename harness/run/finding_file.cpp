@@ -85,7 +85,7 @@ void make_portable(Json& about, const Finding& finding) {
   std::error_code ignored;
   const std::filesystem::path folder = std::filesystem::current_path(ignored);
   std::vector<std::string> known{about.at("spec"), finding.file.path};
-  for (const Frame& frame : finding.example.trial.observation.stack) {
+  for (const Frame& frame : finding.stack()) {
     known.insert(known.end(), {frame.file, frame.module});
   }
   const auto clean = [&](Json& text) { text = without_absolute_paths(text, folder, known); };
@@ -132,7 +132,7 @@ Json to_json(const Finding& finding, const Origin& origin) {
   FeatureSet plain = finding.example.signature & ~finding.op().triggers();
   for (const Witness& witness : finding.witnesses) plain &= witness.signature;
   if (plain.any()) json["only_with"] = finding.op().names_of(plain);
-  if (!trial.observation.stack.empty()) json["stack"] = to_json(trial.observation.stack);
+  if (const Stack& stack = finding.stack(); !stack.empty()) json["stack"] = to_json(stack);
   if (!origin.policy.like.empty()) json["like"] = origin.policy.like;
   if (origin.policy.precision == Precision::kStrict) json["precision"] = "strict";
   if (verdict.oracle_disagrees) json["oracle_disagrees"] = true;

@@ -85,6 +85,15 @@ void add_witness(std::vector<Witness>& all, Witness added, const Policy& policy)
 
 }  // namespace
 
+const Stack& Finding::stack() const {
+  const Stack& own = example.trial.observation.stack;
+  if (!own.empty() || !example.cause.stray) return own;
+  for (const Witness& witness : witnesses) {
+    if (!witness.trial.observation.stack.empty()) return witness.trial.observation.stack;
+  }
+  return own;
+}
+
 const Rule& Finding::rule() const {
   if (named_rule) return *named_rule;
   if (example.trial.verdict.by_policy) return *example.trial.verdict.by_policy;

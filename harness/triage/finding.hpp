@@ -60,6 +60,8 @@ struct Finding {
 
   const Operation& op() const { return example.op(); }
   Kind kind() const { return example.trial.verdict.kind; }
+  /// The example's. Where a stray read of that could not be stopped, that of another witness.
+  const Stack& stack() const;
   /// The rule that it breaks.
   const Rule& rule() const;
   /// The rule that its needed features exercise. A known entry without witnesses may name either.

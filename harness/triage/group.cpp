@@ -234,6 +234,7 @@ Ruling by_misreads(const Finding& stray, const Witness& value, const Evidence& e
 bool are_twins(const Witness& a, const Witness& b, const Evidence& evidence) {
   if (roots_of(a) != roots_of(b) || !agree_on(Aspect::kType, a, b)) return false;
   if (a.is_slight() && b.is_slight()) return true;
+  if (roots_of(a).any()) return false;
   const FeatureSet shared = a.signature & b.signature & a.op().triggers() &
                             a.op().features_about(Aspect::kBranch) &
                             ~evidence.in_every_case(a.op());

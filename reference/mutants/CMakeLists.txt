@@ -17,6 +17,9 @@ target_include_directories(tensorvet_mutants PRIVATE ${CMAKE_CURRENT_BINARY_DIR}
 tensorvet_one_unit(tensorvet_mutants)
 # Only the variant `fma` fuses.
 target_compile_options(tensorvet_mutants PRIVATE -ffp-contract=off -O1 -g)
+# As in `tensorvet build`: like calls that clang has merged have no line.
+target_compile_options(tensorvet_mutants PRIVATE
+  "$<$<CXX_COMPILER_ID:Clang>:SHELL:-mllvm -enable-tail-merge=false -mllvm -simplifycfg-sink-common=false>")
 set_target_properties(tensorvet_mutants PROPERTIES
   PREFIX "" OUTPUT_NAME mutants LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/test-plugins)
 

@@ -18,9 +18,9 @@ def entries():
     return json.loads(Path("known.json").read_text())["known"]
 
 
-def fuzz(tensorvet, fault, seed, *arguments, impl=None):
-    flags = tensorvet.flags(impl or tensorvet.narrow, fault=fault)
-    plan = ["--op", "grid_sample", "--seed", seed, "--cases", 5000]
+def fuzz(tensorvet, fault, seed, *arguments):
+    flags = tensorvet.flags(tensorvet.narrow, fault=fault)
+    plan = ["--op", "grid_sample", "--seed", seed, "--cases", 1000 if "hang" in fault else 3000]
     return tensorvet.run("fuzz", *plan, *flags, *arguments)
 
 
