@@ -139,7 +139,9 @@ double Worker::limit(Patience patience) const {
 
 Worker::Allowance Worker::allowance_for(const Job& job, const CallPlan& plan) {
   const double scale = std::min(1 + static_cast<double>(plan.work) / kWorkPerLimit, kMaxScale);
-  const double seconds = limit(job.patience) * scale;
+  // The margin between a slow call and a hang does not grow with the case.
+  const double small = limit(job.patience);
+  const double seconds = small + std::min(small, limits_.call) * (scale - 1);
   const bool cold = job.patience == Patience::kFull &&
                     cold_calls_.try_emplace(job.c->op, kColdCalls).first->second > 0;
   return {scale, cold ? std::max(seconds, limits_.startup) : seconds, cold};
