@@ -92,7 +92,7 @@ std::optional<std::vector<std::string>> given_options(const ExportOptions& optio
 /// The file of a plug-in. That of a finding need not be on this machine.
 fs::path plugin_file(const std::string& spec, const ExportOptions& options) {
   const bool is_name = spec.find_first_of("/.") == std::string::npos;
-  const fs::path builtin = lib_folder() / "plugins" / (spec + ".so");
+  fs::path builtin = lib_folder() / "plugins" / (spec + ".so");
   if (is_name && fs::exists(builtin)) return builtin;
   if (std::error_code ignored; !is_name || fs::is_regular_file(spec, ignored)) {
     return fs::absolute(spec).lexically_normal();

@@ -146,6 +146,7 @@ std::string result_checks(const Reproducer& reproducer) {
     text = fmt::format("    if (trial.IsRejected({:#b})) return;\n", reproducer.errors);
   }
   std::vector<std::string> ranges;
+  ranges.reserve(reproducer.bounds.size());
   for (const Bound& bound : reproducer.bounds) {
     ranges.push_back(fmt::format("{{{}, {}, {}}}", bound.index,
                                  cpp_end(reproducer.dtype, bound.low),

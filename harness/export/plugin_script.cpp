@@ -43,7 +43,7 @@ std::string acceptable_entry(const Reproducer& reproducer) {
     if ((reproducer.errors >> i & 1U) == 0) continue;
     classes.push_back(python_text(name_of(static_cast<ErrorClass>(i))));
   }
-  const std::string errors = fmt::format("errors=[{}]", fmt::join(classes, ", "));
+  std::string errors = fmt::format("errors=[{}]", fmt::join(classes, ", "));
   if (!reproducer.shape) return errors;
   const DLDataType code = to_dlpack(reproducer.dtype);
   return fmt::format("{}, dtype=\"{}\", code=({}, {}, 1), shape={},\n    ranges={}", errors,

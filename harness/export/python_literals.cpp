@@ -89,6 +89,7 @@ std::string python_value(const Attribute& attribute) {
 
 std::string python_ranges(const Reproducer& reproducer) {
   std::vector<std::string> items;
+  items.reserve(reproducer.bounds.size());
   for (const Bound& bound : reproducer.bounds) {
     items.push_back(fmt::format("({}, {}, {})", bound.index,
                                 python_exact(reproducer.dtype, bound.low),

@@ -36,7 +36,7 @@ void add_findings_of(const Ledger& ledger, Json& entries) {
     if (finding.known && !finding.known->witnesses.empty()) continue;
     std::string reason = to_words(finding.example.trial, ledger.origin.policy).summary;
     if (const Mistake* mistake = finding.example.cause.mistake) reason = mistake->text;
-    reason = std::string(finding.rule().id) + ": " + reason;
+    reason.insert(0, std::string(finding.rule().id) + ": ");
     Json json{{"reason", finding.known ? finding.known->reason : reason}};
     std::vector<Witness> all = finding.witnesses;
     all.insert(all.end(), finding.mixed.begin(), finding.mixed.end());

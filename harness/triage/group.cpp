@@ -171,7 +171,9 @@ Ruling by_addresses(const Witness& a, const Witness& b, const Evidence& evidence
   if (both_rooted || here.is_on_other_line(there)) return std::nullopt;
   const FeatureSet roots = roots_of(a) | roots_of(b);
   if (roots.none()) return Kinship::kSame;
-  if (!here.is_on_same_line(there)) return std::nullopt;
+  const FeatureSet branch = (roots_of(a).any() ? b : a).signature;
+  const bool on_same_branch = branch.any() && contains(a.signature & b.signature, branch);
+  if (!here.is_on_same_line(there) || on_same_branch) return std::nullopt;
   const bool incidental =
       evidence.is_ample(a.op(), roots) && !evidence.stands_out(a.op(), roots, {});
   return incidental ? Kinship::kLikely : Kinship::kApart;

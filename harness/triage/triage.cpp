@@ -278,13 +278,13 @@ void Triage::shrink(Finding& finding, Inquiry& inquiry) {
           Witness::unshrunk(recurs(failure, subject_, Patience::kModerate) ? failure : original);
       throw;
     }
-    witness = Witness::unshrunk(std::move(failure));
+    witness = Witness::unshrunk(failure);
     witness.shrunk = true;
     if (is_settled(finding)) {
       const std::lock_guard lock(book_.mutex);
       const Witness& home = *book_.home_of(witness, subject_.policy()).witness;
       witness.cause = home.cause;
-      if (!failure.observation.stack.empty()) witness.cause.set_place(failure);
+      if (!witness.trial.observation.stack.empty()) witness.cause.set_place(witness.trial);
       witness.signature = home.signature;
       return;
     }

@@ -23,13 +23,13 @@ static int64_t descend(volatile int64_t depth) {     /* overflows-stack */
 static void stop(int64_t count) {
   int* volatile null = NULL;
   volatile int64_t zero = 0;
-  if (planted("null-read", count - 3)) sink = (float)*null;    /* null-read */
-  if (planted("null-write", count)) *null = 1;                 /* null-write */
-  if (planted("divides", count)) sink = (float)(count / zero); /* divides */
-  assert(!planted("asserts", count - 3));                      /* asserts */
-  if (planted("aborts", count)) abort();                       /* aborts */
-  if (planted("exits", count)) exit(3);                        /* exits */
-  if (planted("sleeps", count)) sleep(600);                    /* sleeps */
+  if (planted("null-read", count - 3)) sink = (float)*null; /* null-read */
+  if (planted("null-write", count)) *null = 1;              /* null-write */
+  if (planted("divides", count)) zero = count / zero;       /* divides */
+  assert(!planted("asserts", count - 3));                   /* asserts */
+  if (planted("aborts", count)) abort();                    /* aborts */
+  if (planted("exits", count)) exit(3);                     /* exits */
+  if (planted("sleeps", count)) sleep(600);                 /* sleeps */
   if (planted("overflows-stack", count)) sink = (float)descend(0);
   if (!planted("spins", count)) return;
   while (zero == 0) continue; /* spins */
