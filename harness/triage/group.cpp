@@ -194,7 +194,8 @@ Kinship as_instance(const Witness& narrow, const Witness& wide, bool alike,
   if ((own & op.triggers()) == (core & op.triggers())) return Kinship::kSame;
   const FeatureSet roots = roots_of(wide);
   const bool same_code = contains(needed(wide, Aspect::kType), needed(narrow, Aspect::kType));
-  if (roots.any() && same_code) core &= ~op.features_about(Aspect::kBranch);
+  if (roots.any() && (same_code || evidence.is_ample(op, core)))
+    core &= ~op.features_about(Aspect::kBranch);
   // An empty case has no size to speak of.
   const bool empty = std::ranges::any_of(narrow.trial.c.inputs, &Tensor::empty);
   if (empty) core &= ~op.sizes();
@@ -287,7 +288,8 @@ bool is_interplay(const Finding& finding, const Finding& a, const Finding& b) {
     // A plain feature of a shrunk case may be there only to keep out of the other fault's way.
     const Traits traits{&op, features | ~op.triggers(), op.sizes_of(c)};
     return std::ranges::any_of(other.witnesses, [&](const Witness& w) {
-      return w.recurrence == Recurrence::kAlone && w.cause.covers_fully(traits);
+      return w.recurrence == Recurrence::kAlone &&
+             (w.cause.mistake ? w.cause.covers(traits) : w.cause.covers_fully(traits));
     });
   };
   return std::ranges::all_of(finding.witnesses, [&](const Witness& witness) {
