@@ -37,7 +37,7 @@ def main() -> None:
         return count
 
     with ThreadPoolExecutor(args.jobs) as pool:
-        alone = Counter(pool.map(worst_count, faults))
+        alone = Counter(pool.map(worst_count, faults if seeds else []))
         together = Counter(pool.map(pair_count, planted.pairs(faults, args.pairs, args.first_seed)))
     print(f"faults by their findings on the worst seed: {dict(sorted(alone.items()))}")
     print(f"pairs by their findings: {dict(sorted(together.items()))}")
