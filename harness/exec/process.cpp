@@ -12,7 +12,6 @@
 
 #include <csignal>
 #include <cstring>
-#include <thread>
 
 #include "core/error.hpp"
 
@@ -111,7 +110,8 @@ void Process::end() {
   if (!alive()) return;
   shutdown(socket_.fd, SHUT_RDWR);
   for (int i = 0; i < kPollsForKeeper && shared_->keeper != 0 && !has_ended(pid_); ++i) {
-    std::this_thread::sleep_for(std::chrono::microseconds(300));
+    // Not sleep_for(), which starts again after each signal, and never ends in a storm of them.
+    usleep(300);
   }
   kill(-pid_, SIGKILL);
   kill(pid_, SIGKILL);

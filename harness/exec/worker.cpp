@@ -1,9 +1,10 @@
 #include "exec/worker.hpp"
 
+#include <unistd.h>
+
 #include <fmt/format.h>
 
 #include <csignal>
-#include <thread>
 #include <utility>
 
 #include "core/error.hpp"
@@ -120,7 +121,7 @@ void Worker::ask_for_trace() {
   constexpr int kPauses = 500;
   if (tgkill(caller_, caller_, kTraceSignal) != 0) return;
   for (int i = 0; i < kPauses && !process_->shared().trace.complete; ++i) {
-    std::this_thread::sleep_for(std::chrono::microseconds(200));
+    usleep(200);
   }
 }
 

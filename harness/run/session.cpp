@@ -1,8 +1,9 @@
 #include "run/session.hpp"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <future>
-#include <thread>
 #include <utility>
 
 #include "core/error.hpp"
@@ -140,7 +141,7 @@ void Session::fuzz_job(Subject& subject, const FuzzPlan& plan, Feed& feed) {
   };
   for (prepare(); !over() && !(next.empty() && feed.exhausted()); prepare()) {
     if (next.empty()) {
-      std::this_thread::sleep_for(std::chrono::milliseconds(1));
+      usleep(1000);
       continue;
     }
     runner.run(std::exchange(next, {}), deadline_, prepare);
