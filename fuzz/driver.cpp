@@ -174,7 +174,7 @@ bool run(size_t index, std::span<const uint8_t> bytes) {
   const Operation& op = *(*selected)[index];
   const Case c = case_from_bytes(op, bytes);
   running = &c;
-  const Trial trial = subject->examine(c);
+  const Trial trial = subject->examine(c, /*hurried=*/true);
   if (engine) {
     engine->put(c, trial);
   } else if (trial.failed()) {

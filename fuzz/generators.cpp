@@ -52,7 +52,7 @@ struct Example::State {
   /// Not before they are asked for: most examples that shrinking makes are never looked at.
   void make_inputs() const {
     for (const Tensor& tensor : c.inputs) {
-      DLDataType dtype = to_dlpack(tensor.dtype);
+      DLDataType dtype = dlpack_type_of(tensor.dtype);
       dtype.lanes = tensor.lanes;
       inputs.push_back({memory.emplace_back(memory_of(tensor)).data(),
                         {tensor.on_cuda ? kDLCUDA : kDLCPU, 0},

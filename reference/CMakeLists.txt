@@ -4,9 +4,11 @@
 find_path(TENSORVET_HIGHWAY_INCLUDE hwy/highway.h DOC "The folder that holds hwy/ (libhwy-dev)"
           REQUIRED)
 
-set(common_sources common/attributes.cpp common/checks.cpp common/problem.cpp common/tensor.cpp)
+set(common_sources common/attributes.cpp common/checks.cpp common/order.cpp common/problem.cpp
+    common/tensor.cpp)
+set(plugin_call_sources common/export.cpp common/plugin_call.cpp)
 set(cpu_sources cpu/general.cpp cpu/operations.cpp cpu/simd.cpp cpu/tuned.cpp)
-set(TENSORVET_CPU_PLUGIN_SOURCES ${common_sources} ${cpu_sources} common/plugin_call.cpp
+set(TENSORVET_CPU_PLUGIN_SOURCES ${common_sources} ${cpu_sources} ${plugin_call_sources}
     cpu/plugin.cpp CACHE INTERNAL "Relative to reference/")
 
 function(tensorvet_configure_reference target)
@@ -49,7 +51,8 @@ else()
   message(STATUS "No OpenMP: the CPU reference runs on one thread")
 endif()
 
-add_library(tensorvet_reference_plugin_call OBJECT common/plugin_call.cpp)
+add_library(tensorvet_reference_plugin_call OBJECT ${plugin_call_sources})
+tensorvet_one_unit(tensorvet_reference_plugin_call)
 tensorvet_configure_reference(tensorvet_reference_plugin_call)
 
 function(tensorvet_reference_plugin name source library)

@@ -7,9 +7,31 @@ import sys
 from collections import Counter
 from pathlib import Path
 
-from . import contiguity, grid_edges, grid_errors, grid_tensors, grid_values, imports, large
+from . import (
+    contiguity,
+    exports,
+    grid_edges,
+    grid_errors,
+    grid_tensors,
+    grid_values,
+    imports,
+    large,
+    orders,
+    ownership,
+)
 
-MODULES = (contiguity, imports, grid_errors, grid_values, grid_edges, grid_tensors, large)
+MODULES = (
+    contiguity,
+    orders,
+    imports,
+    ownership,
+    exports,
+    grid_errors,
+    grid_values,
+    grid_edges,
+    grid_tensors,
+    large,
+)
 
 
 def render() -> dict[str, str]:

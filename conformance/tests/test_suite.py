@@ -76,7 +76,7 @@ def listed():
 
 @pytest.fixture(scope="module")
 def rules(listed):
-    return {rule["id"]: rule for rule in listed if rule["basis"] != "safety"}
+    return {rule["id"]: rule for rule in listed if not rule["id"].endswith(".safety")}
 
 
 def test_cases_cite_only_listed_rules(rules):
@@ -96,9 +96,9 @@ def test_open_rules_are_open_only_on_their_own_side(rules):
     def is_open(case):
         return "any_of" in case["expect"] or "nan" in case["expect"].get("values", [])
 
-    # Refusing a kind of capsule makes a case unsupported, which no `expect` can list.
+    # No `expect` can list a kind of capsule, or what a data pointer is like.
     open_rules = {name for name, rule in rules.items() if rule["basis"] == "open"}
-    for name in open_rules - {"from_dlpack.capsule"}:
+    for name in open_rules - {"from_dlpack.capsule", "to_dlpack.pointer"}:
         citing = [case for case in SUITE if name in case["rules"]]
         assert all(is_open(case) for case in citing if not is_control(case)), name
         assert any(not is_open(case) for case in citing if is_control(case)), name

@@ -26,7 +26,16 @@ class Library:
         self.module: Any = importlib.import_module(self.module_name)
 
     def answer(self, case: Json) -> Array:
-        return getattr(self, case["op"])(**case["inputs"], **case.get("attributes", {}))
+        attributes = case.get("attributes", {})
+        # The values of an export are its input's, and ownership is no matter of values.
+        if case["op"] == "to_dlpack" or (
+            case["op"] == "from_dlpack" and attributes.keys() - {"capsule", "deleter"}
+        ):
+            raise NotImplementedError
+        return getattr(self, case["op"])(**case["inputs"], **attributes)
+
+    def is_contiguous_as(self, tensor: Json, order: str) -> bool:
+        raise NotImplementedError
 
     def is_contiguous(self, tensor: Json) -> bool:
         raise NotImplementedError
@@ -61,15 +70,26 @@ class Library:
 class Torch(Library):
     module_name = "torch"
 
-    def is_contiguous(self, tensor: Json) -> bool:
+    def describe(self, tensor: Json) -> Any:
         plain_descriptor(tensor)
         if min(strides_of(tensor), default=0) < 0:
             raise NotImplementedError  # empty_strided reads a negative stride as "work it out"
         try:
-            view = self.module.empty_strided(tensor["shape"], strides_of(tensor), device="meta")
+            return self.module.empty_strided(tensor["shape"], strides_of(tensor), device="meta")
         except RuntimeError as error:  # a negative extent, or a size in bytes past int64
             raise NotImplementedError from error
-        return bool(view.is_contiguous())
+
+    def is_contiguous(self, tensor: Json) -> bool:
+        return bool(self.describe(tensor).is_contiguous())
+
+    def is_contiguous_as(self, tensor: Json, order: str) -> bool:
+        torch, view = self.module, self.describe(tensor)
+        if order == "any":
+            return bool(torch.ops.aten.is_non_overlapping_and_dense(view))
+        if order == "column_major":
+            return bool(view.permute(list(reversed(range(view.ndim)))).is_contiguous())
+        layout = torch.channels_last_3d if view.ndim == 5 else torch.channels_last
+        return bool(view.is_contiguous(memory_format=layout))
 
     def from_dlpack(self, tensor: Json, **attributes: Any) -> Array:
         held = self.module.from_dlpack(capsule(tensor, attributes.get("deleter", True)))

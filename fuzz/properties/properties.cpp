@@ -33,7 +33,7 @@ Tensor sample(const Case& c) {
   const DLTensor output{y.data.data(),
                         {kDLCPU, 0},
                         static_cast<int32_t>(shape.size()),
-                        to_dlpack(y.dtype),
+                        dlpack_type_of(y.dtype),
                         shape.data(),
                         nullptr,
                         0};

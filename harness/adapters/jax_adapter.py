@@ -2,15 +2,20 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import jax
 import jax.dlpack
 import numpy as np
-from tensorvet_adapters import NUMPY_DTYPES, Array
+from tensorvet_adapters import NUMPY_DTYPES, Array, source_of
 from tensorvet_tensor import Tensor
 
 NAME = "jax"
 VERSION = jax.__version__
-SUPPORTS = {"from_dlpack": {"dtype": [*NUMPY_DTYPES, "bfloat16"]}}
+SUPPORTS = {
+    "from_dlpack": {"dtype": [*NUMPY_DTYPES, "bfloat16"]},
+    "to_dlpack": {"dtype": [*NUMPY_DTYPES, "bfloat16"], "source": ["own", "wrapped"]},
+}
 
 jax.config.update("jax_platforms", "cpu")
 # By default it narrows 64-bit types, as it documents.
@@ -22,3 +27,9 @@ def from_dlpack(tensor: Tensor) -> Array:
     values = np.array(held)
     held.delete()  # Now, so that a fault in letting go is not charged to a later case.
     return values
+
+
+def to_dlpack(tensor: Tensor) -> Any:
+    """device_put uses a buffer in place where its alignment and strides allow."""
+    make = jax.numpy.array if source_of(tensor) == "own" else jax.device_put
+    return make(tensor.numpy()).block_until_ready()

@@ -5,23 +5,42 @@ from __future__ import annotations
 from typing import Any
 
 import numpy as np
-from tensorvet_adapters import NUMPY_DTYPES, Array, excuse_if_too_large
+from tensorvet_adapters import NUMPY_DTYPES, Array, excuse_if_too_large, source_of
 from tensorvet_tensor import Tensor
 
 NAME = "numpy"
 VERSION = np.__version__
 SUPPORTS: dict[str, dict[str, Any]] = {
     "is_contiguous": {"dtype": NUMPY_DTYPES, "lanes": 1, "device": "cpu"},
+    "is_contiguous_as": {
+        "dtype": NUMPY_DTYPES,
+        "lanes": 1,
+        "device": "cpu",
+        "order": "column_major",
+    },
     "from_dlpack": {"dtype": NUMPY_DTYPES},
+    "to_dlpack": {"dtype": NUMPY_DTYPES, "source": ["own", "wrapped"]},
 }
 
 
-def is_contiguous(tensor: Tensor) -> bool:
+def _flags(tensor: Tensor) -> Any:
     try:
-        return from_dlpack(tensor).flags.c_contiguous
+        return from_dlpack(tensor).flags
     except ValueError:
         excuse_if_too_large(tensor)
         raise
+
+
+def is_contiguous(tensor: Tensor) -> bool:
+    return bool(_flags(tensor).c_contiguous)
+
+
+def is_contiguous_as(tensor: Tensor, order: str) -> bool:
+    return bool(_flags(tensor).f_contiguous)
+
+
+def to_dlpack(tensor: Tensor) -> Array:
+    return tensor.numpy().copy("K") if source_of(tensor) == "own" else tensor.numpy()
 
 
 def from_dlpack(tensor: Any) -> Array:

@@ -21,6 +21,7 @@ from tensorvet_adapters import (
     excuse_if_too_large,
     plainest_inputs,
     ranks_taken,
+    source_of,
     takes,
 )
 from tensorvet_onnx import Node, node_for
@@ -38,6 +39,7 @@ SUPPORTS: dict[str, dict[str, Any]] = {
     # Only the types that every release imports: a refusal must not have another cause.
     "is_contiguous": {"dtype": [*INTEGERS, *FLOATS], "lanes": 1, "device": "cpu"},
     "from_dlpack": {"dtype": [*INTEGERS, *FLOATS, "bfloat16"]},
+    "to_dlpack": {"dtype": ["bool", *INTEGERS, *FLOATS], "source": ["own", "wrapped"]},
     "grid_sample": {"dtype": FLOATS, "layout": "nchw"},
 }
 #: These derive from Exception alone. A failed check in a kernel arrives as any of them.
@@ -156,6 +158,18 @@ def _import(tensor: Any) -> Any:
 def from_dlpack(tensor: Tensor) -> Any:
     value = _import(tensor)
     return value if tensor.dtype == "bfloat16" else value.numpy()
+
+
+def to_dlpack(tensor: Tensor) -> Any:
+    if not hasattr(ort.OrtValue, "__dlpack__"):
+        raise NotImplementedError("this release has no DLPack export")
+    array = tensor.numpy()
+    if source_of(tensor) == "wrapped":
+        return ort.OrtValue.ortvalue_from_numpy(array)
+    value = ort.OrtValue.ortvalue_from_shape_and_type(array.shape, array.dtype)
+    if array.size:
+        value.update_inplace(array.copy())
+    return value
 
 
 def is_contiguous(tensor: Tensor) -> bool:

@@ -63,3 +63,8 @@ def plainest_inputs(rank: int) -> tuple[Array, Array]:
 def ranks_taken(documented: list[int], takes_rank: Callable[[int], bool]) -> list[int]:
     """The ranks of x to declare. Those below 3 are invalid, and so are always sent."""
     return [rank for rank in range(9) if rank < 3 or rank in documented or takes_rank(rank)]
+
+
+def source_of(tensor: Tensor) -> str:
+    """How to_dlpack is asked to make its array: "own", "wrapped" or "lazy"."""
+    return str(tensor.attributes.get("source", "own"))

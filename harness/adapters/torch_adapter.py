@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import functools
+import warnings
 from typing import Any
 
+import numpy as np
 import torch
 from tensorvet_adapters import (
     FLOATS,
@@ -14,6 +16,7 @@ from tensorvet_adapters import (
     excuse_if_too_large,
     plainest_inputs,
     ranks_taken,
+    source_of,
     takes,
 )
 from tensorvet_tensor import Tensor
@@ -27,7 +30,14 @@ SUPPORTS: dict[str, dict[str, Any]] = {
         "lanes": 1,
         "device": "cpu",
     },
+    "is_contiguous_as": {
+        "dtype": [*NUMPY_DTYPES, "bfloat16"],
+        "lanes": 1,
+        "device": "cpu",
+        "order": ["channels_last", "any"],
+    },
     "from_dlpack": {"dtype": [*NUMPY_DTYPES, "bfloat16"]},
+    "to_dlpack": {"dtype": [*NUMPY_DTYPES, "bfloat16"]},
     "grid_sample": {"dtype": [*FLOATS, "bfloat16"], "dtypes": "same"},
 }
 #: Its checks raise this for an axis that a tensor does not have.
@@ -48,7 +58,7 @@ def configure(device: str = "cpu") -> None:
 def _select_cuda() -> None:
     if not torch.cuda.is_available():
         raise NoDeviceError(f"PyTorch {VERSION} finds no CUDA device")
-    del SUPPORTS["is_contiguous"]["device"]
+    del SUPPORTS["is_contiguous"]["device"], SUPPORTS["is_contiguous_as"]["device"]
 
 
 @functools.cache
@@ -81,12 +91,48 @@ def _mode_name(opset: int, mode: Attribute | None) -> Any:
     return f"bi{mode or 'linear'}" if renamed else mode
 
 
-def is_contiguous(tensor: Tensor) -> bool:
+def _describe(tensor: Tensor) -> Any:
     try:
-        return bool(_hold(tensor).is_contiguous())
+        return _hold(tensor)
     except (RuntimeError, ValueError):
         excuse_if_too_large(tensor)
         raise
+
+
+def is_contiguous(tensor: Tensor) -> bool:
+    return bool(_describe(tensor).is_contiguous())
+
+
+def is_contiguous_as(tensor: Tensor, order: str) -> bool:
+    held = _describe(tensor)
+    if order == "any":
+        return bool(torch.ops.aten.is_non_overlapping_and_dense(held))
+    layout = torch.channels_last_3d if held.ndim == 5 else torch.channels_last
+    return bool(held.is_contiguous(memory_format=layout))
+
+
+def _wrap(tensor: Tensor) -> Any:
+    """A view of the tensor's memory if PyTorch can have those strides, and otherwise a copy."""
+    if DEVICE != "cpu" or tensor.dtype == "bfloat16":
+        return _hold(tensor) if 0 not in tensor.shape else _empty(tensor)
+    array = tensor.numpy()
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # That a read-only array becomes writable.
+        return torch.from_numpy(np.array(array) if min(array.strides, default=0) < 0 else array)
+
+
+def _empty(tensor: Tensor) -> Any:
+    return torch.empty(tensor.shape, dtype=getattr(torch, tensor.dtype), device=DEVICE)
+
+
+def to_dlpack(tensor: Tensor) -> Any:
+    """A lazy view has the same values, through the conjugate bit or the negative bit."""
+    held, source = _wrap(tensor), source_of(tensor)
+    if source == "lazy" and held.is_complex():
+        return held.conj_physical().conj()
+    if source == "lazy" and held.dtype in (torch.float32, torch.float64):
+        return torch.complex(held, -held).conj().imag
+    return held if source == "wrapped" else held.clone()
 
 
 def from_dlpack(tensor: Tensor) -> Any:

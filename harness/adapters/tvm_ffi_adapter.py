@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from typing import Any
 
+from tensorvet_adapters import NUMPY_DTYPES, source_of
 from tensorvet_tensor import Tensor
 
 # Where PyTorch is installed too, the import would otherwise compile an extension for it.
@@ -14,6 +15,7 @@ import tvm_ffi
 
 NAME = "tvm-ffi"
 VERSION = tvm_ffi.__version__
+SUPPORTS = {"to_dlpack": {"dtype": NUMPY_DTYPES, "source": ["own", "wrapped"]}}
 
 
 def is_contiguous(tensor: Tensor) -> bool:
@@ -28,3 +30,8 @@ def is_contiguous(tensor: Tensor) -> bool:
 
 def from_dlpack(tensor: Tensor) -> Any:
     return tvm_ffi.from_dlpack(tensor)
+
+
+def to_dlpack(tensor: Tensor) -> Any:
+    """Its Python package allocates no tensors, so NumPy's memory stands in for its own."""
+    return tvm_ffi.from_dlpack(tensor.numpy().copy("K") if source_of(tensor) == "own" else tensor)

@@ -111,6 +111,7 @@ std::string script_for(const Reproducer& reproducer, const ExportOptions& option
   const std::vector<std::string> passed = given_options(options).value_or(record.options);
   Snippets snippets;
   snippets.add(read_file(template_of("common.py")));
+  snippets.add(read_file(template_of("exchange.py")));
   if (!has_template(spec)) {
     snippets.add(read_file(template_of("plugin.py")));
     return to_plugin_script(reproducer, snippets, plugin_file(spec, options), passed);
@@ -156,8 +157,12 @@ void export_python(const std::vector<Reproducer>& reproducers, const ExportOptio
 }
 
 void export_gtest(const std::vector<Reproducer>& reproducers, const ExportOptions& options) {
+  std::string support = read_file(template_of("gtest.cpp"));
+  if (std::ranges::any_of(reproducers, &Reproducer::has_exchange)) {
+    support += read_file(template_of("gtest_exchange.cpp"));
+  }
   write_file(options.out.empty() ? "-" : options.out,
-             to_gtest(reproducers, read_file(template_of("gtest.cpp")), given_options(options)));
+             to_gtest(reproducers, support, given_options(options)));
 }
 
 void export_onnx(const std::vector<Reproducer>& reproducers, const ExportOptions& options) {

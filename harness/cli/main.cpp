@@ -32,7 +32,7 @@ void add_run_options(CLI::App& app, RunOptions& o) {
   add_repeated(app, "--rule", o.rule_patterns, "GLOB", "Only cases about such a rule; repeatable");
   add_repeated(app, "--known", o.known, "FILE", "Accept the failures listed there; repeatable");
   app.add_option("--like", o.like, "Pin the open rules to this library's readings")
-      ->check(CLI::IsMember({"pytorch", "onnxruntime"}));
+      ->check(CLI::IsMember({"pytorch", "onnxruntime", "numpy"}));
   app.add_option("--precision", o.precision,
                  "strict asks for float32 arithmetic with 16-bit types too")
       ->check(CLI::IsMember({"native", "strict"}));

@@ -1,6 +1,7 @@
 #include "core/case_file.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <set>
 
@@ -33,6 +34,9 @@ Attributes read_attributes(const Node& node, const Operation& op) {
       attributes.set(spec.name, value->integer());
     } else if (spec.type == Type::kBoolean) {
       attributes.set(spec.name, int64_t{value->boolean()});
+    } else if (spec.joiner != 0 && value->json().is_array()) {
+      const std::string_view joiner(&spec.joiner, 1);
+      attributes.set(spec.name, fmt::to_string(fmt::join(read_dims(*value, 0), joiner)));
     } else if (value->text().find('\0') == std::string::npos) {
       attributes.set(spec.name, value->text());
     } else {

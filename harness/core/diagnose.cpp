@@ -21,7 +21,8 @@ constexpr uint64_t kControls = 2;
 bool has_result(const Trial& trial) {
   return trial.observation.ending == Ending::kReturned &&
          trial.verdict.kind != Kind::kUnsupported &&
-         trial.verdict.mismatch != Mismatch::kDeletedTwice;
+         trial.verdict.mismatch != Mismatch::kDeletedTwice &&
+         trial.verdict.mismatch != Mismatch::kEvent;
 }
 
 class Diagnosis {

@@ -99,7 +99,7 @@ uint16_t to_bfloat16(double value) {
 
 std::string_view name_of(DType dtype) { return info(dtype).name; }
 size_t size_of(DType dtype) { return (info(dtype).bits + 7U) / 8; }
-DLDataType to_dlpack(DType dtype) { return {info(dtype).code, info(dtype).bits, 1}; }
+DLDataType dlpack_type_of(DType dtype) { return {info(dtype).code, info(dtype).bits, 1}; }
 Number lowest_of(DType dtype) { return info(dtype).lowest; }
 Number highest_of(DType dtype) { return info(dtype).highest; }
 int precision_of(DType dtype) { return info(dtype).precision; }

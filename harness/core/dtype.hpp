@@ -25,7 +25,7 @@ inline constexpr int kAllDTypes = 20;
 
 std::string_view name_of(DType dtype);
 std::optional<DType> dtype_named(std::string_view name);
-DLDataType to_dlpack(DType dtype);
+DLDataType dlpack_type_of(DType dtype);
 std::optional<DType> dtype_of(DLDataType dtype);
 
 /// Bytes in one element, rounded up.

@@ -6,6 +6,13 @@
 
 namespace tensorvet {
 
+std::optional<Event> Observation::last_sent() const {
+  const auto last = std::find_if(events.rbegin(), events.rend(), [](Event event) {
+    return event == Event::kSentVersioned || event == Event::kSentLegacy;
+  });
+  return last == events.rend() ? std::nullopt : std::optional(*last);
+}
+
 std::vector<int64_t> sample_of(int64_t count) {
   constexpr int64_t kRun = 1024;
   constexpr int64_t kStrata = 1 << 16;

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "core/case.hpp"
+#include "core/event.hpp"
 #include "core/stack.hpp"
 
 namespace tensorvet {
@@ -43,6 +44,8 @@ struct Fault {
     /// Element `offset` of the output `tensor`.
     kUnwritten,
     kOverwritesHarness,
+    /// An access to a `part` of a managed tensor whose deleter has run.
+    kUseAfterRelease,
 
     /// No answer in `seconds`.
     kHang,
@@ -55,9 +58,11 @@ struct Fault {
     /// A result lies on the device type `code`, which is not the plug-in's.
     kForeignDevice,
     /// A result has elements, and no data pointer or strides that could reach them.
-    kUnreachableResult
+    kUnreachableResult,
+    /// An access past the flags of a managed tensor of another major version.
+    kReadsOtherMajor
   };
-  enum class Part : uint8_t { kData, kShape, kStrides };
+  enum class Part : uint8_t { kData, kShape, kStrides, kManaged, kDeleter };
   enum class Access : uint8_t { kUnknown, kRead, kWrite };
 
   Type type = Type::kSignal;
@@ -73,14 +78,13 @@ struct Fault {
   bool through_null = false;
 };
 
-/// A step in the handing over of a managed tensor.
-enum class Event : uint8_t { kSentVersioned, kSentLegacy, kDeleted, kDeletedAgain };
-
 struct Output {
   DLDataType dtype{};
   Dims shape;
   /// The elements in row-major order; of a large output, those at sample_of(count).
   Bytes values;
+  /// Its DLPack device type, if that is none from which the harness can read it.
+  std::optional<int32_t> foreign_device;
 };
 
 struct Observation {
@@ -101,6 +105,14 @@ struct Observation {
 
   static Observation of(const Fault& fault) { return {Ending::kFaulted, fault}; }
   bool has(Fault::Type type) const { return ending == Ending::kFaulted && fault.type == type; }
+  bool has(Event event) const { return std::ranges::count(events, event) != 0; }
+  /// The second run of a deleter may fault before it begins, on reading where the deleter is.
+  bool deletes_twice() const {
+    if (ending != Ending::kFaulted) return has(Event::kDeletedAgain);
+    return fault.type == Fault::Type::kUseAfterRelease && fault.part == Fault::Part::kDeleter;
+  }
+  /// The kind of managed tensor that a consumer was given last, which is the one that it keeps.
+  std::optional<Event> last_sent() const;
 };
 
 /// Outputs up to this size are judged whole.
@@ -125,9 +137,13 @@ struct Placement {
     /// A write to an input, a second run of a deleter, and a request for one output too many.
     kWrites,
     /// Also a read of anything but an element. That is slow, and a correct call may make one.
-    kReads
+    kReads,
+    /// The first run of a deleter, and nothing else.
+    kRelease
   };
   Watch watch = Watch::kNothing;
+  /// The call is one of many generated ones, and need not wait for a deleter that runs late.
+  bool hurried = false;
 };
 
 }  // namespace tensorvet

@@ -5,6 +5,7 @@
 
 #include "core/aim.hpp"
 #include "core/choices.hpp"
+#include "core/exchange.hpp"
 #include "core/mistake.hpp"
 #include "core/observation.hpp"
 #include "core/oracle.hpp"
@@ -19,20 +20,23 @@ struct AttributeSpec {
   enum class Type : uint8_t { kInteger, kText, kBoolean };
   std::string_view name;
   Type type;
+  /// If set, a file may give the text as a list of integers, which this then joins.
+  char joiner = 0;
 };
 
 /// What the runner must know to make a call, beyond the case itself.
 struct CallPlan {
-  enum class Capsule : uint8_t { kNone, kVersioned, kLegacy };
-
   /// The case's attributes, plus those that an implementation is always given.
   Attributes attributes;
-  /// How the first input is handed over, if it is.
-  Capsule capsule = Capsule::kNone;
-  bool deleter = true;
+  Offer offer;
+  /// Set if the output is a managed tensor that the implementation hands over.
+  std::optional<Demand> demand;
   int64_t output_bytes = 0;
   /// Roughly the elements that must be read. Time limits grow with it.
   int64_t work = 0;
+
+  /// The attributes then shape the exchange, and a Python function does not get them.
+  bool is_exchange() const { return offer.is_made() || demand; }
 };
 
 /// Runs cases, and says whether one fails as the finding at hand does. Nothing if none could run.
@@ -69,6 +73,8 @@ class Operation {
     std::vector<std::string_view> limit_keys;
     /// The features under those keys that only invalid cases have.
     std::vector<std::string_view> always_invalid;
+    /// The keys of the features for which a report says who takes each value.
+    std::vector<std::string_view> surveyed_keys;
   };
 
   explicit Operation(Spec spec);
@@ -113,6 +119,9 @@ class Operation {
   virtual const Rule* rule_broken(const Case&, Mismatch, const FeatureSet& /*needs*/) const {
     return nullptr;
   }
+
+  /// The rule that a failure breaks whatever the case, if what was observed tells one.
+  virtual const Rule* rule_of(const Observation&) const { return nullptr; }
 
   virtual std::span<const Mistake> mistakes() const { return {}; }
   /// Whether an implementation that is right but for this mistake may do what was observed.

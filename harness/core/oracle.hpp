@@ -4,6 +4,7 @@
 #include <span>
 
 #include "core/case.hpp"
+#include "core/event.hpp"
 #include "core/rule.hpp"
 
 namespace tensorvet {
@@ -45,13 +46,30 @@ class ElementOracle {
   virtual int64_t element_at(int64_t step) const { return step; }
 };
 
-enum class Event : uint8_t;
+/// An event breaks a rule, or shows one of its readings.
+struct EventRule {
+  Event event;
+  const Rule* rule;
+  std::optional<size_t> reading;
+  /// The result is then not of the kind that the case asks for.
+  bool declines = false;
+};
 
 struct ExpectedOutput {
   DType dtype = DType::kBool;
   Dims shape;
   /// It borrows the case.
   std::unique_ptr<ElementOracle> elements;
+
+  /// Set if it has a dtype that the harness lacks, an invalid shape, or a place on a device that
+  /// the harness cannot read.
+  struct Odd {
+    DLDataType dtype;
+    std::optional<int32_t> device_type;
+    /// Whether its elements can be read, and hold the bits of those that `elements` gives.
+    bool has_values = false;
+  };
+  std::optional<Odd> odd;
 };
 
 /// What is acceptable for a case as a whole.
@@ -64,20 +82,27 @@ struct Expectation {
 
   /// Why it may or must be rejected, in a few words.
   std::string_view reason;
-  /// Where both are acceptable, the open rule whose readings are {reject, accept}.
+  /// Where both are acceptable, the open rule whose readings are {reject, accept}. If it has more
+  /// ways to accept, events tell those apart.
   const Rule* open_rule = nullptr;
   /// Where a refusal only shows that the implementation lacks a feature that it never declared,
   /// that feature's key.
   std::string_view optional_feature;
 
-  /// A kind of managed tensor that may be taken, and the reading which that shows.
-  struct Taking {
-    Event sent;
-    ReadingRef reading;
-    /// If the case is about another kind, the key of the feature that a pass then leaves untested.
-    std::string_view in_place_of;
+  /// What events count for. Those that are not listed count for nothing.
+  std::span<const EventRule> event_rules;
+  /// If there are any, a refusal is acceptable only together with one of these.
+  std::vector<Event> refusal_needs;
+
+  /// What the implementation must ask for, or else the case is not tested.
+  enum class Taking : uint8_t {
+    kAnything,
+    /// A versioned managed tensor, if any.
+    kNoLegacy,
+    kManaged,
+    kVersioned
   };
-  std::span<const Taking> takings;
+  Taking taking = Taking::kAnything;
 
   static Expectation of(ExpectedOutput only) {
     Expectation expectation;

@@ -3,14 +3,13 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <ranges>
 
 namespace tensorvet {
 namespace {
 
-constexpr std::array<std::string_view, 11> kKindNames{
+constexpr std::array<std::string_view, 12> kKindNames{
     "passed", "unsupported", "wrong_result", "wrong_rejection", "missing_error", "wrong_error",
-    "memory", "crash",       "timeout",      "disagreement",    "protocol"};
+    "memory", "crash",       "timeout",      "disagreement",    "protocol",      "leak"};
 
 Kind kind_of(Fault::Type type) {
   using enum Fault::Type;
@@ -28,10 +27,34 @@ Kind kind_of(Fault::Type type) {
     case kErrorWithSuccess:
     case kForeignDevice:
     case kUnreachableResult:
+    case kReadsOtherMajor:
       return Kind::kProtocol;
     default:
       return Kind::kMemory;
   }
+}
+
+Kind kind_of(Event event) {
+  using enum Event;
+  switch (event) {
+    case kNeverDeleted:
+    case kEarlierNeverDeleted:
+    case kCapsuleKeeps:
+    case kDeleterKeeps:
+      return Kind::kLeak;
+    case kReleasedEarly:
+    case kDescriptorGone:
+    case kDataGone:
+    case kOwnerDropped:
+    case kArrayDamaged:
+      return Kind::kMemory;
+    default:
+      return Kind::kProtocol;
+  }
+}
+
+bool same_type(DLDataType a, DLDataType b) {
+  return a.code == b.code && a.bits == b.bits && a.lanes == b.lanes;
 }
 
 bool within(const Acceptable::Range& range, Number value) {
@@ -73,14 +96,12 @@ class Judge {
       : case_(c), seen_(seen), policy_(policy), oracle_(oracle), literal_(literal) {}
 
   Verdict run() && {
-    if (seen_.ending == Ending::kFaulted) {
-      fail(kind_of(seen_.fault.type), Mismatch::kFault);
-    } else if (std::ranges::count(seen_.events, Event::kDeletedAgain) != 0) {
+    if (seen_.deletes_twice()) {
       fail(Kind::kMemory, Mismatch::kDeletedTwice);
-    } else if (seen_.ending == Ending::kReturned) {
-      judge_result();
-    } else if (seen_.ending == Ending::kRejected) {
-      judge_rejection();
+    } else if (seen_.ending == Ending::kFaulted) {
+      fail(kind_of(seen_.fault.type), Mismatch::kFault);
+    } else if (seen_.ending == Ending::kReturned || seen_.ending == Ending::kRejected) {
+      judge_answer();
     } else if (seen_.ending == Ending::kUnsupported) {
       return Verdict::excused({Excuse::Type::kSaysSo, seen_.message});
     } else {
@@ -90,9 +111,16 @@ class Judge {
   }
 
   void widen(Terms& terms, const std::vector<int64_t>& elements, size_t output) const {
-    terms.errors |= lacks_optional_feature() ? kEveryError : errors();
+    terms.errors |= is_optional(oracle_.optional_feature) ? kEveryError : errors();
+    terms.refusal_needs = oracle_.refusal_needs;
+    terms.forbidden.clear();
+    for (const EventRule& rule : oracle_.event_rules) {
+      if (is_breach(rule)) terms.forbidden.push_back(rule.event);
+    }
     if (!result_allowed() || terms.shape.value_or(shape(output)) != shape(output)) return;
     terms.shape = shape(output);
+    terms.odd = oracle_.outputs[output].odd;
+    if (terms.odd && !terms.odd->has_values) return;
     const auto components = static_cast<size_t>(components_of(terms.dtype));
     terms.values.resize(elements.size() * components);
     Acceptable own;
@@ -112,11 +140,61 @@ class Judge {
 
   bool result_allowed() const {
     if (literal_) return !literal_->error;
-    return oracle_.may_succeed() && (!oracle_.open_rule || policy_.allows({oracle_.open_rule, 1}));
+    return oracle_.may_succeed() && (!has_two_readings() || policy_.allows({oracle_.open_rule, 1}));
   }
 
-  /// A case file states the first output only.
-  bool is_stated(size_t output) const { return literal_ && output == 0; }
+  bool has_two_readings() const {
+    return oracle_.open_rule && oracle_.open_rule->readings.size() == 2;
+  }
+
+  bool is_breach(const EventRule& rule) const {
+    return !rule.reading || !policy_.allows({rule.rule, *rule.reading});
+  }
+
+  void judge_answer() {
+    const std::optional<Excuse::Type> untested = why_untested();
+    // What it has taken in place of an invalid tensor may be a valid one.
+    if (!untested || (oracle_.may_succeed() && !oracle_.outputs[0].odd &&
+                      (seen_.ending == Ending::kReturned || oracle_.errors == 0))) {
+      seen_.ending == Ending::kReturned ? judge_result() : judge_rejection();
+    }
+    judge_events();
+    if (untested && verdict_.kind == Kind::kPassed) verdict_ = Verdict::excused({*untested});
+  }
+
+  std::optional<Excuse::Type> why_untested() const {
+    using enum Expectation::Taking;
+    if (oracle_.taking == kAnything) return std::nullopt;
+    const std::optional<Event> sent = seen_.last_sent();
+    // A device can be refused without a look at the managed tensor.
+    const auto& odd = oracle_.outputs[0].odd;
+    if (!sent && odd && odd->device_type && seen_.ending == Ending::kRejected) return std::nullopt;
+    if (!sent && oracle_.taking != kNoLegacy) return Excuse::Type::kTakesNone;
+    if (sent == Event::kSentLegacy && oracle_.taking != kManaged) return Excuse::Type::kTakesLegacy;
+    return std::nullopt;
+  }
+
+  /// A wrong result says more than what follows from it, such as a second read that differs.
+  void judge_events() {
+    for (const EventRule& rule : oracle_.event_rules) {
+      if (!seen_.has(rule.event)) continue;
+      if (!is_breach(rule)) {
+        const bool is_offer =
+            rule.event == Event::kSentVersioned || rule.event == Event::kSentLegacy;
+        if (is_offer && (!verdict_.gave_result || rule.event != seen_.last_sent())) continue;
+        note({rule.rule, *rule.reading});
+        verdict_.gave_result &= !rule.declines;
+      } else if (!verdict_.failed() || verdict_.mismatch == Mismatch::kNoOutput) {
+        fail(kind_of(rule.event), Mismatch::kEvent);
+        verdict_.gave_result = false;
+        verdict_.event = rule.event;
+        verdict_.broken = rule.rule;
+      }
+    }
+  }
+
+  /// A case file states the first output only, and cannot state an odd one.
+  bool is_stated(size_t output) const { return literal_ && output == 0 && !oracle_.outputs[0].odd; }
 
   const Dims& shape(size_t output) const {
     return is_stated(output) ? literal_->shape : oracle_.outputs[output].shape;
@@ -125,7 +203,7 @@ class Judge {
   void accept(size_t output, int64_t element, int component, Acceptable& out) const {
     const ExpectedOutput& expected = oracle_.outputs[output];
     out.clear();
-    if (expected.elements && (!literal_ || shape(output) == expected.shape)) {
+    if (expected.elements && (shape(output) == expected.shape)) {
       expected.elements->accept(element, component, out);
     }
     if (is_stated(output)) {
@@ -146,19 +224,25 @@ class Judge {
     if (std::find(seen.begin(), seen.end(), reading) == seen.end()) seen.push_back(reading);
   }
 
-  bool lacks_optional_feature() const {
-    if (oracle_.optional_feature.empty()) return false;
-    const std::string key = (std::string(case_.op->name()) += '.') += oracle_.optional_feature;
+  /// Whether there is such a feature, and the implementation has declared nothing about it.
+  bool is_optional(std::string_view feature) const {
+    if (feature.empty()) return false;
+    const std::string key = (std::string(case_.op->name()) += '.') += feature;
     return std::ranges::count(policy_.declared, key) == 0;
   }
 
   void judge_rejection() {
     const bool names_allowed_class =
         seen_.error != ErrorClass::kAny && (errors() & error_set(seen_.error)) != 0;
-    if (lacks_optional_feature() && !names_allowed_class) {
+    const std::vector<Event>& needs = oracle_.refusal_needs;
+    const bool excusable =
+        needs.empty() || std::ranges::any_of(needs, [&](Event e) { return seen_.has(e); });
+    if (seen_.has(Event::kRefusesKind) && is_optional(kCapsuleKey)) {
+      verdict_ = Verdict::excused({Excuse::Type::kLacksOptional, std::string(kCapsuleKey)});
+    } else if (is_optional(oracle_.optional_feature) && !names_allowed_class) {
       verdict_ =
           Verdict::excused({Excuse::Type::kLacksOptional, std::string(oracle_.optional_feature)});
-    } else if (errors() == 0) {
+    } else if (errors() == 0 || !excusable) {
       fail(Kind::kWrongRejection, Mismatch::kRejectsValid);
     } else if ((errors() & error_set(seen_.error)) == 0) {
       fail(Kind::kWrongError, Mismatch::kWrongErrorClass);
@@ -177,28 +261,22 @@ class Judge {
       verdict_.output = output;
       return fail(Kind::kWrongResult, mismatch);
     }
-    if (oracle_.open_rule) note({oracle_.open_rule, 1});
-    judge_taking();
-  }
-
-  /// The first event is only the offer. A consumer that asks for another kind is sent that too.
-  void judge_taking() {
-    if (seen_.events.size() < 2) return;
-    for (const Event event : std::views::reverse(seen_.events)) {
-      const auto taking = std::ranges::find(oracle_.takings, event, &Expectation::Taking::sent);
-      if (taking == oracle_.takings.end()) continue;
-      if (taking->in_place_of.empty()) return note(taking->reading);
-      verdict_ = Verdict::excused({Excuse::Type::kTakesOther, std::string(taking->in_place_of)});
-      return;
-    }
+    if (has_two_readings()) note({oracle_.open_rule, 1});
+    verdict_.gave_result = true;
   }
 
   Mismatch judge_output(size_t output) {
     if (output >= seen_.outputs.size()) return Mismatch::kNoOutput;
     const Output& given = seen_.outputs[output];
     const ExpectedOutput& expected = oracle_.outputs[output];
+    const auto& odd = expected.odd;
     if (given.shape != shape(output)) return Mismatch::kWrongShape;
-    if (dtype_of(given.dtype) != expected.dtype) return Mismatch::kWrongDType;
+    if (!same_type(given.dtype, odd ? odd->dtype : dlpack_type_of(expected.dtype))) {
+      return Mismatch::kWrongDType;
+    }
+    if (odd && given.foreign_device != odd->device_type) return Mismatch::kWrongDevice;
+    // An export is on a foreign device only where it was asked to be.
+    if (given.foreign_device || (odd && !odd->has_values)) return Mismatch::kNone;
 
     const int64_t count = count_of(given.shape);
     const bool whole = count <= kMaxWholeOutput;

@@ -14,7 +14,7 @@ namespace tensorvet {
 enum class Kind : uint8_t {
   kPassed, kUnsupported,
   kWrongResult, kWrongRejection, kMissingError, kWrongError, kMemory, kCrash, kTimeout,
-  kDisagreement, kProtocol
+  kDisagreement, kProtocol, kLeak
 };
 // clang-format on
 std::string_view name_of(Kind kind);
@@ -25,6 +25,8 @@ enum class Mismatch : uint8_t {
   /// The observation has a Fault.
   kFault,
   kDeletedTwice,
+  /// Verdict::event breaks a rule.
+  kEvent,
   kRejectsValid,
   kWrongErrorClass,
   kNoMessage,
@@ -32,6 +34,7 @@ enum class Mismatch : uint8_t {
   kNoOutput,
   kWrongShape,
   kWrongDType,
+  kWrongDevice,
   kUnreadable,
   kWrongValue,
   /// It calls a case unsupported that it has answered before.
@@ -49,8 +52,9 @@ struct Excuse {
     kUndeclared,
     /// It refused a value of the feature `subject`, which it need not have.
     kLacksOptional,
-    /// It asked for another value of the feature `subject` than the case is about.
-    kTakesOther,
+    /// It asked for a legacy capsule, or for none, and the case is about one that it did not get.
+    kTakesLegacy,
+    kTakesNone,
     kHostMemory,
     kDeviceMemory
   };
@@ -74,6 +78,9 @@ struct Verdict {
   int component = 0;
   Number value = 0;
   Acceptable acceptable;
+  /// For Mismatch::kEvent, with the rule that it breaks.
+  Event event{};
+  const Rule* broken = nullptr;
   /// Where only the policy refuses the observation, the rule by which it does.
   const Rule* by_policy = nullptr;
   /// The case file's `expect` and the oracle judge this observation differently.
@@ -81,6 +88,8 @@ struct Verdict {
 
   /// The readings of open rules that the observation shows.
   std::vector<ReadingRef> readings;
+  /// Whether it gave a right result as the case asks for it, and not an acceptable refusal.
+  bool gave_result = false;
   int64_t elements_judged = 0;
   int64_t elements_free = 0;
 
@@ -100,6 +109,10 @@ struct Terms {
   DType dtype = DType::kBool;
   /// For each component of each element that was asked for. Alternatives are merged.
   std::vector<Acceptable> values;
+  std::optional<ExpectedOutput::Odd> odd;
+  /// The events that fail the call, and those of which a refusal needs one.
+  std::vector<Event> forbidden;
+  std::vector<Event> refusal_needs;
 };
 Terms terms_of(const Case& c, const Policy& policy, const std::vector<int64_t>& elements = {},
                size_t output = 0);

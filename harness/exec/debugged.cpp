@@ -49,7 +49,7 @@ void make_debug_calls(const LoadedPlugin& loaded) {
   // The reader wants as much room as the values take in memory, which is more than in a file.
   bytes.append(kCallBytes, '\0');
   std::span<std::byte> area = std::as_writable_bytes(std::span(bytes));
-  Invoker invoker(loaded.plugin);
+  Invoker invoker(loaded);
   for (Request request; area.size() > kCallBytes;) {
     read(area, request);
     const bool last = area.size() == kCallBytes;

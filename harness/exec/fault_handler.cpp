@@ -82,6 +82,7 @@ void on_fault(int signal, siginfo_t* info, void* context) {
       fault->access = access_of(context);
       note_fault(*fault);
     }
+    fault_memory->events.copy_from(active_invoker->events());
     take_trace(fault_memory->trace, context);
   }
   std::signal(signal, SIG_DFL);
@@ -100,6 +101,7 @@ void watch_faults(Invoker& invoker, Shared& shared) {
   sigaltstack(&stack, nullptr);
   fault_memory = &shared;
   active_invoker = &invoker;
+  invoker.count_repeats_in(shared.repeats);
   watched_process = getpid();
   struct sigaction action{};
   action.sa_sigaction = on_fault;

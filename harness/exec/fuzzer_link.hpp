@@ -44,6 +44,7 @@ struct FuzzerLink {
   /// Whether the input that the engine last let run has a verdict, which the rest then holds.
   std::atomic<bool> judged;
   bool passed;
+  bool gave_result;
   int64_t elements_judged;
   int64_t elements_free;
   /// Of a failure: which of the input's calls it was, counted from the last, and where.
@@ -59,6 +60,7 @@ struct FuzzerLink {
     const Operation& op = *c.op;
     const Verdict& verdict = trial.verdict;
     passed = verdict.kind == Kind::kPassed;
+    gave_result = verdict.gave_result;
     elements_judged = verdict.elements_judged;
     elements_free = verdict.elements_free;
     earlier_call = trial.failed() && trial.c.after.size() != c.after.size();
@@ -67,8 +69,10 @@ struct FuzzerLink {
     if (trial.failed()) write(area, trial.observation);
     if (verdict.kind == Kind::kUnsupported) {
       const bool refused = verdict.excuse.type == Excuse::Type::kLacksOptional;
-      write(area, Observation{.ending = refused ? Ending::kRejected : Ending::kUnsupported,
-                              .message = verdict.excuse.subject});
+      Observation seen{.ending = refused ? Ending::kRejected : Ending::kUnsupported,
+                       .message = verdict.excuse.subject};
+      if (refused && seen.message == kCapsuleKey) seen.events = {Event::kRefusesKind};
+      write(area, seen);
     }
     for (size_t i = 0; i < op.spec().rules.size(); ++i) {
       readings[i] = 0;
@@ -94,6 +98,7 @@ struct FuzzerLink {
     }
     const Operation& op = *c.op;
     Verdict& verdict = trial.verdict;
+    verdict.gave_result = gave_result;
     verdict.elements_judged = elements_judged;
     verdict.elements_free = elements_free;
     for (size_t i = 0; i < op.spec().rules.size(); ++i) {

@@ -38,6 +38,10 @@ class GuardedBuffer {
   std::optional<int64_t> damage() const;
   /// The offset from data() of an address, if it is in this buffer's guards or pages.
   std::optional<int64_t> offset_of(const void* address) const;
+  bool is_in_its_pages(const void* address) const {
+    return reinterpret_cast<uintptr_t>(address) - reinterpret_cast<uintptr_t>(window_) <
+           accessible_;
+  }
 
  private:
   void resize(size_t accessible);

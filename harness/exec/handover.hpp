@@ -1,48 +1,99 @@
 #pragma once
 
-#include <dlpack/dlpack.h>
-
+#include <array>
 #include <atomic>
 #include <deque>
+#include <map>
 #include <mutex>
 
-#include "core/observation.hpp"
+#include "core/exchange.hpp"
+#include "exec/slot.hpp"
 
 namespace tensorvet {
 
-/// Plays the DLPack producer: wraps tensors as managed ones, and notes what becomes of them.
+/// Plays the DLPack producer: wraps tensors as managed ones, and notes what becomes of them. There
+/// is one in a process, since a deleter may run on any thread and long after its call.
+///
+/// Each call is a *round*. In a strict round, a managed tensor has a page of its own, which its
+/// deleter makes inaccessible together with the tensor's data, shape and strides.
 class Handover {
  public:
-  DLManagedTensorVersioned* versioned(const DLTensor& tensor, bool deleter);
-  DLManagedTensor* legacy(const DLTensor& tensor, bool deleter);
+  using Round = uint64_t;
 
-  /// Whether a deleter's second run raises SIGTRAP.
-  void set_trapping(bool on) { trapping_ = on; }
+  /// Throws SetupError for want of address space.
+  static Handover& get();
 
-  /// Replaces `events` with those since the last time. A deleter may run long after its call.
+  /// The round is strict if it has the `slot` of the tensor.
+  Round begin(const Offer& offer, Slot* slot, Placement::Watch watch);
+  /// A new DLManagedTensorVersioned, or else a DLManagedTensor.
+  void* wrap(const DLTensor& tensor, bool versioned);
+  /// The same for a tensor that is no part of the round, and whose deleter is only counted.
+  void* wrap_aside(const DLTensor& tensor, bool versioned);
+  /// The tensor's memory is in use apart from its managed tensors, so no deleter may close it.
+  void pin();
+  void end();
+
+  /// What the destructor of a capsule does that was not renamed.
+  static void release(void* managed);
+
+  /// Whether a deleter of a strict round has yet to run, and the first round with such a one.
+  bool is_owed(Round round) const;
+  std::optional<Round> oldest_owed() const;
+  void write_off(Round round);
+
+  EventLog& events() { return events_; }
+  /// Replaces `events` with those since the last time.
   void take_events(std::vector<Event>& events);
+  /// What an access at this address is, if it is to a managed tensor. Safe in a signal handler.
+  std::optional<Fault> fault_at(const void* address) const;
 
  private:
-  struct Record {
+  /// Its deleter only counts.
+  struct Lenient {
     DLManagedTensorVersioned versioned;
     DLManagedTensor legacy;
     std::atomic<int> deletions;
-    Handover* owner;
+  };
+  struct Strict {
+    /// Where in its page the managed tensor starts.
+    size_t offset = 0;
+    Round round = 0;
+    bool versioned = false;
+    bool has_deleter = false;
+    std::atomic<bool> released = false;
   };
 
-  Record& next(Event sent);
-  void note(Event event);
-  template <class Managed>
-  static void on_deletion(Managed* managed);
-
   /// A consumer may run a deleter long after the call, so records are reused late and never freed.
-  static constexpr size_t kRecords = 1 << 14;
-  std::deque<Record> records_;
-  size_t made_ = 0;
-  bool trapping_ = false;
-  /// Deleters may run on any thread.
-  std::mutex mutex_;
-  std::vector<Event> events_;
+  static constexpr size_t kLenientRecords = 1 << 14;
+  static constexpr size_t kStrictRecords = 1 << 12;
+
+  Handover();
+  void* wrap_strictly(const DLTensor& tensor, bool versioned);
+  size_t open_record();
+  std::byte* page_of(size_t record) const { return pages_ + 2 * record * page_size_; }
+  std::optional<size_t> record_at(const void* address) const;
+  void on_strict_deletion(void* managed);
+  void on_lenient_deletion(Lenient& record);
+
+  mutable std::mutex mutex_;
+  EventLog events_;
+  std::deque<Lenient> lenient_;
+  size_t lenient_made_ = 0;
+
+  size_t page_size_;
+  /// An inaccessible page follows that of each record.
+  std::byte* pages_;
+  std::array<Strict, kStrictRecords> strict_;
+  size_t strict_made_ = 0;
+  /// How many deleters each round has yet to see run.
+  std::map<Round, int> owed_;
+
+  Round round_ = 0;
+  Offer offer_;
+  Placement::Watch watch_ = Placement::Watch::kNothing;
+  bool is_strict_ = false;
+  /// The memory that the round's last deleter closes, if any.
+  Slot* slot_ = nullptr;
 };
 
 }  // namespace tensorvet

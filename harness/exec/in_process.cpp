@@ -5,23 +5,20 @@
 namespace tensorvet {
 namespace {
 
-const TensorvetPlugin& ready(const LoadedPlugin& loaded) {
-  if (loaded.hello.state == Hello::State::kReady) return loaded.plugin;
+const LoadedPlugin& ready(const LoadedPlugin& loaded) {
+  if (loaded.hello.state == Hello::State::kReady) return loaded;
   throw SetupError("the plug-in does not load: " + loaded.hello.message, loaded.hello.hint);
 }
 
 }  // namespace
 
 InProcess::InProcess(const LoadedPlugin& loaded, Operations operations, Policy policy)
-    : plugin_(ready(loaded)),
-      support_(loaded.hello, operations),
-      policy_(std::move(policy)),
-      invoker_(plugin_) {
+    : support_(ready(loaded).hello, operations), policy_(std::move(policy)), invoker_(loaded) {
   policy_.declared = support_.declared();
 }
 
 const std::string* InProcess::excluded(const Case& c) const {
-  return support_.declared().empty() ? nullptr : support_.excluded(*c.op, c.op->features(c));
+  return support_.outside(*c.op).none() ? nullptr : support_.excluded(*c.op, c.op->features(c));
 }
 
 const Observation& InProcess::call(const Case& c, Placement placement) {
@@ -29,14 +26,14 @@ const Observation& InProcess::call(const Case& c, Placement placement) {
   return invoker_.invoke(request_);
 }
 
-Trial InProcess::examine(const Case& c) {
+Trial InProcess::examine(const Case& c, bool hurried) {
   if (const std::string* feature = excluded(c)) {
     return {.verdict = Verdict::excused({Excuse::Type::kUndeclared, *feature})};
   }
   Trial trial;
   for (const bool front : {false, true}) {
     const auto fails = [&](const Case& one) {
-      const Observation& seen = call(one, {front});
+      const Observation& seen = call(one, {.front = front, .hurried = hurried});
       trial.verdict = judge(one, seen, policy_);
       if (trial.failed()) trial = {one, {front}, seen, trial.verdict};
       return trial.failed();

@@ -17,14 +17,13 @@ class InProcess {
   /// Makes one call, without judgement. The result is valid until the next one.
   const Observation& call(const Case& c, Placement placement = {});
   /// Judges a case and the calls in its `after`, in both placements. The first failure counts. Of
-  /// any other trial, only the verdict is filled in.
-  Trial examine(const Case& c);
+  /// any other trial, only the verdict is filled in. Placement says what `hurried` means.
+  Trial examine(const Case& c, bool hurried = false);
   const Policy& policy() const { return policy_; }
 
  private:
   const std::string* excluded(const Case& c) const;
 
-  TensorvetPlugin plugin_;
   Support support_;
   Policy policy_;
   Invoker invoker_;

@@ -5,6 +5,8 @@
 #include <cstring>
 #include <utility>
 
+#include "exec/readback.hpp"
+
 namespace tensorvet {
 namespace {
 
@@ -12,15 +14,8 @@ constexpr size_t kMaxMessageBytes = 2000;
 /// An output may be this much larger than the right one before it is refused unseen.
 constexpr int64_t kOutputSlackBytes = int64_t{64} << 20;
 
-size_t size_of(DLDataType dtype) { return (size_t{dtype.bits} * dtype.lanes + 7) / 8; }
-
 std::unique_ptr<CudaDriver> driver_for(const TensorvetPlugin& plugin) {
   return plugin.device_type == kDLCUDA ? std::make_unique<CudaDriver>() : nullptr;
-}
-
-/// Memory that the host can read where it lies.
-bool is_host_memory(DLDeviceType type) {
-  return type == kDLCPU || type == kDLCUDAHost || type == kDLROCMHost || type == kDLCUDAManaged;
 }
 
 bool same_type_and_place(const DLTensor& a, const DLTensor& b) {
@@ -33,26 +28,12 @@ bool same_pointers(const DLTensor& a, const DLTensor& b) {
          a.strides == b.strides;
 }
 
-/// Copies the elements that get judged. `layout` gives their places relative to `data`.
-void collect(const std::byte* data, const Tensor& layout, Output& output) {
-  const auto size = static_cast<int64_t>(size_of(output.dtype));
-  const int64_t count = count_of(layout.shape);
-  const auto append = [&](int64_t at, int64_t elements = 1) {
-    output.values.insert(output.values.end(), data + at * size, data + (at + elements) * size);
-  };
-  if (count > kMaxWholeOutput) {
-    for (const int64_t flat : sample_of(count)) append(layout.locate(flat));
-  } else if (is_dense(layout)) {
-    if (count != 0) append(0, count);
-  } else {
-    for_each_element(layout, append);
-  }
-}
+}  // namespace
 
 /// To an unwinder, this is the end of the stack. So a trace has none of the harness's frames, and
 /// an exception that leaves the plug-in ends the process at the place where it was thrown.
-__attribute__((noinline)) unsigned call_plugin(const TensorvetPlugin& plugin,
-                                               const TensorvetCall& call) {
+__attribute__((noinline)) unsigned Invoker::call_plugin(const TensorvetPlugin& plugin,
+                                                        const TensorvetCall& call) {
 #if defined(__x86_64__)
   asm volatile(".cfi_undefined rip" ::: "memory");
 #elif defined(__aarch64__)
@@ -63,9 +44,11 @@ __attribute__((noinline)) unsigned call_plugin(const TensorvetPlugin& plugin,
   return status;
 }
 
-}  // namespace
-
-Invoker::Invoker(const TensorvetPlugin& plugin) : plugin_(plugin), driver_(driver_for(plugin)) {
+Invoker::Invoker(const LoadedPlugin& loaded, void (*collect_garbage)())
+    : plugin_(loaded.plugin),
+      hello_(loaded.hello),
+      collect_garbage_(collect_garbage),
+      driver_(driver_for(plugin_)) {
   // A limit on address space then shows before any call.
   constexpr size_t kUsualTensors = 3;
   slot(kUsualTensors - 1);
@@ -84,7 +67,8 @@ const Observation& Invoker::invoke(const Request& request) {
   request_ = &request;
   try {
     call_once(request.placement);
-    if (seen_.ending == Ending::kReturned) find_unwritten();
+    if (seen_.ending == Ending::kReturned && !request.offer.is_odd()) find_unwritten();
+    if (request.offer.is_made()) follow_import();
     for (Slot& slot : slots_) slot.release();
   } catch (const CudaError& error) {
     spoiled_ = !error.is_out_of_memory();
@@ -124,8 +108,8 @@ void Invoker::prepare(Placement placement) {
     inputs_.push_back(slot(i).stage_input(request.inputs[i], placement));
   }
   original_inputs_ = inputs_;
-  const bool watched = placement.watch != Placement::Watch::kNothing;
-  handover_.set_trapping(watched);
+  const bool watched =
+      placement.watch == Placement::Watch::kWrites || placement.watch == Placement::Watch::kReads;
   for (size_t i = 0; watched && !driver_ && i < inputs_.size(); ++i) {
     slot(i).watch(request.inputs[i], placement.watch == Placement::Watch::kReads);
   }
@@ -150,16 +134,16 @@ void Invoker::prepare(Placement placement) {
     seen.error = known ? static_cast<ErrorClass>(error) : ErrorClass::kAny;
     seen.message.assign(message ? message : "", message ? strnlen(message, kMaxMessageBytes) : 0);
   };
-  if (request.capsule == CallPlan::Capsule::kVersioned) {
-    call_.call.managed_versioned = handover_.versioned(inputs_[0], request.deleter);
-  } else if (request.capsule == CallPlan::Capsule::kLegacy) {
-    call_.call.managed_legacy = handover_.legacy(inputs_[0], request.deleter);
-  }
+  prepare_offer();
+  if (request.demand) prepare_demand();
 }
 
 void Invoker::call_once(Placement placement) {
   prepare(placement);
   const unsigned status = call_plugin(plugin_, call_.call);
+  if (request_->demand && !hello_.hosted) finish_export(status);
+  handover_.end();
+  if (!request_->offer.is_made() || status == TENSORVET_UNSUPPORTED) handover_.write_off(round_);
   for (Slot& slot : slots_) slot.unwatch();
   if (callback_error_) std::rethrow_exception(std::exchange(callback_error_, nullptr));
   if (driver_) driver_->synchronize();
@@ -241,7 +225,9 @@ void Invoker::find_unwritten() {
   }
   if (suspects.empty()) return;
   Observation first = std::move(seen_);
+  const Handover::Round judged = round_;
   call_once({placement_.front, !placement_.other_poison});
+  handover_.write_off(std::exchange(round_, judged));
   const auto alike = [](const Output& a, const Output& b) {
     return a.shape == b.shape && size_of(a.dtype) == size_of(b.dtype);
   };
@@ -281,6 +267,7 @@ std::optional<size_t> Invoker::accept_output(DLDataType dtype, int32_t ndim, con
   output.dtype = dtype;
   output.shape = readable ? Dims(shape, shape + ndim) : Dims{-1};
   output.values.clear();
+  output.foreign_device.reset();
   const std::optional<int64_t> count = checked_count(output.shape);
   const auto size = static_cast<int64_t>(size_of(dtype));
   const int64_t limit = std::min(request_->output_bytes + kOutputSlackBytes, kMaxSpanBytes);
@@ -303,39 +290,26 @@ DLTensor* Invoker::allocate_output(DLDataType dtype, int32_t ndim, const int64_t
   }
 }
 
-void Invoker::deliver(const DLTensor& result) {
+void Invoker::deliver(const DLTensor& result, bool read_only) {
   try {
-    if (!accept_output(result.dtype, result.ndim, result.shape)) return;
+    const bool plausible = accept_output(result.dtype, result.ndim, result.shape).has_value();
     Output& output = seen_.outputs[outputs_given_ - 1];
     const DLDeviceType device = result.device.device_type;
+    const Offer& offer = request_->offer;
     if (!is_host_memory(device) && !(device == kDLCUDA && driver_)) {
-      misuse_ = {Fault::Type::kForeignDevice, device};
+      output.foreign_device = device;
+      if (plausible && !offer.device_type) misuse_ = {Fault::Type::kForeignDevice, device};
       return;
     }
-    Tensor layout{.shape = output.shape, .strides = dense_strides(output.shape)};
-    if (layout.empty()) return;
-    if (result.strides) layout.strides.assign(result.strides, result.strides + result.ndim);
-    const auto size = static_cast<int64_t>(size_of(result.dtype));
-    const std::optional<Reach> reach = reach_of(layout);
-    const int64_t farthest = 2 * kMaxSpanBytes / size;
-    if (!result.data || !reach || reach->high > farthest || reach->low < -farthest) {
+    // Elements that share bytes cannot be followed, and an odd extent may be a huge one.
+    if (!plausible || result.dtype.bits % 8 != 0 || offer.outer_extent) return;
+    if (offer.is_made()) note_holding(result, read_only);
+    if (!read_back(result, driver_.get(), false, output)) {
       misuse_ = {Fault::Type::kUnreachableResult};
-      return;
     }
-    const std::byte* const first = static_cast<const std::byte*>(result.data) + result.byte_offset;
-    if (is_host_memory(device)) return collect(first, layout, output);
-    Bytes copy(static_cast<size_t>((reach->high - reach->low + 1) * size));
-    driver_->synchronize();
-    driver_->download(copy.data(), first + reach->low * size, copy.size());
-    collect(copy.data() - reach->low * size, layout, output);
   } catch (...) {
     callback_error_ = std::current_exception();
   }
-}
-
-void* Invoker::export_input(size_t index, bool versioned) {
-  if (versioned) return handover_.versioned(inputs_[index], request_->deleter);
-  return handover_.legacy(inputs_[index], request_->deleter);
 }
 
 bool Invoker::is_hidden_element(const void* address) const {
@@ -347,6 +321,7 @@ void Invoker::hide_inputs(bool hidden) const {
 }
 
 std::optional<Fault> Invoker::fault_at(const void* address) const {
+  if (std::optional<Fault> fault = handover_.fault_at(address)) return fault;
   for (size_t i = 0; i < slots_.size(); ++i) {
     std::optional<Fault> fault = slots_[i].fault_at(address);
     if (!fault) continue;

@@ -2,10 +2,15 @@
 
 #include <tensorvet/plugin.h>
 
+#include <chrono>
 #include <deque>
 #include <memory>
+#include <set>
 
+#include "exec/consumer.hpp"
 #include "exec/handover.hpp"
+#include "exec/lateness.hpp"
+#include "exec/loader.hpp"
 #include "exec/slot.hpp"
 #include "exec/wire.hpp"
 
@@ -16,8 +21,8 @@ namespace tensorvet {
 class Invoker {
  public:
   /// Throws CudaError if the plug-in needs a device and there is none, and SetupError for want of
-  /// address space.
-  explicit Invoker(const TensorvetPlugin& plugin);
+  /// address space. `collect_garbage` is for a language that has any.
+  explicit Invoker(const LoadedPlugin& loaded, void (*collect_garbage)() = nullptr);
 
   /// The result is valid until the next call. Throws if the harness itself runs out of room.
   const Observation& invoke(const Request& request);
@@ -29,24 +34,50 @@ class Invoker {
   /// For Placement::Watch::kReads. Safe in a signal handler too.
   bool is_hidden_element(const void* address) const;
   void hide_inputs(bool hidden) const;
+  /// Those of the call at hand.
+  EventLog& events() const { return handover_.events(); }
+  /// `counter` rises with each call that is made only to learn more about one that has returned.
+  void count_repeats_in(std::atomic<uint32_t>& counter) { repeats_ = &counter; }
+  void note_repeat() const;
 
   // For hosts of other languages, whose functions take and return whole objects.
 
   /// The invoker that is making this call.
   static Invoker& of(const TensorvetCall* call);
-  /// A new managed tensor for an input: a DLManagedTensorVersioned, or else a DLManagedTensor.
+  /// A new managed tensor for an input: a DLManagedTensorVersioned, or else a DLManagedTensor. The
+  /// index after the last input stands for the decoy.
   void* export_input(size_t index, bool versioned);
   /// Takes a copy of `result`, which may be strided or on the device, as the call's next output.
-  void deliver(const DLTensor& result);
+  void deliver(const DLTensor& result, bool read_only);
+  /// Reads an export as the call's output. Returns whether its deleter can be found.
+  bool receive(Export given, bool had_max_version, bool had_keywords);
+  Consumer& consumer() { return consumer_; }
+  /// Another tensor of the first input's size. An array of it takes the memory that one of the
+  /// input has freed. Null if the input is too large for that.
+  const DLTensor* decoy();
   /// Notes the type of the exception that ends the call.
   void name_exception(const char* type) { seen_.exception = type; }
   /// Notes the next frame of that exception's stack.
   void add_frame(Frame frame) { seen_.stack.push_back(std::move(frame)); }
 
  private:
+  /// python/host/tensorvet_abi.py mirrors this.
   struct Call {
     TensorvetCall call;
     Invoker* invoker;
+    TensorvetExportRequest request;
+    /// Whether the input is offered, and whether its capsules get destructors.
+    bool is_offered;
+    bool is_strict;
+    bool offers_legacy;
+    bool is_odd;
+    bool read_only;
+    /// What the request leaves open.
+    bool has_max_version;
+    bool has_device;
+    bool other_thread;
+    Demand::Use use;
+    int32_t device_type;
   };
 
   /// An output that allocate_output() has handed out, and how it looked then.
@@ -66,18 +97,43 @@ class Invoker {
   std::optional<size_t> accept_output(DLDataType dtype, int32_t ndim, const int64_t* shape);
   DLTensor* allocate_output(DLDataType dtype, int32_t ndim, const int64_t* shape);
   void fail(const Fault& fault);
+  static unsigned call_plugin(const TensorvetPlugin& plugin, const TensorvetCall& call);
 
-  const TensorvetPlugin& plugin_;
+  // In exchange.cpp.
+  void prepare_offer();
+  void prepare_demand();
+  void note_holding(const DLTensor& result, bool read_only);
+  void follow_import();
+  bool takes_plainest(Offer::Kind kind);
+  void tell_refusal_of_kind();
+  bool await_deleter(Handover::Round round);
+  void hand_over(DLManagedTensorVersioned* versioned, DLManagedTensor* legacy);
+  void finish_export(unsigned status);
+
+  TensorvetPlugin plugin_;
+  Hello hello_;
+  void (*collect_garbage_)();
+  std::atomic<uint32_t>* repeats_ = nullptr;
   std::unique_ptr<CudaDriver> driver_;
   /// Numbered as Fault::tensor is.
   std::deque<Slot> slots_;
-  Handover handover_;
+  Handover& handover_ = Handover::get();
+  Consumer consumer_{handover_.events(), driver_.get()};
+  Lateness lateness_;
+  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+  /// The events for the kinds of managed tensor that it has been seen to take.
+  std::set<Event> kinds_taken_;
   bool spoiled_ = false;
 
   // The call at hand.
   const Request* request_ = nullptr;
   Placement placement_;
   Call call_{};
+  Handover::Round round_ = 0;
+  /// Of a native plug-in: whether it has handed over an export, and whether that is still held.
+  bool handed_over_ = false;
+  bool holds_export_ = false;
+  DLTensor decoy_{};
   std::vector<TensorvetAttribute> attributes_;
   std::vector<DLTensor> inputs_;
   std::vector<DLTensor> original_inputs_;

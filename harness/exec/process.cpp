@@ -156,6 +156,7 @@ Observation Process::death() const {
     checked(-1, "map the shared memory");
   }
   if (shared_->faulted) seen.fault = shared_->fault;
+  shared_->events.append_to(seen.events);
   seen.printed = output();
   seen.stack = shared_->trace.read();
   return seen;

@@ -41,4 +41,10 @@ bool is_suspended(int pid) {
   return state == 'T' || state == 't';
 }
 
+bool has_other_threads() {
+  std::error_code error;
+  const std::filesystem::directory_iterator tasks("/proc/self/task", error);
+  return std::distance(begin(tasks), end(tasks)) != 1;
+}
+
 }  // namespace tensorvet

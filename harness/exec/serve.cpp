@@ -10,12 +10,12 @@
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
-#include <filesystem>
 
 #include "core/error.hpp"
 #include "exec/debugged.hpp"
 #include "exec/fault_handler.hpp"
 #include "exec/keeper.hpp"
+#include "exec/process_table.hpp"
 
 namespace tensorvet {
 namespace {
@@ -69,12 +69,6 @@ void run_batch(Invoker& invoker, Request& request, const HostHooks& hooks) {
   quit();
 }
 
-bool has_one_thread() {
-  std::error_code error;
-  const std::filesystem::directory_iterator tasks("/proc/self/task", error);
-  return std::distance(begin(tasks), end(tasks)) == 1;
-}
-
 int wait_for(int pid) {
   int status = 0;
   while (waitpid(pid, &status, 0) < 0 && errno == EINTR) {
@@ -89,7 +83,7 @@ bool survives_fork(const TensorvetPlugin& plugin, const HostHooks& hooks) {
   const int child = hooks.fork();
   if (child == 0) _exit(0);
   if (child > 0) wait_for(child);
-  return child > 0 && has_one_thread();
+  return child > 0 && !has_other_threads();
 }
 
 /// Keeps this process as it is after loading, and makes calls in copies of it. A crash then costs
@@ -139,7 +133,7 @@ void serve(const LoadedPlugin& loaded, const HostHooks& hooks) {
   Hello hello = loaded.hello;
   std::optional<Invoker> invoker;
   try {
-    if (hello.state == Hello::State::kReady) invoker.emplace(loaded.plugin);
+    if (hello.state == Hello::State::kReady) invoker.emplace(loaded, hooks.collect_garbage);
   } catch (const CudaError& error) {
     hello.state = Hello::State::kNoDevice;
     hello.message = error.what();

@@ -10,6 +10,8 @@ struct HostHooks {
   /// An internal error of native code may have left anything behind. An exception in a managed
   /// language has not.
   bool restart_after_internal_error;
+  /// Frees the objects that only cycles keep, where the language has such.
+  void (*collect_garbage)() = nullptr;
 };
 
 /// Ties this process to its supervisor. Call it before loading anything that could hang.

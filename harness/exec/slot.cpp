@@ -138,7 +138,7 @@ DLTensor Slot::stage_input(const Tensor& tensor, Placement placement) {
   if (size != 0) write_elements(tensor, placement.front);
   data_digest_ = data_digest();
 
-  DLDataType dtype = to_dlpack(tensor.dtype);
+  DLDataType dtype = dlpack_type_of(tensor.dtype);
   dtype.lanes = tensor.lanes;
   DLTensor staged =
       describe(dtype, tensor.shape, tensor.null_strides ? nullptr : &tensor.strides, placement);
@@ -186,7 +186,22 @@ void Slot::unwatch() {
   if (std::exchange(watched_, false)) protect(PROT_READ | PROT_WRITE);
 }
 
+void Slot::seal() {
+  sealed_ = true;
+  protect(PROT_NONE);
+}
+
+void Slot::unseal() {
+  if (sealed_.exchange(false)) protect(PROT_READ | PROT_WRITE);
+}
+
+bool Slot::holds(const void* address) const {
+  const std::byte* const data = driver_ ? device_ + kBandBytes : data_.data();
+  return reinterpret_cast<uintptr_t>(address) - reinterpret_cast<uintptr_t>(data) < data_.size();
+}
+
 bool Slot::is_hidden_element(const void* address) const {
+  if (sealed_) return false;
   const auto at = static_cast<size_t>(data_.offset_of(address).value_or(-1));
   return at < addressed_.size() && addressed_[at];
 }
@@ -266,7 +281,12 @@ std::optional<Fault> Slot::fault_at(const void* address) const {
     // Past the guard, the access is as likely to have started from another tensor.
     if (*at > size + static_cast<int64_t>(kDataLimits.guard))
       return Fault{Fault::Type::kWildAccess};
-    return Fault{.type = Fault::Type::kStrayAccess, .part = part, .offset = *at, .size = size};
+    // A copy may start with a whole vector that reaches just outside.
+    const bool freed = sealed_ && buffer->is_in_its_pages(address);
+    return Fault{.type = freed ? Fault::Type::kUseAfterRelease : Fault::Type::kStrayAccess,
+                 .part = part,
+                 .offset = *at,
+                 .size = size};
   }
   return std::nullopt;
 }

@@ -2,6 +2,8 @@
 
 #include <dlpack/dlpack.h>
 
+#include <atomic>
+
 #include "core/observation.hpp"
 #include "exec/cuda_driver.hpp"
 #include "exec/guarded.hpp"
@@ -24,6 +26,12 @@ class Slot {
   /// Makes a staged input read-only until unwatch(). With `reads` it is hidden too, if it is small.
   void watch(const Tensor& tensor, bool reads);
   void unwatch();
+  /// Makes a staged input inaccessible, as memory that was freed, until unseal(). Data that lies on
+  /// a device stays as it is.
+  void seal();
+  void unseal();
+  /// Whether an address is that of the data, as the implementation sees it.
+  bool holds(const void* address) const;
   /// These two are safe in a signal handler.
   bool is_hidden_element(const void* address) const;
   void hide(bool hidden) const;
@@ -59,6 +67,7 @@ class Slot {
   std::vector<Region> regions_;
   bool is_input_ = false;
   bool watched_ = false;
+  std::atomic<bool> sealed_ = false;
   /// While the data is hidden: whether each of its bytes belongs to an element.
   std::vector<bool> addressed_;
   uint8_t poison_ = 0;

@@ -7,7 +7,19 @@
 
 namespace tensorvet {
 
+bool takes_ownership(const Hello& hello, std::string_view op) {
+  for (const Hello::Support& support : hello.supports) {
+    if (support.op != op || support.feature != kOwnershipKey) continue;
+    return std::ranges::count(split_list(support.values), "yes") != 0;
+  }
+  return hello.hosted;
+}
+
 Support::Support(const Hello& hello, Operations operations) {
+  for (const Operation* op : operations) {
+    const std::optional<size_t> bit = op->feature_named(fmt::format("{}=yes", kOwnershipKey));
+    if (bit && !takes_ownership(hello, op->name())) excluded_[op].set(*bit);
+  }
   for (const Hello::Support& support : hello.supports) {
     const Operation* const op = operation_named(operations, support.op);
     if (!op) continue;

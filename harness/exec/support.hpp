@@ -6,6 +6,10 @@
 
 namespace tensorvet {
 
+/// Whether the rules of ownership and version apply to a plug-in's `op`. A native one must declare
+/// so, since the ABI lets it ignore a deleter.
+bool takes_ownership(const Hello& hello, std::string_view op);
+
 /// What a plug-in declares that it supports.
 class Support {
  public:

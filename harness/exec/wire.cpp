@@ -20,14 +20,14 @@ void fields(auto& io, Is<Tensor> auto& t) {
 }
 void fields(auto& io, Is<Attribute> auto& a) { io(a.name, a.text, a.integer); }
 void fields(auto& io, Is<Frame> auto& f) { io(f.function, f.file, f.line); }
-void fields(auto& io, Is<Output> auto& o) { io(o.dtype, o.shape, o.values); }
+void fields(auto& io, Is<Output> auto& o) { io(o.dtype, o.shape, o.values, o.foreign_device); }
 void fields(auto& io, Is<Observation> auto& o) {
   io(o.ending, o.error, o.message, o.exception, o.outputs, o.events);
   if (o.ending == Ending::kFaulted) io(o.fault, o.stack);
 }
 void fields(auto& io, Is<Hello::Support> auto& s) { io(s.op, s.feature, s.values); }
 void fields(auto& io, Is<Hello> auto& h) {
-  io(h.state, h.message, h.hint, h.name, h.version, h.supports);
+  io(h.state, h.message, h.hint, h.name, h.version, h.supports, h.hosted);
 }
 
 constexpr size_t kSpareItems = 4096;
@@ -95,19 +95,25 @@ using Reader = Coder<true>;
 Request make_request(const Case& c, Placement placement) {
   const Operation::Spec& spec = c.op->spec();
   const CallPlan plan = c.op->plan(c);
-  return {std::string(spec.name), spec.outputs.size(), c.inputs,          plan.attributes.items(),
-          plan.capsule,           plan.deleter,        plan.output_bytes, placement};
+  return {std::string(spec.name),
+          spec.outputs.size(),
+          c.inputs,
+          plan.attributes.items(),
+          plan.offer,
+          plan.demand,
+          plan.output_bytes,
+          placement};
 }
 
 void write(std::span<std::byte>& area, const Case& c, const CallPlan& plan, Placement placement) {
   const Operation::Spec& spec = c.op->spec();
   const size_t outputs = spec.outputs.size();
-  Writer{area}(spec.name, outputs, c.inputs, plan.attributes.items(), plan.capsule, plan.deleter,
+  Writer{area}(spec.name, outputs, c.inputs, plan.attributes.items(), plan.offer, plan.demand,
                plan.output_bytes, placement);
 }
 
 void read(std::span<std::byte>& area, Request& r) {
-  Reader{area}(r.op, r.outputs, r.inputs, r.attributes, r.capsule, r.deleter, r.output_bytes,
+  Reader{area}(r.op, r.outputs, r.inputs, r.attributes, r.offer, r.demand, r.output_bytes,
                r.placement);
 }
 

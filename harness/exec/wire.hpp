@@ -18,8 +18,8 @@ struct Request {
   size_t outputs = 1;
   std::vector<Tensor> inputs;
   std::vector<Attribute> attributes;
-  CallPlan::Capsule capsule = CallPlan::Capsule::kNone;
-  bool deleter = true;
+  Offer offer;
+  std::optional<Demand> demand;
   int64_t output_bytes = 0;
   Placement placement;
 };
@@ -42,6 +42,8 @@ struct Hello {
   std::string name;
   std::string version;
   std::vector<Support> supports;
+  /// Whether a host of another language makes the calls, and hands over capsules.
+  bool hosted = false;
 };
 
 /// The descriptors on which a worker finds the socket and the shared memory.
@@ -79,7 +81,10 @@ struct Shared {
   /// Set by a dying worker if it touched memory that it must not.
   std::atomic<bool> faulted;
   Fault fault;
+  EventLog events;
   Trace trace;
+  /// Rises while a call that has returned is made again, to see whether a deleter runs late.
+  std::atomic<uint32_t> repeats;
 
   alignas(4096) std::byte request_area[kAreaBytes];
   std::byte reply_area[kAreaBytes];

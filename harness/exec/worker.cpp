@@ -164,6 +164,7 @@ size_t Worker::submit(std::span<const Job> jobs) {
   shared.done = 0;
   shared.stop = shared.spoiled = false;
   shared.faulted = false;
+  shared.events.clear();
   shared.trace.clear();
   used_ = true;
   process_->send(Signal::kBatch);
@@ -174,6 +175,7 @@ size_t Worker::submit(std::span<const Job> jobs) {
 Signal Worker::watch(std::optional<size_t>& hung) {
   Shared& shared = process_->shared();
   uint32_t seen = 0;
+  uint32_t repeats = shared.repeats;
   double total = 0;
   double stalled = 0;
   for (;;) {
@@ -186,6 +188,7 @@ Signal Worker::watch(std::optional<size_t>& hung) {
       seen = done;
       stalled = 0;
     }
+    if (const uint32_t now = shared.repeats; std::exchange(repeats, now) != now) stalled = 0;
     if (signal) return *signal;
     total += kTick;
     stalled += stalled > 0 && is_suspended(caller_) ? kTick * kSuspendedRate : kTick;

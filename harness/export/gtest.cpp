@@ -88,7 +88,7 @@ std::string fill_statements(std::string_view name, const Tensor& tensor) {
 }
 
 std::string cpp_dtype(DType dtype, uint16_t lanes = 1) {
-  const DLDataType code = to_dlpack(dtype);
+  const DLDataType code = dlpack_type_of(dtype);
   return fmt::format("{{{}, {}, {}}} /* {} */", code.code, code.bits, lanes, name_of(dtype));
 }
 
@@ -107,8 +107,43 @@ std::string declaration(std::string_view name, size_t slot, const Tensor& tensor
   return text + fill_statements(name, tensor);
 }
 
+std::string cpp_type_code(DLDataType type) {
+  return fmt::format("DLDataType{{{}, {}, {}}}", type.code, type.bits, type.lanes);
+}
+
+std::string offer_statements(const std::string& name, const Offer& offer) {
+  std::string text = fmt::format("    Offer {};\n", name);
+  const auto set = [&](std::string_view field, const auto& value) {
+    text += fmt::format("    {}.{} = {};\n", name, field, value);
+  };
+  if (offer.kind == Offer::Kind::kLegacy) set("legacy", true);
+  if (!offer.deleter) set("deleter", false);
+  if (offer.null_shape) set("null_shape", true);
+  if (const auto version = offer.version) {
+    set("version", fmt::format("DLPackVersion{{{}, {}}}", version->major, version->minor));
+  }
+  if (offer.flags != 0) set("flags", offer.flags);
+  if (offer.dtype) set("dtype", cpp_type_code(*offer.dtype));
+  if (offer.device_type) set("device_type", *offer.device_type);
+  if (offer.outer_extent) set("outer_extent", cpp_integer(*offer.outer_extent));
+  return text;
+}
+
+std::string cpp_demand(const Demand& demand, bool keeps_read_only) {
+  constexpr std::string_view kUses[] = {"kOutlives", "kBorrows", "kDrops"};
+  const DLPackVersion most = demand.max_version.value_or(DLPackVersion{});
+  const DLDevice device = demand.device.value_or(DLDevice{kDLCPU, 0});
+  return fmt::format(
+      "{{{{sizeof(TensorvetExportRequest), /*max_version=*/{{{}, {}}}, /*copy=*/{}, "
+      "{{DLDeviceType({}), {}}}}},\n{}Demand::{}, /*other_thread=*/{}, /*keeps_read_only=*/{}}}",
+      most.major, most.minor, demand.copy ? int{*demand.copy} : -1, int{device.device_type},
+      device.device_id, kListIndent, kUses[static_cast<size_t>(demand.use)], demand.other_thread,
+      keeps_read_only);
+}
+
 /// Declares the inputs, with `suffix` on their names, and makes the call.
-std::string call_statements(const Case& c, const std::string& suffix) {
+std::string call_statements(const Case& c, const std::string& suffix,
+                            bool keeps_read_only = false) {
   std::string text;
   std::vector<std::string> inputs;
   for (size_t i = 0; i < c.inputs.size(); ++i) {
@@ -123,14 +158,18 @@ std::string call_statements(const Case& c, const std::string& suffix) {
                                      a.text ? bytes_literal(*a.text) : "nullptr",
                                      cpp_integer(a.integer)));
   }
-  std::string handover;
-  if (plan.capsule != CallPlan::Capsule::kNone) {
-    const bool legacy = plan.capsule == CallPlan::Capsule::kLegacy;
-    handover = fmt::format(", {}, /*deleter=*/{}", legacy ? "kLegacy" : "kVersioned", plan.deleter);
+  const std::string list = fmt::format("\"{}\",\n{}{{{}}},\n{}", c.op->name(), kListIndent,
+                                       filled_list(attributes, kListIndent), kListIndent);
+  if (plan.demand) {
+    return text + fmt::format("    Consumer::Export(trial, {}{}, {});\n", list, inputs[0].substr(1),
+                              cpp_demand(*plan.demand, keeps_read_only));
   }
-  return text + fmt::format("    trial.Call(\"{}\",\n{}{{{}}},\n{}{{{}}}{});\n", c.op->name(),
-                            kListIndent, filled_list(attributes, kListIndent), kListIndent,
-                            fmt::join(inputs, ", "), handover);
+  if (plan.offer.is_made()) {
+    const std::string name = "offer" + suffix;
+    return text + offer_statements(name, plan.offer) +
+           fmt::format("    Producer::Import(trial, {}{}, {});\n", list, inputs[0].substr(1), name);
+  }
+  return text + fmt::format("    trial.Call({}{{{}}});\n", list, fmt::join(inputs, ", "));
 }
 
 std::string cpp_end(DType dtype, Number value) {
@@ -139,7 +178,8 @@ std::string cpp_end(DType dtype, Number value) {
 }
 
 std::string result_checks(const Reproducer& reproducer) {
-  if (!reproducer.shape)
+  // An output is on the plug-in's own device, so no native plug-in can hold another.
+  if (!reproducer.shape || reproducer.foreign_device)
     return fmt::format("    trial.ExpectRejection({:#b});\n", reproducer.errors);
   std::string text;
   if (reproducer.errors != 0) {
@@ -152,9 +192,12 @@ std::string result_checks(const Reproducer& reproducer) {
                                  cpp_end(reproducer.dtype, bound.low),
                                  cpp_end(reproducer.dtype, bound.high)));
   }
-  return text + fmt::format("    trial.ExpectOutput({}, {},\n{}{{{}}});\n",
-                            cpp_dtype(reproducer.dtype), cpp_dims(*reproducer.shape), kListIndent,
-                            filled_list(ranges, kListIndent));
+  const bool odd = reproducer.is_odd;
+  return text + fmt::format("    trial.ExpectOutput({}, {},\n{}{{{}}}{});\n",
+                            odd ? cpp_type_code(reproducer.type_code) : cpp_dtype(reproducer.dtype),
+                            cpp_dims(*reproducer.shape), kListIndent,
+                            filled_list(ranges, kListIndent),
+                            odd ? ", " + cpp_type_code(dlpack_type_of(reproducer.dtype)) : "");
 }
 
 }  // namespace
@@ -187,7 +230,8 @@ std::string to_gtest(const std::vector<Reproducer>& reproducers, std::string_vie
     for (size_t i = 0; i < reproducer.c.after.size(); ++i) {
       text += call_statements(reproducer.c.after[i], std::to_string(i));
     }
-    text += call_statements(reproducer.c, "") + result_checks(reproducer) + "  });\n}\n";
+    text += call_statements(reproducer.c, "", reproducer.keeps_read_only) +
+            result_checks(reproducer) + "  });\n}\n";
   }
   return text;
 }

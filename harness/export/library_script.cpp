@@ -75,7 +75,7 @@ class LibraryScript {
     }
     const CallPlan plan = c.op->plan(c);
     const std::string shape = python_tuple(tensor.shape);
-    if (data && plan.capsule == CallPlan::Capsule::kNone) {
+    if (data && !plan.is_exchange()) {
       const bool plain = tensor.strides == dense_strides(tensor.shape) && tensor.byte_offset == 0 &&
                          storage_size(tensor) == count_of(tensor.shape);
       if (plain) return fmt::format("{}.reshape({})", storage, shape);
@@ -83,8 +83,10 @@ class LibraryScript {
                          tensor.origin());
     }
     std::string text = fmt::format("Tensor({}, {}", storage, descriptor_of(tensor));
-    if (plan.capsule == CallPlan::Capsule::kLegacy) text += ", legacy=True";
-    if (!plan.deleter) text += ", deleter=False";
+    if (const std::string offer = offer_keywords(plan.offer);
+        plan.offer.is_made() && !offer.empty() && !follows_ownership(plan)) {
+      text += ", " + offer;
+    }
     if (front && tensor.empty() && storage_size(tensor) == 0 && tensor.byte_offset == 0) {
       text += ", null_data=True";
     }
@@ -99,11 +101,32 @@ class LibraryScript {
     return text;
   }
 
-  static std::string call_of(const Case& c) {
+  /// Most findings on imports are about values, and their scripts stay short.
+  bool follows_ownership(const CallPlan& plan) const {
+    const Offer& offer = plan.offer;
+    const std::string& kind = reproducer_.finding.kind;
+    return offer.version || offer.flags != 0 || offer.null_shape || offer.is_odd() ||
+           kind == "leak" || kind == "protocol" || kind == "memory";
+  }
+
+  std::string call_of(const Case& c) const {
     std::vector<std::string> arguments(c.op->spec().inputs.begin(), c.op->spec().inputs.end());
     const CallPlan plan = c.op->plan(c);
+    if (plan.demand) {
+      return fmt::format("exported({}, {}, {},\n    attributes={})", c.op->name(), arguments[0],
+                         demand_keywords(plan, reproducer_.keeps_read_only),
+                         python_dict(plan.attributes));
+    }
+    if (plan.offer.is_made() && follows_ownership(plan)) {
+      const std::string offer = offer_keywords(plan.offer);
+      // Only the shape of a huge array can be copied.
+      const char* const read =
+          plan.offer.outer_extent ? "lambda y: types.SimpleNamespace(shape=y.shape)" : "np.array";
+      return fmt::format("imported({}, {}, rejections(), {}{}{})", c.op->name(), read, arguments[0],
+                         offer.empty() ? "" : ", ", offer);
+    }
     for (const Attribute& attribute : plan.attributes.items()) {
-      if (plan.capsule != CallPlan::Capsule::kNone) break;
+      if (plan.offer.is_made()) break;
       arguments.push_back(attribute.name + "=" + python_value(attribute));
     }
     return fmt::format("{}({})", c.op->name(), fmt::join(arguments, ", "));
@@ -140,7 +163,15 @@ class LibraryScript {
     if (!reproducer_.shape) return "raise AssertionError(f\"accepted, with the result {y}\")\n";
     std::string text =
         fmt::format("assert y.shape == {}, y.shape\n", python_tuple(*reproducer_.shape));
-    if (reproducer_.dtype != DType::kBFloat16) {
+    const CallPlan plan = reproducer_.c.op->plan(reproducer_.c);
+    const std::string code = python_code(reproducer_.type_code);
+    if (reproducer_.foreign_device) return "raise AssertionError(\"it is taken for the CPU's\")\n";
+    if (plan.offer.outer_extent) return text;
+    if (reproducer_.is_odd) return text + fmt::format("assert code_of(y) == {}, y.dtype\n", code);
+    if (plan.demand) {
+      text += fmt::format("assert y.code == {}, y.code\ny = values_of(y.code, y.shape, y.bytes)\n",
+                          code);
+    } else if (reproducer_.dtype != DType::kBFloat16) {
       text += fmt::format("assert y.dtype == \"{}\", y.dtype\n", name_of(reproducer_.dtype));
     }
     return text + value_checks();
@@ -150,7 +181,8 @@ class LibraryScript {
     const std::string call = fmt::format("y = {}\n", call_of(reproducer_.c));
     if (reproducer_.errors == 0) return call + checks();
     return "try:\n" + indented(call) +
-           "except rejections() as error:\n    print(\"refused:\", error)\nelse:\n" +
+           fmt::format("except {} as error:\n    print(\"refused:\", error)\nelse:\n",
+                       reproducer_.only_buffer_error ? "BufferError" : "rejections()") +
            indented(checks());
   }
 

@@ -21,19 +21,14 @@ std::string tensor_expression(const Tensor& tensor) {
                      python_tuple(places));
 }
 
-std::string call_entry(const Case& c) {
+std::string call_entry(const Case& c, bool keeps_read_only = false) {
   std::string text = fmt::format("    dict(op=\"{}\", inputs=[\n", c.op->name());
   for (const Tensor& tensor : c.inputs)
     text += fmt::format("        {},\n", tensor_expression(tensor));
   const CallPlan plan = c.op->plan(c);
-  std::vector<std::string> attributes;
-  for (const Attribute& attribute : plan.attributes.items()) {
-    attributes.push_back(python_text(attribute.name) + ": " + python_value(attribute));
-  }
-  text += fmt::format("    ], attributes={{{}}}", fmt::join(attributes, ", "));
-  if (plan.capsule == CallPlan::Capsule::kLegacy) text += R"(, capsule="legacy")";
-  if (plan.capsule == CallPlan::Capsule::kVersioned) text += R"(, capsule="versioned")";
-  if (!plan.deleter) text += ", deleter=False";
+  text += "    ], attributes=" + python_dict(plan.attributes);
+  if (plan.offer.is_made()) text += fmt::format(", offer=dict({})", offer_keywords(plan.offer));
+  if (plan.demand) text += fmt::format(", demand=dict({})", demand_keywords(plan, keeps_read_only));
   return text + "),\n";
 }
 
@@ -44,10 +39,13 @@ std::string acceptable_entry(const Reproducer& reproducer) {
     classes.push_back(python_text(name_of(static_cast<ErrorClass>(i))));
   }
   std::string errors = fmt::format("errors=[{}]", fmt::join(classes, ", "));
+  if (reproducer.only_buffer_error) errors += ", only_buffer_error=True";
   if (!reproducer.shape) return errors;
-  const DLDataType code = to_dlpack(reproducer.dtype);
-  return fmt::format("{}, dtype=\"{}\", code=({}, {}, 1), shape={},\n    ranges={}", errors,
-                     name_of(reproducer.dtype), code.code, code.bits,
+  if (reproducer.foreign_device) errors += fmt::format(", device={}", *reproducer.foreign_device);
+  // The device of an export is checked with its request.
+  if (reproducer.c.op->plan(reproducer.c).demand) errors += R"(, device="any")";
+  return fmt::format("{}, dtype=\"{}\", code={}, shape={},\n    ranges={}", errors,
+                     name_of(reproducer.dtype), python_code(reproducer.type_code),
                      python_tuple(*reproducer.shape), python_ranges(reproducer));
 }
 
@@ -68,7 +66,7 @@ std::string to_plugin_script(const Reproducer& reproducer, const Snippets& snipp
   body += fmt::format(
       "{}]\nacceptable = dict({})\ncheck(plugin, calls, acceptable, front={}, seconds={})\n"
       "print(\"passed\")\n",
-      call_entry(reproducer.c), acceptable_entry(reproducer),
+      call_entry(reproducer.c, reproducer.keeps_read_only), acceptable_entry(reproducer),
       reproducer.finding.front ? "True" : "False", reproducer.time_limit());
   return comment("# ", reproducer.description()) +
          "# Exported by tensorvet. The case is at the end, and fails while the fault is there.\n"

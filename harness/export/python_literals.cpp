@@ -74,7 +74,7 @@ std::string storage_of(const Tensor& tensor) {
 }
 
 std::string descriptor_of(const Tensor& tensor) {
-  const DLDataType code = to_dlpack(tensor.dtype);
+  const DLDataType code = dlpack_type_of(tensor.dtype);
   std::string text =
       fmt::format(R"("{}", ({}, {}, {}), shape={}, strides={})", name_of(tensor.dtype), code.code,
                   code.bits, tensor.lanes, python_tuple(tensor.shape),
@@ -85,6 +85,51 @@ std::string descriptor_of(const Tensor& tensor) {
 
 std::string python_value(const Attribute& attribute) {
   return attribute.text ? python_text(*attribute.text) : std::to_string(attribute.integer);
+}
+
+std::string python_code(DLDataType type) {
+  return python_tuple({type.code, type.bits, type.lanes});
+}
+
+std::string python_dict(const Attributes& attributes) {
+  std::vector<std::string> items;
+  for (const Attribute& attribute : attributes.items()) {
+    items.push_back(python_text(attribute.name) + ": " + python_value(attribute));
+  }
+  return fmt::format("{{{}}}", fmt::join(items, ", "));
+}
+
+std::string offer_keywords(const Offer& offer) {
+  std::vector<std::string> items;
+  if (offer.kind == Offer::Kind::kLegacy) items.emplace_back("legacy=True");
+  if (!offer.deleter) items.emplace_back("deleter=False");
+  if (offer.version) {
+    items.push_back("version=" + python_tuple({offer.version->major, offer.version->minor}));
+  }
+  if (offer.flags != 0) items.push_back(fmt::format("flags={}", offer.flags));
+  if (offer.null_shape) items.emplace_back("null_shape=True");
+  if (offer.dtype) items.push_back("code=" + python_code(*offer.dtype));
+  if (offer.device_type) items.push_back(fmt::format("device={}", *offer.device_type));
+  if (offer.outer_extent) items.push_back(fmt::format("outer_extent={}", *offer.outer_extent));
+  return fmt::to_string(fmt::join(items, ", "));
+}
+
+std::string demand_keywords(const CallPlan& plan, bool keeps_read_only) {
+  const Demand& demand = *plan.demand;
+  std::vector<std::string> asked;
+  if (const auto most = demand.max_version) {
+    asked.push_back("max_version=" + python_tuple({most->major, most->minor}));
+  }
+  if (demand.copy) asked.emplace_back(*demand.copy ? "copy=True" : "copy=False");
+  if (const auto device = demand.device) {
+    asked.push_back("dl_device=" + python_tuple({device->device_type, device->device_id}));
+  }
+  std::string text = fmt::format("keywords=dict({})", fmt::join(asked, ", "));
+  if (demand.use == Demand::Use::kBorrows) text += R"(, consumer="borrows")";
+  if (demand.use == Demand::Use::kDrops) text += R"(, consumer="drops")";
+  if (demand.other_thread) text += ", other_thread=True";
+  if (plan.offer.flags != 0) text += fmt::format(", flags={}", plan.offer.flags);
+  return keeps_read_only ? text + ", keeps_read_only=True" : text;
 }
 
 std::string python_ranges(const Reproducer& reproducer) {

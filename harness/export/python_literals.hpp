@@ -18,6 +18,11 @@ std::string storage_of(const Tensor& tensor);
 /// The arguments of a Tensor() after its values.
 std::string descriptor_of(const Tensor& tensor);
 std::string python_value(const Attribute& attribute);
+/// The keyword arguments of a Producer() after its tensor, and those of exported() likewise.
+std::string offer_keywords(const Offer& offer);
+std::string demand_keywords(const CallPlan& plan, bool keeps_read_only);
+std::string python_dict(const Attributes& attributes);
+std::string python_code(DLDataType type);
 /// The list that assert_within() takes.
 std::string python_ranges(const Reproducer& reproducer);
 

@@ -48,11 +48,23 @@ Reproducer::Reproducer(const Record& record, const FindingRecord& finding)
   Policy policy = finding.policy;
   policy.declared = {fmt::format("{}.{}", c.op->name(), c.op->expect(c).optional_feature)};
   shape = terms_of(c, policy).shape;
-  const std::vector<int64_t> elements =
-      checked_elements(shape ? count_of(*shape) : 0, finding.element);
+  const std::vector<int64_t> elements = checked_elements(
+      shape && !c.op->plan(c).offer.outer_extent ? count_of(*shape) : 0, finding.element);
   const Terms terms = terms_of(c, policy, elements);
   errors = terms.errors;
   dtype = terms.dtype;
+  is_odd = terms.odd.has_value();
+  type_code = is_odd ? terms.odd->dtype : dlpack_type_of(dtype);
+  if (is_odd) foreign_device = terms.odd->device_type;
+  keeps_read_only = c.op->plan(c).offer.is_read_only() &&
+                    std::ranges::count(terms.forbidden, Event::kLostReadOnly) != 0;
+  // A test's tensors are on the CPU.
+  const std::optional<DLDevice> device = c.op->plan(c).demand.value_or(Demand()).device;
+  const bool elsewhere = device && (device->device_type != kDLCPU || device->device_id != 0);
+  if (!terms.refusal_needs.empty() && !elsewhere) {
+    only_buffer_error = std::ranges::count(terms.refusal_needs, Event::kBufferError) != 0;
+    if (!only_buffer_error) errors = 0;
+  }
   const int64_t components = components_of(dtype);
   for (int64_t i = 0; i < std::ssize(terms.values); ++i) {
     if (terms.values[i].free) continue;
@@ -66,6 +78,11 @@ Reproducer::Reproducer(const Record& record, const FindingRecord& finding)
       if (std::none_of(bounds.begin() + first, bounds.end(), covers)) bounds.push_back(next);
     }
   }
+}
+
+bool Reproducer::has_exchange() const {
+  const auto has = [](const Case& call) { return call.op->plan(call).is_exchange(); };
+  return has(c) || std::ranges::any_of(c.after, has);
 }
 
 int Reproducer::time_limit() const {

@@ -26,6 +26,9 @@ struct Reproducer {
   /// Whether memory around the inputs may play a part.
   bool about_memory() const { return finding.kind == "memory" || finding.kind == "crash"; }
 
+  /// Whether a managed tensor passes in any of its calls.
+  bool has_exchange() const;
+
   const Record& record;
   const FindingRecord& finding;
   const Case& c;
@@ -34,6 +37,15 @@ struct Reproducer {
   /// The output's shape, if it may succeed.
   std::optional<Dims> shape;
   DType dtype = DType::kBool;
+  /// The output's, which is not that of `dtype` if the case is an odd one.
+  DLDataType type_code{};
+  /// Set for an output on a device that cannot be read.
+  std::optional<int32_t> foreign_device;
+  bool is_odd = false;
+  /// Whether a refusal must be a BufferError, where the language has that.
+  bool only_buffer_error = false;
+  /// Whether an export of read-only memory must say so.
+  bool keeps_read_only = false;
   /// Ascending by index. A value may have several, and without any it is free. Of a large output,
   /// these cover the wrong element, both ends and an even spread.
   std::vector<Bound> bounds;

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <set>
 
+#include "report/event_words.hpp"
 #include "report/html_style.hpp"
 #include "report/memory_picture.hpp"
 #include "report/quote.hpp"
@@ -97,13 +98,17 @@ std::vector<std::string> rules_in(const Records& records, Operations operations)
   return ids;
 }
 
-std::string matrix(const Records& records, Operations operations) {
-  std::string rows = R"(<thead><tr><th scope="col">rule</th>)";
+std::string head_row(const Records& records, std::string_view first) {
+  std::string rows = fmt::format(R"(<thead><tr><th scope="col">{}</th>)", first);
   for (const Record& record : records) {
     rows += fmt::format(R"(<th scope="col">{}<br><small>{}</small></th>)", xml_text(record.title()),
                         xml_text(run_of(record)));
   }
-  rows += "</tr></thead>\n";
+  return rows + "</tr></thead>\n";
+}
+
+std::string matrix(const Records& records, Operations operations) {
+  std::string rows = head_row(records, "rule");
   for (const std::string& id : rules_in(records, operations)) {
     std::string head = fmt::format("<code>{}</code>", xml_text(id));
     if (const Rule* rule = rule_named(operations, id)) {
@@ -115,6 +120,38 @@ std::string matrix(const Records& records, Operations operations) {
     rows += "</tr>\n";
   }
   return scrolling_table("rules", "Rules", rows);
+}
+
+/// A case may fail or be declined for another of its features, so one that is taken says most.
+std::string survey_cell(const SurveyCounts& n) {
+  const char* verdict = R"(<span class="unsupported">&ndash; declines</span>)";
+  if (n.taken > 0) verdict = R"(<span class="passed">&#x2713; takes</span>)";
+  if (n.failed > n.taken) verdict = R"(<span class="failed">&#x2717; fails</span>)";
+  return fmt::format("<td>{}<small>{} of {}</small></td>", verdict, n.taken,
+                     n.taken + n.declined + n.failed);
+}
+
+std::string survey_table(const Records& records, Operations operations) {
+  std::string rows;
+  for (const Operation* op : operations) {
+    for (const std::string_view key : op->spec().surveyed_keys) {
+      for (const Feature& feature : op->spec().features) {
+        const std::pair id(std::string(op->name()), feature.name);
+        const auto has = [&](const Record& record) { return record.survey.contains(id); };
+        if (feature.key() != key || std::ranges::none_of(records, has)) continue;
+        rows += fmt::format(R"(<tr><th scope="row"><code>{} {}</code></th>)", id.first, id.second);
+        for (const Record& record : records) {
+          rows +=
+              has(record) ? survey_cell(record.survey.at(id)) : "<td><small>not run</small></td>";
+        }
+        rows += "</tr>\n";
+      }
+    }
+  }
+  if (rows.empty()) return {};
+  return scrolling_table("takes", "Who takes what", head_row(records, "cases with") + rows) +
+         "<p>The numbers count the cases that gave a right result. To decline is to refuse as the "
+         "rules allow, to be unsupported, or to do without the keyword or version asked for.</p>\n";
 }
 
 std::string figures_of(const FindingRecord& finding) {
@@ -130,6 +167,9 @@ std::string figures_of(const FindingRecord& finding) {
     if (all || tensor.byte_offset != 0 || tensor.strides != dense_strides(tensor.shape)) {
       pictures.push_back(memory_picture(c.op->spec().inputs[i], tensor));
     }
+  }
+  if (!finding.events.empty()) {
+    pictures.push_back(timeline(finding.events, finding.event, finding.summary));
   }
   std::string figures;
   for (const Picture& picture : pictures) figures += to_figure(picture);
@@ -224,7 +264,8 @@ patternUnits="userSpaceOnUse"><path d="M0 8L8 0"/></pattern></svg>
 </body>
 </html>
 )",
-                     kHtmlStyle, totals_table(records), matrix(records, operations), sections);
+                     kHtmlStyle, totals_table(records),
+                     matrix(records, operations) + survey_table(records, operations), sections);
 }
 
 }  // namespace tensorvet

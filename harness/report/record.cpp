@@ -62,7 +62,7 @@ void read_example(Json json, const std::string& source, Operations ops, FindingR
   }
   if (finding.input.empty()) finding.input = to_lines(*finding.c);
   const Expectation oracle = finding.c->op->expect(*finding.c);
-  if (!oracle.may_succeed() || finding.element >= count_of(oracle.outputs[0].shape)) {
+  if (!oracle.may_succeed() || finding.element >= checked_count(oracle.outputs[0].shape)) {
     finding.element.reset();
   }
 }
@@ -90,6 +90,10 @@ FindingRecord read_finding(const Node& node, const Json& example, Operations ops
   if (const auto count = node.find("count")) finding.count = count->integer(0, kMaxCount);
   if (const auto features = node.find("features")) finding.features = features->texts();
   if (const auto element = node.find("element")) finding.element = element->integer(0);
+  for (const std::string& name : texts_at(node, "events")) {
+    if (const std::optional<Event> event = event_named(name)) finding.events.push_back(*event);
+  }
+  finding.event = event_named(text_at(node, "event"));
   read_example(example, node.context(), ops, finding);
   return finding;
 }
@@ -158,6 +162,11 @@ Record read_record(const Node& root, const Node& node, Operations ops) {
   }
   for (const auto& [reason, count] : members_at(node, "unsupported_features")) {
     record.unsupported_features[reason] = count.integer(0, kMaxCount);
+  }
+  for (const Node& row : items_at(node, "takes")) {
+    const auto count = [&](const char* key) { return row.at(key).integer(0, kMaxCount); };
+    record.survey[{row.at("op").text(), row.at("feature").text()}] = {
+        count("taken"), count("declined"), count("failed")};
   }
   for (const auto& [op, spread] : members_at(node, "spread")) record.fuzzed.push_back(op);
   if (node.find("rules")) return record;

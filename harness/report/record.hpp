@@ -46,6 +46,9 @@ struct FindingRecord {
   /// The features that it needs, and that its input would have anyway.
   std::vector<std::string> only_with;
   bool front = false;
+  /// What became of a managed tensor, and the one event of those that breaks the rule, if one does.
+  std::vector<Event> events;
+  std::optional<Event> event;
   /// An element that the case's output has.
   std::optional<int64_t> element;
   /// The reason given for it, if it is a known failure.
@@ -59,6 +62,14 @@ struct FindingRecord {
   std::string headline() const;
   /// Its input, outcome and replay command, as labelled lines.
   std::string details() const;
+};
+
+/// What became of the cases with one feature.
+struct SurveyCounts {
+  int64_t taken = 0;
+  /// Refused as the rules allow, or unsupported.
+  int64_t declined = 0;
+  int64_t failed = 0;
 };
 
 struct RuleRecord {
@@ -103,6 +114,8 @@ struct Record {
   std::vector<FindingRecord> findings;
   std::map<std::string, RuleRecord> rules;
   std::map<std::string, int64_t> unsupported_features;
+  /// By operation and feature.
+  std::map<std::pair<std::string, std::string>, SurveyCounts> survey;
   /// The operations that were fuzzed.
   std::vector<std::string> fuzzed;
   /// Cases from files, by id, and the reasons for those that are known by their ids.

@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include "core/text.hpp"
+#include "report/event_words.hpp"
 
 namespace tensorvet {
 namespace {
@@ -25,8 +26,29 @@ std::string stray_text(const Fault& fault, const std::string& tensor) {
   const char* part = "";
   if (fault.part == Fault::Part::kShape) part = "the shape array of ";
   if (fault.part == Fault::Part::kStrides) part = "the strides array of ";
+  if (fault.part >= Fault::Part::kManaged) part = "the managed tensor of ";
+  if (fault.type == Fault::Type::kUseAfterRelease) {
+    return fmt::format("{} {}{} after the deleter has run", verb, *part ? part : "the data of ",
+                       tensor);
+  }
   return fmt::format("{} outside {}{}: at byte {} of its {} bytes", verb, part, tensor,
                      fault.offset, fault.size);
+}
+
+/// A capsule that is not renamed runs the deleter itself, which the consumer may not expect.
+const char* unrenamed_text(const Observation& seen) {
+  const bool unrenamed = seen.has(Event::kCapsuleDropped) && !seen.has(Event::kCapsuleTaken);
+  return unrenamed ? "; it did not rename the capsule" : "";
+}
+
+std::string type_text(DLDataType type) {
+  const std::optional<DType> known = dtype_of(type);
+  if (known && type.lanes == 1) return std::string(name_of(*known));
+  return fmt::format("dtype (code {}, bits {}, lanes {})", type.code, type.bits, type.lanes);
+}
+
+std::string device_text(std::optional<int32_t> type) {
+  return type ? fmt::format(" on device type {}", *type) : "";
 }
 
 std::string unwritten_text(const Trial& trial) {
@@ -58,6 +80,10 @@ std::string fault_text(const Trial& trial) {
     case kStrayAccess:
     case kWildAccess:
       return stray_text(fault, tensor);
+    case kUseAfterRelease:
+      return stray_text(fault, tensor) + unrenamed_text(trial.observation);
+    case kReadsOtherMajor:
+      return "reads past the flags of a managed tensor of another major version";
     case kSanitizerReport:
       return "makes an invalid access that AddressSanitizer reports";
     case kChangedInput:
@@ -95,7 +121,18 @@ std::string terms_text(const Trial& trial, const Policy& policy) {
   }
   std::string error = "an error";
   if (!classes.empty()) error += fmt::format(" ({})", fmt::join(classes, " or "));
+  const auto needs = [&](Event event) {
+    return std::ranges::count(terms.refusal_needs, event) != 0;
+  };
+  if (needs(Event::kBufferError)) error = "a BufferError";
+  if (needs(Event::kAskedOtherDevice) && !needs(Event::kBufferError)) {
+    error += " if that is not the array's device";
+  }
   if (!terms.shape) return error;
+  if (terms.odd) {
+    return fmt::format("{} {}{}, or {}", type_text(terms.odd->dtype), to_text(*terms.shape),
+                       device_text(terms.odd->device_type), error);
+  }
 
   std::string result = fmt::format("{} {}", name_of(terms.dtype), to_text(*terms.shape));
   if (count_of(*terms.shape) == 1 && !is_complex(terms.dtype)) {
@@ -117,16 +154,18 @@ std::string answer_text(const Trial& trial) {
   if (trial.verdict.output >= seen.outputs.size()) return "success without an output";
   const Output& output = seen.outputs[trial.verdict.output];
   const auto dtype = dtype_of(output.dtype);
-  std::string text =
-      fmt::format("{} {}", dtype ? name_of(*dtype) : "an unknown dtype", to_text(output.shape));
-  if (dtype && !output.values.empty()) text += " " + values_text(*dtype, output.values);
+  std::string text = fmt::format("{} {}{}", type_text(output.dtype), to_text(output.shape),
+                                 device_text(output.foreign_device));
+  if (dtype && has_values(*dtype) && output.dtype.lanes == 1 && !output.values.empty())
+    text += " " + values_text(*dtype, output.values);
   return text;
 }
 
 FailureText wrong_value_text(const Trial& trial) {
   const Verdict& verdict = trial.verdict;
   const Output& output = trial.observation.outputs[verdict.output];
-  const DType dtype = *dtype_of(output.dtype);
+  // An odd dtype is judged by its bits.
+  const DType dtype = trial.c.op->expect(trial.c).outputs[verdict.output].dtype;
   std::string where;
   if (count_of(output.shape) > 1) {
     where = " at " + to_text(unflatten(*verdict.element, output.shape));
@@ -167,6 +206,8 @@ std::string mismatch_text(Mismatch mismatch, std::string_view reason) {
       return "gives an output of the wrong shape";
     case Mismatch::kWrongDType:
       return "gives an output of the wrong dtype";
+    case Mismatch::kWrongDevice:
+      return "gives an output on the wrong device";
     case Mismatch::kWithdrawn:
       return "calls a case unsupported that it has answered before";
     default:
@@ -182,9 +223,17 @@ FailureText to_words(const Trial& failure, const Policy& policy) {
   if (mismatch == Mismatch::kOtherReading) return other_reading_text(failure);
   const Expectation oracle = failure.c.op->expect(failure.c, policy);
   FailureText text{.acceptable = terms_text(failure, policy)};
+  if (mismatch == Mismatch::kEvent || mismatch == Mismatch::kDeletedTwice) {
+    text.summary = mismatch == Mismatch::kEvent
+                       ? std::string(to_words(failure.verdict.event))
+                       : mismatch_text(mismatch, {}) + unrenamed_text(failure.observation);
+    text.actual = text.summary;
+    if (failure.observation.ending == Ending::kRejected) text.actual += "; " + answer_text(failure);
+    return text;
+  }
   if (mismatch != Mismatch::kFault) {
     text.summary = mismatch_text(mismatch, oracle.reason);
-    text.actual = mismatch == Mismatch::kDeletedTwice ? text.summary : answer_text(failure);
+    text.actual = answer_text(failure);
     return text;
   }
   text.actual = fault_text(failure);
@@ -200,8 +249,10 @@ std::string to_words(const Excuse& excuse) {
   switch (excuse.type) {
     case Excuse::Type::kLacksOptional:
       return "refuses this " + excuse.subject;
-    case Excuse::Type::kTakesOther:
-      return "asks for another " + excuse.subject;
+    case Excuse::Type::kTakesLegacy:
+      return "asks for another capsule";
+    case Excuse::Type::kTakesNone:
+      return "asks for no capsule";
     case Excuse::Type::kHostMemory:
       return fmt::format("needs {:.1f} GiB of memory, more than is free",
                          static_cast<double>(excuse.bytes) / 0x1p30);

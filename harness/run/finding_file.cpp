@@ -128,6 +128,10 @@ Json to_json(const Finding& finding, const Origin& origin) {
     json["diagnosis"] = {{"id", mistake->id}, {"text", mistake->text}};
   }
   if (!other_ops.empty()) json["other_ops"] = other_ops;
+  if (verdict.mismatch == Mismatch::kEvent) json["event"] = name_of(verdict.event);
+  if (trial.c.op->plan(trial.c).is_exchange()) {
+    for (const Event event : trial.observation.events) json["events"].push_back(name_of(event));
+  }
   if (verdict.element) json["element"] = *verdict.element;
   FeatureSet plain = finding.example.signature & ~finding.op().triggers();
   for (const Witness& witness : finding.witnesses) plain &= witness.signature;

@@ -54,6 +54,27 @@ Json spread_of(const Tally& tally, Operations operations) {
   return spread;
 }
 
+/// What it takes, for each feature that an operation wants surveyed.
+Json survey_of(const Tally& tally, Operations operations) {
+  Json rows = Json::array();
+  for (const Operation* op : operations) {
+    const auto found = tally.operations.find(op);
+    for (size_t i = 0; found != tally.operations.end() && i < op->spec().features.size(); ++i) {
+      const Feature& feature = op->spec().features[i];
+      const Tally::OperationCounts& n = found->second;
+      if (n.features[i] == 0 || std::ranges::count(op->spec().surveyed_keys, feature.key()) == 0) {
+        continue;
+      }
+      rows.push_back({{"op", op->name()},
+                      {"feature", feature.name},
+                      {"taken", n.taken[i]},
+                      {"declined", n.features[i] - n.taken[i] - n.failed[i]},
+                      {"failed", n.failed[i]}});
+    }
+  }
+  return rows;
+}
+
 /// The ids of the cases from files, by what became of them.
 Json case_lists(const Ledger& ledger) {
   std::map<std::string, std::string_view> failures;
@@ -175,6 +196,7 @@ Json to_json(const Ledger& ledger, Operations operations) {
     json["suggested_supports"] = std::move(limits);
   }
   json["rules"] = rule_counts(ledger, operations);
+  json["takes"] = survey_of(tally, operations);
   if (ledger.fuzzed) {
     json["avoided"] = tally.avoided;
     json["spread"] = spread_of(tally, operations);

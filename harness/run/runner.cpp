@@ -84,7 +84,7 @@ size_t Runner::select(const std::vector<Case>& cases, size_t first) {
   for (Entry& entry : entries_) {
     if (entry.verdict.kind != Kind::kPassed) continue;
     if (ledger_.expects_hang(*entry.job.c)) entry.job.patience = Patience::kBrief;
-    jobs_.push_back(entry.job);
+    jobs_.emplace_back(entry.job).placement.hurried = true;
   }
   return end;
 }

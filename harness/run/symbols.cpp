@@ -20,7 +20,8 @@ bool is_harness_or_interpreter(const Frame& frame) {
   const std::string file = file_name(frame.file);
   return module.starts_with("tensorvet-worker") || module.starts_with("libpython") ||
          module.starts_with("python") || file == "tensorvet_host.py" ||
-         file == "tensorvet_tensor.py" || frame.function.ends_with("tensorvet::call_plugin");
+         file == "tensorvet_tensor.py" || file == "tensorvet_consumer.py" ||
+         frame.function.ends_with("Invoker::call_plugin");
 }
 
 /// A libFuzzer target has the harness and the plug-in in one module. There, a trace that no signal

@@ -53,6 +53,8 @@ void Tally::add(const Case& c, const FeatureSet& features, const Verdict& verdic
     for (; word != 0; word &= word - 1) {
       const size_t i = base + static_cast<size_t>(std::countr_zero(word));
       ++op.features[i];
+      op.taken[i] += verdict.gave_result && verdict.kind == Kind::kPassed;
+      op.failed[i] += verdict.failed();
       if (spec.features[i].rule) touch(spec.features[i].rule);
     }
   }

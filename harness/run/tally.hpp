@@ -18,6 +18,9 @@ struct Tally {
     int64_t cases = 0;
     int64_t judged = 0;
     std::array<int64_t, FeatureSet().size()> features{};
+    /// Of the cases with each feature.
+    std::array<int64_t, FeatureSet().size()> taken{};
+    std::array<int64_t, FeatureSet().size()> failed{};
   };
   struct ReadingSeen {
     ReadingRef reading;

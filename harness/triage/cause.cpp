@@ -18,7 +18,7 @@ bool follows_null(const Trial& failure) {
 
 bool Symptom::is_bad_address() const {
   using enum Fault::Type;
-  return is(kStrayAccess) || is(kSanitizerReport) || is(kDeviceAccess) ||
+  return is(kStrayAccess) || is(kSanitizerReport) || is(kDeviceAccess) || is(kUnreachableResult) ||
          (is(kSignal) && (code == SIGSEGV || code == SIGBUS));
 }
 
@@ -28,7 +28,10 @@ bool Symptom::is_stop() const {
 }
 
 Symptom symptom_of(const Trial& failure) {
-  if (failure.verdict.mismatch != Mismatch::kFault) return {failure.verdict.mismatch};
+  const Verdict& verdict = failure.verdict;
+  if (verdict.mismatch == Mismatch::kEvent)
+    return {.mismatch = verdict.mismatch, .event = verdict.event};
+  if (verdict.mismatch != Mismatch::kFault) return {verdict.mismatch};
   const Fault& fault = failure.observation.fault;
   Symptom symptom{Mismatch::kFault, fault.type};
   if (fault.type == Fault::Type::kWildAccess) symptom.fault = Fault::Type::kStrayAccess;
@@ -40,7 +43,10 @@ Symptom symptom_of(const Trial& failure) {
 }
 
 bool look_alike(const Symptom& a, const Symptom& b) {
-  return a == b || (a.is_bad_address() && b.is_bad_address());
+  const auto outlasts = [](const Symptom& s) {
+    return s.is(Fault::Type::kUseAfterRelease) || s.mismatch == Mismatch::kDeletedTwice;
+  };
+  return a == b || (a.is_bad_address() && b.is_bad_address()) || (outlasts(a) && outlasts(b));
 }
 
 bool could_share_cause(const Symptom& a, const Symptom& b) {

@@ -13,6 +13,8 @@ struct Symptom {
   Fault::Type fault = Fault::Type::kSignal;
   int64_t code = 0;
   std::string exception;
+  /// For Mismatch::kEvent.
+  Event event{};
 
   bool is(Fault::Type type) const { return mismatch == Mismatch::kFault && fault == type; }
   bool is_bad_address() const;
@@ -22,7 +24,8 @@ struct Symptom {
 };
 
 Symptom symptom_of(const Trial& failure);
-/// Equal, or both a bad address: which one that gives depends on where memory lies.
+/// Equal, or both a bad address: which one that gives depends on where memory lies. So too for a
+/// use of a released tensor and its second release.
 bool look_alike(const Symptom& a, const Symptom& b);
 /// Whether one fault can show as either. A stray read faults or yields a wrong number.
 bool could_share_cause(const Symptom& a, const Symptom& b);

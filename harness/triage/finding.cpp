@@ -98,6 +98,8 @@ const Rule& Finding::rule() const {
   if (named_rule) return *named_rule;
   if (example.trial.verdict.by_policy) return *example.trial.verdict.by_policy;
   const Trial& failure = example.trial;
+  if (failure.verdict.broken) return *failure.verdict.broken;
+  if (const Rule* const rule = op().rule_of(failure.observation)) return *rule;
   if (example.shrunk) {
     const Rule* const rule =
         op().rule_broken(failure.c, failure.verdict.mismatch, example.signature);

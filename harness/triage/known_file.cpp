@@ -30,6 +30,8 @@ constexpr SymptomName kSymptomNames[] = {
     {"wrong-error-class", Mismatch::kWrongErrorClass},
     {"no-message", Mismatch::kNoMessage},
     {"deletes-twice", Mismatch::kDeletedTwice},
+    {"event", Mismatch::kEvent},
+    {"wrong-device", Mismatch::kWrongDevice},
     {"gives-up", Mismatch::kWithdrawn},
     {"other-reading", Mismatch::kOtherReading},
     {"signal", Mismatch::kFault, Fault::Type::kSignal},
@@ -44,6 +46,8 @@ constexpr SymptomName kSymptomNames[] = {
     {"changes-descriptor", Mismatch::kFault, Fault::Type::kChangedDescriptor},
     {"unwritten", Mismatch::kFault, Fault::Type::kUnwritten},
     {"overwrites-harness", Mismatch::kFault, Fault::Type::kOverwritesHarness},
+    {"use-after-release", Mismatch::kFault, Fault::Type::kUseAfterRelease},
+    {"reads-other-major", Mismatch::kFault, Fault::Type::kReadsOtherMajor},
     {"hang", Mismatch::kFault, Fault::Type::kHang},
     {"extra-output", Mismatch::kFault, Fault::Type::kExtraOutput},
     {"replaced-output", Mismatch::kFault, Fault::Type::kReplacedOutput},
@@ -109,14 +113,18 @@ Symptom read_symptom(const Node& did) {
     Symptom symptom{known.mismatch, known.fault};
     if (const auto code = did.find("code")) symptom.code = code->integer();
     if (const auto exception = did.find("exception")) symptom.exception = exception->text();
+    if (symptom.mismatch != Mismatch::kEvent) return symptom;
+    const std::optional<Event> event = event_named(did.at("event").text());
+    if (!event) fail_unknown(did.at("event"), "an event", "results name each finding's");
+    symptom.event = *event;
     return symptom;
   }
   name.fail_choice(names);
 }
 
 void read_deed(const Node& did, KnownWitness& known) {
-  did.allow_keys({"kind", "symptom", "code", "exception", "stray", "recurs", "output", "element",
-                  "component", "value"});
+  did.allow_keys({"kind", "symptom", "event", "code", "exception", "stray", "recurs", "output",
+                  "element", "component", "value"});
   Witness& witness = known.witness;
   Verdict& verdict = witness.trial.verdict;
   witness.cause.symptom = read_symptom(did);
@@ -212,6 +220,7 @@ Json deed_json(const KnownWitness& known) {
       did["symptom"] = named.name;
     }
   }
+  if (symptom.mismatch == Mismatch::kEvent) did["event"] = name_of(symptom.event);
   if (symptom.code != 0) did["code"] = symptom.code;
   if (!symptom.exception.empty()) did["exception"] = symptom.exception;
   if (witness.cause.stray) did["stray"] = true;

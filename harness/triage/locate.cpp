@@ -27,6 +27,7 @@ std::optional<Trial> catch_in_the_act(const Trial& failure, Probe& probe,
   using enum Placement::Watch;
   // No line is to blame for what was not done.
   if (failure.observation.has(Fault::Type::kUnwritten)) return std::nullopt;
+  if (failure.verdict.mismatch == Mismatch::kEvent) return std::nullopt;
   for (const Placement::Watch watch : {kWrites, kReads}) {
     if (watch > furthest || (watch == kReads && !failure.verdict.element)) break;
     for (const bool front : {failure.placement.front, !failure.placement.front}) {
@@ -35,6 +36,12 @@ std::optional<Trial> catch_in_the_act(const Trial& failure, Probe& probe,
     }
   }
   return std::nullopt;
+}
+
+Stack find_release(const Trial& failure, Probe& probe) {
+  const Placement placement{.front = failure.placement.front, .watch = Placement::Watch::kRelease};
+  const Observation seen = probe.run(failure.c, placement, Patience::kModerate).observation;
+  return seen.has(Fault::Type::kSignal) && seen.fault.code == SIGTRAP ? seen.stack : Stack();
 }
 
 }  // namespace tensorvet

@@ -8,5 +8,7 @@ namespace tensorvet {
 /// tries no more than `furthest`. Nothing if it does not stop.
 std::optional<Trial> catch_in_the_act(const Trial& failure, Probe& probe,
                                       Placement::Watch furthest = Placement::Watch::kReads);
+/// Where the failing call first runs a deleter. Empty if it does not.
+Stack find_release(const Trial& failure, Probe& probe);
 
 }  // namespace tensorvet

@@ -6,6 +6,8 @@
 #include <exception>
 
 #include "common/checks.hpp"
+#include "common/export.hpp"
+#include "common/order.hpp"
 
 namespace tensorvet::reference {
 namespace {
@@ -24,6 +26,31 @@ Status serve_is_contiguous(const Backend& backend, const TensorvetCall& call) {
   return backend.is_contiguous(call.inputs[0], *output, call.stream);
 }
 
+Status serve_is_contiguous_as(const Backend& backend, const TensorvetCall& call) {
+  std::string_view name;
+  for (const TensorvetAttribute& item : std::span(call.attributes, call.num_attributes)) {
+    if (std::string_view(item.name) == "order" && item.text != nullptr) name = item.text;
+  }
+  if (name != "column_major" && name != "channels_last" && name != "any") {
+    return rejected(TENSORVET_ERROR_ATTRIBUTE, "is_contiguous_as: order is \"", name,
+                    "\", but must be column_major, channels_last or any");
+  }
+  const MemoryOrder order = name == "column_major" ? MemoryOrder::kColumnMajor
+                            : name == "any"        ? MemoryOrder::kAny
+                                                   : MemoryOrder::kChannelsLast;
+  Reordered reordered;
+  TENSORVET_RETURN_IF_FAILED(reordered.assign(call.inputs[0], order));
+  DLTensor* output = nullptr;
+  TENSORVET_RETURN_IF_FAILED(allocate(call, {kDLBool, 8, 1}, {}, output));
+  return backend.is_contiguous(reordered.descriptor(), *output, call.stream);
+}
+
+// An import that cannot hold a dtype or reach a device refuses it, as DLPack asks.
+Status as_refusal(Status status) {
+  if (status.code == TENSORVET_UNSUPPORTED) status.code = TENSORVET_REJECTED;
+  return status;
+}
+
 Status serve_from_dlpack(const Backend& backend, const TensorvetCall& call) {
   ImportedTensor imported;
   TENSORVET_RETURN_IF_FAILED(call.managed_versioned != nullptr
@@ -32,6 +59,11 @@ Status serve_from_dlpack(const Backend& backend, const TensorvetCall& call) {
   const DLTensor& tensor = imported.tensor();
   DLTensor* output = nullptr;
   TENSORVET_RETURN_IF_FAILED(allocate(call, tensor.dtype, shape_of(tensor), output));
+  // A copy would not notice that of an empty tensor.
+  if (tensor.device.device_type != output->device.device_type) {
+    return rejected(TENSORVET_ERROR_LAYOUT, "from_dlpack: the tensor is on DLPack device type ",
+                    tensor.device.device_type, ", and this runs on ", output->device.device_type);
+  }
   return backend.copy_to_dense(tensor, *output, call.stream);
 }
 
@@ -51,7 +83,10 @@ Status serve(const Backend& backend, const TensorvetCall& call) {
   const std::string_view op = call.op;
   if (op == "grid_sample" && call.num_inputs == 2) return serve_grid_sample(backend, call);
   if (op == "is_contiguous" && call.num_inputs == 1) return serve_is_contiguous(backend, call);
-  if (op == "from_dlpack") return serve_from_dlpack(backend, call);
+  if (op == "is_contiguous_as" && call.num_inputs == 1)
+    return serve_is_contiguous_as(backend, call);
+  if (op == "from_dlpack") return as_refusal(serve_from_dlpack(backend, call));
+  if (op == "to_dlpack") return serve_to_dlpack(backend, call);
   return unsupported("there is no operation \"", op, "\" with ", call.num_inputs, " inputs");
 }
 

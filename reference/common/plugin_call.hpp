@@ -13,10 +13,16 @@ struct Backend {
   Status (*is_contiguous)(const DLTensor& tensor, const DLTensor& output, void* stream);
   // Has finished reading `tensor` when it returns, because the deleter runs next.
   Status (*copy_to_dense)(const DLTensor& tensor, const DLTensor& output, void* stream);
+  // Memory on the device. Any thread may free it.
+  Status (*allocate)(int64_t bytes, void*& memory);
+  void (*free)(void* memory);
   Status (*grid_sample)(const DLTensor& x, const DLTensor& grid,
                         const GridSampleAttributes& attributes, const DLTensor& output,
                         void* stream);
 };
+
+// Both take on the rules of ownership and version.
+inline constexpr TensorvetSupport kOwnership = {"from_dlpack", "ownership", "yes"};
 
 TensorvetStatus serve_call(const Backend& backend, const TensorvetCall& call) noexcept;
 

@@ -2,6 +2,8 @@
 #include <tensorvet/reference/grid_sample.hpp>
 #include <tensorvet/reference/tensor.hpp>
 
+#include <new>
+
 #include "common/checks.hpp"
 #include "common/plugin_call.hpp"
 
@@ -9,6 +11,8 @@ namespace tensorvet::reference {
 namespace {
 
 constexpr int64_t kMaxThreads = 1024;
+// As dlpack.h asks of a data pointer.
+constexpr std::align_val_t kAlignment{256};
 
 CpuOptions options;
 
@@ -22,6 +26,12 @@ constexpr Backend kBackend = {
         },
     .copy_to_dense = [](const DLTensor& tensor, const DLTensor& output,
                         void*) { return copy_to_dense(tensor, output); },
+    .allocate =
+        [](int64_t bytes, void*& memory) {
+          memory = ::operator new(static_cast<size_t>(bytes), kAlignment);
+          return Status{};
+        },
+    .free = [](void* memory) { ::operator delete(memory, kAlignment); },
     .grid_sample = [](const DLTensor& x, const DLTensor& grid,
                       const GridSampleAttributes& attributes, const DLTensor& output,
                       void*) { return grid_sample(x, grid, attributes, output, options); }};
@@ -64,6 +74,8 @@ constexpr TensorvetPlugin kPlugin = {
     .version = TENSORVET_REFERENCE_VERSION,
     .device_type = kDLCPU,
     .call = [](const TensorvetCall* call) { return serve_call(kBackend, *call); },
+    .supports = &kOwnership,
+    .num_supports = 1,
     .open =
         [](const TensorvetAttribute* raw, size_t count, const char** message) {
           options = {};

@@ -11,8 +11,9 @@ target_compile_definitions(tensorvet_plugin_cuda-emulation PRIVATE TENSORVET_EMU
 if(TENSORVET_BUILD_TESTS AND TENSORVET_HAVE_SANITIZERS)
   # Loads only into a process that has the sanitizers' runtime.
   set(target tensorvet_cuda_emulation_asan)
-  list(TRANSFORM common_sources PREPEND ../ OUTPUT_VARIABLE sources)
-  add_library(${target} MODULE ${sources} ../common/plugin_call.cpp emulation.cpp plugin.cpp)
+  set(sources ${common_sources} ${plugin_call_sources})
+  list(TRANSFORM sources PREPEND ../)
+  add_library(${target} MODULE ${sources} emulation.cpp plugin.cpp)
   tensorvet_configure_reference(${target})
   set(sanitizers -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all)
   target_compile_definitions(${target} PRIVATE TENSORVET_EMULATION)

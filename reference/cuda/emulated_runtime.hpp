@@ -25,6 +25,13 @@ inline Status find_device() { return {}; }
 
 inline Status wait_for(void*) { return {}; }
 
+inline Status device_allocate(int64_t bytes, void*& memory) {
+  memory = ::operator new(static_cast<size_t>(bytes));
+  return {};
+}
+
+inline void device_free(void* memory) { ::operator delete(memory); }
+
 template <typename Arguments>
 Status launch(void (*kernel)(Arguments), unsigned blocks, unsigned threads, void*,
               Arguments arguments) {

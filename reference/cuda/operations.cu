@@ -77,6 +77,10 @@ Status check_device() { return find_device(); }
 
 Status synchronize(void* stream) { return wait_for(stream); }
 
+Status allocate(int64_t bytes, void*& memory) { return device_allocate(bytes, memory); }
+
+void deallocate(void* memory) { device_free(memory); }
+
 Status is_contiguous(const DLTensor& tensor, const DLTensor& output, void* stream) {
   constexpr std::string_view kSubject = "is_contiguous: the tensor";
   int64_t count = 0;

@@ -22,6 +22,8 @@ constexpr Backend kBackend = {
           TENSORVET_RETURN_IF_FAILED(copy_to_dense(tensor, output, stream, launch_options));
           return synchronize(stream);
         },
+    .allocate = allocate,
+    .free = deallocate,
     .grid_sample =
         [](const DLTensor& x, const DLTensor& grid, const GridSampleAttributes& attributes,
            const DLTensor& output, void* stream) {
@@ -55,6 +57,8 @@ constexpr TensorvetPlugin kPlugin = {
                          : TENSORVET_REFERENCE_VERSION,
     .device_type = kEmulated ? kDLCPU : kDLCUDA,
     .call = [](const TensorvetCall* call) { return serve_call(kBackend, *call); },
+    .supports = &kOwnership,
+    .num_supports = 1,
     .open =
         [](const TensorvetAttribute* raw, size_t count, const char** message) {
           launch_options = {};

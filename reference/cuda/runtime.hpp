@@ -31,6 +31,12 @@ inline Status wait_for(void* stream) {
   return checked("cudaStreamSynchronize", cudaStreamSynchronize(static_cast<cudaStream_t>(stream)));
 }
 
+inline Status device_allocate(int64_t bytes, void*& memory) {
+  return checked("cudaMalloc", cudaMalloc(&memory, static_cast<size_t>(bytes)));
+}
+
+inline void device_free(void* memory) { cudaFree(memory); }
+
 template <typename Arguments>
 Status launch(void (*kernel)(Arguments), unsigned blocks, unsigned threads, void* stream,
               Arguments arguments) {

@@ -11,7 +11,8 @@ names_under(name fault_names)
 names_under(variant variant_names)
 configure_file(names.hpp.in names.hpp @ONLY)
 
-add_library(tensorvet_mutants MODULE dlpack.cpp plugin.cpp request.cpp sample.cpp)
+add_library(tensorvet_mutants MODULE contiguity.cpp export.cpp import.cpp plugin.cpp request.cpp
+            sample.cpp)
 target_link_libraries(tensorvet_mutants PRIVATE tensorvet::plugin)
 target_include_directories(tensorvet_mutants PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 tensorvet_one_unit(tensorvet_mutants)
@@ -24,3 +25,4 @@ set_target_properties(tensorvet_mutants PROPERTIES
   PREFIX "" OUTPUT_NAME mutants LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/test-plugins)
 
 tensorvet_pytest(mutants test_mutants.py)
+tensorvet_pytest(mutants.capsules test_capsules.py)

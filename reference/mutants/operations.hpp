@@ -34,7 +34,9 @@ inline char* allocate(const TensorvetCall& call, DLDataType dtype, size_t rank,
 }
 
 void is_contiguous(const TensorvetCall& call);
+void is_contiguous_as(const TensorvetCall& call);
 void from_dlpack(const TensorvetCall& call);
+void to_dlpack(const TensorvetCall& call);
 void grid_sample(const TensorvetCall& call);
 
 }  // namespace mutants

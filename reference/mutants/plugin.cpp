@@ -42,6 +42,10 @@ TensorvetStatus dispatch(const TensorvetCall* call) try {
   const std::string_view op = call->op;
   if (op == "is_contiguous") {
     is_contiguous(*call);
+  } else if (op == "is_contiguous_as") {
+    is_contiguous_as(*call);
+  } else if (op == "to_dlpack") {
+    to_dlpack(*call);
   } else if (op == "from_dlpack") {
     from_dlpack(*call);
   } else if (op == "grid_sample") {
@@ -63,16 +67,17 @@ TensorvetStatus dispatch(const TensorvetCall* call) try {
 
 const TensorvetPlugin* tensorvet_plugin() {
   // All of them. Only where it is declared is the refusal of bfloat16 a finding.
-  static const TensorvetSupport dtypes = {
-      "from_dlpack", "dtype",
-      "bool,int8,int16,int32,int64,uint8,uint16,uint32,uint64,float16,bfloat16,float32,float64,"
-      "complex64,complex128"};
+  static const TensorvetSupport supports[] = {
+      {"from_dlpack", "dtype",
+       "bool,int8,int16,int32,int64,uint8,uint16,uint32,uint64,float16,bfloat16,float32,float64,"
+       "complex64,complex128"},
+      {"from_dlpack", "ownership", "yes"}};
   static const TensorvetPlugin plugin = {.abi_version = TENSORVET_ABI_VERSION,
                                          .size = sizeof(TensorvetPlugin),
                                          .name = "mutants",
                                          .call = mutants::dispatch,
-                                         .supports = &dtypes,
-                                         .num_supports = 1,
+                                         .supports = supports,
+                                         .num_supports = std::size(supports),
                                          .open = mutants::open};
   return &plugin;
 }

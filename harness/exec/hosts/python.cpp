@@ -1,28 +1,59 @@
 // The worker as a library, which python/host loads with ctypes. A Python plug-in is thereby an
 // ordinary one, and gets the same guarded memory.
 
+#include <malloc.h>
+
 #include "exec/invoker.hpp"
 #include "exec/serve.hpp"
 
+using tensorvet::Event;
+using tensorvet::Handover;
 using tensorvet::Hello;
 using tensorvet::Invoker;
 
+namespace {
+
+/// PyCapsule_GetName and PyCapsule_GetPointer. This library is not linked with Python.
+const char* (*name_of_capsule)(void* capsule) = nullptr;
+void* (*pointer_of_capsule)(void* capsule, const char* name) = nullptr;
+
+/// Not in Python, since a capsule may die while an exception is on its way.
+template <bool kVersioned>
+void destroy_capsule(void* capsule) {
+  const char* const given = name_of_capsule(capsule);
+  const std::string_view name = given ? given : "";
+  tensorvet::EventLog& events = Handover::get().events();
+  if (name == (kVersioned ? "used_dltensor_versioned" : "used_dltensor")) {
+    return events.add(Event::kCapsuleTaken);
+  }
+  if (name != (kVersioned ? "dltensor_versioned" : "dltensor")) {
+    return events.add(Event::kCapsuleMisnamed);
+  }
+  events.add(Event::kCapsuleDropped);
+  Handover::release(pointer_of_capsule(capsule, given));
+}
+
+}  // namespace
+
 extern "C" {
 
-TENSORVET_EXPORT void tensorvet_host_begin() { tensorvet::become_worker(); }
+TENSORVET_EXPORT void tensorvet_host_begin(decltype(name_of_capsule) get_name,
+                                           decltype(pointer_of_capsule) get_pointer) {
+  name_of_capsule = get_name;
+  pointer_of_capsule = get_pointer;
+  tensorvet::become_worker();
+}
 
-TENSORVET_EXPORT void tensorvet_host_serve(const TensorvetPlugin* plugin, int (*fork)()) {
-  tensorvet::serve(tensorvet::open_plugin(plugin, {}), {fork, false});
+TENSORVET_EXPORT void tensorvet_host_serve(const TensorvetPlugin* plugin, int (*fork)(),
+                                           void (*collect_garbage)()) {
+  tensorvet::LoadedPlugin loaded = tensorvet::open_plugin(plugin, {});
+  loaded.hello.hosted = true;
+  tensorvet::serve(loaded, {fork, false, collect_garbage});
 }
 
 TENSORVET_EXPORT void tensorvet_host_fail(int no_device, const char* message, const char* hint) {
   const Hello hello{no_device ? Hello::State::kNoDevice : Hello::State::kFailed, message, hint};
   tensorvet::serve({.hello = hello}, {});
-}
-
-TENSORVET_EXPORT void* tensorvet_host_export(const TensorvetCall* call, size_t input,
-                                             int versioned) {
-  return Invoker::of(call).export_input(input, versioned != 0);
 }
 
 TENSORVET_EXPORT void tensorvet_host_name_exception(const TensorvetCall* call, const char* type) {
@@ -38,7 +69,78 @@ TENSORVET_EXPORT int tensorvet_host_trace_python(int signal) {
   return tensorvet::trace_python(signal);
 }
 
-TENSORVET_EXPORT void tensorvet_host_deliver(const TensorvetCall* call, const DLTensor* result) {
-  Invoker::of(call).deliver(*result);
+TENSORVET_EXPORT void tensorvet_host_deliver(const TensorvetCall* call, const DLTensor* result,
+                                             int read_only) {
+  Invoker::of(call).deliver(*result, read_only != 0);
+}
+
+/// Returns whether there is an event of that name.
+TENSORVET_EXPORT int tensorvet_host_note(const char* name) {
+  const std::optional<Event> event = tensorvet::event_named(name);
+  if (event) Handover::get().events().add(*event);
+  return event.has_value();
+}
+
+// The harness as a producer.
+
+TENSORVET_EXPORT void* tensorvet_host_export(const TensorvetCall* call, size_t input,
+                                             int versioned) {
+  return Invoker::of(call).export_input(input, versioned != 0);
+}
+
+TENSORVET_EXPORT void* tensorvet_host_destructor(int versioned) {
+  return reinterpret_cast<void*>(versioned ? destroy_capsule<true> : destroy_capsule<false>);
+}
+
+TENSORVET_EXPORT void tensorvet_host_pin() { Handover::get().pin(); }
+
+// The harness as a consumer.
+
+TENSORVET_EXPORT int tensorvet_host_receive(const TensorvetCall* call, void* managed, int versioned,
+                                            int had_max_version, int had_keywords) {
+  return Invoker::of(call).receive({managed, versioned != 0}, had_max_version != 0,
+                                   had_keywords != 0);
+}
+
+TENSORVET_EXPORT void tensorvet_host_compare(const TensorvetCall* call, void* twin, int versioned) {
+  Invoker::of(call).consumer().compare_with({twin, versioned != 0});
+}
+
+TENSORVET_EXPORT int tensorvet_host_same_values(const TensorvetCall* call, void* other,
+                                                int versioned) {
+  return Invoker::of(call).consumer().has_same_values({other, versioned != 0});
+}
+
+TENSORVET_EXPORT int tensorvet_host_views_input(const TensorvetCall* call) {
+  return Invoker::of(call).consumer().is_view_of_input();
+}
+
+TENSORVET_EXPORT const DLTensor* tensorvet_host_decoy(const TensorvetCall* call) {
+  return Invoker::of(call).decoy();
+}
+
+TENSORVET_EXPORT int tensorvet_host_read_again(const TensorvetCall* call) {
+  return Invoker::of(call).consumer().read_again();
+}
+
+TENSORVET_EXPORT void tensorvet_host_watch_deleter(const TensorvetCall* call, int passed_on) {
+  Invoker::of(call).consumer().watch_deleter(passed_on != 0);
+}
+
+TENSORVET_EXPORT int tensorvet_host_restore_deleter(const TensorvetCall* call) {
+  return Invoker::of(call).consumer().restore_deleter();
+}
+
+TENSORVET_EXPORT void tensorvet_host_release(const TensorvetCall* call) {
+  Invoker::of(call).consumer().release();
+}
+
+TENSORVET_EXPORT void tensorvet_host_note_repeat(const TensorvetCall* call) {
+  Invoker::of(call).note_repeat();
+}
+
+TENSORVET_EXPORT size_t tensorvet_host_heap_bytes() {
+  const struct mallinfo2 heap = mallinfo2();
+  return heap.uordblks + heap.hblkhd;
 }
 }

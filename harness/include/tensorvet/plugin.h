@@ -4,14 +4,16 @@
  * can grow starts with its size and grows only at its end, so a plug-in built against an older
  * header keeps loading. Operations are named by strings, so adding one changes nothing here.
  *
- *   operation      inputs   attributes                              output
- *   is_contiguous  tensor   none                                    a bool of rank 0
- *   from_dlpack    tensor   capsule, deleter                        a copy of what was imported
- *   grid_sample    x, grid  opset, layout, mode, padding_mode,      the samples, of x's dtype
- *                           align_corners
+ *   operation         inputs   attributes                          output
+ *   is_contiguous     tensor   none                                a bool of rank 0
+ *   is_contiguous_as  tensor   order                               a bool of rank 0
+ *   from_dlpack       tensor   those that shape the managed tensor a copy of what was imported
+ *   to_dlpack         tensor   see TensorvetExportRequest          a managed tensor, by hand_over
+ *   grid_sample       x, grid  opset, layout, mode, padding_mode,  the samples, of x's dtype
+ *                              align_corners
  *
  * Attributes arrive as the case has them, invalid values included. An omitted one stays omitted,
- * except that grid_sample always gets opset and layout. is_contiguous must not read any data.
+ * except that grid_sample always gets opset and layout. A contiguity test must not read data.
  */
 #ifndef TENSORVET_PLUGIN_H
 #define TENSORVET_PLUGIN_H
@@ -63,6 +65,17 @@ typedef struct {
   int64_t integer;
 } TensorvetAttribute;
 
+/* What a consumer asks of an export: the arguments of Python's __dlpack__. */
+typedef struct {
+  size_t size;
+  /* With a major version of 0, the consumer takes only a legacy DLManagedTensor. */
+  DLPackVersion max_version;
+  /* 1 for a copy, 0 for none, and -1 for either. */
+  int32_t copy;
+  /* Where the data is wanted. The plug-in's own device, unless the case names another. */
+  DLDevice device;
+} TensorvetExportRequest;
+
 /* One call. The harness owns all of it, and it is valid until call() returns. */
 typedef struct TensorvetCall {
   size_t size;
@@ -85,9 +98,22 @@ typedef struct TensorvetCall {
                     const char* message);
 
   /* For from_dlpack: inputs[0] as a producer hands it over. Exactly one is not NULL. The plug-in
-   * may run its deleter, which can be NULL, at most once. */
+   * may run its deleter, which can be NULL, at most once.
+   *
+   * A plug-in that declares {"from_dlpack", "ownership", "yes"} must run it exactly once, now or in
+   * a later call, unless it answers TENSORVET_UNSUPPORTED. It is also sent other versions, flags
+   * and descriptors, so it must read the managed tensor and not inputs[0]. */
   DLManagedTensorVersioned* managed_versioned;
   DLManagedTensor* managed_legacy;
+
+  /* For to_dlpack, and otherwise NULL. A harness without that operation lacks these fields. */
+  const TensorvetExportRequest* export_request;
+  /* Gives the harness an export of an array with the values of inputs[0]. Exactly one of the two is
+   * not NULL. Call it once, and drop the array afterwards. The harness runs the deleter at once or
+   * after the call, from any thread. Until then it reads the tensor, and the data of inputs[0]
+   * stays valid. */
+  void (*hand_over)(const struct TensorvetCall* call, DLManagedTensorVersioned* versioned,
+                    DLManagedTensor* legacy);
 } TensorvetCall;
 
 /* Limits one feature of one operation to a comma-separated list of values, such as

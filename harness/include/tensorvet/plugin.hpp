@@ -72,6 +72,13 @@ class Call {
     return *tensor;
   }
 
+  /// For to_dlpack: what the consumer asks for, and the export that answers it.
+  const TensorvetExportRequest& request() const { return *raw_.export_request; }
+  void hand_over(DLManagedTensorVersioned* managed) const {
+    raw_.hand_over(&raw_, managed, nullptr);
+  }
+  void hand_over(DLManagedTensor* managed) const { raw_.hand_over(&raw_, nullptr, managed); }
+
  private:
   const TensorvetAttribute* find(std::string_view name) const {
     for (size_t i = 0; i < raw_.num_attributes; ++i) {
@@ -109,7 +116,16 @@ class Definition {
   void from_dlpack(std::function<void(const Call&)> function) {
     operation("from_dlpack", std::move(function));
   }
-  /// For the CPU.
+  void to_dlpack(std::function<void(const Call&)> function) {
+    operation("to_dlpack", std::move(function));
+  }
+  /// These two are for the CPU. The order is "column_major", "channels_last" or "any".
+  void is_contiguous_as(std::function<bool(const DLTensor&, std::string_view order)> function) {
+    operation("is_contiguous_as", [function = std::move(function)](const Call& call) {
+      const bool answer = function(call.input(0), call.text("order"));
+      *data<bool>(call.output({kDLBool, 8, 1}, {})) = answer;
+    });
+  }
   void is_contiguous(std::function<bool(const DLTensor&)> function) {
     operation("is_contiguous", [function = std::move(function)](const Call& call) {
       const bool answer = function(call.input(0));

@@ -1,5 +1,7 @@
 #include "ops/common/features.hpp"
 
+#include <algorithm>
+#include <numeric>
 #include <stdexcept>
 
 namespace tensorvet {
@@ -24,6 +26,33 @@ bool has_canonical_strides(const Tensor& tensor) {
     packed *= static_cast<uint64_t>(std::max<int64_t>(tensor.shape[axis], 1));
   }
   return !tensor.null_strides;
+}
+
+Tensor with_axes(const Tensor& tensor, const std::vector<size_t>& order) {
+  Tensor other{.dtype = tensor.dtype,
+               .null_strides = tensor.null_strides,
+               .byte_offset = tensor.byte_offset,
+               .lanes = tensor.lanes,
+               .on_cuda = tensor.on_cuda};
+  for (const size_t axis : order) {
+    other.shape.push_back(tensor.shape[axis]);
+    other.strides.push_back(tensor.strides[axis]);
+  }
+  return other;
+}
+
+std::vector<size_t> axes_of(const Tensor& tensor) {
+  std::vector<size_t> axes(tensor.rank());
+  std::iota(axes.begin(), axes.end(), 0);
+  return axes;
+}
+
+Tensor in_memory_order(const Tensor& tensor) {
+  std::vector<size_t> order = axes_of(tensor);
+  std::ranges::sort(order, [&](size_t a, size_t b) {
+    return std::pair(tensor.strides[b], a) < std::pair(tensor.strides[a], b);
+  });
+  return with_axes(tensor, order);
 }
 
 size_t FeatureList::add(Feature feature) {

@@ -11,8 +11,15 @@ bool has_odd_unit_stride(const Tensor& tensor);
 /// Whether the strides are there, and are those of a fresh row-major array on every axis.
 bool has_canonical_strides(const Tensor& tensor);
 
+/// The descriptor, without data, with these of its axes in this order.
+Tensor with_axes(const Tensor& tensor, const std::vector<size_t>& order);
+std::vector<size_t> axes_of(const Tensor& tensor);
+/// With its axes in the order of their strides, the largest first.
+Tensor in_memory_order(const Tensor& tensor);
+
 class FeatureList {
  public:
+  size_t add(Feature feature);
   size_t trigger(std::string name, const Rule* rule = nullptr);
   size_t size(std::string name, const Rule* rule = nullptr);
   /// A trigger, or a size, with the aspect kExtreme.
@@ -29,8 +36,6 @@ class FeatureList {
   const std::vector<Feature>& items() const { return items_; }
 
  private:
-  size_t add(Feature feature);
-
   std::vector<Feature> items_;
 };
 

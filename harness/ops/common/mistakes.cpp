@@ -70,7 +70,7 @@ std::optional<Tensor> misread(const Tensor& tensor, Overlooked what,
 
 const Output* result_of(const Observation& observation) {
   if (observation.ending != Ending::kReturned || observation.outputs.size() != 1 ||
-      std::ranges::count(observation.events, Event::kDeletedAgain) != 0) {
+      observation.has(Event::kDeletedAgain)) {
     return nullptr;
   }
   const Output& output = observation.outputs[0];

@@ -51,6 +51,12 @@ void Steps::replace(size_t input, std::function<Tensor(const Tensor&)> change) {
   edit([input, change = std::move(change)](Case& c) { c.inputs[input] = change(c.inputs[input]); });
 }
 
+void Steps::drop_attributes() {
+  for (const Attribute& attribute : case_.attributes.items()) {
+    edit([name = attribute.name](Case& c) { c.attributes.erase(name); });
+  }
+}
+
 void Steps::slices(const std::vector<size_t>& inputs, size_t axis) {
   const int64_t extent = case_.inputs[inputs[0]].shape[axis];
   const auto add = [&](int64_t start, int64_t length) {

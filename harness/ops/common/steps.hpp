@@ -16,6 +16,8 @@ class Steps {
   /// A step that replaces one input.
   void replace(size_t input, std::function<Tensor(const Tensor&)> change);
 
+  /// Without each of the attributes in turn.
+  void drop_attributes();
   /// Shorter runs along one axis of each of `inputs`, which have the same extent there.
   void slices(const std::vector<size_t>& inputs, size_t axis);
   void drop_axes(size_t input);

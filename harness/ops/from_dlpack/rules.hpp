@@ -39,6 +39,45 @@ inline const Rule kCapsule{
     "DLPack's Python specification, Implementation: a library should try to support both",
     {{"takes versioned", {}}, {"takes legacy", {}}},
     false};
+inline const Rule kNullShape{"from_dlpack.null-shape", Basis::kSpec,
+                             "A tensor of rank 0 may have NULL for its shape and its strides.",
+                             "dlpack.h 1.3, DLTensor.shape and DLTensor.strides"};
+inline const Rule kRename{
+    "from_dlpack.rename", Basis::kSpec,
+    "A consumer that takes ownership renames the capsule to used_dltensor, or to "
+    "used_dltensor_versioned. Otherwise the capsule's destructor runs the deleter.",
+    "DLPack's Python specification, Implementation"};
+inline const Rule kRelease{
+    "from_dlpack.release", Basis::kSpec,
+    "The deleter runs on the managed tensor, also after a refusal. It may run late, but it runs.",
+    "dlpack.h 1.3, DLManagedTensorVersioned; DLPack's Python specification, Implementation"};
+inline const Rule kAfterRelease{
+    "from_dlpack.after-release", Basis::kSpec,
+    "Nothing reads the data or the descriptor after the deleter has run.",
+    "dlpack.h 1.3, DLManagedTensorVersioned.deleter: it deletes its argument as well"};
+inline const Rule kVersion{
+    "from_dlpack.version", Basis::kSpec,
+    "Another major version is refused, and no field past flags is read. Any minor version with "
+    "known values is accepted.",
+    "dlpack.h 1.3, DLPackVersion"};
+inline const Rule kCopied{"from_dlpack.copied", Basis::kConsensus,
+                          "The is-copied flag is no ground for a refusal."};
+inline const Rule kReadOnly{
+    "from_dlpack.read-only",
+    Basis::kOpen,
+    "A read-only tensor is refused, copied, held read-only or held writable. A writable one may "
+    "be held read-only.",
+    {},
+    {{"refused", {}},
+     {"copied", {"numpy"}},
+     {"held read-only", {"numpy"}},
+     {"held writable", {}},
+     {"holds a writable tensor read-only", {}}},
+    false};
+inline const Rule kOddDescriptor{
+    "from_dlpack.odd-descriptor", Basis::kSafety,
+    "An unusual or unknown dtype, lane count or device, a negative extent, or a size past int64 is "
+    "refused or held as given. It is never truncated or taken for something else."};
 inline const Rule kSafety{"from_dlpack.safety", Basis::kSafety,
                           "No tensor causes a crash, a hang, a stray access or a changed input."};
 

@@ -2,7 +2,7 @@
 
 #include "ops/is_contiguous/mistakes.hpp"
 
-#include <numeric>
+#include "ops/common/features.hpp"
 
 namespace tensorvet::is_contiguous {
 namespace {
@@ -33,27 +33,7 @@ struct Scan {
   }
 };
 
-Tensor with_axes(const Tensor& tensor, const std::vector<size_t>& order) {
-  Tensor other = tensor;
-  for (size_t axis = 0; axis < order.size(); ++axis) {
-    other.shape[axis] = tensor.shape[order[axis]];
-    other.strides[axis] = tensor.strides[order[axis]];
-  }
-  return other;
-}
-
-std::vector<size_t> axes_of(const Tensor& tensor) {
-  std::vector<size_t> axes(tensor.rank());
-  std::iota(axes.begin(), axes.end(), 0);
-  return axes;
-}
-
-bool dense_in_some_order(const Tensor& tensor) {
-  std::vector<size_t> order = axes_of(tensor);
-  std::sort(order.begin(), order.end(),
-            [&](size_t a, size_t b) { return tensor.strides[a] > tensor.strides[b]; });
-  return is_dense(with_axes(tensor, order));
-}
+bool dense_in_some_order(const Tensor& tensor) { return is_dense(in_memory_order(tensor)); }
 
 bool dense_by_rows_or_columns(const Tensor& tensor) {
   std::vector<size_t> order = axes_of(tensor);

@@ -6,6 +6,7 @@
 #include "ops/common/steps.hpp"
 #include "ops/is_contiguous/generate.hpp"
 #include "ops/is_contiguous/mistakes.hpp"
+#include "ops/is_contiguous/operation.hpp"
 #include "ops/is_contiguous/rules.hpp"
 
 namespace tensorvet::is_contiguous {
@@ -14,7 +15,7 @@ namespace {
 /// Row-major order is memory order if stepping any axis moves exactly one element past all that
 /// the axes inside it reach.
 bool walks_in_order(const Tensor& tensor) {
-  if (tensor.null_strides || tensor.empty()) return true;
+  if (tensor.empty()) return true;
   __int128_t reached = 0;
   for (size_t axis = tensor.rank(); axis-- > 0;) {
     if (tensor.shape[axis] > 1 && tensor.strides[axis] != reached + 1) return false;

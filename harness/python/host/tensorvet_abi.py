@@ -3,10 +3,22 @@
 from __future__ import annotations
 
 import ctypes
-from ctypes import POINTER, c_char_p, c_int, c_int32, c_int64, c_size_t, c_uint32, c_void_p
+from ctypes import POINTER, c_bool, c_char_p, c_int, c_int32, c_int64, c_size_t, c_uint32, c_void_p
+from types import SimpleNamespace
+from typing import Any
 
 OK, REJECTED, UNSUPPORTED, INTERNAL_ERROR = range(4)
 CPU, CUDA = 1, 2
+READ_ONLY = 1
+#: What the harness does with a capsule that it has asked for.
+OUTLIVES, BORROWS, DROPS = range(3)
+
+# A capsule keeps the pointer to its name, so these must live as long as the process.
+LEGACY = b"dltensor"
+VERSIONED = b"dltensor_versioned"
+USED = {LEGACY: b"used_dltensor", VERSIONED: b"used_dltensor_versioned"}
+
+_FLOAT8 = ("e3m4", "e4m3", "e4m3b11fnuz", "e4m3fn", "e4m3fnuz", "e5m2", "e5m2fnuz", "e8m0fnu")
 
 #: DLPack's (code, bits) for each dtype's name.
 DTYPES: dict[str, tuple[int, int]] = {
@@ -17,8 +29,9 @@ DTYPES: dict[str, tuple[int, int]] = {
     "complex64": (5, 64),
     "complex128": (5, 128),
     "bool": (6, 8),
-    "float8_e4m3fn": (10, 8),
-    "float8_e5m2": (12, 8),
+    **{f"float8_{name}": (7 + i, 8) for i, name in enumerate(_FLOAT8)},
+    "float6_e2m3fn": (15, 6),
+    "float6_e3m2fn": (16, 6),
     "float4_e2m1fn": (17, 4),
 }
 DTYPE_NAMES = {code: name for name, code in DTYPES.items()}
@@ -61,7 +74,18 @@ class Attribute(ctypes.Structure):
     _fields_ = (("name", c_char_p), ("text", c_char_p), ("integer", c_int64))
 
 
+class ExportRequest(ctypes.Structure):
+    _fields_ = (
+        ("size", c_size_t),
+        ("max_version", c_uint32 * 2),
+        ("copy", c_int32),
+        ("device", c_int32 * 2),
+    )
+
+
 class Call(ctypes.Structure):
+    """TensorvetCall, and what Invoker::Call has after it."""
+
     _fields_ = (
         ("size", c_size_t),
         ("op", c_char_p),
@@ -74,6 +98,20 @@ class Call(ctypes.Structure):
         ("set_error", ctypes.CFUNCTYPE(None, c_void_p, c_int, c_char_p)),
         ("managed_versioned", c_void_p),
         ("managed_legacy", c_void_p),
+        ("export_request", c_void_p),
+        ("hand_over", c_void_p),
+        ("invoker", c_void_p),
+        ("request", ExportRequest),
+        ("is_offered", c_bool),
+        ("is_strict", c_bool),
+        ("offers_legacy", c_bool),
+        ("is_odd", c_bool),
+        ("read_only", c_bool),
+        ("has_max_version", c_bool),
+        ("has_device", c_bool),
+        ("other_thread", c_bool),
+        ("use", ctypes.c_uint8),
+        ("device_type", c_int32),
     )
 
 
@@ -83,6 +121,7 @@ class Support(ctypes.Structure):
 
 CallFunction = ctypes.CFUNCTYPE(c_int, c_void_p)
 ForkFunction = ctypes.CFUNCTYPE(c_int)
+CollectFunction = ctypes.CFUNCTYPE(None)
 
 
 class Plugin(ctypes.Structure):
@@ -99,17 +138,48 @@ class Plugin(ctypes.Structure):
     )
 
 
-def load_bridge(path: str) -> ctypes.CDLL:
-    """Loads the worker library of exec/hosts/python.cpp."""
-    bridge = ctypes.CDLL(path)
-    bridge.tensorvet_host_serve.argtypes = (POINTER(Plugin), ForkFunction)
-    bridge.tensorvet_host_fail.argtypes = (c_int, c_char_p, c_char_p)
-    bridge.tensorvet_host_export.argtypes = (c_void_p, c_size_t, c_int)
-    bridge.tensorvet_host_export.restype = c_void_p
-    bridge.tensorvet_host_name_exception.argtypes = (c_void_p, c_char_p)
-    bridge.tensorvet_host_add_frame.argtypes = (c_void_p, c_char_p, c_char_p, c_int)
-    bridge.tensorvet_host_deliver.argtypes = (c_void_p, c_void_p)
-    return bridge
+#: The result and the arguments of each function of exec/hosts/python.cpp.
+_SIGNATURES: dict[str, tuple[Any, ...]] = {
+    "begin": (None, c_void_p, c_void_p),
+    "serve": (None, POINTER(Plugin), ForkFunction, CollectFunction),
+    "fail": (None, c_int, c_char_p, c_char_p),
+    "name_exception": (None, c_void_p, c_char_p),
+    "add_frame": (None, c_void_p, c_char_p, c_char_p, c_int),
+    "trace_python": (c_int, c_int),
+    "deliver": (None, c_void_p, c_void_p, c_int),
+    "note": (c_int, c_char_p),
+    "export": (c_void_p, c_void_p, c_size_t, c_int),
+    "destructor": (c_void_p, c_int),
+    "pin": (None,),
+    "receive": (c_int, c_void_p, c_void_p, c_int, c_int, c_int),
+    "compare": (None, c_void_p, c_void_p, c_int),
+    "same_values": (c_int, c_void_p, c_void_p, c_int),
+    "views_input": (c_int, c_void_p),
+    "decoy": (POINTER(DLTensor), c_void_p),
+    "read_again": (c_int, c_void_p),
+    "watch_deleter": (None, c_void_p, c_int),
+    "restore_deleter": (c_int, c_void_p),
+    "release": (None, c_void_p),
+    "note_repeat": (None, c_void_p),
+    "heap_bytes": (c_size_t,),
+}
+
+
+class Bridge(SimpleNamespace):
+    """The worker library. Its functions run without Python's lock."""
+
+    def __init__(self, path: str) -> None:
+        free, locked = ctypes.CDLL(path), ctypes.PyDLL(path)
+        functions = {name: free[f"tensorvet_host_{name}"] for name in _SIGNATURES}
+        for name, function in functions.items():
+            function.restype, *function.argtypes = _SIGNATURES[name]
+        super().__init__(**functions)
+        self.release_with_lock = locked.tensorvet_host_release
+        self.release_with_lock.restype, *self.release_with_lock.argtypes = _SIGNATURES["release"]
+
+    def note_event(self, name: bytes) -> None:
+        if not self.note(name):
+            raise KeyError(name)
 
 
 def to_c(text: object) -> bytes:
@@ -128,3 +198,28 @@ capsule_is_named = ctypes.PYFUNCTYPE(c_int, ctypes.py_object, c_char_p)(
 rename_capsule = ctypes.PYFUNCTYPE(c_int, ctypes.py_object, c_char_p)(
     ("PyCapsule_SetName", ctypes.pythonapi)
 )
+capsule_destructor = ctypes.PYFUNCTYPE(c_void_p, ctypes.py_object)(
+    ("PyCapsule_GetDestructor", ctypes.pythonapi)
+)
+
+
+def unused_name(capsule: object) -> bytes | None:
+    """The name of a DLPack capsule that no consumer has taken."""
+    return next((name for name in USED if capsule_is_named(capsule, name)), None)
+
+
+def peek(capsule: object, name: bytes) -> ManagedTensor | ManagedTensorVersioned:
+    struct = ManagedTensorVersioned if name == VERSIONED else ManagedTensor
+    return struct.from_address(capsule_pointer(capsule, name))
+
+
+def take(capsule: object, name: bytes) -> ManagedTensor | ManagedTensorVersioned:
+    """Renames an unused capsule. The caller must then release() what this returns."""
+    managed = peek(capsule, name)
+    rename_capsule(capsule, USED[name])
+    return managed
+
+
+def release(managed: ManagedTensor | ManagedTensorVersioned) -> None:
+    if managed.deleter:
+        managed.deleter(ctypes.addressof(managed))

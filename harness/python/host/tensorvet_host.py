@@ -7,8 +7,10 @@ from __future__ import annotations
 
 import ctypes
 import faulthandler
+import functools
 import gc
 import importlib.util
+import inspect
 import os
 import signal
 import sys
@@ -21,6 +23,8 @@ from typing import Any
 import tensorvet_abi as abi
 
 REJECTIONS = (ValueError, TypeError, BufferError, RuntimeError)
+#: A table that lacks a code refuses it too, and so does an allocation that fails.
+ODD_REJECTIONS = (LookupError, OverflowError, MemoryError)
 ERROR_CLASSES = ("any", "rank", "shape", "dtype", "attribute", "empty_input", "overflow", "layout")
 MAX_FRAMES = 64
 DEVICES = {"cpu": abi.CPU, "cuda": abi.CUDA}
@@ -68,10 +72,26 @@ def describe(error: BaseException) -> str:
     return f"{type(error).__name__}: {error}\n{''.join(frames)}".rstrip()
 
 
-def make_call(bridge: ctypes.CDLL, module: ModuleType) -> Callable[[int], int]:
-    from tensorvet_tensor import Tensor, deliver  # Here, so that a missing NumPy gets a hint.
+def is_imported(function: object, options: dict[str, str]) -> bool:
+    """Whether a name is an installed library's own, as after `from library import to_dlpack`."""
+    owner = getattr(function, "__module__", None)
+    file = Path(getattr(sys.modules.get(owner or ""), "__file__", None) or "")
+    installed = file.parent != Path(sys.argv[2]).absolute().parent and any(
+        part in ("site-packages", "dist-packages") for part in file.parts
+    )
+    return inspect.isbuiltin(function) or (installed and owner != options.get("module"))
+
+
+def make_call(
+    bridge: abi.Bridge, module: ModuleType, options: dict[str, str]
+) -> Callable[[int], int]:
+    # Here, so that a missing NumPy gets a hint.
+    from tensorvet_consumer import Consumer, RefusedError
+    from tensorvet_tensor import Tensor, attributes_of, deliver
 
     rejections = list_rejections(getattr(module, "REJECTIONS", ()))
+    consumer = Consumer(bridge, rejections)
+    is_foreign = functools.cache(lambda name: is_imported(getattr(module, name), options))
 
     def run(address: int) -> int:
         call = abi.Call.from_address(address)
@@ -81,37 +101,54 @@ def make_call(bridge: ctypes.CDLL, module: ModuleType) -> Callable[[int], int]:
             call.set_error(address, number, abi.to_c(message))
             return status
 
-        function = getattr(module, call.op.decode(), None)
-        if function is None:
+        def reject(error: BaseException) -> int:
+            message = f"{type(error).__name__}: {error}"
+            return end(abi.REJECTED, message, getattr(error, "error_class", None))
+
+        name = call.op.decode()
+        function = getattr(module, name, None)
+        if function is None or (call.export_request and is_foreign(name)):
             return end(abi.UNSUPPORTED, "not implemented")
-        attributes = {}
+        if call.export_request:
+            try:
+                consumer.test(call, function)
+            except NotImplementedError as error:
+                return end(abi.UNSUPPORTED, str(error) or "not implemented")
+            except RefusedError as refusal:
+                return reject(refusal.args[0])
+            return abi.OK
+
         # The attributes of a handover shape the capsule, and are not for the function.
-        if not (call.managed_versioned or call.managed_legacy):
-            for item in call.attributes[: call.num_attributes]:
-                text = item.text
-                attributes[item.name.decode()] = item.integer if text is None else text.decode()
-        inputs = [Tensor(bridge, call, i) for i in range(call.num_inputs)]
+        attributes = {} if call.is_offered else attributes_of(call)
+        inputs = [Tensor(bridge, call, i, call.inputs[i]) for i in range(call.num_inputs)]
+        refusals = (*rejections, *ODD_REJECTIONS) if call.is_odd else rejections
         try:
             result = function(*inputs, **attributes)
         except NotImplementedError as error:
             return end(abi.UNSUPPORTED, str(error) or "not implemented")
         except RecursionError:
             raise
-        except rejections as error:
-            message = f"{type(error).__name__}: {error}"
-            return end(abi.REJECTED, message, getattr(error, "error_class", None))
-        deliver(bridge, address, result)
+        except refusals as error:
+            return reject(error)
+        try:
+            deliver(bridge, address, result)
+        except rejections:
+            if not call.is_odd:
+                raise
+            return end(abi.UNSUPPORTED, "it holds the tensor, and cannot show how")
+        if call.is_strict:
+            bridge.note_event(b"result-dropped")
         return abi.OK
 
     def guarded(address: int) -> int:
         try:
             return run(address)
         except BaseException as error:  # SystemExit too: nothing may unwind into C.
-            bridge.tensorvet_host_name_exception(address, abi.to_c(type(error).__name__))
+            bridge.name_exception(address, abi.to_c(type(error).__name__))
             for frame, line in reversed(list(traceback.walk_tb(error.__traceback__))[-MAX_FRAMES:]):
                 code = frame.f_code
                 names = abi.to_c(code.co_name), abi.to_c(code.co_filename)
-                bridge.tensorvet_host_add_frame(address, *names, line or 0)
+                bridge.add_frame(address, *names, line or 0)
             message = f"{type(error).__name__}: {error}"
             abi.Call.from_address(address).set_error(address, 0, abi.to_c(message))
             return abi.INTERNAL_ERROR
@@ -119,7 +156,7 @@ def make_call(bridge: ctypes.CDLL, module: ModuleType) -> Callable[[int], int]:
     return guarded
 
 
-def make_plugin(bridge: ctypes.CDLL, path: Path, options: dict[str, str]) -> abi.Plugin:
+def make_plugin(bridge: abi.Bridge, path: Path, options: dict[str, str]) -> abi.Plugin:
     module = load_module(path, options)
     supports = list_supports(getattr(module, "SUPPORTS", {}))
     device = getattr(module, "DEVICE", "cpu")
@@ -131,7 +168,7 @@ def make_plugin(bridge: ctypes.CDLL, path: Path, options: dict[str, str]) -> abi
         name=abi.to_c(getattr(module, "NAME", path.stem)),
         version=abi.to_c(getattr(module, "VERSION", "")),
         device_type=DEVICES[device],
-        call=abi.CallFunction(make_call(bridge, module)),
+        call=abi.CallFunction(make_call(bridge, module, options)),
         supports=(abi.Support * len(supports))(*supports),
         num_supports=len(supports),
     )
@@ -146,15 +183,19 @@ def hint_for(error: BaseException) -> str:
     return "no case has run yet, so this is not a finding"
 
 
-def trace_python(bridge: ctypes.CDLL) -> None:
+def trace_python(bridge: abi.Bridge) -> None:
     """Lets the bridge's signal handler get Python's frames, which only faulthandler can give."""
     number = signal.SIGRTMIN + 6
-    faulthandler.register(number, file=bridge.tensorvet_host_trace_python(number), all_threads=True)
+    faulthandler.register(number, file=bridge.trace_python(number), all_threads=True)
+
+
+def collect_garbage() -> None:
+    gc.collect()
 
 
 def main() -> None:
-    bridge = abi.load_bridge(sys.argv[1])
-    bridge.tensorvet_host_begin()
+    bridge = abi.Bridge(sys.argv[1])
+    bridge.begin(ctypes.pythonapi.PyCapsule_GetName, ctypes.pythonapi.PyCapsule_GetPointer)
     # NumPy would start a thread for each core, and they spin for a while after every restart.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     options = dict(option.split("=", 1) for option in sys.argv[3:])
@@ -163,11 +204,11 @@ def main() -> None:
     except BaseException as error:
         no_device = getattr(error, "no_device", False)
         message = str(error) if no_device or isinstance(error, ImportError) else describe(error)
-        bridge.tensorvet_host_fail(no_device, abi.to_c(message), abi.to_c(hint_for(error)))
+        bridge.fail(no_device, abi.to_c(message), abi.to_c(hint_for(error)))
         return
     trace_python(bridge)
     gc.freeze()  # Or each forked copy's collector would touch, and so copy, the whole library.
-    bridge.tensorvet_host_serve(plugin, abi.ForkFunction(os.fork))
+    bridge.serve(plugin, abi.ForkFunction(os.fork), abi.CollectFunction(collect_garbage))
 
 
 if __name__ == "__main__":

@@ -5,16 +5,11 @@ from __future__ import annotations
 import ctypes
 import functools
 import importlib
-from types import SimpleNamespace
+import weakref
 from typing import Any
 
 import numpy as np
 import tensorvet_abi as abi
-
-# A capsule keeps the pointer to its name, so these must live as long as the process.
-_LEGACY = b"dltensor"
-_VERSIONED = b"dltensor_versioned"
-_USED = {_LEGACY: b"used_dltensor", _VERSIONED: b"used_dltensor_versioned"}
 
 
 @functools.cache
@@ -34,13 +29,25 @@ def _dlpack_dtype(dtype: np.dtype[Any]) -> tuple[int, int]:
     return abi.DTYPES.get(dtype.name, (3, 0))
 
 
+class _Lender:
+    """What a NumPy view of a tensor keeps alive, as it would the owner of a user's buffer."""
+
+    def __init__(self, interface: dict[str, object]) -> None:
+        self.__array_interface__ = interface
+
+
 class Tensor:
     """A descriptor exactly as the case has it, on guarded memory. Valid during one call."""
 
-    def __init__(self, bridge: ctypes.CDLL, call: abi.Call, index: int) -> None:
-        raw = call.inputs[index]
+    def __init__(self, bridge: abi.Bridge, call: abi.Call, index: int, raw: abi.DLTensor) -> None:
         self._bridge, self._call, self._index = bridge, call, index
         self._device: tuple[int, int] = (raw.device_type, raw.device_id)
+        if call.is_odd:
+            self._device = (call.device_type, 0)
+        self._data: int = raw.data or 0
+        #: For the test of an export: one for each view, and whether it was lent in another way.
+        self.lenders: list[weakref.ref[_Lender]] = []
+        self.lent_otherwise = False
         self.shape: tuple[int, ...] = tuple(raw.shape[: raw.ndim])
         #: In elements, or None for a NULL pointer.
         self.strides: tuple[int, ...] | None = (
@@ -49,8 +56,22 @@ class Tensor:
         self.byte_offset: int = raw.byte_offset
         self.dtype: str = abi.DTYPE_NAMES[raw.code, raw.bits]
         self.lanes: int = raw.lanes
-        #: The data pointer, without byte_offset. 0 for NULL.
-        self.data_ptr: int = raw.data or 0
+
+    @property
+    def data_ptr(self) -> int:
+        """The data pointer, without byte_offset. 0 for NULL."""
+        self.lent_otherwise = True
+        return self._pinned()
+
+    @property
+    def attributes(self) -> dict[str, int | str]:
+        """Those of the case."""
+        return attributes_of(self._call)
+
+    def _pinned(self) -> int:
+        if self._call.is_strict:
+            self._bridge.pin()
+        return self._data
 
     def __repr__(self) -> str:
         return f"Tensor({self.dtype}, shape={self.shape}, strides={self.strides})"
@@ -60,19 +81,22 @@ class Tensor:
         dtype = _numpy_dtype(self.dtype)
         if dtype is None or self.lanes != 1:
             raise NotImplementedError(f"NumPy here has no {self.dtype} with {self.lanes} lane(s)")
-        if self._device[0] != abi.CPU:
+        if self._device[0] == abi.CUDA:
             raise NotImplementedError("NumPy cannot view a CUDA tensor")
         size = dtype.itemsize
-        interface = {
+        interface: dict[str, object] = {
             "version": 3,
             "shape": self.shape,
             "typestr": "<u2" if self.dtype == "bfloat16" else dtype.str,
             # NumPy allocates in place of a NULL pointer, and then ignores the strides.
-            "data": ((self.data_ptr + self.byte_offset) or size, False),
+            "data": ((self._pinned() + self.byte_offset) or size, self._call.read_only),
             "strides": tuple(step * size for step in self.strides) if self.strides else None,
         }
+        lender = _Lender(interface)
+        if self._call.export_request:
+            self.lenders.append(weakref.ref(lender))
         try:
-            view = np.asarray(SimpleNamespace(__array_interface__=interface))
+            view = np.asarray(lender)
         except (ValueError, OverflowError):
             raise NotImplementedError("NumPy cannot represent this shape or stride") from None
         return view.view(dtype) if self.dtype == "bfloat16" else view
@@ -89,39 +113,43 @@ class Tensor:
         if copy or (dl_device is not None and tuple(dl_device) != self._device):
             raise BufferError("a tensor under test is handed over as it is, never copied")
         versioned = max_version is not None and max_version[0] >= 1
-        versioned = versioned and not self._call.managed_legacy
-        managed = self._bridge.tensorvet_host_export(
-            ctypes.addressof(self._call), self._index, versioned
-        )
-        return abi.new_capsule(managed, _VERSIONED if versioned else _LEGACY, None)
+        versioned = versioned and not self._call.offers_legacy
+        self.lent_otherwise = True
+        managed = self._bridge.export(ctypes.addressof(self._call), self._index, versioned)
+        destructor = self._bridge.destructor(versioned) if self._call.is_strict else None
+        return abi.new_capsule(managed, abi.VERSIONED if versioned else abi.LEGACY, destructor)
 
     def __dlpack_device__(self) -> tuple[int, int]:
         return self._device
 
 
-def _deliver_capsule(bridge: ctypes.CDLL, call: int, producer: Any) -> None:
+def attributes_of(call: abi.Call) -> dict[str, int | str]:
+    return {
+        item.name.decode(): item.integer if item.text is None else item.text.decode()
+        for item in call.attributes[: call.num_attributes]
+    }
+
+
+def _deliver_capsule(bridge: abi.Bridge, call: int, producer: Any) -> None:
     """Consumes a capsule of either kind. The producer's export is not what the case tests."""
     try:
         capsule = producer.__dlpack__(max_version=(1, 3))
     except Exception:
         capsule = producer.__dlpack__()
-    name = _VERSIONED if abi.capsule_is_named(capsule, _VERSIONED) else _LEGACY
-    if not abi.capsule_is_named(capsule, name):
+    name = abi.unused_name(capsule)
+    if name is None:
         raise TypeError(f"the result's __dlpack__ gave {capsule!r}, not an unused DLPack capsule")
-    address = abi.capsule_pointer(capsule, name)
-    struct = abi.ManagedTensorVersioned if name == _VERSIONED else abi.ManagedTensor
-    managed = struct.from_address(address)
-    abi.rename_capsule(capsule, _USED[name])
+    managed = abi.take(capsule, name)
     try:
-        if name == _VERSIONED and managed.major != 1:
+        if name == abi.VERSIONED and managed.major != 1:
             raise BufferError(f"the result's capsule has the major version {managed.major}, not 1")
-        bridge.tensorvet_host_deliver(call, ctypes.addressof(managed.dl_tensor))
+        read_only = name == abi.VERSIONED and managed.flags & abi.READ_ONLY
+        bridge.deliver(call, ctypes.addressof(managed.dl_tensor), read_only)
     finally:
-        if managed.deleter:
-            managed.deleter(address)
+        abi.release(managed)
 
 
-def deliver(bridge: ctypes.CDLL, call: int, result: Any) -> None:
+def deliver(bridge: abi.Bridge, call: int, result: Any) -> None:
     """Hands a function's result to the harness: anything NumPy reads, or a DLPack producer."""
     if result is None:
         return
@@ -129,10 +157,15 @@ def deliver(bridge: ctypes.CDLL, call: int, result: Any) -> None:
         _deliver_capsule(bridge, call, result)
         return
     array = np.asarray(result)
-    if not array.flags.c_contiguous or not array.dtype.isnative:
-        array = array.astype(array.dtype.newbyteorder("="), order="C")
+    size = array.itemsize
+    dense = array.flags.c_contiguous
+    if not array.dtype.isnative or not (
+        dense or (size and all(s % size == 0 for s in array.strides))
+    ):
+        array, dense = array.astype(array.dtype.newbyteorder("="), order="C"), True
     code, bits = _dlpack_dtype(array.dtype)
-    shape = (ctypes.c_int64 * array.ndim)(*array.shape)
-    data = array.__array_interface__["data"][0]
-    tensor = abi.DLTensor(data, abi.CPU, 0, array.ndim, code, bits, 1, shape)
-    bridge.tensorvet_host_deliver(call, ctypes.addressof(tensor))
+    dims = ctypes.c_int64 * array.ndim
+    strides = None if dense else dims(*(step // size for step in array.strides))
+    data, read_only = array.__array_interface__["data"]
+    tensor = abi.DLTensor(data, abi.CPU, 0, array.ndim, code, bits, 1, dims(*array.shape), strides)
+    bridge.deliver(call, ctypes.addressof(tensor), read_only)

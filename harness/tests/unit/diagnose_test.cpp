@@ -56,7 +56,7 @@ class FakeSampler final : public Probe {
         }
         return sum;
       });
-      seen = {.outputs = {{to_dlpack(y.dtype), y.shape, y.data}}};
+      seen = {.outputs = {{dlpack_type_of(y.dtype), y.shape, y.data}}};
       spoil(c, seen);
     }
     calls += seen.ending != Ending::kUnsupported;
@@ -148,7 +148,7 @@ TEST(Mistakes, NoneExplainsAnArbitraryResult) {
   fill_elements(c.inputs[0], [](int64_t flat, int) { return 1 + flat; });
   fill_elements(c.inputs[1], [](int64_t, int) { return 0.1; });
   const auto explaining = [&](double value) {
-    Output y{to_dlpack(DType::kFloat32), {1, 1, 1}, Bytes(4)};
+    Output y{dlpack_type_of(DType::kFloat32), {1, 1, 1}, Bytes(4)};
     store(DType::kFloat32, y.values.data(), 0, value);
     std::set<std::string_view> ids;
     for (const Mistake& mistake : op.mistakes()) {

@@ -14,10 +14,17 @@ inline const Operation& op(std::string_view name) { return *operation_named(oper
 /// What the oracle would have an implementation do.
 inline Observation right_answer(const Case& c) {
   const Expectation oracle = c.op->expect(c);
-  if (!oracle.may_succeed()) return {.ending = Ending::kRejected, .message = "invalid"};
+  const Offer offer = c.op->plan(c).offer;
+  std::vector<Event> events;
+  if (offer.is_made()) {
+    events = {offer.kind == Offer::Kind::kLegacy ? Event::kSentLegacy : Event::kSentVersioned};
+  }
+  if (!oracle.may_succeed() || offer.is_odd()) {
+    return {.ending = Ending::kRejected, .message = "invalid", .events = events};
+  }
   const ExpectedOutput& expected = oracle.outputs[0];
   const int components = components_of(expected.dtype);
-  Output output{to_dlpack(expected.dtype), expected.shape,
+  Output output{dlpack_type_of(expected.dtype), expected.shape,
                 Bytes(count_of(expected.shape) * size_of(expected.dtype))};
   Acceptable acceptable;
   for (int64_t i = 0; i < count_of(expected.shape) * components; ++i) {
@@ -28,7 +35,7 @@ inline Observation right_answer(const Case& c) {
     const Number middle = range.low / 2 + range.high / 2;
     store(expected.dtype, output.values.data(), i, range.low == range.high ? range.low : middle);
   }
-  return {.outputs = {std::move(output)}};
+  return {.outputs = {std::move(output)}, .events = events};
 }
 
 /// Changes what an implementation does with some cases.

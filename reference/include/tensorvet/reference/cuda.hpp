@@ -1,4 +1,4 @@
-// The three operations on CUDA, in the library tensorvet::reference_cuda.
+// The operations on CUDA, in the library tensorvet::reference_cuda.
 //
 // Data lies on the current device; shapes and strides lie on the host. `stream` is a cudaStream_t.
 // Each function validates as its CPU twin does, enqueues one kernel and returns without waiting.
@@ -25,6 +25,10 @@ struct LaunchOptions {
 Status check_device();
 
 Status synchronize(void* stream);
+
+// Memory on the current device.
+Status allocate(int64_t bytes, void*& memory);
+void deallocate(void* memory);
 
 // Writes the answer to `output`, a bool of rank 0 on the device.
 Status is_contiguous(const DLTensor& tensor, const DLTensor& output, void* stream);

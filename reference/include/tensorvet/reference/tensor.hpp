@@ -1,4 +1,4 @@
-// The contiguity test and the DLPack import.
+// The contiguity tests and the DLPack import.
 #pragma once
 
 #include <tensorvet/reference/status.hpp>
@@ -9,6 +9,11 @@ namespace tensorvet::reference {
 
 // Whether `tensor` is dense and row-major. Only its shape and strides are read.
 Status is_contiguous(const DLTensor& tensor, bool& result);
+
+enum class MemoryOrder : uint8_t { kColumnMajor, kChannelsLast, kAny };
+
+// Whether `tensor` is dense in that order. Only ranks 4 and 5 can be channels-last.
+Status is_contiguous_as(const DLTensor& tensor, MemoryOrder order, bool& result);
 
 // A tensor taken over from a DLPack producer, without a copy. The producer's deleter runs once,
 // when this is destroyed or imports another tensor.

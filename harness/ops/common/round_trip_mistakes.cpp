@@ -1,10 +1,11 @@
-// The usual mistakes in an import, each as the tensor that it reads back.
-
-#include "ops/from_dlpack/mistakes.hpp"
+// The usual mistakes in an import or an export, each as the tensor that it reads back.
 
 #include <cmath>
 
-namespace tensorvet::from_dlpack {
+#include "ops/common/mistakes.hpp"
+#include "ops/common/round_trip.hpp"
+
+namespace tensorvet::round_trip {
 namespace {
 
 /// Without either, the mistake is to give only zeros.
@@ -48,12 +49,16 @@ const Catalog<Model>& catalog() {
 
 }  // namespace
 
-std::span<const Mistake> mistakes() { return catalog().mistakes(); }
+std::span<const Mistake> RoundTrip::mistakes() const { return catalog().mistakes(); }
 
-bool explains(const Mistake& mistake, const Case& c, const Observation& observation,
-              const Policy& policy) {
+bool RoundTrip::explains(const Mistake& mistake, const Case& c, const Observation& observation,
+                         const Policy& policy) const {
   const Model& model = catalog().model_of(mistake);
   if (model.overlooked && strays_by(c, 0, *model.overlooked, observation)) return true;
+  // What an export's descriptor leads to may be no memory at all.
+  if (observation.has(Fault::Type::kUnreachableResult)) {
+    return model.overlooked && matters(c.inputs[0], *model.overlooked);
+  }
   const Output* const output = result_of(observation);
   if (!output) return !judge(c, observation, policy).failed();
   const Tensor& tensor = c.inputs[0];
@@ -73,7 +78,8 @@ bool explains(const Mistake& mistake, const Case& c, const Observation& observat
   return sees(std::nullopt) || std::ranges::any_of(kGapBytes, sees);
 }
 
-std::optional<Case> test_of(const Mistake& suspect, const Case& finding, const Draw& draw) {
+std::optional<Case> RoundTrip::test_of(const Mistake& suspect, const Case& finding,
+                                       const Draw& draw) const {
   const Tensor& old = finding.inputs[0];
   Dims shape = old.shape;
   if (shape.size() < 3) shape.resize(shape.size() + (draw.wide || draw.shapes.one_in(3)), 1);
@@ -94,4 +100,4 @@ std::optional<Case> test_of(const Mistake& suspect, const Case& finding, const D
   return Case{finding.op, finding.attributes, {std::move(tensor)}};
 }
 
-}  // namespace tensorvet::from_dlpack
+}  // namespace tensorvet::round_trip

@@ -1,0 +1,166 @@
+"""Cases of is_contiguous_as. Each answer is stated here, not computed."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterator, Sequence
+
+from .cases import Json, Topic, after, any_of, case, error, label
+from .tensors import Shape, dense_strides
+
+EITHER: list[Json] = [{"result": True}, {"result": False}]
+
+
+def asked(
+    name: str,
+    rule: str,
+    order: str,
+    shape: Shape,
+    strides: Shape | None,
+    answer: bool | Json,
+    **fields: object,
+) -> Json:
+    tensor: Json = {"dtype": "float32", "shape": shape, "strides": strides, **fields}
+    expect: Json = {"result": answer} if isinstance(answer, bool) else answer
+    return case("is_contiguous_as", name, [rule], {"tensor": tensor}, expect, {"order": order})
+
+
+def packed(shape: Shape, axes: Sequence[int]) -> list[int]:
+    """The strides of dense memory with `axes` from the outermost to the innermost."""
+    strides = dict(zip(axes, dense_strides([shape[axis] for axis in axes])))
+    return [strides[axis] for axis in range(len(shape))]
+
+
+def axes_for(order: str, rank: int) -> list[int]:
+    if order == "channels_last":
+        return [0, *range(2, rank), 1]
+    return list(reversed(range(rank))) if order == "column_major" else [*range(1, rank), 0]
+
+
+SHAPES = {
+    "column_major": [[2, 3], [3, 3], [2, 3, 4], [2, 3, 4, 5], [2] * 9],
+    "channels_last": [[2, 3, 4, 5], [3, 3, 3, 3], [2, 3, 4, 5, 6]],
+    "any": [[2, 3], [2, 3, 4], [2, 2, 2, 2]],
+}
+
+
+def near_misses(strides: Shape) -> dict[str, list[int]]:
+    outermost, innermost = strides.index(max(strides)), strides.index(1)
+
+    def with_stride(axis: int, stride: int) -> list[int]:
+        return [stride if i == axis else s for i, s in enumerate(strides)]
+
+    return {
+        "gap": with_stride(outermost, max(strides) + 1),
+        "overlap": with_stride(outermost, max(strides) - 1),
+        "every-other": [2 * stride for stride in strides],
+        "reversed": with_stride(innermost, -1),
+        "broadcast": with_stride(innermost, 0),
+        "low-bits": with_stride(outermost, max(strides) + (1 << 32)),
+    }
+
+
+def orders() -> Iterator[Json]:
+    for order, shapes in SHAPES.items():
+        rule = order.replace("_", "-")
+        for shape in shapes:
+            strides = packed(shape, axes_for(order, len(shape)))
+            yield asked(f"{rule}/{label(shape)}", rule, order, shape, strides, True)
+            misses = near_misses(strides)
+            if order != "any":
+                misses["row-major"] = dense_strides(shape)
+            for kind, wrong in misses.items():
+                yield asked(
+                    f"{rule}/control-{label(shape)}-{kind}", rule, order, shape, wrong, False
+                )
+        shape = [2, 65537, 65539, 3]
+        strides = packed(shape, axes_for(order, 4))
+        yield asked(f"{rule}/past-uint32", rule, order, shape, strides, True)
+        shape = [2, 3, 4, 5]
+        strides = packed(shape, axes_for(order, 4))
+        yield asked(f"{rule}/byte-offset", rule, order, shape, strides, True, byte_offset=8)
+    for axes in itertools.permutations(range(4)):
+        shape, name = [2, 3, 4, 5], "".join(map(str, axes))
+        yield asked(f"any/axes-{name}", "any", "any", shape, packed(shape, axes), True)
+    shape = [2, 3, 4, 5, 6]
+    misplaced = packed(shape, [0, 2, 3, 1, 4])
+    rule = "channels-last"
+    yield asked(f"{rule}/control-channels-fourth", rule, "channels_last", shape, misplaced, False)
+    for order in ("column_major", "any"):
+        rule = order.replace("_", "-")
+        yield asked(f"{rule}/scalar", rule, order, [], [], True)
+        yield asked(f"{rule}/vector", rule, order, [5], [1], True)
+    first = asked("state/control", "any", "any", [4, 6], [6, 1], True)
+    yield after(
+        first, asked("state/other-order", "column-major", "column_major", [4, 6], [6, 1], False)
+    )
+
+
+def edges() -> Iterator[Json]:
+    full = [3, 2, 5, 4]
+    for order, axis in itertools.product(SHAPES, range(4)):
+        name = order.replace("_", "-")
+        right = packed(full, axes_for(order, 4))
+        for kind, odd in {"zero": 0, "negative": -5, "odd": 7}.items():
+            shape = [*full[:axis], 1, *full[axis + 1 :]]
+            strides = packed(shape, axes_for(order, 4))
+            strides[axis] = odd
+            what = f"{name}-axis-{axis}-{kind}"
+            yield asked(f"unit-axis/{what}", "unit-axis", order, shape, strides, True)
+            strides = [*right[:axis], odd, *right[axis + 1 :]]
+            yield asked(f"unit-axis/control-{what}", "unit-axis", order, full, strides, False)
+
+        rule = "empty-channels-last" if order == "channels_last" else "empty"
+        answer: bool | Json = any_of(EITHER) if order == "channels_last" else True
+        for kind, strides in {"zero": [0] * 4, "unchanged": right, "odd": [7, 3, 50, 2]}.items():
+            shape = [*full[:axis], 0, *full[axis + 1 :]]
+            yield asked(f"empty/{name}-{label(shape)}-{kind}", rule, order, shape, strides, answer)
+            if axis == 0:
+                yield asked(
+                    f"empty/control-{name}-{kind}", rule, order, full, strides, strides == right
+                )
+
+    rule = "null-strides"
+    for order, shape, is_so in (
+        ("column_major", [2, 3], False),
+        ("column_major", [1, 3], True),
+        ("column_major", [4], True),
+        ("channels_last", [2, 3, 4, 5], False),
+        ("channels_last", [2, 1, 4, 5], True),
+        ("channels_last", [2, 3, 1, 1], True),
+        ("any", [2, 3, 4], True),
+    ):
+        yield asked(f"{rule}/{order}-{label(shape)}", rule, order, shape, None, is_so)
+    yield asked(f"{rule}/control-zeros-are-not-null", rule, "any", [2, 3], [0, 0], False)
+
+    rule = "other-ranks"
+    for shape in ([], [3], [2, 3], [2, 3, 4], [2] * 6):
+        strides = packed(
+            shape, axes_for("channels_last", len(shape)) if len(shape) > 1 else range(len(shape))
+        )
+        anything = any_of([*EITHER, error("rank")])
+        yield asked(f"{rule}/{label(shape)}", rule, "channels_last", shape, strides, anything)
+    never = any_of([{"result": False}, error("rank")])
+    yield asked(f"{rule}/with-gaps", rule, "channels_last", [2, 3, 4], [24, 2, 6], never)
+    yield asked(f"{rule}/control-rank-4", rule, "channels_last", [2, 3, 1, 4], [12, 1, 12, 3], True)
+
+    rule = "invalid-extents"
+    for order in SHAPES:
+        for kind, shape, cause in (
+            ("negative", [2, -3, 1, 1], "shape"),
+            ("huge", [1 << 32] * 4, "overflow"),
+        ):
+            anything = any_of([*EITHER, error(cause)])
+            yield asked(f"invalid/{order}-{kind}", rule, order, shape, [1, 1, 1, 1], anything)
+    yield asked(
+        "invalid/control-largest-count", rule, "any", [(1 << 63) - 1], [1], True, dtype="uint8"
+    )
+
+
+def topics() -> list[Topic]:
+    return [
+        Topic("is_contiguous_as-orders", "Column-major, channels-last and any order.", orders()),
+        Topic(
+            "is_contiguous_as-edges", "Unit axes, empty tensors, NULL strides and ranks.", edges()
+        ),
+    ]

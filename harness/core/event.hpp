@@ -1,0 +1,107 @@
+#pragma once
+
+#include <algorithm>
+#include <atomic>
+#include <cstdint>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+namespace tensorvet {
+
+/// A step in the passing of a managed tensor, or something that was noticed about it.
+enum class Event : uint8_t {
+  // The harness is the producer.
+  kSentVersioned,
+  kSentLegacy,
+  kCapsuleTaken,
+  /// It was not renamed, so its destructor runs the deleter.
+  kCapsuleDropped,
+  kCapsuleMisnamed,
+  kHeldCopy,
+  kHeldReadOnly,
+  kHeldWritable,
+  /// It holds a tensor read-only that has no such flag.
+  kHeldLocked,
+  kResultDropped,
+  kDeleted,
+  kDeletedAgain,
+  /// The deleter got another address than that of the managed tensor.
+  kDeletedOther,
+  kNeverDeleted,
+  /// A call that was not waited for has never had its deleter run.
+  kEarlierNeverDeleted,
+  /// It refuses the plainest tensor in this kind of managed tensor, and takes it in the other.
+  kRefusesKind,
+
+  // The harness is the consumer.
+  kAskedOtherDevice,
+  kLacksMaxVersion,
+  /// It has no `copy` or no `dl_device` keyword.
+  kLacksKeyword,
+  kExportRefused,
+  /// The refusal was a BufferError, or came from a language without such.
+  kBufferError,
+  kGaveVersioned,
+  kGaveLegacy,
+  kGaveUnaskedKind,
+  kGaveOtherMajor,
+  kGaveNoCapsule,
+  kNameMisfits,
+  kNullStrides,
+  kWrongDevice,
+  kDeviceDisagrees,
+  kCopyShares,
+  kCopyUnflagged,
+  kCopiedUnasked,
+  kFlaggedFalsely,
+  kUnaligned,
+  kEmptyHasData,
+  kKeptReadOnly,
+  kLostReadOnly,
+  kArrayDropped,
+  kReleasedEarly,
+  kDescriptorGone,
+  kDataGone,
+  /// Nothing holds the buffer any more that the export points into.
+  kOwnerDropped,
+  kReleased,
+  kRaisedInRelease,
+  kArrayDamaged,
+  kCapsuleKeeps,
+  kDeleterKeeps
+};
+inline constexpr size_t kEvents = static_cast<size_t>(Event::kDeleterKeeps) + 1;
+
+/// Results and known-failure lists store these names, so they never change.
+std::string_view name_of(Event event);
+std::optional<Event> event_named(std::string_view name);
+
+/// Events in order. Any thread may add one, and a signal handler may copy them.
+class EventLog {
+ public:
+  void add(Event event) {
+    const uint64_t bit = uint64_t{1} << static_cast<size_t>(event);
+    // Of a long run of events, each kind is still kept once.
+    if ((kinds_.fetch_or(bit) & bit) != 0 && size_ >= kInFull) return;
+    if (const size_t at = size_++; at < std::size(items_)) items_[at] = event;
+  }
+  void clear() { kinds_ = size_ = 0; }
+  void copy_from(const EventLog& other) {
+    std::ranges::copy(other.items_, items_);
+    size_ = other.size_.load();
+  }
+  void append_to(std::vector<Event>& events) const {
+    events.insert(events.end(), items_, items_ + std::min(size_.load(), std::size(items_)));
+  }
+
+ private:
+  static constexpr size_t kInFull = 16;
+  static_assert(kEvents <= 64);
+
+  std::atomic<uint64_t> kinds_ = 0;
+  std::atomic<size_t> size_ = 0;
+  Event items_[2 * kInFull + kEvents]{};
+};
+
+}  // namespace tensorvet

@@ -1,0 +1,195 @@
+#include "ops/from_dlpack/offer.hpp"
+
+#include "ops/common/round_trip.hpp"
+
+namespace tensorvet::from_dlpack {
+namespace {
+
+/// With one element of one byte, that is still too large for any memory.
+constexpr int64_t kLeastHugeExtent = int64_t{1} << 61;
+
+bool is_set(const Case& c, std::string_view name) { return c.attributes.integer(name, 0) != 0; }
+
+bool is_within(const Case& c, std::string_view name, int64_t low, int64_t high) {
+  const int64_t value = c.attributes.integer(name, low);
+  return value >= low && value <= high;
+}
+
+DLDataType named_type(const Case& c) {
+  const DLDataType own = dlpack_type_of(c.inputs[0].dtype);
+  return {static_cast<uint8_t>(c.attributes.integer("type_code", own.code)),
+          static_cast<uint8_t>(c.attributes.integer("type_bits", own.bits)),
+          static_cast<uint16_t>(c.attributes.integer("type_lanes", 1))};
+}
+
+/// A padded type takes a whole byte for each lane.
+bool is_backed(const Case& c, DLDataType type) {
+  return (size_t{type.bits} + 7) / 8 * type.lanes <= size_of(c.inputs[0].dtype);
+}
+
+bool forbids_null_strides(const Case& c, DLPackVersion version) {
+  const Tensor& tensor = c.inputs[0];
+  return tensor.null_strides && tensor.rank() > 0 && version.major == 1 && version.minor >= 2;
+}
+
+int64_t draw_outer_extent(Choices& choices, const Tensor& tensor) {
+  if (choices.one_in(2)) return choices.pick<int64_t>({-1, -2, -(int64_t{1} << 32) + 1, INT64_MIN});
+  // The products of these wrap to 0, to a small number, or to a negative one.
+  const int64_t huge = int64_t{1} << (count_of(tensor.shape) >= 8 && choices.one_in(2) ? 61 : 62);
+  return choices.pick<int64_t>({huge, huge + 1, INT64_MAX});
+}
+
+}  // namespace
+
+const std::vector<AttributeSpec>& attribute_specs() {
+  using enum AttributeSpec::Type;
+  static const std::vector<AttributeSpec> specs{
+      {"capsule", kText},        {"deleter", kBoolean},    {"ownership", kBoolean},
+      {"version", kText, '.'},   {"read_only", kBoolean},  {"copied", kBoolean},
+      {"padded", kBoolean},      {"null_shape", kBoolean}, {"type_code", kInteger},
+      {"type_bits", kInteger},   {"type_lanes", kInteger}, {"device_type", kInteger},
+      {"outer_extent", kInteger}};
+  return specs;
+}
+
+Offer offer_of(const Case& c) {
+  const Attributes& attributes = c.attributes;
+  Offer offer{Offer::Kind::kVersioned};
+  if (attributes.items().empty()) return offer;
+  offer.deleter = attributes.integer("deleter", 1) != 0;
+  offer.null_shape = is_set(c, "null_shape") && c.inputs[0].rank() == 0;
+  if (const DLDataType type = named_type(c);
+      is_backed(c, type) && (type.lanes != 1 || dtype_of(type) != c.inputs[0].dtype)) {
+    offer.dtype = type;
+  }
+  if (const Attribute* device = attributes.find("device_type")) {
+    offer.device_type = static_cast<int32_t>(device->integer);
+  }
+  if (const Attribute* extent = attributes.find("outer_extent"))
+    offer.outer_extent = extent->integer;
+  if (attributes.text("capsule", "") == "legacy") {
+    offer.kind = Offer::Kind::kLegacy;
+    return offer;
+  }
+  offer.version = round_trip::parse_version(attributes.text("version", ""));
+  if (offer.version && forbids_null_strides(c, *offer.version)) offer.version.reset();
+  if (is_set(c, "read_only")) offer.flags |= DLPACK_FLAG_BITMASK_READ_ONLY;
+  if (is_set(c, "copied")) offer.flags |= DLPACK_FLAG_BITMASK_IS_COPIED;
+  if (is_set(c, "padded")) offer.flags |= DLPACK_FLAG_BITMASK_IS_SUBBYTE_TYPE_PADDED;
+  return offer;
+}
+
+bool needs_ownership(const Case& c) {
+  const Offer offer = offer_of(c);
+  return is_set(c, "ownership") || offer.version || offer.flags != 0 || offer.null_shape ||
+         offer.is_odd();
+}
+
+std::string problem_with_offer(const Case& c) {
+  const Attributes& attributes = c.attributes;
+  const std::string_view capsule = attributes.text("capsule", "versioned");
+  if (capsule != "versioned" && capsule != "legacy") {
+    return R"(has an attributes.capsule that is neither "versioned" nor "legacy")";
+  }
+  const bool has_version = attributes.find("version") != nullptr;
+  const auto version = round_trip::parse_version(attributes.text("version", "1.0"));
+  if (!version) return R"(has an attributes.version that is not of the form "1.3")";
+  if (forbids_null_strides(c, *version)) return "has NULL strides, which version 1.2 forbids";
+  const bool has_flag = is_set(c, "read_only") || is_set(c, "copied") || is_set(c, "padded");
+  if (capsule == "legacy" && (has_version || has_flag)) {
+    return "has a version or a flag, and a legacy capsule has neither";
+  }
+  if (is_set(c, "null_shape") && c.inputs[0].rank() != 0) {
+    return "has attributes.null_shape, which needs a tensor of rank 0";
+  }
+  if (!is_within(c, "type_code", 0, UINT8_MAX) || !is_within(c, "type_bits", 0, UINT8_MAX) ||
+      !is_within(c, "type_lanes", 0, UINT16_MAX) || !is_backed(c, named_type(c))) {
+    return "has a type_code, type_bits or type_lanes that is out of range, or elements that are "
+           "larger than those of its tensor";
+  }
+  if (is_set(c, "padded") && named_type(c).bits % 8 == 0) {
+    return "has attributes.padded, which needs type_bits that are no whole bytes";
+  }
+  const int64_t device = attributes.integer("device_type", 0);
+  const auto is = [&](auto... types) { return ((device == types) || ...); };
+  if (!is_within(c, "device_type", INT32_MIN, INT32_MAX) ||
+      is(kDLCPU, kDLCUDA, kDLCUDAHost, kDLROCM, kDLROCMHost, kDLCUDAManaged)) {
+    return "has an attributes.device_type whose memory a consumer would read, or none of 32 bits";
+  }
+  const Attribute* const extent = attributes.find("outer_extent");
+  if (!extent) return {};
+  if (extent->integer >= 0 && extent->integer < kLeastHugeExtent) {
+    return "has an attributes.outer_extent that is neither negative nor at least 2^61";
+  }
+  const bool fits = c.inputs[0].rank() < kMaxRank && !c.inputs[0].empty();
+  return fits ? "" : "has an attributes.outer_extent, and a tensor that is empty or of rank 32";
+}
+
+DLDataType draw_odd_type(Choices& choices) {
+  enum class Sort : uint8_t { kFloat8, kSubByte, kLanes, kUnknownCode, kOddWidth };
+  const auto pick = [&](std::initializer_list<DLDataType> types) { return choices.pick(types); };
+  switch (static_cast<Sort>(choices.below(5))) {
+    case Sort::kFloat8:
+      return {static_cast<uint8_t>(choices.between(kDLFloat8_e3m4, kDLFloat8_e8m0fnu)), 8, 1};
+    case Sort::kSubByte:
+      return pick({{kDLInt, 4, 1},
+                   {kDLUInt, 4, 1},
+                   {kDLFloat4_e2m1fn, 4, 1},
+                   {kDLUInt, 1, 1},
+                   {kDLFloat6_e2m3fn, 6, 1},
+                   {kDLInt, 2, 1},
+                   {kDLInt, 12, 1}});
+    case Sort::kLanes:
+      return pick({{kDLFloat, 32, 2},
+                   {kDLFloat, 32, 4},
+                   {kDLFloat, 16, 2},
+                   {kDLInt, 8, 4},
+                   {kDLUInt, 8, 2},
+                   {kDLFloat4_e2m1fn, 4, 2},
+                   {kDLFloat, 32, 0}});
+    case Sort::kUnknownCode:
+      // The last two are a known code in their low bits.
+      return {choices.pick<uint8_t>({18, 31, 100, 255, 64 + kDLFloat, 128 + kDLInt}),
+              choices.pick<uint8_t>({32, 32, 8, 16, 64}), 1};
+    default:
+      return pick({{kDLInt, 24, 1},
+                   {kDLFloat, 8, 1},
+                   {kDLInt, 128, 1},
+                   {kDLBool, 32, 1},
+                   {kDLBfloat, 32, 1},
+                   {kDLComplex, 32, 1},
+                   {kDLOpaqueHandle, 64, 1},
+                   {kDLFloat, 0, 1}});
+  }
+}
+
+void draw_offer(Choices& choices, Case& c) {
+  enum class Twist : uint8_t { kMinor, kMajor, kReadOnly, kCopied, kDevice, kExtent };
+  Attributes& attributes = c.attributes;
+  Tensor& tensor = c.inputs[0];
+  const auto twist = choices.weighted<Twist>({{5, Twist::kMinor},
+                                              {3, Twist::kMajor},
+                                              {4, Twist::kReadOnly},
+                                              {3, Twist::kCopied},
+                                              {2, Twist::kDevice},
+                                              {3, Twist::kExtent}});
+  if (twist <= Twist::kCopied) attributes.erase("capsule");
+  if (twist == Twist::kMinor) {
+    attributes.set("version", choices.pick({"1.0", "1.1", "1.2", "1.3", "1.4", "1.99", "1.65536"}));
+    if (!problem_with_offer(c).empty()) tensor.null_strides = false;
+  }
+  // The last is 1 in its low byte.
+  if (twist == Twist::kMajor)
+    attributes.set("version", choices.pick({"2.0", "2.3", "3.1", "257.0"}));
+  if (twist == Twist::kReadOnly) attributes.set("read_only", 1);
+  if (twist == Twist::kCopied) attributes.set("copied", 1);
+  if (twist == Twist::kDevice) {
+    // No device has these numbers, but for kDLVPI. Two are kDLCPU in their low bits.
+    attributes.set("device_type", choices.pick<int64_t>({99, 5, 0, kDLVPI, 257, 65537}));
+  }
+  if (twist == Twist::kExtent && !tensor.empty()) {
+    attributes.set("outer_extent", draw_outer_extent(choices, tensor));
+  }
+}
+
+}  // namespace tensorvet::from_dlpack

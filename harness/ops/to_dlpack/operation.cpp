@@ -1,0 +1,252 @@
+#include <algorithm>
+#include <charconv>
+
+#include "core/verdict.hpp"
+#include "ops/common/round_trip.hpp"
+#include "ops/common/steps.hpp"
+#include "ops/to_dlpack/rules.hpp"
+
+namespace tensorvet::to_dlpack {
+namespace {
+
+constexpr std::string_view kUses[] = {"outlives", "borrows", "drops"};
+/// How a plug-in is asked to make its array.
+constexpr std::string_view kSources[] = {"own", "wrapped", "lazy"};
+
+std::vector<EventRule> event_rules(bool asks_versioned) {
+  using enum Event;
+  return {{kGaveNoCapsule, &kCapsule},
+          {kNameMisfits, &kCapsule},
+          {kGaveOtherMajor, &kCapsule},
+          {kGaveUnaskedKind, &kCapsule},
+          {kReleasedEarly, &kLifetime},
+          {kDescriptorGone, &kLifetime},
+          {kDataGone, &kLifetime},
+          {kOwnerDropped, &kLifetime},
+          {kArrayDamaged, &kLifetime},
+          {Event::kNullStrides, &to_dlpack::kNullStrides},
+          {kWrongDevice, &kDevice},
+          {kDeviceDisagrees, &kDevice},
+          {kCopyShares, &kCopy},
+          {kCopyUnflagged, &kCopy},
+          {kCopiedUnasked, &kCopy},
+          {kFlaggedFalsely, &kCopy},
+          {kRaisedInRelease, &kRelease},
+          {kCapsuleKeeps, &kRelease},
+          {kDeleterKeeps, &kRelease},
+          {kGaveLegacy, &kKeywords, 1, asks_versioned},
+          {kGaveVersioned, &kKeywords, 2},
+          {kLacksMaxVersion, &kKeywords, 3, true},
+          {kLacksKeyword, &kKeywords, 4, true},
+          {kKeptReadOnly, &kReadOnly, 1},
+          {kLostReadOnly, &kReadOnly, 2},
+          {kUnaligned, &kPointer, 0},
+          {kEmptyHasData, &kPointer, 1}};
+}
+
+/// "cpu", "cuda", or a type and an id as in "2,1".
+std::optional<DLDevice> parse_device(std::string_view text) {
+  if (text == "cpu" || text == "cuda") return DLDevice{text == "cpu" ? kDLCPU : kDLCUDA, 0};
+  std::string dotted(text);
+  if (std::ranges::count(dotted, '.') != 0) return std::nullopt;
+  std::ranges::replace(dotted, ',', '.');
+  const std::optional<DLPackVersion> pair = round_trip::parse_version(dotted);
+  if (!pair || std::max(pair->major, pair->minor) > INT32_MAX) return std::nullopt;
+  return DLDevice{static_cast<DLDeviceType>(pair->major), static_cast<int32_t>(pair->minor)};
+}
+
+size_t index_of(const Case& c, std::string_view name, std::span<const std::string_view> values) {
+  return static_cast<size_t>(std::ranges::find(values, c.attributes.text(name, values[0])) -
+                             values.begin());
+}
+
+bool is_read_only(const Case& c) { return c.attributes.integer("read_only", 0) != 0; }
+bool is_lazy(const Case& c) { return c.attributes.text("source", "") == "lazy"; }
+
+Demand demand_of(const Case& c) {
+  Demand demand{.max_version = round_trip::parse_version(c.attributes.text("max_version", "")),
+                .device = parse_device(c.attributes.text("dl_device", "")),
+                .use = static_cast<Demand::Use>(index_of(c, "consumer", kUses)),
+                .other_thread = c.attributes.integer("other_thread", 0) != 0};
+  if (const Attribute* copy = c.attributes.find("copy")) demand.copy = copy->integer != 0;
+  return demand;
+}
+
+struct Features {
+  FeatureList list;
+  size_t thread = list.extreme("thread=other", &kThread);
+  size_t drops = list.extreme("consumer=drops", &kRelease);
+  size_t borrows = list.extreme("consumer=borrows", &kLifetime);
+  size_t copy = list.extreme("copy=true", &kCopy);
+  size_t no_copy = list.extreme("copy=false", &kCopy);
+  size_t cpu = list.extreme("dl_device=cpu", &kDevice);
+  size_t other_device = list.extreme("dl_device=other", &kDevice);
+  size_t read_only = list.extreme("flag=read-only", &kReadOnly);
+  size_t major_0 = list.extreme("max_version=0", &kCapsule);
+  size_t newer = list.extreme("max_version=newer", &kCapsule);
+  size_t lazy = list.extreme("source=lazy", &kValues);
+  size_t wrapped = list.trigger("source=wrapped");
+  size_t versioned = list.trigger("capsule=versioned");
+  round_trip::TensorFeatures tensor{
+      list, {&kContiguous, &kValues, {&kStrided, nullptr, &kStrided, nullptr}}};
+  size_t legacy = list.descriptive("capsule=legacy", &kCapsule);
+  size_t no_version = list.descriptive("max_version=none", &kKeywords);
+  size_t major_1 = list.descriptive("max_version=1", &kNullStrides);
+  size_t outlives = list.descriptive("consumer=outlives", &kLifetime);
+  size_t own = list.descriptive("source=own", &kPointer);
+  // These let a declaration leave out all others of their keys.
+  size_t same_thread = list.descriptive("thread=same");
+  size_t any_copy = list.descriptive("copy=none");
+  size_t no_device = list.descriptive("dl_device=none");
+  size_t no_flag = list.descriptive("flag=none");
+};
+
+class ToDlpack final : public round_trip::RoundTrip {
+ public:
+  explicit ToDlpack(const Features& features)
+      : RoundTrip({.name = "to_dlpack",
+                   .attributes = {{"max_version", AttributeSpec::Type::kText, '.'},
+                                  {"copy", AttributeSpec::Type::kBoolean},
+                                  {"dl_device", AttributeSpec::Type::kText, ','},
+                                  {"consumer", AttributeSpec::Type::kText},
+                                  {"other_thread", AttributeSpec::Type::kBoolean},
+                                  {"source", AttributeSpec::Type::kText},
+                                  {"read_only", AttributeSpec::Type::kBoolean}},
+                   .rules = {&kValues, &kContiguous, &kStrided, &kNullStrides, &kLifetime,
+                             &kCapsule, &kKeywords, &kDevice, &kCopy, &kRelease, &kThread,
+                             &kReadOnly, &kPointer, &kSafety},
+                   .safety = &kSafety,
+                   .features = features.list.items(),
+                   .plain_rules = {&kValues},
+                   .weight = 3,
+                   .limit_keys = {"dtype", "rank"},
+                   .surveyed_keys = {"max_version", "copy", "dl_device", "flag"}},
+                  features.tensor),
+        bit_(features) {}
+
+  Expectation oracle(const Case& c, const Policy&) const override {
+    static const std::vector<EventRule> rules[] = {event_rules(false), event_rules(true)};
+    const Tensor& tensor = c.inputs[0];
+    const Demand demand = demand_of(c);
+    Expectation expectation = same_tensor(c);
+    expectation.event_rules = rules[demand.allows_versioned()];
+
+    std::vector<const Rule*> grounds;
+    if (!is_dense(tensor) || tensor.byte_offset != 0) grounds.push_back(&kStrided);
+    if (is_read_only(c)) grounds.push_back(&kReadOnly);
+    if (is_lazy(c) || demand.copy == true) grounds.push_back(nullptr);
+    const bool any_refusal = !grounds.empty();
+    std::vector<Event>& needs = expectation.refusal_needs;
+    if (!demand.allows_versioned()) grounds.push_back(&kKeywords);
+    if (demand.copy == false) grounds.push_back(nullptr);
+    if (!any_refusal && !grounds.empty()) needs.push_back(Event::kBufferError);
+    if (demand.device) grounds.push_back(nullptr);
+    if (!any_refusal && demand.device) needs.push_back(Event::kAskedOtherDevice);
+
+    expectation.errors = grounds.empty() ? 0 : kEveryError;
+    if (grounds.size() == 1) expectation.open_rule = grounds[0];
+    return expectation;
+  }
+
+  CallPlan plan(const Case& c) const override {
+    CallPlan plan = plan_of(c);
+    plan.demand = demand_of(c);
+    if (is_read_only(c)) plan.offer.flags = DLPACK_FLAG_BITMASK_READ_ONLY;
+    return plan;
+  }
+
+  std::string beyond_limits(const Case& c) const override {
+    if (!round_trip::parse_version(c.attributes.text("max_version", "1.0"))) {
+      return R"(has an attributes.max_version that is neither of the form "1.3" nor [1, 3])";
+    }
+    if (!parse_device(c.attributes.text("dl_device", "cpu"))) {
+      return R"(has an attributes.dl_device that is not "cpu", "cuda" or a pair such as [2, 1])";
+    }
+    if (index_of(c, "consumer", kUses) == std::size(kUses)) {
+      return R"(has an attributes.consumer that is not "outlives", "borrows" or "drops")";
+    }
+    if (index_of(c, "source", kSources) == std::size(kSources)) {
+      return R"(has an attributes.source that is not "own", "wrapped" or "lazy")";
+    }
+    return {};
+  }
+
+  FeatureSet features(const Case& c, std::optional<int64_t>) const override {
+    const Demand demand = demand_of(c);
+    FeatureSet set;
+    bit_.tensor.mark(c.inputs[0], set);
+    set[std::array{bit_.outlives, bit_.borrows, bit_.drops}[static_cast<size_t>(demand.use)]] =
+        true;
+    set[std::array{bit_.own, bit_.wrapped, bit_.lazy}[index_of(c, "source", kSources)]] = true;
+    set[bit_.thread] = demand.other_thread;
+    set[bit_.read_only] = is_read_only(c);
+    if (demand.copy) set[*demand.copy ? bit_.copy : bit_.no_copy] = true;
+    if (const std::optional<DLDevice> device = demand.device) {
+      set[device->device_type == kDLCPU && device->device_id == 0 ? bit_.cpu : bit_.other_device] =
+          true;
+    }
+    set[demand.allows_versioned() ? bit_.versioned : bit_.legacy] = true;
+    size_t version = bit_.no_version;
+    if (const std::optional<DLPackVersion> most = demand.max_version) {
+      const bool newer = most->major > 1 || most->minor > DLPACK_MINOR_VERSION;
+      version = most->major == 0 ? bit_.major_0 : newer ? bit_.newer : bit_.major_1;
+    }
+    return set.set(version);
+  }
+
+  const Rule* rule_of(const Observation& seen) const override {
+    return seen.has(Fault::Type::kUnreachableResult) ? &kValues : nullptr;
+  }
+
+  const Rule* rule_broken(const Case&, Mismatch mismatch, const FeatureSet& needs) const override {
+    if (mismatch == Mismatch::kFault) return nullptr;
+    if (mismatch != Mismatch::kRejectsValid) return &kValues;
+    const Rule& rule = rule_for(needs);
+    return &rule == &kCapsule || &rule == &kCopy || &rule == &kDevice ? &rule : &kContiguous;
+  }
+
+  std::vector<Step> simplify(const Case& c) const override {
+    Steps steps(c);
+    steps.drop_attributes();
+    steps.edit([](Case& s) { s.attributes.set("max_version", "1.0"); });
+    steps.everything(0);
+    return steps.take();
+  }
+
+ private:
+  void draw_attributes(Choices& choices, const Aim&, Case& c) const override {
+    Attributes& attributes = c.attributes;
+    if (choices.percent(75)) {
+      attributes.set("max_version", choices.weighted<const char*>({{5, "1.0"},
+                                                                   {2, "1.1"},
+                                                                   {2, "1.2"},
+                                                                   {5, "1.3"},
+                                                                   {1, "1.99"},
+                                                                   {1, "2.0"},
+                                                                   {1, "0.8"}}));
+    }
+    if (choices.percent(20)) attributes.set("copy", choices.one_in(2));
+    if (choices.percent(12)) {
+      attributes.set("dl_device", choices.pick({"cpu", "cpu", "cpu", "cuda", "99,0"}));
+    }
+    if (choices.percent(30)) attributes.set("consumer", choices.pick({"borrows", "drops"}));
+    if (attributes.text("consumer", "") != "drops" && choices.percent(8)) {
+      attributes.set("other_thread", 1);
+    }
+    if (!choices.percent(55)) return;
+    attributes.set("source", choices.one_in(4) ? "lazy" : "wrapped");
+    if (!is_lazy(c) && choices.percent(15)) attributes.set("read_only", 1);
+  }
+
+  const Features& bit_;
+};
+
+}  // namespace
+
+const Operation& operation() {
+  static const Features features;
+  static const ToDlpack op(features);
+  return op;
+}
+
+}  // namespace tensorvet::to_dlpack

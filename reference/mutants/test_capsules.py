@@ -1,0 +1,50 @@
+"""The harness against the faults and correct variants of capsules.py."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from capsules import FAULTS, VARIANTS
+
+PLUGIN = Path(__file__).resolve().parent / "capsules.py"
+BOTH = ["--op", "from_dlpack", "--op", "to_dlpack"]
+
+
+@pytest.fixture
+def run(tmp_path):
+    def run(verb, option, *arguments):
+        line = [os.environ["TENSORVET"], verb, "--impl", PLUGIN, "--python", sys.executable]
+        line += ["--option", option, "--json", "-", *arguments]
+        done = subprocess.run(list(map(str, line)), cwd=tmp_path, capture_output=True, text=True)
+        print(done.stderr)
+        (result,) = json.loads(done.stdout)["implementations"]
+        assert done.returncode == bool(result["findings"])
+        return result
+
+    return run
+
+
+@pytest.mark.parametrize("name", FAULTS)
+def test_a_fault_is_one_finding_that_its_script_shows(run, tmp_path, name):
+    op, kind, rule = FAULTS[name]
+    assert run("check", f"fault={name}", "--op", op, "--fail-fast", "--no-shrink")["findings"]
+    found = run("fuzz", f"fault={name}", "--op", op, "--seed", 1, "--cases", 400, "--out", "found")
+    (finding,) = found["findings"]
+    assert (finding["kind"], finding["rule"]) == (kind, f"{op}.{rule}")
+
+    export = [os.environ["TENSORVET"], "export", finding["file"], "--to", "python", "-o", "bug.py"]
+    subprocess.run(export, cwd=tmp_path, check=True)
+    script = [sys.executable, "bug.py"]
+    assert subprocess.run(script, cwd=tmp_path).returncode != 0
+    assert subprocess.run([*script, PLUGIN, "fault="], cwd=tmp_path).returncode == 0
+
+
+@pytest.mark.parametrize("name", ["", *VARIANTS])
+def test_a_correct_variant_is_not_flagged(run, name):
+    assert run("check", f"variant={name}", *BOTH)["findings"] == []
+    fuzzed = run("fuzz", f"variant={name}", *BOTH, "--seed", 1, "--cases", 3000)
+    assert fuzzed["findings"] == []
+    assert fuzzed["passed"] > 2000
