@@ -12,7 +12,7 @@ constexpr auto kEventNames = std::to_array<std::string_view>({
     "deleted-again", "deleted-other", "never-deleted", "earlier-never-deleted", "refuses-kind",
     "asked-other-device", "lacks-max-version", "lacks-keyword", "export-refused", "buffer-error",
     "gave-versioned", "gave-legacy", "gave-unasked-kind", "gave-other-major", "gave-no-capsule",
-    "name-misfits", "null-strides", "wrong-device", "device-disagrees", "copy-shares",
+    "name-misfits", "null-strides", "strides-like-bytes", "wrong-device", "device-disagrees", "copy-shares",
     "copy-unflagged", "copied-unasked", "flagged-falsely", "unaligned", "empty-has-data",
     "kept-read-only", "lost-read-only", "array-dropped", "released-early", "descriptor-gone",
     "data-gone", "owner-dropped", "released", "raised-in-release", "array-damaged",

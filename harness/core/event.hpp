@@ -49,6 +49,8 @@ enum class Event : uint8_t {
   kGaveNoCapsule,
   kNameMisfits,
   kNullStrides,
+  /// They would be right if they counted bytes. They may be right as they are, too.
+  kStridesLikeBytes,
   kWrongDevice,
   kDeviceDisagrees,
   kCopyShares,

@@ -142,7 +142,8 @@ struct Placement {
     kRelease
   };
   Watch watch = Watch::kNothing;
-  /// The call is one of many generated ones, and need not wait for a deleter that runs late.
+  /// The call is one of many generated ones, of which only some need the costly checks on a
+  /// deleter: that nothing is read after it, and that a late one comes.
   bool hurried = false;
 };
 

@@ -31,6 +31,7 @@ Blocks reuse_heap(size_t data_bytes) {
   constexpr size_t kMaxSmall = 256;
   constexpr size_t kMaxReused = size_t{1} << 22;
   Blocks blocks;
+  blocks.reserve(64);
   const auto take = [&](size_t size, int count) {
     for (int i = 0; i < count; ++i) {
       void* const block = blocks.emplace_back(std::malloc(size), &std::free).get();
@@ -38,11 +39,30 @@ Blocks reuse_heap(size_t data_bytes) {
     }
   };
   // These are the sizes that fill glibc's blocks.
-  for (size_t size = 24; size < kMaxSmall; size += kStep) take(size, 7);
+  for (size_t size = 24; size < kMaxSmall; size += kStep) take(size, 3);
   for (size_t extra = 0; extra <= 128 && data_bytes < kMaxReused; extra += kStep) {
     if (data_bytes + extra >= kMaxSmall - kStep) take(data_bytes + extra, extra == 0 ? 4 : 1);
   }
   return blocks;
+}
+
+/// Whether the strides are those of the input, or of a dense copy of it, in bytes.
+bool counts_bytes(const DLTensor& tensor, const Tensor& input) {
+  const auto size = static_cast<int64_t>(size_of(input.dtype));
+  if (size == 1 || !tensor.strides || count_of(input.shape) < 2 ||
+      static_cast<size_t>(tensor.ndim) != input.rank()) {
+    return false;
+  }
+  Tensor scaled{.shape = input.shape, .strides = input.strides};
+  bool as_input = true;
+  for (size_t axis = 0; axis < input.rank(); ++axis) {
+    if (input.shape[axis] == 1) continue;
+    if (tensor.strides[axis] % size != 0) return false;
+    scaled.strides[axis] = tensor.strides[axis] / size;
+    as_input &= scaled.strides[axis] == input.strides[axis];
+  }
+  const std::optional<Reach> reach = reach_of(scaled);
+  return as_input || (reach && reach->low == 0 && reach->high + 1 == count_of(input.shape));
 }
 
 }  // namespace
@@ -102,11 +122,16 @@ bool Consumer::has_known_layout() {
   std::memcpy(&version, export_.managed, sizeof version);
   const bool is_version = version.major != 0 && version.major < kImplausibleVersion &&
                           version.minor < kImplausibleVersion;
-  if (is_version != export_.versioned) {
+  // The data pointer of an empty tensor may be any small number. Where a legacy struct has its
+  // rank and dtype, a versioned one has its deleter.
+  const DLTensor& as_legacy = Export{export_.managed, false}.tensor();
+  const bool is_legacy =
+      static_cast<uint32_t>(as_legacy.ndim) < kImplausibleVersion && as_legacy.dtype.bits != 0;
+  if (export_.versioned ? !is_version : is_version && !is_legacy) {
     events_.add(Event::kNameMisfits);
     return false;
   }
-  if (is_version && version.major != DLPACK_MAJOR_VERSION) {
+  if (export_.versioned && version.major != DLPACK_MAJOR_VERSION) {
     events_.add(Event::kGaveOtherMajor);
     return false;
   }
@@ -142,8 +167,8 @@ void Consumer::check_fields() {
   const bool is_view = is_view_of_input();
   note(copy == true && is_view, Event::kCopyShares);
   note(copy == true && export_.versioned && !flagged, Event::kCopyUnflagged);
-  note(copy != true && flagged && is_view, Event::kFlaggedFalsely);
-  note(copy == false && flagged && !is_view, Event::kCopiedUnasked);
+  note(flagged && copy != true && (is_view || copy == false), Event::kFlaggedFalsely);
+  note(counts_bytes(tensor, *terms_.input), Event::kStridesLikeBytes);
 
   const bool says_read_only = (export_.flags() & DLPACK_FLAG_BITMASK_READ_ONLY) != 0;
   note(terms_.read_only && is_view, says_read_only ? Event::kKeptReadOnly : Event::kLostReadOnly);
@@ -191,29 +216,30 @@ void Consumer::compare_with(Export twin) {
   if (shares && moved && first_.foreign_device) events_.add(Event::kWrongDevice);
   if (is_view_of_input()) return;
   if (shares && copy == true) events_.add(Event::kCopyShares);
-  if (shares && copy != true && flagged) events_.add(Event::kFlaggedFalsely);
+  if (shares && !copy && flagged) events_.add(Event::kFlaggedFalsely);
   if (!shares && copy == false && !flagged) events_.add(Event::kCopiedUnasked);
 }
 
-bool Consumer::has_same_values(Export other) const {
-  if (!has_values_) return true;
-  if (!snapshot_of(other)) return false;
-  const DLTensor& tensor = other.tensor();
+bool Consumer::leads_to_same_values(const DLTensor& tensor) const {
   Output again{tensor.dtype, Dims(tensor.shape, tensor.shape + tensor.ndim)};
   const bool readable = is_host_memory(tensor.device.device_type) ||
                         (driver_ && tensor.device.device_type == kDLCUDA);
-  const Blocks reused = reuse_heap(first_.values.size());
   return readable && again.shape == first_.shape && size_of(again.dtype) == size_of(first_.dtype) &&
          read_back(tensor, driver_, true, again) && again.values == first_.values;
 }
 
+bool Consumer::has_same_values(Export other) const {
+  const Blocks reused = reuse_heap(first_.values.size());
+  return !has_values_ || (snapshot_of(other) && leads_to_same_values(other.tensor()));
+}
+
 bool Consumer::read_again() {
-  if (snapshot_.empty()) return true;
-  if (const Blocks reused = reuse_heap(0); snapshot_of(export_) != snapshot_) {
+  const Blocks reused = reuse_heap(first_.values.size());
+  if (snapshot_of(export_) != snapshot_) {
     events_.add(Event::kDescriptorGone);
     return false;
   }
-  if (has_same_values(export_)) return true;
+  if (!has_values_ || leads_to_same_values(export_.tensor())) return true;
   events_.add(Event::kDataGone);
   return false;
 }

@@ -61,6 +61,7 @@ class Consumer {
   bool has_known_layout();
   void check_device();
   void check_fields();
+  bool leads_to_same_values(const DLTensor& tensor) const;
   /// All of the managed tensor and of its shape and strides. Nothing if that cannot be read.
   static std::optional<Bytes> snapshot_of(Export given);
 

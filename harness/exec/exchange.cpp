@@ -28,11 +28,14 @@ Tensor filled(DType dtype, Dims shape, Number value) {
   return tensor;
 }
 
-/// The import of one element. Its dtype and rank stay, since those may be all that is supported.
-Request plainest_import(const Request& model, Offer::Kind kind) {
+/// The import of one element: a float32 vector, as far as the declaration allows.
+Request plainest_import(const Hello& hello, const Request& model, Offer::Kind kind) {
   const Tensor& tensor = model.inputs[0];
+  const bool has_float32 = declares(hello, model.op, "dtype", "float32").value_or(true);
+  const bool has_vectors = declares(hello, model.op, "rank", "1").value_or(true);
   Request request{.op = model.op, .offer = {kind}, .output_bytes = model.output_bytes};
-  request.inputs = {filled(tensor.dtype, Dims(tensor.rank(), 1), 1)};
+  request.inputs = {filled(has_float32 ? DType::kFloat32 : tensor.dtype,
+                           Dims(has_vectors ? 1 : tensor.rank(), 1), 1)};
   request.attributes = {
       {std::string(kCapsuleKey), kind == Offer::Kind::kLegacy ? "legacy" : "versioned"}};
   return request;
@@ -53,7 +56,7 @@ void Invoker::prepare_offer() {
   call_.is_odd = offer.is_odd();
   call_.read_only = offer.is_read_only();
   call_.device_type = offer.device_type.value_or(driver_ ? kDLCUDA : kDLCPU);
-  round_ = handover_.begin(offer, call_.is_strict ? &slot(0) : nullptr, placement_.watch);
+  round_ = handover_.begin(offer, call_.is_strict ? &slot(0) : nullptr, placement_);
   // A host makes managed tensors as they are asked for.
   if (!offer.is_made() || hello_.hosted) return;
   void* const managed = export_input(0, !call_.offers_legacy);
@@ -117,8 +120,10 @@ bool Invoker::await_deleter(Handover::Round round) {
   if (has_faulted()) return true;
   const auto begin = std::chrono::steady_clock::now();
   const Request* const judged = request_;
-  const Request small = plainest_import(*judged, judged->offer.kind);
-  if (judged->output_bytes > kMaxRepeatedBytes) request_ = &small;
+  std::optional<Request> small;
+  if (judged->output_bytes > kMaxRepeatedBytes) {
+    request_ = &small.emplace(plainest_import(hello_, *judged, judged->offer.kind));
+  }
   Observation first = seen_;
   std::vector<Handover::Round> repeats;
   int64_t step = 0;
@@ -146,7 +151,7 @@ bool Invoker::await_deleter(Handover::Round round) {
 }
 
 bool Invoker::takes_plainest(Offer::Kind kind) {
-  const Request plainest = plainest_import(*request_, kind);
+  const Request plainest = plainest_import(hello_, *request_, kind);
   const Request* const judged = std::exchange(request_, &plainest);
   note_repeat();
   call_once({});

@@ -5,6 +5,7 @@
 
 #include <csignal>
 #include <cstring>
+#include <utility>
 
 #include "core/error.hpp"
 
@@ -48,12 +49,13 @@ Handover& Handover::get() {
   return *only;
 }
 
-Handover::Round Handover::begin(const Offer& offer, Slot* slot, Watch watch) {
+Handover::Round Handover::begin(const Offer& offer, Slot* slot, Placement placement) {
   const std::lock_guard lock(mutex_);
   offer_ = offer;
-  watch_ = watch;
+  watch_ = placement.watch;
   is_strict_ = slot != nullptr;
-  slot_ = slot;
+  closes_ = slot && (!placement.hurried || strict_rounds_++ % kHurriedPerClosing == 0);
+  slot_ = closes_ ? slot : nullptr;
   return ++round_;
 }
 
@@ -100,7 +102,9 @@ size_t Handover::open_record() {
   for (size_t tries = kStrictRecords; tries > 0 && is_held(strict_[index]); --tries) {
     index = strict_made_++ % kStrictRecords;
   }
-  mprotect(page_of(index), page_size_, PROT_READ | PROT_WRITE);
+  if (!std::exchange(strict_[index].is_open, true)) {
+    mprotect(page_of(index), page_size_, PROT_READ | PROT_WRITE);
+  }
   return index;
 }
 
@@ -158,7 +162,10 @@ void Handover::on_strict_deletion(void* managed) {
     if (watch_ == Watch::kRelease) std::raise(SIGTRAP);
     events_.add(Event::kDeleted);
   }
-  mprotect(page_of(*index), page_size_, PROT_NONE);
+  if (closes_) {
+    mprotect(page_of(*index), page_size_, PROT_NONE);
+    record.is_open = false;
+  }
   const auto owed = owed_.find(record.round);
   if (owed != owed_.end() && --owed->second == 0) owed_.erase(owed);
   // An earlier round's tensor lay in the same memory, and its holder may still look at that.

@@ -24,7 +24,7 @@ class Handover {
   static Handover& get();
 
   /// The round is strict if it has the `slot` of the tensor.
-  Round begin(const Offer& offer, Slot* slot, Placement::Watch watch);
+  Round begin(const Offer& offer, Slot* slot, Placement placement);
   /// A new DLManagedTensorVersioned, or else a DLManagedTensor.
   void* wrap(const DLTensor& tensor, bool versioned);
   /// The same for a tensor that is no part of the round, and whose deleter is only counted.
@@ -60,12 +60,17 @@ class Handover {
     Round round = 0;
     bool versioned = false;
     bool has_deleter = false;
+    bool is_open = false;
     std::atomic<bool> released = false;
   };
 
   /// A consumer may run a deleter long after the call, so records are reused late and never freed.
   static constexpr size_t kLenientRecords = 1 << 14;
   static constexpr size_t kStrictRecords = 1 << 12;
+
+  /// Closing and opening take several times as long as a call, so of hurried rounds only one in so
+  /// many does it.
+  static constexpr uint64_t kHurriedPerClosing = 5;
 
   Handover();
   void* wrap_strictly(const DLTensor& tensor, bool versioned);
@@ -92,6 +97,9 @@ class Handover {
   Offer offer_;
   Placement::Watch watch_ = Placement::Watch::kNothing;
   bool is_strict_ = false;
+  uint64_t strict_rounds_ = 0;
+  /// Whether its deleters make anything inaccessible.
+  bool closes_ = false;
   /// The memory that the round's last deleter closes, if any.
   Slot* slot_ = nullptr;
 };

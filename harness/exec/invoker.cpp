@@ -67,7 +67,9 @@ const Observation& Invoker::invoke(const Request& request) {
   request_ = &request;
   try {
     call_once(request.placement);
-    if (seen_.ending == Ending::kReturned && !request.offer.is_odd()) find_unwritten();
+    // Elements that share bytes leave some of the output's unused.
+    const bool is_packed = request.offer.dtype && request.offer.dtype->bits % 8 != 0;
+    if (seen_.ending == Ending::kReturned && !is_packed) find_unwritten();
     if (request.offer.is_made()) follow_import();
     for (Slot& slot : slots_) slot.release();
   } catch (const CudaError& error) {

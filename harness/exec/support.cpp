@@ -7,12 +7,17 @@
 
 namespace tensorvet {
 
-bool takes_ownership(const Hello& hello, std::string_view op) {
+std::optional<bool> declares(const Hello& hello, std::string_view op, std::string_view key,
+                             std::string_view value) {
   for (const Hello::Support& support : hello.supports) {
-    if (support.op != op || support.feature != kOwnershipKey) continue;
-    return std::ranges::count(split_list(support.values), "yes") != 0;
+    if (support.op != op || support.feature != key) continue;
+    return std::ranges::count(split_list(support.values), value) != 0;
   }
-  return hello.hosted;
+  return std::nullopt;
+}
+
+bool takes_ownership(const Hello& hello, std::string_view op) {
+  return declares(hello, op, kOwnershipKey, "yes").value_or(hello.hosted);
 }
 
 Support::Support(const Hello& hello, Operations operations) {

@@ -6,6 +6,9 @@
 
 namespace tensorvet {
 
+/// Whether a plug-in's declaration for a key lists a value. Nothing if it has none for that key.
+std::optional<bool> declares(const Hello& hello, std::string_view op, std::string_view key,
+                             std::string_view value);
 /// Whether the rules of ownership and version apply to a plug-in's `op`. A native one must declare
 /// so, since the ABI lets it ignore a deleter.
 bool takes_ownership(const Hello& hello, std::string_view op);

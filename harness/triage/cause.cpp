@@ -43,10 +43,8 @@ Symptom symptom_of(const Trial& failure) {
 }
 
 bool look_alike(const Symptom& a, const Symptom& b) {
-  const auto outlasts = [](const Symptom& s) {
-    return s.is(Fault::Type::kUseAfterRelease) || s.mismatch == Mismatch::kDeletedTwice;
-  };
-  return a == b || (a.is_bad_address() && b.is_bad_address()) || (outlasts(a) && outlasts(b));
+  return a == b || (a.is_bad_address() && b.is_bad_address()) ||
+         (a.is_after_release() && b.is_after_release());
 }
 
 bool could_share_cause(const Symptom& a, const Symptom& b) {

@@ -18,6 +18,10 @@ struct Symptom {
 
   bool is(Fault::Type type) const { return mismatch == Mismatch::kFault && fault == type; }
   bool is_bad_address() const;
+  /// A use of a managed tensor whose deleter has run, if only to run that again.
+  bool is_after_release() const {
+    return is(Fault::Type::kUseAfterRelease) || mismatch == Mismatch::kDeletedTwice;
+  }
   /// An abort, a trap, an exit or an exception: the code stopped where something was wrong.
   bool is_stop() const;
   auto operator<=>(const Symptom&) const = default;

@@ -135,6 +135,28 @@ bool share_a_stop(const Finding& a, const Finding& b) {
   });
 }
 
+/// A step of the protocol is mostly one piece of code, whichever tensor passes through it.
+Ruling by_protocol(const Witness& a, const Witness& b) {
+  const Symptom& one = a.cause.symptom;
+  const Symptom& other = b.cause.symptom;
+  if (one.is_after_release() && other.is_after_release()) {
+    return a.cause.site.is_same_as(b.cause.site) ? Ruling(Kinship::kSame) : std::nullopt;
+  }
+  if (one.mismatch != Mismatch::kEvent || other.mismatch != Mismatch::kEvent) return std::nullopt;
+  // Where an array and its export share memory, either may be the one to show its loss.
+  const auto loses_data = [](Event e) {
+    return e == Event::kDataGone || e == Event::kArrayDamaged;
+  };
+  if (loses_data(one.event) && loses_data(other.event)) return Kinship::kSame;
+  if (one.event != other.event) return Kinship::kApart;
+  if (one.event != Event::kNeverDeleted) return Kinship::kSame;
+  // An import has many ways out, and can forget the deleter on each.
+  const auto refuses = [](const Witness& w) {
+    return w.trial.observation.ending == Ending::kRejected;
+  };
+  return refuses(a) && refuses(b) ? Ruling(Kinship::kSame) : std::nullopt;
+}
+
 Ruling by_diagnoses(const Witness& a, const Witness& b, const Policy& policy) {
   if (a.cause.mistake && b.cause.mistake) {
     // On some cases one form of a mistake cannot be told from another.
@@ -267,6 +289,7 @@ Kinship kinship_of(const Finding& a, const Finding& b, const Evidence& evidence,
     return same_if(one.depends_on_history() && other.depends_on_history() && symptoms_agree);
   }
   if (const Ruling ruling = by_stops(a, b)) return *ruling;
+  if (const Ruling ruling = by_protocol(one, other)) return *ruling;
   if (const Ruling ruling = by_diagnoses(one, other, policy)) return *ruling;
   if (!symptoms_agree || need_other_sizes(one, other)) return Kinship::kApart;
   // Whatever else is wrong, to use an invalid input is a fault of its own.

@@ -50,9 +50,9 @@ bool is_channels_last(View view) {
     if (variant("strict")) reject(TENSORVET_ERROR_RANK, "only images and volumes have channels");
     return false;
   }
-  const int last = planted("volumes-channels-fourth") ? 4 : view.rank();
+  if (planted("volumes-never-channels-last") && view.rank() == 5) return false;
   for (Extents* dims : {&view.shape, &view.strides}) {
-    std::rotate(dims->begin() + 1, dims->begin() + 2, dims->begin() + last);
+    std::rotate(dims->begin() + 1, dims->begin() + 2, dims->end());
   }
   return is_dense(view, {.empty_is_contiguous = !variant("strict"),
                          .skips_unit_axes = !planted("channels-last-compares-units")});

@@ -67,11 +67,12 @@ TensorvetStatus dispatch(const TensorvetCall* call) try {
 
 const TensorvetPlugin* tensorvet_plugin() {
   // All of them. Only where it is declared is the refusal of bfloat16 a finding.
-  static const TensorvetSupport supports[] = {
-      {"from_dlpack", "dtype",
-       "bool,int8,int16,int32,int64,uint8,uint16,uint32,uint64,float16,bfloat16,float32,float64,"
-       "complex64,complex128"},
-      {"from_dlpack", "ownership", "yes"}};
+  constexpr const char* kDTypes =
+      "bool,int8,int16,int32,int64,uint8,uint16,uint32,uint64,float16,bfloat16,float32,float64,"
+      "complex64,complex128";
+  static const TensorvetSupport supports[] = {{"from_dlpack", "dtype", kDTypes},
+                                              {"from_dlpack", "ownership", "yes"},
+                                              {"to_dlpack", "dtype", kDTypes}};
   static const TensorvetPlugin plugin = {.abi_version = TENSORVET_ABI_VERSION,
                                          .size = sizeof(TensorvetPlugin),
                                          .name = "mutants",

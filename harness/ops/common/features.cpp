@@ -49,9 +49,12 @@ std::vector<size_t> axes_of(const Tensor& tensor) {
 
 Tensor in_memory_order(const Tensor& tensor) {
   std::vector<size_t> order = axes_of(tensor);
-  std::ranges::sort(order, [&](size_t a, size_t b) {
-    return std::pair(tensor.strides[b], a) < std::pair(tensor.strides[a], b);
-  });
+  const auto step = [&](size_t axis) {
+    const auto stride = static_cast<uint64_t>(tensor.strides[axis]);
+    return tensor.strides[axis] < 0 ? 0 - stride : stride;
+  };
+  std::ranges::sort(
+      order, [&](size_t a, size_t b) { return std::pair(step(b), a) < std::pair(step(a), b); });
   return with_axes(tensor, order);
 }
 

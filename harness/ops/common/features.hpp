@@ -14,7 +14,7 @@ bool has_canonical_strides(const Tensor& tensor);
 /// The descriptor, without data, with these of its axes in this order.
 Tensor with_axes(const Tensor& tensor, const std::vector<size_t>& order);
 std::vector<size_t> axes_of(const Tensor& tensor);
-/// With its axes in the order of their strides, the largest first.
+/// With its axes in the order of their strides' magnitudes, the largest first.
 Tensor in_memory_order(const Tensor& tensor);
 
 class FeatureList {

@@ -8,11 +8,12 @@
 namespace tensorvet::round_trip {
 namespace {
 
-/// Without either, the mistake is to give only zeros.
+/// Without any of these, the mistake is to give only zeros.
 struct Model {
   std::optional<Overlooked> overlooked;
   /// The type that each value passes through.
   std::optional<DType> format;
+  bool strides_in_bytes = false;
 };
 
 class Copy final : public ElementOracle {
@@ -38,6 +39,7 @@ Catalog<Model> list_mistakes() {
     const std::string name(name_of(format));
     list.add("precision", "values-" + name, "values pass through " + name, {.format = format});
   }
+  list.add("strides-in-bytes", "", "strides count bytes, not elements", {.strides_in_bytes = true});
   list.add("all-zeros", "", "every element reads back as 0", {});
   return list;
 }
@@ -55,13 +57,29 @@ bool RoundTrip::explains(const Mistake& mistake, const Case& c, const Observatio
                          const Policy& policy) const {
   const Model& model = catalog().model_of(mistake);
   if (model.overlooked && strays_by(c, 0, *model.overlooked, observation)) return true;
-  // What an export's descriptor leads to may be no memory at all.
-  if (observation.has(Fault::Type::kUnreachableResult)) {
-    return model.overlooked && matters(c.inputs[0], *model.overlooked);
-  }
-  const Output* const output = result_of(observation);
-  if (!output) return !judge(c, observation, policy).failed();
   const Tensor& tensor = c.inputs[0];
+  const Verdict verdict = judge(c, observation, policy);
+  // What an export's descriptor leads to may be no memory at all.
+  const bool is_unreachable = observation.has(Fault::Type::kUnreachableResult);
+  if (model.strides_in_bytes) {
+    if (verdict.failed() && !is_unreachable && !verdict.element) return false;
+    return observation.has(Event::kStridesLikeBytes) ||
+           (!verdict.failed() &&
+            (!result_of(observation) || size_of(tensor.dtype) == 1 || count_of(tensor.shape) < 2));
+  }
+  if (is_unreachable) {
+    return model.overlooked && matters(tensor, *model.overlooked) &&
+           !observation.has(Event::kStridesLikeBytes);
+  }
+  // An odd dtype is judged by its bits, and no mistake here is about descriptors.
+  std::optional<Observation> as_usual;
+  if (plan(c).offer.is_odd()) {
+    if (!verdict.element) return !verdict.failed();
+    as_usual = observation;
+    as_usual->outputs[0].dtype = dlpack_type_of(tensor.dtype);
+  }
+  const Output* const output = result_of(as_usual ? *as_usual : observation);
+  if (!output) return !verdict.failed();
   if (dtype_of(output->dtype) != tensor.dtype || output->shape != tensor.shape) return false;
   if (!model.overlooked && !model.format) {
     return all_values(*output, [](Number value) { return value == 0; });

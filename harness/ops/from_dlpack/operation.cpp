@@ -60,7 +60,7 @@ class FromDlpack final : public round_trip::RoundTrip {
                    .safety = &kSafety,
                    .features = features.list.items(),
                    .plain_rules = {&kContiguous},
-                   .weight = 4,
+                   .weight = 3,
                    .limit_keys = {"dtype", "rank", "capsule"},
                    .surveyed_keys = {"version", "flag", "descriptor", "deleter"}},
                   features.tensor),

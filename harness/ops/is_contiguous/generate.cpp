@@ -70,7 +70,9 @@ void draw_strides(Choices& choices, Tensor& tensor) {
     while (axis + 1 < tensor.rank() && tensor.shape[axis] == 1) ++axis;
   }
   int64_t& stride = tensor.strides[axis];
-  stride = near_miss(choices, stride);
+  // In a huge stride, the lowest bit is the one that narrow arithmetic loses first.
+  const bool is_huge = stride > INT32_MAX && stride < INT64_MAX;
+  stride = is_huge && choices.one_in(2) ? stride + choices.sign() : near_miss(choices, stride);
 }
 
 Tensor draw_descriptor(Choices& choices) {

@@ -249,7 +249,9 @@ class IsContiguousAs final : public Operation {
     if (!output || expect(c).errors != 0) return !judge(c, observation, policy).failed();
     if (&mistake != &mistakes_.back()) {
       const bool is_open = features(c, {})[bit_.empty];
-      return is_open || row_major().explains(mistake, view_of(c), observation, policy);
+      Case view = view_of(c);
+      view.inputs[0].null_strides = false;
+      return is_open || row_major().explains(mistake, view, observation, policy);
     }
     const bool answer = is_dense(c.inputs[0]);
     return all_values(*output, [&](Number value) { return (value != 0) == answer; });

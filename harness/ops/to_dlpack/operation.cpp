@@ -85,7 +85,7 @@ struct Features {
   size_t major_0 = list.extreme("max_version=0", &kCapsule);
   size_t newer = list.extreme("max_version=newer", &kCapsule);
   size_t lazy = list.extreme("source=lazy", &kValues);
-  size_t wrapped = list.trigger("source=wrapped");
+  size_t not_own = list.trigger("source.own=no");
   size_t versioned = list.trigger("capsule=versioned");
   round_trip::TensorFeatures tensor{
       list, {&kContiguous, &kValues, {&kStrided, nullptr, &kStrided, nullptr}}};
@@ -93,6 +93,7 @@ struct Features {
   size_t no_version = list.descriptive("max_version=none", &kKeywords);
   size_t major_1 = list.descriptive("max_version=1", &kNullStrides);
   size_t outlives = list.descriptive("consumer=outlives", &kLifetime);
+  size_t wrapped = list.descriptive("source=wrapped");
   size_t own = list.descriptive("source=own", &kPointer);
   // These let a declaration leave out all others of their keys.
   size_t same_thread = list.descriptive("thread=same");
@@ -118,7 +119,7 @@ class ToDlpack final : public round_trip::RoundTrip {
                    .safety = &kSafety,
                    .features = features.list.items(),
                    .plain_rules = {&kValues},
-                   .weight = 3,
+                   .weight = 2,
                    .limit_keys = {"dtype", "rank"},
                    .surveyed_keys = {"max_version", "copy", "dl_device", "flag"}},
                   features.tensor),
@@ -178,6 +179,7 @@ class ToDlpack final : public round_trip::RoundTrip {
     set[std::array{bit_.outlives, bit_.borrows, bit_.drops}[static_cast<size_t>(demand.use)]] =
         true;
     set[std::array{bit_.own, bit_.wrapped, bit_.lazy}[index_of(c, "source", kSources)]] = true;
+    set[bit_.not_own] = !set[bit_.own];
     set[bit_.thread] = demand.other_thread;
     set[bit_.read_only] = is_read_only(c);
     if (demand.copy) set[*demand.copy ? bit_.copy : bit_.no_copy] = true;
@@ -209,6 +211,7 @@ class ToDlpack final : public round_trip::RoundTrip {
     Steps steps(c);
     steps.drop_attributes();
     steps.edit([](Case& s) { s.attributes.set("max_version", "1.0"); });
+    steps.edit([](Case& s) { s.attributes.set("source", "wrapped"); });
     steps.everything(0);
     return steps.take();
   }

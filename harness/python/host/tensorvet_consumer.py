@@ -73,11 +73,18 @@ class Consumer:
     def test(self, call: abi.Call, function: Function) -> None:
         """Raises RefusedError, NotImplementedError, or else what counts as a crash."""
         self._call, self._address, self._function = call, ctypes.addressof(call), function
-        hook, sys.unraisablehook = sys.unraisablehook, lambda _: self._note(b"raised-in-release")
+        self._is_judged = self._has_raised = False
+        hook, sys.unraisablehook = sys.unraisablehook, self._on_unraisable
         try:
             self._run()
         finally:
             sys.unraisablehook = hook
+
+    def _on_unraisable(self, _: object) -> None:
+        """What goes wrong with another export than the judged one shows with that in some case."""
+        if self._is_judged:
+            self._has_raised = True
+            self._note(b"raised-in-release")
 
     @contextlib.contextmanager
     def _refusable(self) -> Iterator[None]:
@@ -153,7 +160,9 @@ class Consumer:
         if not drops:
             abi.take(capsule, name)
         self._note(b"capsule-dropped" if drops else b"capsule-taken")
+        self._is_judged = True
         del capsule
+        self._is_judged = False
         released = self._bridge.restore_deleter(self._address)
         if drops and not released and not (has_destructor and self._is_tidy(array)):
             return self._note(b"capsule-keeps")
@@ -168,8 +177,8 @@ class Consumer:
         del array
         if self._call.use == abi.OUTLIVES and not self._outlive(tensor):
             return None
-        if has_deleter and self._is_kept(parts, kind):
-            self._note(b"capsule-keeps" if drops else b"deleter-keeps")
+        if has_deleter and not self._has_raised and self._is_kept(parts, kind):
+            self._note(b"capsule-keeps" if drops and not released else b"deleter-keeps")
         return None
 
     def _receive(self, array: Any, capsule: object) -> bytes | None:
@@ -198,7 +207,9 @@ class Consumer:
 
     def _release(self) -> None:
         bridge = self._bridge
+        self._is_judged = True
         (bridge.release if self._call.other_thread else bridge.release_with_lock)(self._address)
+        self._is_judged = False
 
     def _check_array(self, array: Any) -> None:
         """The export is gone, and the array must be as it was."""
@@ -259,10 +270,11 @@ class Consumer:
         gc.collect()
         if are_gone():
             return False
-        tensor = self._tensor()
-        unexported = parts_of(self._function(tensor), tensor)
-        gc.collect()
-        self._lasting[kind] = count_alive(unexported)
+        if not self._leaks:
+            tensor = self._tensor()
+            unexported = parts_of(self._function(tensor), tensor)
+            gc.collect()
+            self._lasting[kind] = count_alive(unexported)
 
         steps = CALLS + (PAUSES_WITH_THREADS if threading.active_count() > 1 else PAUSES)
         steps = min(steps, 2 * self._longest_wait + 8) if self._leaks else steps
