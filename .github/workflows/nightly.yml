@@ -56,7 +56,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        library: [onnxruntime, torch, tvm-ffi, onnx-reference, numpy, jax, opencv, openvino]
+        library: [onnxruntime, torch, tvm-ffi, onnx-reference, numpy, jax, pyarrow, opencv, openvino]
     steps:
       - uses: actions/checkout@v4
       - run: scripts/test-libraries 300 ${{ matrix.library }}

@@ -31,5 +31,4 @@ def from_dlpack(tensor: Tensor) -> Array:
 
 def to_dlpack(tensor: Tensor) -> Any:
     """device_put uses a buffer in place where its alignment and strides allow."""
-    make = jax.numpy.array if source_of(tensor) == "own" else jax.device_put
-    return make(tensor.numpy()).block_until_ready()
+    return jax.device_put(tensor.numpy(), may_alias=source_of(tensor) != "own").block_until_ready()

@@ -157,7 +157,7 @@ def _import(tensor: Any) -> Any:
 
 def from_dlpack(tensor: Tensor) -> Any:
     value = _import(tensor)
-    return value if tensor.dtype == "bfloat16" else value.numpy()
+    return value if tensor.dtype == "bfloat16" else value.numpy().copy()
 
 
 def to_dlpack(tensor: Tensor) -> Any:

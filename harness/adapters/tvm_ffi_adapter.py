@@ -15,6 +15,7 @@ import tvm_ffi
 
 NAME = "tvm-ffi"
 VERSION = tvm_ffi.__version__
+_OF_VERSIONED = {"version", "read_only", "copied", "padded"}
 SUPPORTS = {"to_dlpack": {"dtype": NUMPY_DTYPES, "source": ["own", "wrapped"]}}
 
 
@@ -29,6 +30,10 @@ def is_contiguous(tensor: Tensor) -> bool:
 
 
 def from_dlpack(tensor: Tensor) -> Any:
+    """It asks a producer for the legacy kind, and takes a versioned capsule that it is given."""
+    asked = tensor.attributes
+    if asked.get("capsule") == "versioned" or asked.keys() & _OF_VERSIONED:
+        return tvm_ffi.from_dlpack(tensor.__dlpack__(max_version=(1, 3)))
     return tvm_ffi.from_dlpack(tensor)
 
 

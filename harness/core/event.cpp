@@ -10,7 +10,7 @@ constexpr auto kEventNames = std::to_array<std::string_view>({
     "sent-versioned", "sent-legacy", "capsule-taken", "capsule-dropped", "capsule-misnamed",
     "held-copy", "held-read-only", "held-writable", "held-locked", "result-dropped", "deleted",
     "deleted-again", "deleted-other", "never-deleted", "earlier-never-deleted", "refuses-kind",
-    "asked-other-device", "lacks-max-version", "lacks-keyword", "export-refused", "buffer-error",
+    "asked-other-device", "lacks-max-version", "lacks-keyword", "array-refused", "export-refused", "buffer-error",
     "gave-versioned", "gave-legacy", "gave-unasked-kind", "gave-other-major", "gave-no-capsule",
     "name-misfits", "null-strides", "strides-like-bytes", "wrong-device", "device-disagrees", "copy-shares",
     "copy-unflagged", "copied-unasked", "flagged-falsely", "unaligned", "empty-has-data",

@@ -39,6 +39,8 @@ enum class Event : uint8_t {
   kLacksMaxVersion,
   /// It has no `copy` or no `dl_device` keyword.
   kLacksKeyword,
+  /// It makes no array of the tensor, so there is nothing to export.
+  kArrayRefused,
   kExportRefused,
   /// The refusal was a BufferError, or came from a language without such.
   kBufferError,

@@ -35,6 +35,7 @@ constexpr EventText kEventTexts[] = {
     {Event::kAskedOtherDevice, Side::kHarness, "asks for another device"},
     {Event::kLacksMaxVersion, Side::kImplementation, "has no max_version keyword"},
     {Event::kLacksKeyword, Side::kImplementation, "has no copy or dl_device keyword"},
+    {Event::kArrayRefused, Side::kImplementation, "refuses to make an array"},
     {Event::kExportRefused, Side::kImplementation, "refuses the export"},
     {Event::kBufferError, Side::kImplementation, "refuses as the protocol asks"},
     {Event::kGaveVersioned, Side::kImplementation, "gives a versioned tensor"},

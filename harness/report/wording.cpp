@@ -128,6 +128,7 @@ std::string terms_text(const Trial& trial, const Policy& policy) {
   if (needs(Event::kAskedOtherDevice) && !needs(Event::kBufferError)) {
     error += " if that is not the array's device";
   }
+  if (terms.refusal_needs == std::vector{Event::kArrayRefused}) terms.errors = 0;
   if (!terms.shape) return error;
   if (terms.odd) {
     return fmt::format("{} {}{}, or {}", type_text(terms.odd->dtype), to_text(*terms.shape),

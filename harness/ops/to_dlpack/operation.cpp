@@ -143,6 +143,11 @@ class ToDlpack final : public round_trip::RoundTrip {
     if (!any_refusal && !grounds.empty()) needs.push_back(Event::kBufferError);
     if (demand.device) grounds.push_back(nullptr);
     if (!any_refusal && demand.device) needs.push_back(Event::kAskedOtherDevice);
+    // Strides that address nothing are the import's business.
+    if (!any_refusal && tensor.strides != dense_strides(tensor.shape)) {
+      grounds.push_back(nullptr);
+      needs.push_back(Event::kArrayRefused);
+    }
 
     expectation.errors = grounds.empty() ? 0 : kEveryError;
     if (grounds.size() == 1) expectation.open_rule = grounds[0];

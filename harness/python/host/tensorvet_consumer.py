@@ -87,14 +87,17 @@ class Consumer:
             self._note(b"raised-in-release")
 
     @contextlib.contextmanager
-    def _refusable(self) -> Iterator[None]:
+    def _refusable(self, asking: bool = False) -> Iterator[None]:
         try:
             yield
-        except (NotImplementedError, RecursionError):
-            raise
         except self._rejections as error:
-            self._note(b"export-refused")
-            if isinstance(error, BufferError):
+            # To lack a device is to refuse it.
+            moves = tuple(self._call.request.device) != (self._call.device_type, 0)
+            lacks = isinstance(error, NotImplementedError) and not (moves and asking)
+            if lacks or isinstance(error, RecursionError):
+                raise
+            self._note(b"export-refused" if asking else b"array-refused")
+            if asking and isinstance(error, BufferError):
                 self._note(b"buffer-error")
             raise RefusedError(error.with_traceback(None)) from None
 
@@ -145,7 +148,7 @@ class Consumer:
             array = self._function(tensor)
         if abi.unused_name(array):
             raise NotImplementedError("to_dlpack returns a capsule, where an array is needed")
-        with self._refusable():
+        with self._refusable(asking=True):
             capsule = self._ask(array)
         name = self._receive(array, capsule)
         if name is None:
