@@ -73,12 +73,16 @@ struct Example::State {
 
 Example::Example(Case c) : state_(std::make_shared<State>(std::move(c))) {}
 
-Example Example::generate(std::string_view op, const std::function<uint64_t(uint64_t)>& below) {
+Example Example::generate(std::string_view op, const std::function<uint64_t(uint64_t)>& below,
+                          bool ownership) {
   const Operation* const operation = operation_named(operations(), op);
   if (!operation) throw std::invalid_argument("there is no operation " + std::string(op));
   CallbackChoices choices(below);
+  Aim aim;
+  const auto owned = operation->feature_named(std::string(kOwnershipKey) + "=yes");
+  if (owned && !ownership) aim.avoided.set(*owned);
   for (;;) {
-    if (Case c = operation->generate(choices, {}); fits_memory(c)) return Example(std::move(c));
+    if (Case c = operation->generate(choices, aim); fits_memory(c)) return Example(std::move(c));
   }
 }
 

@@ -11,6 +11,7 @@
 
 #include "core/arrange.hpp"
 #include "core/case_file.hpp"
+#include "ops/common/features.hpp"
 #include "ops/grid_sample/problem.hpp"
 #include "ops/operations.hpp"
 
@@ -88,7 +89,7 @@ Tensor small_integers(const Dims& shape) {
 }
 
 Example any_example() {
-  return *gen::example(std::string((*rc::gen::elementOf(operations()))->name()));
+  return *gen::example(std::string((*rc::gen::elementOf(operations()))->name()), true);
 }
 
 RC_GTEST_PROP(Oracle, AcceptsTheReference, ()) {
@@ -132,6 +133,25 @@ RC_GTEST_PROP(IsContiguous, EqualsAWalkOfTheAddresses, ()) {
   bool answer = !in_order;
   RC_ASSERT(reference::is_contiguous(example.input(0), answer).ok());
   RC_ASSERT(answer == in_order);
+}
+
+RC_GTEST_PROP(IsContiguousAs, AnyEqualsATrialOfEveryOrder, ()) {
+  const Example example = *gen::valid_example("is_contiguous_as");
+  const Tensor& tensor = example.raw().inputs[0];
+  RC_PRE(tensor.rank() <= 5U);
+  std::vector<size_t> order = axes_of(tensor);
+  bool in_some_order = false;
+  do {
+    in_some_order |= is_dense(with_axes(tensor, order));
+  } while (std::next_permutation(order.begin(), order.end()));
+  bool answer = !in_some_order;
+  RC_ASSERT(
+      reference::is_contiguous_as(example.input(0), reference::MemoryOrder::kAny, answer).ok());
+  RC_ASSERT(answer == in_some_order);
+}
+
+RC_GTEST_PROP(Examples, HaveNoOwnershipUnlessAsked, ()) {
+  RC_ASSERT(!(*gen::example("from_dlpack")).has("ownership=yes"));
 }
 
 RC_GTEST_PROP(GridSample, StridedInputEqualsItsDenseCopy, ()) {

@@ -70,7 +70,10 @@ def test_every_switch_is_in_the_code_and_every_variant_is_tried():
     variants = {entry["variant"] for entry in MANIFEST["variants"]}
     assert set(re.findall(r'planted\("([\w-]+)"\)', code)) - {"name"} == set(FAULTS)
     assert set(re.findall(r'variant\("([\w-]+)"\)', code)) - {"name"} == variants
-    assert set(",".join(MANIFEST["correct"]).split(",")) - {""} == variants
+    assert (
+        set(",".join(MANIFEST["correct"] + MANIFEST["correct_in_dlpack"]).split(",")) - {""}
+        == variants
+    )
 
 
 @pytest.mark.parametrize("option", ["fault=no-such", "variant=no-such", "no-such=1"])
@@ -97,8 +100,9 @@ def test_fuzzing_catches_groups_and_explains(run, first_catch, name):
     assert finding["kind"] in fault["found_as"]
     assert finding["rule"] == f"{fault['op']}.{fault['rule']}"
     assert finding.get("diagnosis", {}).get("id") == fault.get("diagnosis")
-    # No line is to blame for an element that none writes.
-    if finding["kind"] in ("memory", "crash", "timeout") and "unwritten" not in finding["summary"]:
+    # No line is to blame for an element that none writes, or for what an export fails to keep.
+    has_line = "unwritten" not in finding["summary"] and fault["op"] != "to_dlpack"
+    if finding["kind"] in ("memory", "crash", "timeout") and has_line:
         top = next(frame for frame in finding["stack"] if not frame.get("runtime"))
         assert (Path(top["file"]).parent, top["line"] > 0) == (HERE, True)
 
@@ -206,6 +210,20 @@ def test_a_correct_variant_is_not_flagged(run, variants):
     fuzzed = run("fuzz", f"variant={variants}", "--seed", SEED, "--cases", CASES_FOR_CORRECT)
     assert (fuzzed["findings"], fuzzed["unsupported"]) == ([], 0)
     assert fuzzed["passed"] == CASES_FOR_CORRECT
+
+
+@pytest.mark.parametrize("variants", MANIFEST["correct_in_dlpack"])
+def test_a_correct_way_with_dlpack_is_not_flagged(run, variants):
+    both = ["--op", "from_dlpack", "--op", "to_dlpack"]
+    some = ["--case", "*/release/*", "--case", "*/lifetime/*"]
+    assert run("check", f"variant={variants}", *both, *some)["findings"] == []
+    fuzzed = run("fuzz", f"variant={variants}", *both, "--seed", SEED, "--cases", 6000)
+    assert (fuzzed["findings"], fuzzed["passed"] > 3000) == ([], True)
+
+
+def test_a_leak_shows_in_a_consumer_that_is_late(run):
+    late = ["--option", "variant=releases-in-batches"]
+    assert {f["kind"] for f in fuzz(run, "empty-import-leaks", 2000, *late)["findings"]} == {"leak"}
 
 
 @pytest.mark.parametrize("name", ["x-offset-in-int32", "batch-in-uint16"])

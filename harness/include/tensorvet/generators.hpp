@@ -19,7 +19,10 @@ struct Case;
 class Example {
  public:
   /// `below(n)` gives a number in [0, n). Throws std::invalid_argument for an unknown operation.
-  static Example generate(std::string_view op, const std::function<uint64_t(uint64_t)>& below);
+  /// With `ownership`, imports also come in other versions, with flags and with odd descriptors.
+  /// Only their attributes and fault_in() show those.
+  static Example generate(std::string_view op, const std::function<uint64_t(uint64_t)>& below,
+                          bool ownership = false);
   explicit Example(Case c);
 
   /// Read-only, with the case's own strides and byte_offset. A descriptor has no data.

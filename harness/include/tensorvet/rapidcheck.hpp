@@ -8,10 +8,12 @@
 namespace tensorvet::gen {
 
 /// Calls of an operation, valid and not. They shrink as cases, not as random numbers.
-inline rc::Gen<Example> example(std::string op) {
-  return [op = std::move(op)](rc::Random random, int /*size*/) {
+/// Example::generate() says what `ownership` adds.
+inline rc::Gen<Example> example(std::string op, bool ownership = false) {
+  return [op = std::move(op), ownership](rc::Random random, int /*size*/) {
     return rc::shrinkable::shrinkRecur(
-        Example::generate(op, [&](uint64_t count) { return random.next() % count; }),
+        Example::generate(
+            op, [&](uint64_t count) { return random.next() % count; }, ownership),
         [](const Example& from) { return rc::seq::fromContainer(from.simpler()); });
   };
 }

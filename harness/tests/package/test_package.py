@@ -67,6 +67,18 @@ def test_c(prefix, example):
     )
 
 
+@pytest.mark.parametrize("name", ["vector.c", "vector.cpp", "vector.py"])
+def test_dlpack(prefix, example, name):
+    command, impl = prefix / "bin" / "tensorvet", example("dlpack") / name
+    if impl.suffix != ".py":
+        run(command, "build", impl, "-o", impl := "vector.so")
+    for verb in (["check"], ["fuzz", "--cases", "3000", "--seed", "1"]):
+        run(command, *verb, "--impl", impl, "--python", sys.executable, "--json", "out.json")
+        rules = json.loads(Path("out.json").read_text())["implementations"][0]["rules"]
+        for rule in ("from_dlpack.release", "to_dlpack.lifetime", "is_contiguous_as.column-major"):
+            assert rules[rule]["passed"] > 0 or verb == ["check"], rule
+
+
 def test_cpp_passes_and_then_fails_with_a_fault(prefix, example):
     source = example("cpp")
     build(source, prefix)
@@ -160,8 +172,8 @@ def test_the_walk_through(prefix, example):
 
 
 def test_the_guide_quotes_the_examples():
-    guide = (ROOT / "docs" / "plugins.md").read_text()
+    guide = "".join((ROOT / "docs" / name).read_text() for name in ("plugins.md", "dlpack.md"))
     quotes = re.findall(r"\]\(\.\./(examples/\S+)\):\n\n```\w+\n(.*?)```", guide, re.DOTALL)
-    assert len(quotes) >= 4
+    assert len(quotes) >= 7
     for path, text in quotes:
         assert text in (ROOT / path).read_text(), path

@@ -1,0 +1,156 @@
+"""Who is held to DLPack's rules, and what a run says of them. Planted faults test the rules."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+BOTH = ["--op", "from_dlpack", "--op", "to_dlpack"]
+TENSOR = {"tensor": {"dtype": "float32", "shape": [2], "data": [1, 2]}}
+NUMPY = "import numpy as np\nfrom_dlpack = np.from_dlpack\n"
+
+
+def case(op, **attributes):
+    return {"id": json.dumps(attributes), "op": op, "attributes": attributes, "inputs": TENSOR}
+
+
+def plugin(text):
+    Path("plugin.py").write_text(text)
+    return "plugin.py"
+
+
+OWNED = [case("from_dlpack", version="2.0"), case("from_dlpack", ownership=True)]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "def from_dlpack(tensor): return tensor.numpy()",
+        NUMPY + "SUPPORTS = {'from_dlpack': {'ownership': False}}",
+        None,
+    ],
+    ids=["asks-for-no-capsule", "opts-out", "native"],
+)
+def test_ownership_is_unsupported_and_not_passed(tensorvet, text):
+    impl = text and plugin(text)
+    run = tensorvet.check(impl=impl, cases=[*OWNED, case("from_dlpack")])
+    assert run.counts == {"passed": 1, "unsupported": 2}
+
+
+def test_a_view_from_numpy_outlives_a_dropped_capsule(tensorvet):
+    text = "def from_dlpack(tensor):\n view = tensor.numpy()\n tensor.__dlpack__()\n return view"
+    assert tensorvet.check(impl=plugin(text), cases=OWNED[1:]).counts == {"passed": 1}
+
+
+def test_a_use_after_release_names_its_line(tensorvet):
+    text = """import ctypes, numpy as np
+def from_dlpack(tensor):
+    address = np.from_dlpack(tensor).ctypes.data
+    return np.frombuffer(ctypes.string_at(address, 8), "float32")
+"""
+    finding = tensorvet.check("--no-shrink", impl=plugin(text), cases=OWNED[1:]).finding
+    assert (finding["kind"], finding["rule"]) == ("memory", "from_dlpack.after-release")
+    assert ("plugin.py", 4) in [(Path(f["file"]).name, f["line"]) for f in finding["stack"]]
+    assert finding["events"][0] == "sent-versioned"
+    assert "deleted" in finding["events"]
+
+
+@pytest.mark.parametrize(("declared", "counts"), [("", "unsupported"), ("legacy", "failed")])
+def test_refusing_every_legacy_capsule_is_a_finding_only_if_declared(tensorvet, declared, counts):
+    text = f"""import numpy as np
+SUPPORTS = {{"from_dlpack": {{"capsule": "legacy,versioned"}}}} if "{declared}" else {{}}
+def from_dlpack(tensor):
+    if "versioned" not in repr(tensor.__dlpack__(max_version=(1, 0))):
+        raise BufferError("no")
+    return np.from_dlpack(tensor)
+"""
+    cases = [case("from_dlpack", capsule="legacy"), case("from_dlpack")]
+    assert tensorvet.check(impl=plugin(text), cases=cases).counts == {"passed": 1, counts: 1}
+
+
+def test_like_numpy_asks_that_the_read_only_flag_carry_over(tensorvet):
+    text = """import ctypes, numpy as np
+def unlocked(view):
+    memory = (ctypes.c_char * view.nbytes).from_address(view.ctypes.data)
+    memory.owner = view
+    return np.frombuffer(memory, view.dtype).reshape(view.shape)
+def from_dlpack(tensor): return unlocked(np.from_dlpack(tensor))
+def to_dlpack(tensor): return unlocked(tensor.numpy())
+"""
+    cases = [
+        case("from_dlpack", read_only=True),
+        case("to_dlpack", read_only=True, max_version=[1, 0]),
+    ]
+    assert tensorvet.check(impl=plugin(text), cases=cases).counts == {"passed": 2}
+    run = tensorvet.check("--like", "numpy", "--no-shrink", impl="plugin.py", cases=cases)
+    assert {f["rule"] for f in run.implementation["findings"]} == {
+        "from_dlpack.read-only",
+        "to_dlpack.read-only",
+    }
+
+
+def test_an_imported_to_dlpack_is_not_the_plugins(tensorvet):
+    impl = plugin(NUMPY + "from numpy import save as to_dlpack")
+    run = tensorvet.check(impl=impl, cases=[case("from_dlpack"), case("to_dlpack", copy=True)])
+    assert run.counts == {"passed": 1, "unsupported": 1}
+
+
+def test_a_lying_descriptor_costs_one_case(tensorvet):
+    text = """import ctypes
+get = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(("PyCapsule_GetPointer", ctypes.pythonapi))
+class Liar:
+    def __init__(self, tensor): self.array, self.field = tensor.numpy().copy(), {1: 0, 2: 24, 3: 32}.get(tensor.shape[0])
+    def __dlpack_device__(self): return 1, 0
+    def __dlpack__(self):
+        capsule = self.array.__dlpack__()
+        if self.field is not None:
+            ctypes.c_uint64.from_address(get(capsule, b"dltensor") + self.field).value = 1 << 46
+        return capsule
+to_dlpack = Liar
+"""
+    inputs = [{"tensor": {"dtype": "float32", "shape": [n], "fill": 1}} for n in (1, 2, 3, 4)]
+    cases = [{"id": str(i), "op": "to_dlpack", "inputs": one} for i, one in enumerate(inputs)]
+    run = tensorvet.check("--no-shrink", impl=plugin(text), cases=cases)
+    assert run.counts == {"passed": 1, "failed": 3}
+    assert {f["kind"] for f in run.implementation["findings"]} == {"protocol"}
+
+
+def test_the_report_has_the_matrix_and_a_timeline(tensorvet):
+    legacy = tensorvet.flags(tensorvet.mutants, variant="legacy-only", fault="empty-import-leaks")
+    tensorvet.run("check", *BOTH, *legacy, "--json", "legacy.json")
+    tensorvet.run("check", *BOTH, "--json", "cpu.json")
+    page = tensorvet.plain("report", "legacy.json", "cpu.json", "--html", "-").out
+    rows = {line.split("</code>")[0].split("<code>")[-1]: line for line in page.splitlines()}
+    for feature in ("from_dlpack version=1.3", "to_dlpack max_version=1"):
+        assert rows[feature].index("declines") < rows[feature].index("takes")
+    assert rows["from_dlpack version=legacy"].count("takes") == 2
+    assert "The life of the managed tensor" in page
+
+
+def test_a_known_leak_hides_no_other_step(tensorvet):
+    def run(faults, flag):
+        return tensorvet.fuzz(flag, "known.json", impl=tensorvet.mutants, fault=faults).status
+
+    run("empty-import-leaks", "--write-known")
+    assert run("empty-import-leaks", "--known") == 0
+    assert run("empty-import-leaks,refusal-leaks", "--known") == 1
+
+
+@pytest.mark.parametrize(
+    ("op", "attributes", "words"),
+    [
+        ("from_dlpack", {"version": "one"}, "attributes.version"),
+        ("from_dlpack", {"capsule": "legacy", "copied": True}, "legacy capsule"),
+        ("from_dlpack", {"type_lanes": 2}, "larger than"),
+        ("from_dlpack", {"device_type": 2}, "device_type"),
+        ("from_dlpack", {"outer_extent": 3}, "outer_extent"),
+        ("from_dlpack", {"null_shape": True}, "rank 0"),
+        ("to_dlpack", {"max_version": [1]}, "max_version"),
+        ("to_dlpack", {"dl_device": "gpu"}, "dl_device"),
+        ("to_dlpack", {"consumer": "eats"}, "consumer"),
+        ("is_contiguous_as", {}, "order"),
+    ],
+)
+def test_attributes_that_make_no_call_are_refused(tensorvet, op, attributes, words):
+    run = tensorvet.check(cases=[case(op, **attributes)])
+    assert (run.status, "cases.json" in run.err, words in run.err) == (2, True, True)

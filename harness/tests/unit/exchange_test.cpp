@@ -1,0 +1,100 @@
+#include <gtest/gtest.h>
+
+#include "exec/lateness.hpp"
+#include "fake_implementation.hpp"
+
+namespace tensorvet {
+namespace {
+
+Case export_of(std::string_view max_version) {
+  Case c = fake::import_of({2});
+  c.op = &fake::op("to_dlpack");
+  if (!max_version.empty()) c.attributes.set("max_version", max_version);
+  return c;
+}
+
+Verdict verdict_with(const Case& c, std::vector<Event> events, Ending ending = Ending::kReturned) {
+  Observation seen = fake::right_answer(c);
+  seen.ending = ending;
+  seen.message = "no";
+  seen.events = std::move(events);
+  return judge(c, seen);
+}
+
+TEST(Exchange, ALeakIsAFindingAfterAResultAndAfterAnAllowedRefusal) {
+  Case c = fake::import_of({2});
+  c.attributes.set("read_only", 1);
+  for (const Ending ending : {Ending::kReturned, Ending::kRejected}) {
+    EXPECT_EQ(verdict_with(c, {Event::kSentVersioned, Event::kDeleted}, ending).kind,
+              Kind::kPassed);
+    const Verdict leak = verdict_with(c, {Event::kSentVersioned, Event::kNeverDeleted}, ending);
+    EXPECT_EQ(leak.kind, Kind::kLeak);
+    EXPECT_EQ(leak.broken->id, "from_dlpack.release");
+  }
+}
+
+TEST(Exchange, AVersionThatWasNotTakenIsNeitherPassedNorFailed) {
+  Case c = fake::import_of({2});
+  c.attributes.set("version", "2.0");
+  EXPECT_EQ(verdict_with(c, {}).kind, Kind::kUnsupported);
+  EXPECT_EQ(verdict_with(c, {Event::kSentLegacy}).kind, Kind::kUnsupported);
+  EXPECT_EQ(verdict_with(c, {Event::kSentLegacy, Event::kNeverDeleted}).kind, Kind::kLeak);
+  EXPECT_EQ(verdict_with(c, {Event::kSentVersioned}).kind, Kind::kMissingError);
+}
+
+TEST(Exchange, AnOddDescriptorMustComeBackAsGiven) {
+  Case c = fake::import_of({2});
+  Observation seen = fake::right_answer(c);
+  c.attributes.set("type_code", 100);
+  EXPECT_EQ(judge(c, seen).mismatch, Mismatch::kWrongDType);
+  seen.outputs[0].dtype.code = 100;
+  EXPECT_EQ(judge(c, seen).kind, Kind::kPassed);
+  seen.outputs[0].values[0] ^= std::byte{1};
+  EXPECT_EQ(judge(c, seen).mismatch, Mismatch::kWrongValue);
+}
+
+TEST(Exchange, OnlyALegacyRequestMayBeRefusedAndOnlyWithABufferError) {
+  const auto kind = [](const char* version, std::vector<Event> events) {
+    return verdict_with(export_of(version), std::move(events), Ending::kRejected).kind;
+  };
+  EXPECT_EQ(kind("", {Event::kBufferError}), Kind::kPassed);
+  EXPECT_EQ(kind("0.8", {Event::kBufferError}), Kind::kPassed);
+  EXPECT_EQ(kind("", {}), Kind::kWrongRejection);
+  EXPECT_EQ(kind("1.0", {Event::kBufferError}), Kind::kWrongRejection);
+}
+
+TEST(Exchange, ALegacyAnswerPassesButDoesNotCountAsTakingTheVersion) {
+  const Verdict verdict = verdict_with(export_of("1.0"), {Event::kGaveLegacy});
+  EXPECT_EQ(std::pair(verdict.kind, verdict.gave_result), std::pair(Kind::kPassed, false));
+  EXPECT_TRUE(verdict_with(export_of("1.0"), {Event::kGaveVersioned}).gave_result);
+}
+
+TEST(Exchange, EveryEventHasANameOfItsOwn) {
+  for (size_t i = 0; i < kEvents; ++i) {
+    EXPECT_EQ(event_named(name_of(static_cast<Event>(i))), static_cast<Event>(i));
+  }
+}
+
+TEST(EventLog, KeepsARareEventAfterAFloodOfOthers) {
+  EventLog log;
+  for (int i = 0; i < 1000; ++i) log.add(Event::kDeleted);
+  log.add(Event::kDeletedAgain);
+  std::vector<Event> events;
+  log.append_to(events);
+  EXPECT_EQ(events.back(), Event::kDeletedAgain);
+}
+
+TEST(Lateness, AfterALeakStillWaitsAsLongAsAnyReleaseHasTaken) {
+  Lateness lateness;
+  EXPECT_GT(lateness.steps(true), lateness.steps(false));
+  EXPECT_TRUE(lateness.can_afford(0));
+  lateness.note_release(100, 1);
+  EXPECT_FALSE(lateness.can_afford(1.5));
+  EXPECT_TRUE(lateness.can_afford(2));
+  lateness.note_leak();
+  EXPECT_GT(lateness.steps(false), 100);
+  EXPECT_LT(lateness.steps(false), Lateness::kCalls);
+}
+
+}  // namespace
+}  // namespace tensorvet
