@@ -210,9 +210,10 @@ size_t Worker::read_replies(std::span<std::byte>& area) {
   for (size_t i = 0; i < count; ++i) {
     Observation& seen = observations_[i];
     try {
-      read(area, seen);
+      // What a reply does not carry must not be left from the death of an earlier worker.
       seen.printed.clear();
-      if (seen.ending != Ending::kFaulted) seen.stack.clear();
+      seen.stack.clear();
+      read(area, seen);
     } catch (const std::length_error&) {
       seen = Observation::of({Fault::Type::kOverwritesHarness});
       shared.spoiled = true;

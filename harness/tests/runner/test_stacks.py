@@ -90,6 +90,21 @@ def test_a_python_plugin_gives_python_frames(tensorvet, fault, words):
     assert words in run.out
 
 
+def test_an_exception_does_not_inherit_the_stack_of_an_earlier_crash(tensorvet):
+    Path("both.py").write_text(
+        "import ctypes\n"
+        "def from_dlpack(tensor):\n"
+        "    if tensor.shape == (6,):\n"
+        "        ctypes.string_at(8, 1)\n"
+        "    raise KeyError('later')\n"
+    )
+    cases = [import_case("crashes", 6), import_case("raises", 5)]
+    run = tensorvet.check("--no-shrink", cases=cases, impl=Path("both.py").absolute())
+    crash, raised = (finding["stack"] for finding in run.implementation["findings"])
+    assert any(frame.get("module") for frame in crash)
+    assert [(frame.get("module"), frame["line"]) for frame in raised] == [(None, 5)]
+
+
 def test_a_saved_finding_holds_no_absolute_path(tensorvet, plugin):
     folder = Path("saved").absolute()
     for impl, fault in ((plugin, "asserts"), (tensorvet.python, "KeyError")):
