@@ -281,8 +281,12 @@ std::optional<size_t> Invoker::accept_output(DLDataType dtype, int32_t ndim, con
 DLTensor* Invoker::allocate_output(DLDataType dtype, int32_t ndim, const int64_t* shape) {
   try {
     const std::optional<size_t> size = accept_output(dtype, ndim, shape);
-    if (!size) return nullptr;
     const size_t index = outputs_given_ - 1;
+    if (!size) {
+      // An output that got no memory lies on no wrong device.
+      seen_.outputs[index].foreign_device = request_->offer.device_type;
+      return nullptr;
+    }
     const DLTensor tensor = slot(inputs_.size() + index)
                                 .stage_output(dtype, seen_.outputs[index].shape, *size, placement_);
     return &allocated_.emplace_back(Allocated{index, tensor, tensor}).given;
