@@ -33,6 +33,7 @@ ODD_TYPES = {
 def lifetimes() -> Iterator[Json]:
     tensors = {
         "dense": image([2, 3]),
+        "vector": image([3]),
         "scalar": image([]),
         "empty": image([2, 0]),
         "volume": image([2, 1, 2]),

@@ -157,7 +157,10 @@ def _import(tensor: Any) -> Any:
 
 def from_dlpack(tensor: Tensor) -> Any:
     value = _import(tensor)
-    return value if tensor.dtype == "bfloat16" else value.numpy().copy()
+    # numpy() gives the types that NumPy lacks as unsigned integers.
+    held = value.data_type().removeprefix("tensor(").removesuffix(")")
+    plain = held in ("bool", "float16", "float", "double", *INTEGERS)
+    return value.numpy().copy() if plain else value
 
 
 def to_dlpack(tensor: Tensor) -> Any:

@@ -198,8 +198,8 @@ void explain_place(Witness& witness, Probe& probe) {
   }
   // Where the harness itself comes upon the released memory, the release is what to look at.
   const Observation& seen = failure.observation;
-  const bool is_released =
-      seen.has(Fault::Type::kUseAfterRelease) || seen.has(Event::kDeletedOther);
+  const bool is_released = seen.has(Fault::Type::kUseAfterRelease) ||
+                           seen.has(Event::kDeletedOther) || seen.deletes_twice();
   if (is_released && Site(seen.stack).depth() == 0) {
     if (Stack stack = find_release(failure, probe); Site(stack).depth() != 0) {
       failure.observation.stack = std::move(stack);

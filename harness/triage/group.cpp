@@ -255,6 +255,12 @@ Ruling by_misreads(const Finding& stray, const Witness& value, const Evidence& e
   }));
 }
 
+/// Who takes an odd dtype for another one also takes its elements to be of another size.
+bool strays_by_its_type(const Witness& stray, const Witness& mistyped) {
+  return strays(stray) && mistyped.cause.symptom.mismatch == Mismatch::kWrongDType &&
+         roots_of(mistyped).any() && roots_of(stray) == roots_of(mistyped);
+}
+
 /// Whether two failures on different branches are too much alike to be two faults.
 bool are_twins(const Witness& a, const Witness& b, const Evidence& evidence) {
   if (roots_of(a) != roots_of(b) || !agree_on(Aspect::kType, a, b)) return false;
@@ -282,6 +288,7 @@ Kinship kinship_of(const Finding& a, const Finding& b, const Evidence& evidence,
   const bool symptoms_agree = any_symptoms(a, b, could_share_cause) ||
                               any_symptoms(a, b, both_refuse) ||
                               (is_unchecked(a) && is_unchecked(b));
+  if (strays_by_its_type(one, other) || strays_by_its_type(other, one)) return Kinship::kSame;
   if (one.overflows_like(other) || other.overflows_like(one)) return Kinship::kSame;
   // A yes or a no is worked out from the descriptor alone.
   if (a.op().spec().predicate && strays(one) != strays(other)) return Kinship::kApart;

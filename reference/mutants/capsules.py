@@ -1,6 +1,7 @@
 """A small array library with DLPack in ctypes, for the faults that only capsules can have.
 
-Like the native plug-in beside it, it is correct until `fault=NAME` or `variant=NAME` says otherwise.
+Like the native plug-in beside it, it is correct unless `fault=NAME` is given. `variant=NAME`
+makes it correct in another way.
 """
 
 from __future__ import annotations

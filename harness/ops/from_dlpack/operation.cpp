@@ -202,6 +202,7 @@ class FromDlpack final : public round_trip::RoundTrip {
       c.attributes.set("capsule", choices.one_in(4) ? "versioned" : "legacy");
     if (choices.percent(6)) c.attributes.set("deleter", 0);
     if (!aim.allows(bit_.owner)) return;
+    if (choices.percent(15)) c.attributes.set("ownership", 1);
     if (c.inputs[0].rank() == 0 && choices.percent(30)) c.attributes.set("null_shape", 1);
     if (choices.percent(8)) draw_type(choices, aim, c);
     for (int twists = choices.weighted<int>({{75, 0}, {22, 1}, {3, 2}}); twists > 0; --twists) {

@@ -76,7 +76,7 @@ def test_dlpack(prefix, example, name):
         run(command, *verb, "--impl", impl, "--python", sys.executable, "--json", "out.json")
         rules = json.loads(Path("out.json").read_text())["implementations"][0]["rules"]
         for rule in ("from_dlpack.release", "to_dlpack.lifetime", "is_contiguous_as.column-major"):
-            assert rules[rule]["passed"] > 0 or verb == ["check"], rule
+            assert rules[rule]["passed"] > 0, rule
 
 
 def test_cpp_passes_and_then_fails_with_a_fault(prefix, example):

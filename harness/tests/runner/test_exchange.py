@@ -97,9 +97,11 @@ def test_an_imported_to_dlpack_is_not_the_plugins(tensorvet):
 
 def test_a_lying_descriptor_costs_one_case(tensorvet):
     text = """import ctypes
-get = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(("PyCapsule_GetPointer", ctypes.pythonapi))
+signature = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)
+get = signature(("PyCapsule_GetPointer", ctypes.pythonapi))
 class Liar:
-    def __init__(self, tensor): self.array, self.field = tensor.numpy().copy(), {1: 0, 2: 24, 3: 32}.get(tensor.shape[0])
+    def __init__(self, tensor):
+        self.array, self.field = tensor.numpy().copy(), {1: 0, 2: 24, 3: 32}.get(tensor.shape[0])
     def __dlpack_device__(self): return 1, 0
     def __dlpack__(self):
         capsule = self.array.__dlpack__()
