@@ -2,7 +2,7 @@
 
 Run it with a Python that has torch and onnxruntime:
 
-    python bench/cpu_kernel.py BUILD_DIR [--only TEXT] [--json FILE]
+    python bench/cpu_kernel.py BUILD_DIR [--backward] [--only TEXT] [--json FILE]
 """
 
 from __future__ import annotations
@@ -31,6 +31,7 @@ WORKLOADS = [
     Workload("linear", (1, 4, 64, 64, 64)),
 ]
 THREADS = (1, 2)
+PEERS = ("torch", "onnxruntime")
 ROUNDS = 5
 SECONDS_PER_TURN = 0.03
 # Long enough for the last contender's idle threads to stop spinning on the cores.
@@ -78,14 +79,11 @@ def _turn(call: Call) -> float:
     return 1e3 * statistics.median(times)
 
 
-def _measure(plugin: Plugin, workload: Workload, kind: str, threads: int) -> dict[str, Any]:
-    torch = importlib.import_module("torch")
-    torch.set_num_threads(threads)
-    plugin.open(threads=str(threads))
+def _forward_calls(plugin: Plugin, workload: Workload, kind: str, threads: int) -> dict[str, Call]:
     x, grid = workload.inputs(kind, "cpu")
-    output = torch.empty_like(x)
+    output = x.new_empty(x.shape)
     calls: dict[str, Call] = {
-        "ours": plugin.bind_grid_sample(x, grid, output, workload.attributes()),
+        "ours": plugin.bind("grid_sample", [x, grid], [output], workload.attributes()),
         "torch": lambda: workload.torch_call(x, grid),
         "onnxruntime": _onnxruntime_call(workload, x, grid, output, threads),
         "floor": _floor_call(x, grid, output),
@@ -94,7 +92,30 @@ def _measure(plugin: Plugin, workload: Workload, kind: str, threads: int) -> dic
         output.fill_(float("nan"))
         calls[name]()
         check_agreement(name, output, calls["torch"]())
+    return calls
 
+
+def _backward_calls(plugin: Plugin, workload: Workload, kind: str, _: int) -> dict[str, Call]:
+    x, grid = workload.inputs(kind, "cpu")
+    inputs = x, grid, x.flip(-1)
+    outputs = [t.new_full(t.shape, float("nan")) for t in (x, grid)]
+    calls: dict[str, Call] = {
+        "ours": plugin.bind("grid_sample_backward", inputs, outputs, workload.attributes()),
+        "torch": lambda: workload.torch_backward(*inputs),
+        "floor": lambda: (outputs[0].copy_(inputs[2]), outputs[1].copy_(grid), x.sum()),
+    }
+    calls["ours"]()
+    for ours, theirs in zip(outputs, workload.torch_backward(*inputs)):
+        check_agreement("ours", ours, theirs)
+    return calls
+
+
+def _measure(
+    plugin: Plugin, workload: Workload, kind: str, threads: int, backward: bool
+) -> dict[str, Any]:
+    importlib.import_module("torch").set_num_threads(threads)
+    plugin.open(threads=str(threads))
+    calls = (_backward_calls if backward else _forward_calls)(plugin, workload, kind, threads)
     times: dict[str, list[float]] = {name: [] for name in calls}
     for _ in range(ROUNDS):
         for name, call in calls.items():
@@ -102,14 +123,14 @@ def _measure(plugin: Plugin, workload: Workload, kind: str, threads: int) -> dic
     median = {name: statistics.median(values) for name, values in times.items()}
     return {
         "name": f"{workload.name} {kind} threads={threads}",
-        "speedup": min(median["torch"], median["onnxruntime"]) / median["ours"],
+        "speedup": min(median[name] for name in PEERS if name in median) / median["ours"],
         "median_ms": median,
         "spread": {name: spread(values) for name, values in times.items()},
         "times_floor": median["ours"] / median["floor"],
     }
 
 
-def run(build_dir: Path, only: str = "") -> list[dict[str, Any]]:
+def run(build_dir: Path, only: str = "", backward: bool = False) -> list[dict[str, Any]]:
     """One row for each workload, grid and thread count whose name contains `only`."""
     # LLVM's OpenMP spins for 200 ms by default, which would run into the next contender's turn.
     os.environ.setdefault("KMP_BLOCKTIME", "10")
@@ -118,7 +139,7 @@ def run(build_dir: Path, only: str = "") -> list[dict[str, Any]]:
     importlib.import_module("torch")
     plugin = Plugin(build_dir, "cpu")
     return [
-        _measure(plugin, workload, kind, threads)
+        _measure(plugin, workload, kind, threads, backward)
         for workload in WORKLOADS
         for kind in GRIDS
         for threads in THREADS
@@ -127,7 +148,7 @@ def run(build_dir: Path, only: str = "") -> list[dict[str, Any]]:
 
 
 def table(rows: list[dict[str, Any]]) -> str:
-    names = ("ours", "torch", "onnxruntime")
+    names = [name for name in ("ours", *PEERS) if name in rows[0]["median_ms"]]
     lines = [f"{'ms (spread)':<40}{''.join(f'{n:>16}' for n in names)}  speedup  x floor"]
     for row in rows:
         cells = "".join(f"{row['median_ms'][n]:9.2f} ({row['spread'][n]:4.0%})" for n in names)
@@ -142,9 +163,10 @@ def main() -> None:
     parser = argparse.ArgumentParser(description="Time the CPU kernel against its peers.")
     parser.add_argument("build_dir", type=Path)
     parser.add_argument("--only", default="", help="run the rows whose name contains this")
+    parser.add_argument("--backward", action="store_true", help="time the gradients")
     parser.add_argument("--json", type=Path)
     args = parser.parse_args()
-    rows = run(args.build_dir, args.only)
+    rows = run(args.build_dir, args.only, args.backward)
     if not rows:
         parser.error(f"no row's name contains {args.only!r}")
     print(table(rows))

@@ -2,7 +2,7 @@
 
 Run it with a Python that has a CUDA build of torch. It exits with 77 if there is no GPU.
 
-    python bench/cuda_kernel.py BUILD_DIR [--json FILE]
+    python bench/cuda_kernel.py BUILD_DIR [--backward] [--json FILE]
 """
 
 from __future__ import annotations
@@ -48,20 +48,31 @@ def _turn(call: Callable[[], object]) -> float:
     return float(start.elapsed_time(stop)) / CALLS_PER_TURN
 
 
-def _measure(plugin: Plugin, workload: Workload, kind: str, layout: str) -> dict[str, Any]:
+def _measure(
+    plugin: Plugin, workload: Workload, kind: str, layout: str, backward: bool
+) -> dict[str, Any]:
     torch = importlib.import_module("torch")
     x, grid = workload.inputs(kind, "cuda")
-    # Both get the same memory. PyTorch sees channels-last input through its strides.
-    ours = x if layout == "nchw" else x.movedim(1, -1).contiguous()
-    theirs = ours if layout == "nchw" else ours.movedim(-1, 1)
-    output = torch.full_like(ours, float("nan"))
+
+    def seen_by_torch(image: Any) -> Any:
+        """Both get the same memory. PyTorch sees channels-last input through its strides."""
+        return image if layout == "nchw" else image.movedim(-1, 1)
+
+    x = x if layout == "nchw" else x.movedim(1, -1).contiguous()
+    inputs = [x, grid, x.flip(0)] if backward else [x, grid]
+    outputs = [torch.full_like(like, float("nan")) for like in inputs[: 1 + backward]]
+    theirs = [t if t is grid else seen_by_torch(t) for t in inputs]
+    op = "grid_sample_backward" if backward else "grid_sample"
     stream = torch.cuda.current_stream().cuda_stream
-    calls: dict[str, Callable[[], object]] = {
-        "ours": plugin.bind_grid_sample(ours, grid, output, workload.attributes(layout), stream),
-        "torch": lambda: workload.torch_call(theirs, grid),
+    calls: dict[str, Callable[[], Any]] = {
+        "ours": plugin.bind(op, inputs, outputs, workload.attributes(layout), stream),
+        "torch": lambda: (
+            workload.torch_backward(*theirs) if backward else [workload.torch_call(*theirs)]
+        ),
     }
     calls["ours"]()
-    check_agreement("ours", output if layout == "nchw" else output.movedim(-1, 1), calls["torch"]())
+    for ours, expected in zip([seen_by_torch(outputs[0]), *outputs[1:]], calls["torch"]()):
+        check_agreement("ours", ours, expected)
 
     times: dict[str, list[float]] = {name: [] for name in calls}
     for _ in range(ROUNDS):
@@ -74,16 +85,16 @@ def _measure(plugin: Plugin, workload: Workload, kind: str, layout: str) -> dict
         "speedup": median["torch"] / median["ours"],
         "median_ms": median,
         "spread": {name: spread(values) for name, values in times.items()},
-        "gigabytes_per_second": 4e-6 * (2 * x.numel() + grid.numel()) / median["ours"],
+        "gigabytes_per_second": 4e-6 * sum(t.numel() for t in inputs + outputs) / median["ours"],
     }
 
 
-def run(build_dir: Path) -> list[dict[str, Any]]:
+def run(build_dir: Path, backward: bool = False) -> list[dict[str, Any]]:
     """One row for each layout, workload and grid. Raises PluginError if there is no GPU."""
     plugin = Plugin(build_dir, "cuda")
     plugin.open()
     return [
-        _measure(plugin, workload, kind, layout)
+        _measure(plugin, workload, kind, layout, backward)
         for layout in LAYOUTS
         for workload in WORKLOADS
         for kind in GRIDS
@@ -108,10 +119,11 @@ def table(rows: list[dict[str, Any]]) -> str:
 def main() -> int:
     parser = argparse.ArgumentParser(description="Time the CUDA kernel against PyTorch's.")
     parser.add_argument("build_dir", type=Path)
+    parser.add_argument("--backward", action="store_true", help="time the gradients")
     parser.add_argument("--json", type=Path)
     args = parser.parse_args()
     try:
-        rows = run(args.build_dir)
+        rows = run(args.build_dir, args.backward)
     except PluginError as error:
         if error.status != NO_DEVICE:
             raise

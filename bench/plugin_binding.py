@@ -1,9 +1,10 @@
-"""Calls a plug-in's grid_sample on PyTorch tensors through ctypes, with no harness in between."""
+"""Calls a plug-in's operations on PyTorch tensors through ctypes, with no harness in between."""
 
 from __future__ import annotations
 
 import ctypes as c
-from collections.abc import Callable, Mapping
+import itertools
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -108,21 +109,26 @@ class Plugin:
         if status != 0:
             raise PluginError(status, (message.value or b"").decode())
 
-    def bind_grid_sample(
-        self, x: Any, grid: Any, output: Any, attributes: Mapping[str, str | int], stream: int = 0
+    def bind(
+        self,
+        op: str,
+        inputs: Sequence[Any],
+        outputs: Sequence[Any],
+        attributes: Mapping[str, str | int],
+        stream: int = 0,
     ) -> Callable[[], None]:
-        """Returns a function that samples into `output`. The caller keeps the tensors alive."""
-        described = _describe(output)
+        """Returns a function that computes into `outputs`. The caller keeps the tensors alive."""
+        described = itertools.cycle([_describe(output) for output in outputs])
         errors: list[bytes] = []
         call = _Call(
             size=c.sizeof(_Call),
-            op=b"grid_sample",
+            op=op.encode(),
             attributes=_attributes(attributes),
             num_attributes=len(attributes),
-            inputs=(_Tensor * 2)(_describe(x), _describe(grid)),
-            num_inputs=2,
+            inputs=(_Tensor * len(inputs))(*map(_describe, inputs)),
+            num_inputs=len(inputs),
             stream=stream,
-            allocate_output=_Allocate(lambda *_: c.addressof(described)),
+            allocate_output=_Allocate(lambda *_: c.addressof(next(described))),
             set_error=_SetError(lambda _call, _class, message: errors.append(message)),
         )
 

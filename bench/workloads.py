@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 GRIDS = ("random", "smooth")
+MODES = ("linear", "nearest", "cubic")
 
 
 @dataclass(frozen=True)
@@ -41,8 +42,14 @@ class Workload:
         return x, grid.contiguous()
 
     def torch_call(self, x: Any, grid: Any) -> Any:
-        mode = ("linear", "nearest", "cubic").index(self.mode)
+        mode = MODES.index(self.mode)
         return importlib.import_module("torch").grid_sampler(x, grid, mode, 0, False)
+
+    def torch_backward(self, x: Any, grid: Any, grad_output: Any) -> Any:
+        """The operator that autograd calls, without autograd's own cost."""
+        aten = importlib.import_module("torch").ops.aten
+        operator = getattr(aten, f"grid_sampler_{len(self.shape) - 2}d_backward")
+        return operator(grad_output, x, grid, MODES.index(self.mode), 0, False, [True, True])
 
 
 def onnx_model(rank: int, **attributes: str | int) -> bytes:
@@ -56,8 +63,9 @@ def onnx_model(rank: int, **attributes: str | int) -> bytes:
 
 
 def check_agreement(name: str, output: Any, expected: Any) -> None:
-    """A time counts only for the same result. Nearest may differ at the odd near-tie."""
-    share = 1 - float(((output - expected).abs() < 1e-2).double().mean())
+    """A time counts only for the same result. The odd point near a tie or a kink may differ."""
+    tolerance = 1e-2 * max(1, float(expected.abs().mean()))
+    share = 1 - float(((output - expected).abs() < tolerance).double().mean())
     if share > 1e-3:
         raise RuntimeError(f"{name} differs from PyTorch in {share:.1%} of the output")
 

@@ -7,7 +7,8 @@ find_path(TENSORVET_HIGHWAY_INCLUDE hwy/highway.h DOC "The folder that holds hwy
 set(common_sources common/attributes.cpp common/checks.cpp common/order.cpp common/problem.cpp
     common/tensor.cpp)
 set(plugin_call_sources common/export.cpp common/plugin_call.cpp)
-set(cpu_sources cpu/general.cpp cpu/operations.cpp cpu/simd.cpp cpu/tuned.cpp)
+set(cpu_sources cpu/backward_general.cpp cpu/backward_tuned.cpp cpu/general.cpp cpu/operations.cpp
+    cpu/packing.cpp cpu/simd.cpp cpu/tuned.cpp)
 set(TENSORVET_CPU_PLUGIN_SOURCES ${common_sources} ${cpu_sources} ${plugin_call_sources}
     cpu/plugin.cpp CACHE INTERNAL "Relative to reference/")
 

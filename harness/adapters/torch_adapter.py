@@ -1,9 +1,14 @@
-"""PyTorch. Option: device=cpu or device=cuda."""
+"""PyTorch.
+
+Options: device=cpu or device=cuda; backward=operator or backward=autograd.
+"""
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import warnings
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -40,18 +45,25 @@ SUPPORTS: dict[str, dict[str, Any]] = {
     "to_dlpack": {"dtype": [*NUMPY_DTYPES, "bfloat16"]},
     "grid_sample": {"dtype": [*FLOATS, "bfloat16"], "dtypes": "same"},
 }
+SUPPORTS["grid_sample_backward"] = SUPPORTS["grid_sample"]
 #: Its checks raise this for an axis that a tensor does not have.
 REJECTIONS = (IndexError,)
 
+_MODES = ("bilinear", "nearest", "bicubic")
+_PADDINGS = ("zeros", "border", "reflection")
+_backward = "operator"
 
-def configure(device: str = "cpu") -> None:
-    global DEVICE
+
+def configure(device: str = "cpu", backward: str = "operator") -> None:
+    global DEVICE, _backward
+    if backward not in ("operator", "autograd"):
+        raise ValueError(f"backward is {backward!r}, not operator or autograd")
     if device not in ("cpu", "cuda"):
         raise ValueError(f"device is {device!r}, not cpu or cuda")
     torch.set_num_threads(1)
     if device != "cpu":
         _select_cuda()
-    DEVICE = device
+    DEVICE, _backward = device, backward
     SUPPORTS["grid_sample"]["rank"] = ranks_taken([4, 5], lambda rank: _has(rank, "bilinear"))
 
 
@@ -139,6 +151,32 @@ def from_dlpack(tensor: Tensor) -> Any:
     return torch.from_dlpack(tensor)
 
 
+def _channels_first(tensor: Tensor, layout: str) -> Any:
+    """To PyTorch, channels-last is a matter of strides."""
+    held = _hold(tensor)
+    return held.movedim(-1, 1) if layout == "nhwc" and held.ndim > 2 else held
+
+
+def _in_layout(result: Any, layout: str) -> Any:
+    return result.movedim(1, -1) if layout == "nhwc" else result
+
+
+@contextlib.contextmanager
+def _excusing_cubic(rank: int, name: str) -> Iterator[None]:
+    try:
+        yield
+    except (RuntimeError, ValueError):
+        if name == "bicubic" and rank not in (0, 1, 2, 4) and not _has(rank, name):
+            raise NotImplementedError("this release has no cubic at this rank") from None
+        raise
+
+
+def _sample(x: Any, grid: Any, name: str, padding_mode: Any, align_corners: Any) -> Any:
+    align = bool(align_corners) if align_corners in (0, 1) else align_corners
+    with _excusing_cubic(x.ndim, name):
+        return torch.nn.functional.grid_sample(x, grid, name, padding_mode, align)
+
+
 def grid_sample(
     x: Tensor,
     grid: Tensor,
@@ -149,15 +187,32 @@ def grid_sample(
     align_corners: Any = 0,
 ) -> Any:
     name = _mode_name(opset, mode)
-    # To PyTorch, channels-last is a matter of strides.
-    channels_last = layout == "nhwc" and len(x.shape) > 2
-    pixels = _hold(x).movedim(-1, 1) if channels_last else _hold(x)
-    align = bool(align_corners) if align_corners in (0, 1) else align_corners
-    points = _hold(grid)
-    try:
-        result = torch.nn.functional.grid_sample(pixels, points, name, padding_mode, align)
-    except (RuntimeError, ValueError):
-        if name == "bicubic" and len(x.shape) not in (0, 1, 2, 4) and not _has(len(x.shape), name):
-            raise NotImplementedError("this release has no cubic at this rank") from None
-        raise
-    return result.movedim(1, -1) if channels_last else result
+    result = _sample(_channels_first(x, layout), _hold(grid), name, padding_mode, align_corners)
+    return _in_layout(result, layout)
+
+
+def grid_sample_backward(
+    x: Tensor,
+    grid: Tensor,
+    grad_output: Tensor,
+    opset: int,
+    layout: str,
+    mode: Attribute | None = None,
+    padding_mode: Any = "zeros",
+    align_corners: Any = 0,
+) -> tuple[Any, Any]:
+    name = _mode_name(opset, mode)
+    inputs = _channels_first(x, layout), _hold(grid)
+    upstream = _channels_first(grad_output, layout)
+    # The operator takes numbers, so only the public function can be asked about an unknown name.
+    if _backward == "autograd" or name not in _MODES or padding_mode not in _PADDINGS:
+        for held in inputs:
+            held.requires_grad_()
+        result = _sample(inputs[0], inputs[1], name, padding_mode, align_corners)
+        grad_x, grad_grid = torch.autograd.grad(result, inputs, upstream)
+    else:
+        operator = getattr(torch.ops.aten, f"grid_sampler_{3 if len(x.shape) == 5 else 2}d_backward")
+        numbers = _MODES.index(name), _PADDINGS.index(padding_mode), align_corners
+        with _excusing_cubic(len(x.shape), name):
+            grad_x, grad_grid = operator(upstream, *inputs, *numbers, [True, True])
+    return _in_layout(grad_x, layout), grad_grid

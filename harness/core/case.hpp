@@ -69,14 +69,21 @@ class Attributes {
   std::vector<Attribute> items_;
 };
 
-/// One outcome that a case file accepts: an error, or else values.
-struct Expected {
-  std::optional<ErrorClass> error;
+/// One output, as a case file states it.
+struct Stated {
   Dims shape;
   /// Components in row-major order.
   std::vector<Number> values;
   double atol = 0;
   double rtol = 0;
+
+  bool operator==(const Stated&) const = default;
+};
+
+/// One outcome that a case file accepts: an error, or else each of the operation's outputs.
+struct Expected {
+  std::optional<ErrorClass> error;
+  std::vector<Stated> outputs;
 
   bool operator==(const Expected&) const = default;
 };

@@ -61,32 +61,49 @@ double read_tolerance(const Node& node, std::string_view key) {
   return tolerance ? tolerance->number() : 0;
 }
 
-Expected read_expected_values(const Node& node, DType dtype) {
-  node.allow_keys({"shape", "values", "atol", "rtol", "error", "any_of"});
+Stated read_stated(const Node& node, DType dtype) {
   const Node values = node.at("values");
-  Expected expected{.shape = read_dims(node.at("shape"), 0),
-                    .values = read_values(values, dtype),
-                    .atol = read_tolerance(node, "atol"),
-                    .rtol = read_tolerance(node, "rtol")};
-  const std::optional<int64_t> count = checked_count(expected.shape);
-  if (count == static_cast<int64_t>(values.size())) return expected;
+  Stated stated{.shape = read_dims(node.at("shape"), 0),
+                .values = read_values(values, dtype),
+                .atol = read_tolerance(node, "atol"),
+                .rtol = read_tolerance(node, "rtol")};
+  const std::optional<int64_t> count = checked_count(stated.shape);
+  if (count == static_cast<int64_t>(values.size())) return stated;
   values.fail(fmt::format("has {} values, but shape {} needs {}", values.size(),
-                          to_text(expected.shape), count ? std::to_string(*count) : "more"));
+                          to_text(stated.shape), count ? std::to_string(*count) : "more"));
 }
 
-void read_expect(const Node& node, DType dtype, Case& c) {
+Expected read_outputs(const Node& node, const Operation& op, const Expectation& oracle) {
+  const std::vector<std::string_view>& names = op.spec().outputs;
+  if (names.size() == 1) {
+    node.allow_keys({"shape", "values", "atol", "rtol", "error", "any_of"});
+    return {.outputs = {read_stated(node, oracle.outputs[0].dtype)}};
+  }
+  node.allow_keys({"outputs", "error", "any_of"});
+  const Node outputs = node.at("outputs");
+  outputs.allow_keys(names);
+  Expected expected;
+  for (size_t i = 0; i < names.size(); ++i) {
+    const Node output = outputs.at(names[i]);
+    output.allow_keys({"shape", "values", "atol", "rtol"});
+    expected.outputs.push_back(read_stated(output, oracle.outputs[i].dtype));
+  }
+  return expected;
+}
+
+void read_expect(const Node& node, const Expectation& oracle, Case& c) {
   if (const auto any_of = node.find("any_of")) {
     node.allow_keys({"any_of"});
     if (any_of->size() == 0) any_of->fail("is empty, so nothing could pass");
-    for (size_t i = 0; i < any_of->size(); ++i) read_expect(any_of->item(i), dtype, c);
+    for (size_t i = 0; i < any_of->size(); ++i) read_expect(any_of->item(i), oracle, c);
   } else if (const auto error = node.find("error")) {
     node.allow_keys({"error"});
     c.expect.push_back({.error = read_error_class(*error)});
   } else if (c.op->spec().predicate) {
     node.allow_keys({"result", "error", "any_of"});
-    c.expect.push_back({.values = {node.at("result").boolean() ? 1.0L : 0.0L}});
+    c.expect.push_back({.outputs = {{.values = {node.at("result").boolean() ? 1.0L : 0.0L}}}});
   } else {
-    c.expect.push_back(read_expected_values(node, dtype));
+    c.expect.push_back(read_outputs(node, *c.op, oracle));
   }
 }
 
@@ -113,17 +130,26 @@ Node named(const Node& node) {
   return {node.json(), fmt::format("{}: case {}", node.context(), in_quotes(id.text()))};
 }
 
-Json expected_json(const Expected& expected, const Case& c) {
-  if (expected.error) return {{"error", name_of(*expected.error)}};
-  if (c.op->spec().predicate) return {{"result", expected.values[0] != 0}};
+Json stated_json(const Stated& stated, DType dtype) {
   // Literal values are not rounded to the output's dtype, so they are written at full width.
-  DType dtype = c.op->expect(c).outputs[0].dtype;
   if (is_float(dtype)) dtype = DType::kFloat64;
   if (is_complex(dtype)) dtype = DType::kComplex128;
-  Json json{{"shape", expected.shape}, {"values", values_json(expected.values, dtype)}};
-  if (expected.atol != 0) json["atol"] = expected.atol;
-  if (expected.rtol != 0) json["rtol"] = expected.rtol;
+  Json json{{"shape", stated.shape}, {"values", values_json(stated.values, dtype)}};
+  if (stated.atol != 0) json["atol"] = stated.atol;
+  if (stated.rtol != 0) json["rtol"] = stated.rtol;
   return json;
+}
+
+Json expected_json(const Expected& expected, const Case& c) {
+  if (expected.error) return {{"error", name_of(*expected.error)}};
+  if (c.op->spec().predicate) return {{"result", expected.outputs[0].values[0] != 0}};
+  const Expectation oracle = c.op->expect(c);
+  Json outputs;
+  for (size_t i = 0; i < expected.outputs.size(); ++i) {
+    outputs[std::string(c.op->spec().outputs[i])] =
+        stated_json(expected.outputs[i], oracle.outputs[i].dtype);
+  }
+  return outputs.size() == 1 ? outputs.front() : Json{{"outputs", outputs}};
 }
 
 }  // namespace
@@ -135,8 +161,7 @@ Case read_case(const Node& unnamed, Operations operations) {
   Case c = read_call(node, operations);
   if (const auto links = node.find("links")) c.links = links->texts();
   if (const auto rules = node.find("rules")) c.rules = rules->texts();
-  if (const auto expect = node.find("expect"))
-    read_expect(*expect, c.op->expect(c).outputs[0].dtype, c);
+  if (const auto expect = node.find("expect")) read_expect(*expect, c.op->expect(c), c);
   if (const auto after = node.find("after")) {
     for (size_t i = 0; i < after->size(); ++i) {
       after->item(i).allow_keys({"id", "op", "note", "attributes", "inputs"});

@@ -14,7 +14,7 @@
 namespace tensorvet {
 
 struct Picture;
-enum class Mismatch : uint8_t;
+struct Verdict;
 
 struct AttributeSpec {
   enum class Type : uint8_t { kInteger, kText, kBoolean };
@@ -39,6 +39,12 @@ struct CallPlan {
   bool is_exchange() const { return offer.is_made() || demand; }
 };
 
+/// An element of one of an operation's outputs, by its row-major index.
+struct ElementRef {
+  size_t output = 0;
+  int64_t index = 0;
+};
+
 /// Runs cases, and says whether one fails as the finding at hand does. Nothing if none could run.
 using FailsAlike = std::function<std::optional<bool>(const std::vector<Case>&)>;
 
@@ -53,6 +59,8 @@ class Operation {
     std::vector<std::string_view> inputs;
     std::vector<AttributeSpec> attributes;
     std::vector<std::string_view> outputs{"output"};
+    /// For each output, the input whose values it is made from.
+    std::vector<size_t> sources{0};
     std::vector<const Rule*> rules;
     /// The one of them against crashes, hangs and stray accesses.
     const Rule* safety = nullptr;
@@ -61,6 +69,10 @@ class Operation {
     std::vector<Feature> features;
     /// The rules that any plain case exercises. They do not explain a crash.
     std::vector<const Rule*> plain_rules;
+    /// If set, the rule that a wrong value in each output breaks where no feature says more.
+    std::vector<const Rule*> output_rules;
+    /// Whether each output is the gradient of the input at its place, and so has its indices.
+    bool gives_gradients = false;
     /// Whether inputs are descriptors without data.
     bool descriptors_only = false;
     /// Whether the output is one bool, which case files call `result`.
@@ -87,7 +99,7 @@ class Operation {
   Expectation expect(const Case& c, const Policy& policy = {}) const { return oracle(c, policy); }
   virtual CallPlan plan(const Case& c) const = 0;
   /// The features of a case; with an `element`, only of what leads to that output element.
-  virtual FeatureSet features(const Case& c, std::optional<int64_t> element = {}) const = 0;
+  virtual FeatureSet features(const Case& c, std::optional<ElementRef> element = {}) const = 0;
   /// Why a well-formed case is past what the harness can run. Empty if it is not.
   virtual std::string beyond_limits(const Case&) const { return {}; }
 
@@ -116,7 +128,7 @@ class Operation {
   }
 
   /// The rule that a shrunk failure breaks, where the features that it `needs` point to another.
-  virtual const Rule* rule_broken(const Case&, Mismatch, const FeatureSet& /*needs*/) const {
+  virtual const Rule* rule_broken(const Case&, const Verdict&, const FeatureSet& /*needs*/) const {
     return nullptr;
   }
 
@@ -137,7 +149,7 @@ class Operation {
   }
 
   /// Adds pictures of how an output element comes about. Reports draw the inputs' memory anyway.
-  virtual void illustrate(const Case&, std::optional<int64_t> /*element*/,
+  virtual void illustrate(const Case&, std::optional<ElementRef>,
                           std::vector<Picture>&) const {}
   /// Its ONNX operator, if any. That has the same inputs and attributes, apart from `opset`.
   virtual std::string_view onnx_type() const { return {}; }

@@ -42,6 +42,9 @@ class ElementOracle {
   virtual ~ElementOracle() = default;
   /// Adds to an empty `out` what the element at a row-major index may be.
   virtual void accept(int64_t element, int component, Acceptable& out) = 0;
+  /// How many elements from this one on must all be exactly 0, or any smaller number. It only saves
+  /// time, and an oracle that has it keeps row-major order.
+  virtual int64_t zeros_from(int64_t /*element*/) { return 0; }
   /// A permutation of the elements that is cheaper to go through than row-major order.
   virtual int64_t element_at(int64_t step) const { return step; }
 };

@@ -14,7 +14,7 @@ struct Trial {
   bool failed() const { return verdict.failed(); }
   bool hung() const { return observation.has(Fault::Type::kHang); }
   /// The features of what failed: of the wrong element, if it is one element.
-  FeatureSet features() const { return c.op->features(c, verdict.element); }
+  FeatureSet features() const { return c.op->features(c, verdict.wrong_element()); }
 };
 
 /// How long a call may take.

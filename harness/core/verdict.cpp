@@ -64,10 +64,10 @@ bool within(const Acceptable::Range& range, Number value) {
 
 /// Turns what the oracle accepts into what a literal value accepts: that value, with the leeway
 /// that the oracle gives the reading which it belongs to.
-void pin_to_literal(Acceptable& acceptable, Number literal, const Expected& expected, DType dtype) {
+void pin_to_literal(Acceptable& acceptable, Number literal, const Stated& stated, DType dtype) {
   if (acceptable.free) return;
   const Number tolerance =
-      std::isfinite(literal) ? expected.atol + expected.rtol * std::fabs(literal) : 0;
+      std::isfinite(literal) ? stated.atol + stated.rtol * std::fabs(literal) : 0;
   const Number stored = is_float(component_of(dtype)) ? narrowed(dtype, literal) : literal;
   std::vector<Acceptable::Range> ranges;
   std::vector<ReadingRef> agreeing;
@@ -193,11 +193,11 @@ class Judge {
     }
   }
 
-  /// A case file states the first output only, and cannot state an odd one.
-  bool is_stated(size_t output) const { return literal_ && output == 0 && !oracle_.outputs[0].odd; }
+  /// A case file cannot state an odd output.
+  bool is_stated(size_t output) const { return literal_ && !oracle_.outputs[output].odd; }
 
   const Dims& shape(size_t output) const {
-    return is_stated(output) ? literal_->shape : oracle_.outputs[output].shape;
+    return is_stated(output) ? literal_->outputs[output].shape : oracle_.outputs[output].shape;
   }
 
   void accept(size_t output, int64_t element, int component, Acceptable& out) const {
@@ -208,7 +208,8 @@ class Judge {
     }
     if (is_stated(output)) {
       const auto at = static_cast<size_t>(element * components_of(expected.dtype) + component);
-      pin_to_literal(out, literal_->values[at], *literal_, expected.dtype);
+      const Stated& stated = literal_->outputs[output];
+      pin_to_literal(out, stated.values[at], stated, expected.dtype);
     } else if (!policy_.like.empty()) {
       std::erase_if(out.ranges, [&](const auto& r) { return !policy_.allows(r.reading); });
     }
@@ -289,6 +290,8 @@ class Judge {
     const int components = components_of(expected.dtype);
     Acceptable acceptable;
     for (int64_t step = 0; step < steps; ++step) {
+      if (reorder) step += skip_zeros(expected, given, step);
+      if (step == steps) break;
       const int64_t slot = reorder ? expected.elements->element_at(step) : step;
       const int64_t element = whole ? slot : sample[static_cast<size_t>(step)];
       for (int component = 0; component < components; ++component) {
@@ -304,6 +307,18 @@ class Judge {
       }
     }
     return Mismatch::kNone;
+  }
+
+  /// Judges the elements from `first` on that must be 0 and have no bit set. Returns their number.
+  int64_t skip_zeros(const ExpectedOutput& expected, const Output& given, int64_t first) {
+    const int64_t run = expected.elements->zeros_from(first);
+    if (run == 0) return 0;
+    const auto size = static_cast<int64_t>(size_of(expected.dtype));
+    const auto begin = given.values.begin() + first * size;
+    const auto is_set = [](std::byte byte) { return byte != std::byte{0}; };
+    const int64_t count = (std::find_if(begin, begin + run * size, is_set) - begin) / size;
+    verdict_.elements_judged += count;
+    return count;
   }
 
   /// Also notes a reading where it is the only one that admits the value.

@@ -94,6 +94,9 @@ struct Verdict {
   int64_t elements_free = 0;
 
   static Verdict excused(Excuse why) { return {Kind::kUnsupported, {}, std::move(why)}; }
+  std::optional<ElementRef> wrong_element() const {
+    return element ? std::optional(ElementRef{output, *element}) : std::nullopt;
+  }
   bool failed() const { return kind > Kind::kUnsupported; }
 };
 

@@ -124,6 +124,7 @@ void Invoker::prepare(Placement placement) {
             .num_inputs = inputs_.size(),
             .stream = driver_ ? driver_->stream() : nullptr},
            this};
+  call_.outputs = request.outputs;
   call_.call.allocate_output = [](const TensorvetCall* call, DLDataType dtype, int32_t ndim,
                                   const int64_t* shape) {
     return of(call).allocate_output(dtype, ndim, shape);

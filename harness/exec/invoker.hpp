@@ -78,6 +78,7 @@ class Invoker {
     bool other_thread;
     Demand::Use use;
     int32_t device_type;
+    uint32_t outputs;
   };
 
   /// An output that allocate_output() has handed out, and how it looked then.

@@ -169,12 +169,30 @@ std::string call_statements(const Case& c, const std::string& suffix,
     return text + offer_statements(name, plan.offer) +
            fmt::format("    Producer::Import(trial, {}{}, {});\n", list, inputs[0].substr(1), name);
   }
-  return text + fmt::format("    trial.Call({}{{{}}});\n", list, fmt::join(inputs, ", "));
+  const size_t outputs = c.op->spec().outputs.size();
+  return text + fmt::format("    trial.Call({}{{{}}}{});\n", list, fmt::join(inputs, ", "),
+                            outputs == 1 ? "" : fmt::format(", {{}}, /*outputs=*/{}", outputs));
 }
 
 std::string cpp_end(DType dtype, Number value) {
   if (is_float(component_of(dtype))) return cpp_number(dtype, value);
   return exact_literal(dtype, value) + ".0L";
+}
+
+std::string output_check(const Reproducer& reproducer) {
+  std::vector<std::string> ranges;
+  ranges.reserve(reproducer.bounds.size());
+  for (const Bound& bound : reproducer.bounds) {
+    ranges.push_back(fmt::format("{{{}, {}, {}}}", bound.index,
+                                 cpp_end(reproducer.dtype, bound.low),
+                                 cpp_end(reproducer.dtype, bound.high)));
+  }
+  const bool odd = reproducer.is_odd;
+  return fmt::format("    trial.ExpectOutput({}, {},\n{}{{{}}}{});\n",
+                            odd ? cpp_type_code(reproducer.type_code) : cpp_dtype(reproducer.dtype),
+                            cpp_dims(*reproducer.shape), kListIndent,
+                            filled_list(ranges, kListIndent),
+                            odd ? ", " + cpp_type_code(dlpack_type_of(reproducer.dtype)) : "");
 }
 
 std::string result_checks(const Reproducer& reproducer) {
@@ -185,19 +203,8 @@ std::string result_checks(const Reproducer& reproducer) {
   if (reproducer.errors != 0) {
     text = fmt::format("    if (trial.IsRejected({:#b})) return;\n", reproducer.errors);
   }
-  std::vector<std::string> ranges;
-  ranges.reserve(reproducer.bounds.size());
-  for (const Bound& bound : reproducer.bounds) {
-    ranges.push_back(fmt::format("{{{}, {}, {}}}", bound.index,
-                                 cpp_end(reproducer.dtype, bound.low),
-                                 cpp_end(reproducer.dtype, bound.high)));
-  }
-  const bool odd = reproducer.is_odd;
-  return text + fmt::format("    trial.ExpectOutput({}, {},\n{}{{{}}}{});\n",
-                            odd ? cpp_type_code(reproducer.type_code) : cpp_dtype(reproducer.dtype),
-                            cpp_dims(*reproducer.shape), kListIndent,
-                            filled_list(ranges, kListIndent),
-                            odd ? ", " + cpp_type_code(dlpack_type_of(reproducer.dtype)) : "");
+  for (const Reproducer& one : reproducer.for_each_output()) text += output_check(one);
+  return text;
 }
 
 }  // namespace

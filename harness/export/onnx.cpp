@@ -29,10 +29,10 @@ Tensor dense_literal(const Tensor& tensor) {
 }
 
 /// The tolerance covers the range in which each value lies.
-Expected expected_of(NodeTest& test, const Output& output) {
+Stated expected_of(NodeTest& test, const Output& output) {
   const Expectation expectation = test.c.op->expect(test.c);
   const ExpectedOutput& oracle = expectation.outputs[0];
-  Expected expected{.shape = oracle.shape};
+  Stated expected{.shape = oracle.shape};
   const int components = components_of(oracle.dtype);
   bool open = false;
   Acceptable acceptable;
@@ -75,7 +75,7 @@ NodeTest to_node_test(const Reproducer& reproducer,
   if (reproducer.shape) require_small(c, *reproducer.shape);
   const Observation seen = compute(test.c);
   if (seen.ending == Ending::kReturned && !judge(test.c, seen).failed()) {
-    test.c.expect = {expected_of(test, seen.outputs[0])};
+    test.c.expect = {{.outputs = {expected_of(test, seen.outputs[0])}}};
   } else {
     test.losses.emplace_back("it has no output file, since the right outcome is an error");
   }

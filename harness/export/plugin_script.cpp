@@ -27,6 +27,9 @@ std::string call_entry(const Case& c, bool keeps_read_only = false) {
     text += fmt::format("        {},\n", tensor_expression(tensor));
   const CallPlan plan = c.op->plan(c);
   text += "    ], attributes=" + python_dict(plan.attributes);
+  if (const size_t outputs = c.op->spec().outputs.size(); outputs > 1) {
+    text += fmt::format(", outputs={}", outputs);
+  }
   if (plan.offer.is_made()) text += fmt::format(", offer=dict({})", offer_keywords(plan.offer));
   if (plan.demand) text += fmt::format(", demand=dict({})", demand_keywords(plan, keeps_read_only));
   return text + "),\n";
@@ -44,9 +47,12 @@ std::string acceptable_entry(const Reproducer& reproducer) {
   if (reproducer.foreign_device) errors += fmt::format(", device={}", *reproducer.foreign_device);
   // The device of an export is checked with its request.
   if (reproducer.c.op->plan(reproducer.c).demand) errors += R"(, device="any")";
-  return fmt::format("{}, dtype=\"{}\", code={}, shape={},\n    ranges={}", errors,
-                     name_of(reproducer.dtype), python_code(reproducer.type_code),
-                     python_tuple(*reproducer.shape), python_ranges(reproducer));
+  std::vector<std::string> outputs;
+  for (const Reproducer& one : reproducer.for_each_output()) {
+    outputs.push_back(fmt::format("dict(dtype=\"{}\", code={}, shape={},\n    ranges={})", name_of(one.dtype),
+                                  python_code(one.type_code), python_tuple(*one.shape), python_ranges(one)));
+  }
+  return fmt::format("{}, outputs=[{}]", errors, fmt::join(outputs, ",\n    "));
 }
 
 }  // namespace

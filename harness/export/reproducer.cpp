@@ -7,8 +7,6 @@
 #include <cmath>
 #include <set>
 
-#include "core/error.hpp"
-
 namespace tensorvet {
 namespace {
 
@@ -37,20 +35,18 @@ Bound bound_of(int64_t index, DType dtype, const Acceptable::Range& range) {
 
 }  // namespace
 
-Reproducer::Reproducer(const Record& record, const FindingRecord& finding)
+Reproducer::Reproducer(const Record& record, const FindingRecord& finding, size_t output)
     : record(record), finding(finding), c(*finding.c) {
-  if (c.op->spec().outputs.size() != 1) {
-    throw SetupError(
-        fmt::format("case \"{}\": export takes only operations with one output", c.id));
-  }
   // A test has no verdict but pass and fail, and to lack a feature is no pass. So a refusal is
   // judged as if the feature were declared.
   Policy policy = finding.policy;
   policy.declared = {fmt::format("{}.{}", c.op->name(), c.op->expect(c).optional_feature)};
-  shape = terms_of(c, policy).shape;
+  shape = terms_of(c, policy, {}, output).shape;
+  std::optional<int64_t> wrong;
+  if (finding.element && finding.element->output == output) wrong = finding.element->index;
   const std::vector<int64_t> elements = checked_elements(
-      shape && !c.op->plan(c).offer.outer_extent ? count_of(*shape) : 0, finding.element);
-  const Terms terms = terms_of(c, policy, elements);
+      shape && !c.op->plan(c).offer.outer_extent ? count_of(*shape) : 0, wrong);
+  const Terms terms = terms_of(c, policy, elements, output);
   errors = terms.errors;
   dtype = terms.dtype;
   is_odd = terms.odd.has_value();
@@ -78,6 +74,12 @@ Reproducer::Reproducer(const Record& record, const FindingRecord& finding)
       if (std::none_of(bounds.begin() + first, bounds.end(), covers)) bounds.push_back(next);
     }
   }
+}
+
+std::vector<Reproducer> Reproducer::for_each_output() const {
+  std::vector<Reproducer> all{*this};
+  for (size_t i = 1; i < c.op->spec().outputs.size(); ++i) all.emplace_back(record, finding, i);
+  return all;
 }
 
 bool Reproducer::has_exchange() const {

@@ -14,8 +14,11 @@ struct Bound {
 
 /// A finding that has its case, as a test must state it to run without the harness.
 struct Reproducer {
-  /// Borrows both. Throws SetupError for an operation that a test cannot state.
-  Reproducer(const Record& record, const FindingRecord& finding);
+  /// Borrows both, and states one of the case's outputs.
+  Reproducer(const Record& record, const FindingRecord& finding, size_t output = 0);
+
+  /// One for each output, in their order.
+  std::vector<Reproducer> for_each_output() const;
 
   /// Lines for the head of a file: who did what, and against which rule.
   std::string description() const;

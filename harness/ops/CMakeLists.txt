@@ -1,5 +1,6 @@
 # The list of operations. Each is a folder here that defines tensorvet::<name>::operation().
-set(operations is_contiguous is_contiguous_as from_dlpack to_dlpack grid_sample)
+set(operations is_contiguous is_contiguous_as from_dlpack to_dlpack grid_sample
+    grid_sample_backward)
 
 set(DECLARATIONS "")
 set(ENTRIES "")

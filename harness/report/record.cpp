@@ -62,7 +62,9 @@ void read_example(Json json, const std::string& source, Operations ops, FindingR
   }
   if (finding.input.empty()) finding.input = to_lines(*finding.c);
   const Expectation oracle = finding.c->op->expect(*finding.c);
-  if (!oracle.may_succeed() || finding.element >= checked_count(oracle.outputs[0].shape)) {
+  const std::optional<ElementRef> wrong = finding.element;
+  if (wrong && (!oracle.may_succeed() || wrong->output >= oracle.outputs.size() ||
+                wrong->index >= checked_count(oracle.outputs[wrong->output].shape))) {
     finding.element.reset();
   }
 }
@@ -89,7 +91,10 @@ FindingRecord read_finding(const Node& node, const Json& example, Operations ops
   if (finding.kinds.empty()) finding.kinds = {finding.kind};
   if (const auto count = node.find("count")) finding.count = count->integer(0, kMaxCount);
   if (const auto features = node.find("features")) finding.features = features->texts();
-  if (const auto element = node.find("element")) finding.element = element->integer(0);
+  if (const auto element = node.find("element")) {
+    const std::optional<Node> output = node.find("output");
+    finding.element = {output ? static_cast<size_t>(output->integer(0)) : 0, element->integer(0)};
+  }
   for (const std::string& name : texts_at(node, "events")) {
     if (const std::optional<Event> event = event_named(name)) finding.events.push_back(*event);
   }

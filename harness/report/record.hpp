@@ -50,7 +50,7 @@ struct FindingRecord {
   std::vector<Event> events;
   std::optional<Event> event;
   /// An element that the case's output has.
-  std::optional<int64_t> element;
+  std::optional<ElementRef> element;
   /// The reason given for it, if it is a known failure.
   std::optional<std::string> known;
 

@@ -132,6 +132,7 @@ Json to_json(const Finding& finding, const Origin& origin) {
   if (trial.c.op->plan(trial.c).is_exchange()) {
     for (const Event event : trial.observation.events) json["events"].push_back(name_of(event));
   }
+  if (verdict.output != 0) json["output"] = verdict.output;
   if (verdict.element) json["element"] = *verdict.element;
   FeatureSet plain = finding.example.signature & ~finding.op().triggers();
   for (const Witness& witness : finding.witnesses) plain &= witness.signature;

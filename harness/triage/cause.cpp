@@ -31,7 +31,7 @@ Symptom symptom_of(const Trial& failure) {
   const Verdict& verdict = failure.verdict;
   if (verdict.mismatch == Mismatch::kEvent)
     return {.mismatch = verdict.mismatch, .event = verdict.event};
-  if (verdict.mismatch != Mismatch::kFault) return {verdict.mismatch};
+  if (verdict.mismatch != Mismatch::kFault) return {.mismatch = verdict.mismatch, .output = verdict.output};
   const Fault& fault = failure.observation.fault;
   Symptom symptom{Mismatch::kFault, fault.type};
   if (fault.type == Fault::Type::kWildAccess) symptom.fault = Fault::Type::kStrayAccess;
@@ -51,7 +51,8 @@ bool could_share_cause(const Symptom& a, const Symptom& b) {
   const auto is_an_answer = [](const Symptom& s) {
     return s.mismatch == Mismatch::kWrongValue || s.mismatch == Mismatch::kAcceptsInvalid;
   };
-  return look_alike(a, b) || (a.is_bad_address() && is_an_answer(b)) ||
+  const bool wrong_values = a.mismatch == Mismatch::kWrongValue && b.mismatch == a.mismatch;
+  return look_alike(a, b) || wrong_values || (a.is_bad_address() && is_an_answer(b)) ||
          (b.is_bad_address() && is_an_answer(a));
 }
 

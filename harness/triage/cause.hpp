@@ -15,6 +15,8 @@ struct Symptom {
   std::string exception;
   /// For Mismatch::kEvent.
   Event event{};
+  /// Which of the outputs is wrong.
+  size_t output = 0;
 
   bool is(Fault::Type type) const { return mismatch == Mismatch::kFault && fault == type; }
   bool is_bad_address() const;

@@ -172,10 +172,23 @@ Ruling by_diagnoses(const Witness& a, const Witness& b, const Policy& policy) {
   return strays(other) && needed(diagnosed, Aspect::kStorage).any() ? Ruling() : Kinship::kApart;
 }
 
+/// One wrong index reads outside an input, and writes outside its gradient.
+bool strays_with_its_gradient(const Witness& input, const Witness& gradient) {
+  const Operation::Spec& spec = input.op().spec();
+  const Fault& read = input.cause.fault;
+  const Fault& write = gradient.cause.fault;
+  return spec.gives_gradients && read.type == Fault::Type::kStrayAccess && write.type == read.type &&
+         write.tensor == spec.inputs.size() + read.tensor &&
+         (read.offset < 0) == (write.offset < 0) &&
+         ((input.signature ^ gradient.signature) & ~input.op().features_about(Aspect::kBranch)).none() &&
+         (input.signature & gradient.signature).any();
+}
+
 /// A bad address may be used in any line, and a line may be given bad addresses for many reasons.
 /// So the line tells only where the inputs do not.
 Ruling by_addresses(const Witness& a, const Witness& b, const Evidence& evidence) {
   if (!strays(a) || !strays(b)) return std::nullopt;
+  if (strays_with_its_gradient(a, b) || strays_with_its_gradient(b, a)) return Kinship::kSame;
   const bool both_rooted = roots_of(a).any() && roots_of(b).any();
   if (both_rooted) {
     const auto one = needed_keys(a, Aspect::kStorage);

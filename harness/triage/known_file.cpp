@@ -111,6 +111,7 @@ Symptom read_symptom(const Node& did) {
     names.push_back(known.name);
     if (known.name != name.text()) continue;
     Symptom symptom{known.mismatch, known.fault};
+    if (const auto output = did.find("output")) symptom.output = output->integer(0);
     if (const auto code = did.find("code")) symptom.code = code->integer();
     if (const auto exception = did.find("exception")) symptom.exception = exception->text();
     if (symptom.mismatch != Mismatch::kEvent) return symptom;
@@ -128,6 +129,9 @@ void read_deed(const Node& did, KnownWitness& known) {
   Witness& witness = known.witness;
   Verdict& verdict = witness.trial.verdict;
   witness.cause.symptom = read_symptom(did);
+  if (witness.cause.symptom.output >= witness.trial.c.op->spec().outputs.size()) {
+    did.at("output").fail("counts past the outputs of this operation");
+  }
   verdict.kind = read_kind(did.at("kind"));
   if (const auto stray = did.find("stray")) witness.cause.stray = stray->boolean();
   if (!witness.trial.c.after.empty()) witness.recurrence = Recurrence::kAfterCalls;
@@ -141,7 +145,7 @@ void read_deed(const Node& did, KnownWitness& known) {
   if (!value) return;
   verdict.value = read_number(*value, DType::kFloat64);
   verdict.element = did.at("element").integer(0);
-  if (const auto output = did.find("output")) verdict.output = output->integer(0);
+  verdict.output = witness.cause.symptom.output;
   if (const auto component = did.find("component")) verdict.component = component->integer(0, 1);
   known.has_value = true;
 }
@@ -225,8 +229,8 @@ Json deed_json(const KnownWitness& known) {
   if (!symptom.exception.empty()) did["exception"] = symptom.exception;
   if (witness.cause.stray) did["stray"] = true;
   if (witness.recurrence == Recurrence::kNever) did["recurs"] = false;
+  if (symptom.output != 0) did["output"] = symptom.output;
   if (!known.has_value) return did;
-  if (verdict.output != 0) did["output"] = verdict.output;
   did["element"] = *verdict.element;
   if (verdict.component != 0) did["component"] = verdict.component;
   did["value"] = number_json(static_cast<double>(verdict.value), DType::kFloat64);

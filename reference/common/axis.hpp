@@ -53,6 +53,9 @@ template <typename Real, typename Index>
 struct AxisTaps {
   Index pixel[kMaxTaps];
   Real weight[kMaxTaps];
+  // The derivative of each weight by the coordinate. Reflection moves the pixels and leaves the
+  // position as it is, so no sign needs turning.
+  Real slope[kMaxTaps];
 };
 
 // Fills the first `taps` entries, where `taps` is taps_per_axis() of the mode.
@@ -64,18 +67,26 @@ TENSORVET_PORTABLE AxisTaps<Real, Index> axis_taps(int taps, Real coordinate, In
   const Real t = position - anchor;
   const Real s = 1 - t;
 
+  const Real scale = static_cast<Real>(attributes.align_corners ? extent - 1 : extent) / 2;
+
   AxisTaps<Real, Index> result{};
   if (taps == 1) {
     result.weight[0] = 1;
   } else if (taps == 2) {
     result.weight[0] = s;
     result.weight[1] = t;
+    result.slope[0] = -scale;
+    result.slope[1] = scale;
   } else {
     // Keys' kernel with a = -0.75. The outer weights are factored so that nothing cancels.
     result.weight[0] = Real{-0.75} * t * s * s;
     result.weight[1] = (Real{1.25} * t - Real{2.25}) * t * t + 1;
     result.weight[2] = (Real{1.25} * s - Real{2.25}) * s * s + 1;
     result.weight[3] = Real{-0.75} * s * t * t;
+    result.slope[0] = scale * Real{-0.75} * s * (s - 2 * t);
+    result.slope[1] = scale * (Real{3.75} * t - Real{4.5}) * t;
+    result.slope[2] = scale * (Real{4.5} - Real{3.75} * s) * s;
+    result.slope[3] = scale * Real{0.75} * t * (t - 2 * s);
   }
   const Index first = static_cast<Index>(anchor) - (taps == 4 ? 1 : 0);
   for (int k = 0; k < taps; ++k) {

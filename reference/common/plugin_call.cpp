@@ -79,9 +79,22 @@ Status serve_grid_sample(const Backend& backend, const TensorvetCall& call) {
   return backend.grid_sample(x, grid, attributes, *output, call.stream);
 }
 
+Status serve_backward(const Backend& backend, const TensorvetCall& call) {
+  const std::span<const DLTensor, 3> inputs(call.inputs, 3);
+  GridSampleAttributes attributes;
+  TENSORVET_RETURN_IF_FAILED(parse_attributes({call.attributes, call.num_attributes}, attributes));
+  TENSORVET_RETURN_IF_FAILED(check_backward(inputs[0], inputs[1], inputs[2], attributes));
+  DLTensor* grad_x = nullptr;
+  DLTensor* grad_grid = nullptr;
+  TENSORVET_RETURN_IF_FAILED(allocate(call, inputs[0].dtype, shape_of(inputs[0]), grad_x));
+  TENSORVET_RETURN_IF_FAILED(allocate(call, inputs[1].dtype, shape_of(inputs[1]), grad_grid));
+  return backend.grid_sample_backward(inputs, attributes, *grad_x, *grad_grid, call.stream);
+}
+
 Status serve(const Backend& backend, const TensorvetCall& call) {
   const std::string_view op = call.op;
   if (op == "grid_sample" && call.num_inputs == 2) return serve_grid_sample(backend, call);
+  if (op == "grid_sample_backward" && call.num_inputs == 3) return serve_backward(backend, call);
   if (op == "is_contiguous" && call.num_inputs == 1) return serve_is_contiguous(backend, call);
   if (op == "is_contiguous_as" && call.num_inputs == 1)
     return serve_is_contiguous_as(backend, call);

@@ -19,6 +19,9 @@ struct Backend {
   Status (*grid_sample)(const DLTensor& x, const DLTensor& grid,
                         const GridSampleAttributes& attributes, const DLTensor& output,
                         void* stream);
+  Status (*grid_sample_backward)(std::span<const DLTensor, 3> inputs,
+                                 const GridSampleAttributes& attributes, const DLTensor& grad_x,
+                                 const DLTensor& grad_grid, void* stream);
 };
 
 // Both take on the rules of ownership and version.

@@ -16,6 +16,7 @@ constexpr int64_t kMaxExtent = int64_t{1} << 61;
 constexpr std::string_view kX = "grid_sample: x";
 constexpr std::string_view kGrid = "grid_sample: grid";
 constexpr std::string_view kOutput = "grid_sample: the output";
+constexpr std::string_view kUpstream = "grid_sample_backward: grad_output";
 
 using Axes = std::array<int64_t, kMaxRank>;
 
@@ -109,32 +110,10 @@ Axes strides_of(const DLTensor& tensor, int components) {
   return strides;
 }
 
-}  // namespace
-
-Status grid_sample_shape(const DLTensor& x, const DLTensor& grid,
-                         const GridSampleAttributes& attributes, std::vector<int64_t>& shape) {
-  Axes axes{};
-  int64_t count = 0;
-  TENSORVET_RETURN_IF_FAILED(infer_shape(x, grid, attributes.layout, axes, count));
-  shape.assign(axes.begin(), axes.begin() + x.ndim);
-  return {};
-}
-
-bool suits_float_kernel(const Problem& problem) {
-  return (problem.rank == 2 || problem.rank == 3) && problem.components == 1 &&
-         problem.grid_scalar != Scalar::kFloat64 && std::ranges::max(problem.extent) <= 1 << 22;
-}
-
-Status make_problem(const DLTensor& x, const DLTensor& grid, const GridSampleAttributes& attributes,
-                    const DLTensor& output, DLDeviceType device, Problem& problem) {
-  const Layout layout = attributes.layout;
-  Axes shape{};
-  int64_t count = 0;
-  TENSORVET_RETURN_IF_FAILED(infer_shape(x, grid, layout, shape, count));
-  TENSORVET_RETURN_IF_FAILED(
-      check_output(kOutput, output, Shape(shape).first(x.ndim), x.dtype, device));
-  problem = {.attributes = attributes};
-  if (count == 0) return {};
+// For a call whose output has `count` elements, and more than none.
+Status read_inputs(const DLTensor& x, const DLTensor& grid, int64_t count, DLDeviceType device,
+                   Problem& problem) {
+  const Layout layout = problem.attributes.layout;
   TENSORVET_RETURN_IF_FAILED(check_memory(kX, x, device));
   TENSORVET_RETURN_IF_FAILED(check_memory(kGrid, grid, device));
   if (std::ranges::max(shape_of(x)) > kMaxExtent) {
@@ -166,12 +145,112 @@ Status make_problem(const DLTensor& x, const DLTensor& grid, const GridSampleAtt
     problem.grid_points.add_outer_axis(grid.shape[problem.rank - i],
                                        grid_strides[problem.rank - i]);
   }
+  return {};
+}
+
+// `count` is that of grad_output.
+Status check_upstream(const DLTensor& x, const DLTensor& grid, const DLTensor& grad_output,
+                      Layout layout, int64_t& count) {
+  Axes axes{};
+  TENSORVET_RETURN_IF_FAILED(infer_shape(x, grid, layout, axes, count));
+  const Shape shape = Shape(axes).first(x.ndim);
+  if (grad_output.ndim != x.ndim || !std::ranges::equal(shape, shape_of(grad_output))) {
+    const Shape given{grad_output.shape, static_cast<size_t>(std::max(grad_output.ndim, 0))};
+    return rejected(TENSORVET_ERROR_SHAPE, kUpstream, " has shape ", given,
+                    ", but the output has shape ", shape);
+  }
+  if (x.dtype.code != kDLFloat && x.dtype.code != kDLBfloat) {
+    return rejected(TENSORVET_ERROR_DTYPE, "grid_sample_backward: x has dtype ", x.dtype,
+                    ", but must be float16, bfloat16, float32 or float64");
+  }
+  if (scalar_of(grad_output.dtype) != scalar_of(x.dtype) || grad_output.dtype.code != x.dtype.code) {
+    return rejected(TENSORVET_ERROR_DTYPE, kUpstream, " has dtype ", grad_output.dtype,
+                    ", but x has ", x.dtype);
+  }
+  return {};
+}
+
+// A dense gradient of `input`.
+Status check_gradient(std::string_view subject, const DLTensor& gradient, const DLTensor& input,
+                      DLDeviceType device, int64_t& bytes) {
+  TENSORVET_RETURN_IF_FAILED(check_output(subject, gradient, shape_of(input), input.dtype, device));
+  TENSORVET_RETURN_IF_FAILED(count_elements(subject, gradient, bytes));
+  bytes *= input.dtype.bits / 8;
+  return {};
+}
+
+}  // namespace
+
+Status grid_sample_shape(const DLTensor& x, const DLTensor& grid,
+                         const GridSampleAttributes& attributes, std::vector<int64_t>& shape) {
+  Axes axes{};
+  int64_t count = 0;
+  TENSORVET_RETURN_IF_FAILED(infer_shape(x, grid, attributes.layout, axes, count));
+  shape.assign(axes.begin(), axes.begin() + x.ndim);
+  return {};
+}
+
+bool suits_float_kernel(const Problem& problem) {
+  return (problem.rank == 2 || problem.rank == 3) && problem.components == 1 &&
+         problem.grid_scalar != Scalar::kFloat64 && std::ranges::max(problem.extent) <= 1 << 22;
+}
+
+Status make_problem(const DLTensor& x, const DLTensor& grid, const GridSampleAttributes& attributes,
+                    const DLTensor& output, DLDeviceType device, Problem& problem) {
+  const Layout layout = attributes.layout;
+  Axes shape{};
+  int64_t count = 0;
+  TENSORVET_RETURN_IF_FAILED(infer_shape(x, grid, layout, shape, count));
+  TENSORVET_RETURN_IF_FAILED(
+      check_output(kOutput, output, Shape(shape).first(x.ndim), x.dtype, device));
+  problem = {.attributes = attributes};
+  if (count == 0) return {};
+  TENSORVET_RETURN_IF_FAILED(read_inputs(x, grid, count, device, problem));
 
   const bool planar = layout == Layout::kNchw;
   problem.output = first_element(output);
   problem.output_batch_stride = problem.channels * problem.points * problem.components;
   problem.output_channel_stride = (planar ? problem.points : 1) * problem.components;
   problem.output_point_stride = (planar ? 1 : problem.channels) * problem.components;
+  return {};
+}
+
+Status check_backward(const DLTensor& x, const DLTensor& grid, const DLTensor& grad_output,
+                      const GridSampleAttributes& attributes) {
+  int64_t count = 0;
+  return check_upstream(x, grid, grad_output, attributes.layout, count);
+}
+
+Status make_gradients(const DLTensor& x, const DLTensor& grid, const DLTensor& grad_output,
+                      const GridSampleAttributes& attributes, const DLTensor& grad_x,
+                      const DLTensor& grad_grid, DLDeviceType device, Gradients& gradients) {
+  const Layout layout = attributes.layout;
+  int64_t count = 0;
+  TENSORVET_RETURN_IF_FAILED(check_upstream(x, grid, grad_output, layout, count));
+  gradients = {.forward = {.attributes = attributes}};
+  TENSORVET_RETURN_IF_FAILED(
+      check_gradient("grid_sample_backward: grad_x", grad_x, x, device, gradients.grad_x_bytes));
+  TENSORVET_RETURN_IF_FAILED(check_gradient("grid_sample_backward: grad_grid", grad_grid, grid,
+                                            device, gradients.grad_grid_bytes));
+  if (gradients.grad_x_bytes != 0) gradients.sums = gradients.grad_x = first_element(grad_x);
+  if (gradients.grad_grid_bytes != 0) gradients.grad_grid = first_element(grad_grid);
+  if (count == 0) return {};
+  Problem& problem = gradients.forward;
+  TENSORVET_RETURN_IF_FAILED(read_inputs(x, grid, count, device, problem));
+  TENSORVET_RETURN_IF_FAILED(check_memory(kUpstream, grad_output, device));
+
+  const Axes strides = strides_of(grad_output, 1);
+  gradients.upstream = first_element(grad_output);
+  gradients.upstream_batch_stride = strides[0];
+  gradients.upstream_channel_stride = strides[channel_axis(x, layout)];
+  gradients.plane = 1;
+  for (int i = 0; i < problem.rank; ++i) {
+    const int axis = first_spatial_axis(layout) + problem.rank - 1 - i;
+    gradients.upstream_points.add_outer_axis(grad_output.shape[axis], strides[axis]);
+    gradients.plane *= problem.extent[i];
+  }
+  gradients.channel_stride = layout == Layout::kNchw ? gradients.plane : 1;
+  gradients.pixel_stride = layout == Layout::kNchw ? 1 : problem.channels;
   return {};
 }
 

@@ -153,13 +153,26 @@ TENSORVET_PORTABLE T narrow(Real value) {
   }
 }
 
-// Element `index` of a grid, whose type is one of the four floats.
+// Element `index` of a tensor whose type is one of the four floats.
 template <typename Real, typename Index>
-TENSORVET_PORTABLE Real load_coordinate(Scalar scalar, const void* data, Index index) {
+TENSORVET_PORTABLE Real load_float(Scalar scalar, const void* data, Index index) {
   if (scalar == Scalar::kFloat32) return static_cast<const float*>(data)[index];
   if (scalar == Scalar::kFloat16) return widen<Real>(static_cast<const Float16*>(data)[index]);
   if (scalar == Scalar::kBfloat16) return widen<Real>(static_cast<const Bfloat16*>(data)[index]);
   return widen<Real>(static_cast<const double*>(data)[index]);
+}
+
+template <typename Real>
+TENSORVET_PORTABLE void store_float(Scalar scalar, void* data, int64_t index, Real value) {
+  if (scalar == Scalar::kFloat32) {
+    static_cast<float*>(data)[index] = static_cast<float>(value);
+  } else if (scalar == Scalar::kFloat16) {
+    static_cast<Float16*>(data)[index] = narrow<Float16>(value);
+  } else if (scalar == Scalar::kBfloat16) {
+    static_cast<Bfloat16*>(data)[index] = narrow<Bfloat16>(value);
+  } else {
+    static_cast<double*>(data)[index] = value;
+  }
 }
 
 }  // namespace tensorvet::reference

@@ -35,6 +35,8 @@
 #include "cpu/simd_channels.inc"
 #include "cpu/simd_pack.inc"
 #include "cpu/simd_packed.inc"
+// And this on them.
+#include "cpu/simd_backward.inc"
 #endif
 
 #if HWY_ONCE
@@ -42,7 +44,7 @@ namespace tensorvet::reference {
 namespace {
 
 #define TENSORVET_KERNELS(name, target) \
-  SimdKernels { name, target::pack_row, target::sample_packed, target::sample_channels }
+  SimdKernels { name, target::pack_row, target::sample_packed, target::sample_channels, target::scatter_packed, target::unpack_row, target::gather_packed }
 
 std::vector<SimdKernels> find_kernels() {
   std::vector<SimdKernels> found;

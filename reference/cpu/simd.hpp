@@ -39,6 +39,14 @@ struct SimdKernels {
                         int64_t end);
   // For kMaxLanes or more channels that are consecutive in both x and the output.
   void (*sample_channels)(const Problem& problem, int64_t image, int64_t begin, int64_t end);
+
+  // The backward pass, on pixels of four floats. This adds the terms of all points to `sums`.
+  void (*scatter_packed)(const Gradients& gradients, const PackedImage& sums);
+  // Folds the halo of one row of sums into it, and writes that row of grad_x.
+  void (*unpack_row)(const Gradients& gradients, const PackedImage& sums, float* row, float* out);
+  // Adds to the grad_grid of some points, or sets it if these are the first channels.
+  void (*gather_packed)(const Gradients& gradients, const PackedImage& packed, int64_t begin,
+                        int64_t end);
 };
 
 // Those that this machine can run, best first.

@@ -88,6 +88,20 @@ HWY_INLINE void store(const Problem& problem, const Vector (&v)[kQuad], int chan
   }
 }
 
+// Of each point's first tap, from the first pixel inside the halo.
+template <int kRank>
+HWY_INLINE void find_offsets(const PackedImage& packed, const Block<kRank>& block, int count,
+                             int32_t* offsets) {
+  for (int i = 0; i < count; i += kLanes) {
+    const Integers di;
+    auto offset = hn::Zero(di);
+    for (int axis = 0; axis < kRank; ++axis) {
+      offset = offset + hn::Load(di, block.first[axis] + i) * hn::Set(di, packed.stride[axis]);
+    }
+    hn::Store(offset, di, offsets + i);
+  }
+}
+
 template <int kRank, int kTaps>
 void sample_points(const Problem& problem, const PackedImage& packed, int64_t begin, int64_t end) {
   const ptrdiff_t stride[3] = {packed.stride[0], packed.stride[1], packed.stride[2]};
@@ -100,14 +114,7 @@ void sample_points(const Problem& problem, const PackedImage& packed, int64_t be
     Block<kRank> block;
     locate_block<kRank, kTaps>(problem, packed.image, begin, count, block);
     HWY_ALIGN int32_t offsets[kBlockPoints];
-    for (int i = 0; i < count; i += kLanes) {
-      const Integers di;
-      auto offset = hn::Zero(di);
-      for (int axis = 0; axis < kRank; ++axis) {
-        offset = offset + hn::Load(di, block.first[axis] + i) * hn::Set(di, packed.stride[axis]);
-      }
-      hn::Store(offset, di, offsets + i);
-    }
+    find_offsets(packed, block, count, offsets);
     for (int i = 0; i < count; i += kLanes) {
       Vector weight[kRank][kTaps];
       for (int axis = 0; axis < kRank; ++axis) {

@@ -23,9 +23,10 @@ HWY_INLINE void prefetch_ahead(const float* at, int floats) {
 
 // pixel_position() for a vector of points. `first` is the index of the first tap, at most kTaps
 // outside the axis, and `fraction` is how far the position lies past the pixel below it.
+// `direction` is -1 where the taps are those of the mirror image, and otherwise 1.
 template <int kTaps>
 HWY_INLINE void locate(Vector coordinate, float extent, const GridSampleAttributes& attributes,
-                       Vector& first, Vector& fraction) {
+                       Vector& first, Vector& fraction, Vector& direction) {
   constexpr float kTapsBelow = kTaps == 4 ? 1 : 0;
   const bool reflect = attributes.padding == Padding::kReflection;
   const bool aligned = attributes.align_corners;
@@ -39,6 +40,7 @@ HWY_INLINE void locate(Vector coordinate, float extent, const GridSampleAttribut
   position = hn::Min(hn::IfThenElse(position > low, position, low), splat(extent + kTapsBelow));
   Vector anchor = kTaps == 1 ? hn::Round(position) : hn::Floor(position);
   fraction = position - anchor;
+  direction = splat(1);
   if (reflect) {
     // The same taps, read in the opposite order from their mirror image.
     const auto mirrored = anchor < splat(0);
@@ -46,6 +48,7 @@ HWY_INLINE void locate(Vector coordinate, float extent, const GridSampleAttribut
     anchor = hn::IfThenElse(mirrored, splat(shift) - anchor, anchor);
     anchor = hn::Min(anchor, splat(extent));  // Only NaN gets beyond.
     fraction = hn::IfThenElse(mirrored, splat(1) - fraction, fraction);
+    direction = hn::IfThenElse(mirrored, splat(-1), direction);
   }
   first = anchor - splat(kTapsBelow);
 }
@@ -63,7 +66,7 @@ inline void copy_coordinates(const Problem& problem, int64_t image, int64_t begi
   for (int i = 0; i < count; ++i) {
     const int64_t at = image * problem.grid_batch_stride + problem.grid_points.offset(begin + i);
     for (int axis = 0; axis < problem.rank; ++axis) {
-      *coordinates++ = load_coordinate<float>(problem.grid_scalar, problem.grid,
+      *coordinates++ = load_float<float>(problem.grid_scalar, problem.grid,
                                               at + axis * problem.grid_coordinate_stride);
     }
   }
@@ -72,7 +75,7 @@ inline void copy_coordinates(const Problem& problem, int64_t image, int64_t begi
 
 template <int kRank, int kTaps>
 HWY_INLINE void locate_block(const Problem& problem, int64_t image, int64_t begin, int count,
-                             Block<kRank>& block) {
+                             Block<kRank>& block, float (*directions)[kBlockPoints] = nullptr) {
   const Floats d;
   const Integers di;
   float copied[kBlockPoints * kRank];
@@ -101,7 +104,9 @@ HWY_INLINE void locate_block(const Problem& problem, int64_t image, int64_t begi
       prefetch_ahead(grid + kRank * i + axis * kLanes, kRank * kPrefetchPoints);
       Vector first;
       Vector fraction;
-      locate<kTaps>(coordinate[axis], extent[axis], attributes, first, fraction);
+      Vector direction;
+      locate<kTaps>(coordinate[axis], extent[axis], attributes, first, fraction, direction);
+      if (directions != nullptr) hn::Store(direction, d, directions[axis] + i);
       hn::Store(hn::ConvertTo(di, first), di, block.first[axis] + i);
       hn::Store(fraction, d, block.fraction[axis] + i);
     }

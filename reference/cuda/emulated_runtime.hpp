@@ -4,6 +4,8 @@
 // indexing and logic, and says nothing of races or of the device's arithmetic.
 #pragma once
 
+#include <algorithm>
+
 #include "common/checks.hpp"
 
 #define __global__
@@ -31,6 +33,20 @@ inline Status device_allocate(int64_t bytes, void*& memory) {
 }
 
 inline void device_free(void* memory) { ::operator delete(memory); }
+
+inline Status zero_on_stream(void* memory, int64_t bytes, void*) {
+  std::fill_n(static_cast<char*>(memory), bytes, 0);
+  return {};
+}
+
+inline Status allocate_on_stream(int64_t bytes, void*& memory, void*) { return device_allocate(bytes, memory); }
+
+inline void free_on_stream(void* memory, void*) { device_free(memory); }
+
+template <typename T>
+void atomicAdd(T* address, T value) {
+  *address += value;
+}
 
 template <typename Arguments>
 Status launch(void (*kernel)(Arguments), unsigned blocks, unsigned threads, void*,

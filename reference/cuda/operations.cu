@@ -6,6 +6,7 @@
 
 #include "common/checks.hpp"
 #include "common/copy_plan.hpp"
+#include "cuda/backward_kernels.hpp"
 #include "cuda/sample_kernels.hpp"
 #include "cuda/work.hpp"
 
@@ -71,6 +72,34 @@ SampleKernel choose_kernel(const Problem& problem, const LaunchOptions& options)
   return sample_general_kernel;
 }
 
+using BackwardKernel = void (*)(Gradients);
+
+BackwardKernel choose_backward_kernel(const Problem& problem, const LaunchOptions& options) {
+  if (problem.scalar == Scalar::kFloat64) return backward_kernel<double, double>;
+  const Mode mode = problem.attributes.mode;
+  if (options.force_general_kernel || !suits_float_kernel(problem) ||
+      (problem.rank == 3 && mode == Mode::kCubic)) {
+    return backward_kernel<double, float>;
+  }
+  if (mode == Mode::kCubic) return backward_kernel<float, float, 2, 4>;
+  if (problem.rank == 2) {
+    return mode == Mode::kLinear ? backward_kernel<float, float, 2, 2> : backward_kernel<float, float, 2, 1>;
+  }
+  return mode == Mode::kLinear ? backward_kernel<float, float, 3, 2> : backward_kernel<float, float, 3, 1>;
+}
+
+Status enqueue_backward(const Gradients& gradients, void* stream, const LaunchOptions& options) {
+  const Problem& problem = gradients.forward;
+  const int64_t sum_bytes = gradients.grad_x_bytes * (gradients.needs_own_sums() ? 2 : 1);
+  TENSORVET_RETURN_IF_FAILED(zero_on_stream(gradients.sums, sum_bytes, stream));
+  TENSORVET_RETURN_IF_FAILED(launch(choose_backward_kernel(problem, options),
+                                    block_count(problem.batch * problem.points, options),
+                                    kBlockThreads, stream, gradients));
+  if (!gradients.needs_own_sums()) return {};
+  return launch(round_sums_kernel, block_count(gradients.grad_x_count(), options), kBlockThreads,
+                stream, gradients);
+}
+
 }  // namespace
 
 Status check_device() { return find_device(); }
@@ -120,6 +149,23 @@ Status grid_sample(const DLTensor& x, const DLTensor& grid, const GridSampleAttr
   const Work work = plan_work(problem, options);
   return launch(choose_kernel(problem, options), block_count(work.items, options), kBlockThreads,
                 stream, work);
+}
+
+Status grid_sample_backward(const DLTensor& x, const DLTensor& grid, const DLTensor& grad_output,
+                            const GridSampleAttributes& attributes, const DLTensor& grad_x,
+                            const DLTensor& grad_grid, void* stream, const LaunchOptions& options) {
+  Gradients gradients;
+  TENSORVET_RETURN_IF_FAILED(
+      make_gradients(x, grid, grad_output, attributes, grad_x, grad_grid, kDevice, gradients));
+  if (gradients.forward.empty()) {
+    TENSORVET_RETURN_IF_FAILED(zero_on_stream(gradients.grad_x, gradients.grad_x_bytes, stream));
+    return zero_on_stream(gradients.grad_grid, gradients.grad_grid_bytes, stream);
+  }
+  if (!gradients.needs_own_sums()) return enqueue_backward(gradients, stream, options);
+  TENSORVET_RETURN_IF_FAILED(allocate_on_stream(2 * gradients.grad_x_bytes, gradients.sums, stream));
+  Status status = enqueue_backward(gradients, stream, options);
+  free_on_stream(gradients.sums, stream);
+  return status;
 }
 
 }  // namespace tensorvet::reference::cuda

@@ -37,6 +37,21 @@ inline Status device_allocate(int64_t bytes, void*& memory) {
 
 inline void device_free(void* memory) { cudaFree(memory); }
 
+inline Status zero_on_stream(void* memory, int64_t bytes, void* stream) {
+  if (bytes == 0) return {};
+  return checked("cudaMemsetAsync", cudaMemsetAsync(memory, 0, static_cast<size_t>(bytes),
+                                                    static_cast<cudaStream_t>(stream)));
+}
+
+inline Status allocate_on_stream(int64_t bytes, void*& memory, void* stream) {
+  return checked("cudaMallocAsync", cudaMallocAsync(&memory, static_cast<size_t>(bytes),
+                                                    static_cast<cudaStream_t>(stream)));
+}
+
+inline void free_on_stream(void* memory, void* stream) {
+  cudaFreeAsync(memory, static_cast<cudaStream_t>(stream));
+}
+
 template <typename Arguments>
 Status launch(void (*kernel)(Arguments), unsigned blocks, unsigned threads, void* stream,
               Arguments arguments) {

@@ -11,8 +11,8 @@ names_under(name fault_names)
 names_under(variant variant_names)
 configure_file(names.hpp.in names.hpp @ONLY)
 
-add_library(tensorvet_mutants MODULE contiguity.cpp export.cpp import.cpp plugin.cpp request.cpp
-            sample.cpp)
+add_library(tensorvet_mutants MODULE backward.cpp contiguity.cpp export.cpp import.cpp plugin.cpp
+            request.cpp sample.cpp)
 target_link_libraries(tensorvet_mutants PRIVATE tensorvet::plugin)
 target_include_directories(tensorvet_mutants PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 tensorvet_one_unit(tensorvet_mutants)

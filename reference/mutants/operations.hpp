@@ -38,5 +38,6 @@ void is_contiguous_as(const TensorvetCall& call);
 void from_dlpack(const TensorvetCall& call);
 void to_dlpack(const TensorvetCall& call);
 void grid_sample(const TensorvetCall& call);
+void grid_sample_backward(const TensorvetCall& call);
 
 }  // namespace mutants

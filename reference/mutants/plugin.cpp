@@ -40,7 +40,10 @@ TensorvetStatus open(const TensorvetAttribute* options, size_t num_options, cons
 
 TensorvetStatus dispatch(const TensorvetCall* call) try {
   const std::string_view op = call->op;
-  if (op == "is_contiguous") {
+  in_backward = op == "grid_sample_backward";
+  if (in_backward) {
+    grid_sample_backward(*call);
+  } else if (op == "is_contiguous") {
     is_contiguous(*call);
   } else if (op == "is_contiguous_as") {
     is_contiguous_as(*call);

@@ -196,24 +196,6 @@ class Sampler {
   Wide highest_ = 0;
 };
 
-void sample_in_chosen_type(const Request& request, char* output) {
-  const DLDataType x = component_of(request.x.dtype);
-  const DLDataType grid = request.grid.dtype;
-  if (variant("long-double")) return Sampler<Wide>(request, output).run();
-  if (variant("narrow") && is_narrow(x) && is(grid, x.code, x.bits)) {
-    if (x.code == kDLBfloat) return Sampler<BFloat16>(request, output).run();
-    // Past this extent, even the points inside the image would overflow float16.
-    const Extents& shape = request.x.shape;
-    if (*std::max_element(shape.begin() + 2, shape.end()) < 32752) {
-      return Sampler<Float16>(request, output).run();
-    }
-  }
-  if (variant("float32") && !is(x, kDLFloat, 64) && !is(grid, kDLFloat, 64)) {
-    return Sampler<float>(request, output).run();
-  }
-  Sampler<double>(request, output).run();
-}
-
 }  // namespace
 
 void grid_sample(const TensorvetCall& call) {
@@ -225,7 +207,7 @@ void grid_sample(const TensorvetCall& call) {
   if (planted("output-allocated-twice") && shape[0] > 1) {
     output = allocate(call, request.x.dtype, shape.size(), shape.data());
   }
-  if (!has_zero(shape)) sample_in_chosen_type(request, output);
+  if (!has_zero(shape)) run_in_chosen_type<Sampler>(request, output);
 }
 
 }  // namespace mutants

@@ -22,7 +22,12 @@ struct Switch {
 using Fault = Switch<kFaultNames>;
 using Variant = Switch<kVariantNames>;
 
-inline bool planted(Fault fault) { return Fault::on[fault.index]; }
+// The two directions of grid_sample share their code, and each fault is planted in one of them.
+inline bool in_backward = false;
+
+inline bool planted(Fault fault) {
+  return Fault::on[fault.index] && kFaultNames[fault.index].starts_with("backward-") == in_backward;
+}
 inline bool variant(Variant choice) { return Variant::on[choice.index]; }
 
 }  // namespace mutants

@@ -15,6 +15,7 @@ struct Tap {
   int64_t index = 0;
   T weight{};
   bool inside = false;  // otherwise it is padding, with the value 0
+  T slope{};            // of the weight, by the position
 };
 
 template <class T>
@@ -47,6 +48,14 @@ T cubic_weight(Wide a, T d, bool outer) {
   return multiply_add(multiply_add(multiply_add(c[0], d, c[1]), d, c[2]), d, c[3]);
 }
 
+template <class T>
+T cubic_slope(Wide a, T d, bool outer) {
+  const std::array<T, 3> c = outer ? std::array{T(3 * a), T(-10 * a), T(8 * a)}
+                                   : std::array{T(3 * a + 6), T(-2 * a - 6), T(0)};
+  if (variant("expanded-cubic")) return c[0] * d * d + c[1] * d + c[2];
+  return multiply_add(multiply_add(c[0], d, c[1]), d, c[2]);
+}
+
 // One spatial axis of x.
 template <class T>
 class Axis {
@@ -63,7 +72,7 @@ class Axis {
         std::abs(exact) < 65504) {
       exact = Wide(Float16(exact));
     }
-    if (planted("nan-used-as-index") && std::isnan(exact) && request_.padding == Padding::kBorder) {
+    if ((planted("nan-used-as-index") || planted("backward-nan-used-as-index")) && std::isnan(exact) && request_.padding == Padding::kBorder) {
       return {1, {{{std::numeric_limits<int32_t>::min(), T(1), true}}}};
     }
     if (!std::isfinite(exact)) return {};
@@ -77,6 +86,7 @@ class Axis {
       result.taps[1].weight = T(p - std::floor(p));
     }
     for (int i = 0; i < result.count; ++i) pad(result.taps[i], position);
+    if (in_backward) turn_slopes(exact, position, result);
     return result;
   }
 
@@ -94,15 +104,34 @@ class Axis {
     return Wide(folded + T(low_edge()));
   }
 
+  bool is_clamped(Wide position) const {
+    const bool clamps = variant("clamp-point-first") ||
+                        (planted("backward-clamp-keeps-slope") && request_.mode == Mode::kLinear);
+    return clamps && request_.padding == Padding::kBorder && is_outside(position);
+  }
+
+  bool is_reflected(Wide position) const {
+    const bool first = variant("reflect-first") || planted("backward-reflection-keeps-sign") ||
+                       (planted("cubic-taps-clamped") && request_.mode == Mode::kCubic);
+    return first && request_.padding == Padding::kReflection && is_outside(position);
+  }
+
   Wide point_padded(Wide position) const {
-    if (!is_outside(position)) return position;
-    if (request_.padding == Padding::kBorder && variant("clamp-point-first")) {
-      return position < 0 ? 0 : extent_ - 1;
+    if (is_clamped(position)) return position < 0 ? 0 : extent_ - 1;
+    return is_reflected(position) ? reflected(position) : position;
+  }
+
+  // The slopes so far are by `padded`, and the gradient is by `exact`.
+  void turn_slopes(Wide exact, Wide padded, Taps<T>& found) const {
+    Wide factor = is_clamped(exact) && !planted("backward-clamp-keeps-slope") ? 0 : 1;
+    if (is_reflected(exact) && width() > 0 && !planted("backward-reflection-keeps-sign")) {
+      const Wide distance = Wide(T(exact) - T(low_edge()));
+      const Wide span = Wide(T(Wide(width())));
+      if ((distance < 0) != (std::fmod(std::abs(distance), 2 * span) > span)) factor = -1;
     }
-    const bool reflects_first = variant("reflect-first") ||
-                                (planted("cubic-taps-clamped") && request_.mode == Mode::kCubic);
-    return request_.padding == Padding::kReflection && reflects_first ? reflected(position)
-                                                                      : position;
+    const bool clips = request_.padding != Padding::kZeros && request_.mode == Mode::kLinear;
+    if (variant("flat-edges") && clips && (padded == 0 || padded == extent_ - 1)) factor = 0;
+    for (Tap<T>& tap : found.taps) tap.slope = tap.slope * T(factor);
   }
 
   // An equivalent position that fits an integer. It loses nothing: fmod is exact, and the period is
@@ -121,7 +150,7 @@ class Axis {
 
   Taps<T> nearest(Wide position) const {
     Wide index = std::rint(position);
-    if (planted("ties-away-from-zero")) index = std::round(position);
+    if (planted("ties-away-from-zero") || planted("backward-ties-away-from-zero")) index = std::round(position);
     if (planted("nearest-floors") && request_.align) index = std::floor(position);
     if (planted("ties-down") && request_.channels_last) index = std::ceil(position - 0.5);
     if (planted("ties-towards-zero") && !request_.align) {
@@ -133,20 +162,26 @@ class Axis {
 
   Taps<T> weighted(Wide position) const {
     const bool truncates = planted("linear-truncates") && request_.mode == Mode::kLinear;
-    const auto cell = static_cast<int64_t>(truncates ? position : std::floor(position));
+    auto cell = static_cast<int64_t>(truncates ? position : std::floor(position));
+    if (variant("left-slopes") && cell == position) --cell;
     const T one(1);
     T t(position - cell);
     if (planted("weights-in-8-bits") && is(request_.x.dtype, kDLFloat, 32)) {
       t = T(std::rint(Wide(t) * 256) / 256);
     }
-    if (request_.mode == Mode::kLinear) return {2, {{{cell, one - t}, {cell + 1, t}}}};
-    Wide a = planted("cubic-coefficient") ? -0.5 : -0.75;
+    if (request_.mode == Mode::kLinear) return {2, {{{cell, one - t, false, T(-1)}, {cell + 1, t, false, one}}}};
+    Wide a = planted("cubic-coefficient") || planted("backward-cubic-coefficient") ? -0.5 : -0.75;
     if (planted("cubic-coefficient-one") && is(request_.x.dtype, kDLFloat, 64)) a = -1;
-    return {4,
-            {{{cell - 1, cubic_weight(a, t + one, true)},
-              {cell, cubic_weight(a, t, false)},
-              {cell + 1, cubic_weight(a, one - t, false)},
-              {cell + 2, cubic_weight(a, T(2) - t, true)}}}};
+    const std::array<T, 4> distances{t + one, t, one - t, T(2) - t};
+    Taps<T> result{4};
+    for (int k = 0; k < 4; ++k) {
+      const bool outer = k == 0 || k == 3;
+      result.taps[k] = {cell - 1 + k, cubic_weight(a, distances[k], outer)};
+      if (!in_backward) continue;
+      const bool falls = k == 2 || (k == 3 && !planted("backward-last-cubic-slope-turned"));
+      result.taps[k].slope = cubic_slope(a, distances[k], outer) * T(falls ? -1 : 1);
+    }
+    return result;
   }
 
   int64_t clamped(int64_t index) const {
@@ -173,6 +208,7 @@ class Axis {
     if (planted("nearest-tests-before-rounding") && nearest) {
       return position < 0 || position > extent_ - 1;
     }
+    if (planted("backward-scatters-one-past") && tap.index == extent_) return false;
     return tap.index < 0 || tap.index >= extent_;
   }
 
@@ -194,5 +230,25 @@ class Axis {
   int64_t extent_;
   bool is_depth_;
 };
+
+// Runs a kernel in the type of arithmetic that the variants select.
+template <template <class> class Kernel, class... Arguments>
+void run_in_chosen_type(const Request& request, const Arguments&... arguments) {
+  const DLDataType x = component_of(request.x.dtype);
+  const DLDataType grid = request.grid.dtype;
+  if (variant("long-double")) return Kernel<Wide>(request, arguments...).run();
+  if (variant("narrow") && is_narrow(x) && is(grid, x.code, x.bits)) {
+    if (x.code == kDLBfloat) return Kernel<BFloat16>(request, arguments...).run();
+    // Past this extent, even the points inside the image would overflow float16.
+    const Extents& shape = request.x.shape;
+    if (*std::max_element(shape.begin() + 2, shape.end()) < 32752) {
+      return Kernel<Float16>(request, arguments...).run();
+    }
+  }
+  if (variant("float32") && !is(x, kDLFloat, 64) && !is(grid, kDLFloat, 64)) {
+    return Kernel<float>(request, arguments...).run();
+  }
+  Kernel<double>(request, arguments...).run();
+}
 
 }  // namespace mutants

@@ -51,6 +51,9 @@ struct View {
         shape(tensor.shape, tensor.shape + tensor.ndim),
         strides(tensor.strides != nullptr ? Extents(tensor.strides, tensor.strides + tensor.ndim)
                                           : dense_strides(shape)) {}
+  // A dense one.
+  View(char* data, DLDataType type, const Extents& extents)
+      : first(data), dtype(type), shape(extents), strides(dense_strides(extents)) {}
 
   int rank() const { return static_cast<int>(shape.size()); }
   int64_t element_size() const { return dtype.bits / 8; }

@@ -11,9 +11,13 @@
  *   to_dlpack         tensor   see TensorvetExportRequest          a managed tensor, by hand_over
  *   grid_sample       x, grid  opset, layout, mode, padding_mode,  the samples, of x's dtype
  *                              align_corners
+ *   grid_sample_backward       those of grid_sample                two: the gradients by x and by
+ *                     x, grid, grad_output                         the grid, each of that one's
+ *                                                                  shape and dtype
  *
  * Attributes arrive as the case has them, invalid values included. An omitted one stays omitted,
- * except that grid_sample always gets opset and layout. A contiguity test must not read data.
+ * except that grid_sample and its backward always get opset and layout. A contiguity test must not
+ * read data.
  */
 #ifndef TENSORVET_PLUGIN_H
 #define TENSORVET_PLUGIN_H
@@ -88,9 +92,9 @@ typedef struct TensorvetCall {
   /* The cudaStream_t to work on, or NULL on the CPU. The harness waits for it after the call. */
   void* stream;
 
-  /* Returns the dense row-major output, on the plug-in's device. Call it once, with the shape that
-   * the implementation computed. NULL means that the shape cannot be allocated: return
-   * TENSORVET_INTERNAL_ERROR then. */
+  /* Returns the dense row-major output, on the plug-in's device. Call it once for each output, in
+   * their order, with the shape that the implementation computed. Its memory is not zeroed. NULL
+   * means that the shape cannot be allocated: return TENSORVET_INTERNAL_ERROR then. */
   DLTensor* (*allocate_output)(const struct TensorvetCall* call, DLDataType dtype, int32_t ndim,
                                const int64_t* shape);
   /* Says why the call will not return TENSORVET_OK. `message` is copied. */

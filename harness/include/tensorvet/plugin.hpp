@@ -64,7 +64,7 @@ class Call {
     return found && !found->text ? found->integer : otherwise;
   }
 
-  /// The dense output, on the plug-in's device. Ask for it once.
+  /// The next dense output, on the plug-in's device and not zeroed. Ask once for each.
   const DLTensor& output(DLDataType dtype, const std::vector<int64_t>& extents) const {
     const DLTensor* const tensor =
         raw_.allocate_output(&raw_, dtype, static_cast<int32_t>(extents.size()), extents.data());
@@ -112,6 +112,9 @@ class Definition {
   }
   void grid_sample(std::function<void(const Call&)> function) {
     operation("grid_sample", std::move(function));
+  }
+  void grid_sample_backward(std::function<void(const Call&)> function) {
+    operation("grid_sample_backward", std::move(function));
   }
   void from_dlpack(std::function<void(const Call&)> function) {
     operation("from_dlpack", std::move(function));

@@ -68,17 +68,22 @@ std::optional<Tensor> misread(const Tensor& tensor, Overlooked what,
   return seen;
 }
 
+std::span<const Output> results_of(const Observation& observation) {
+  const auto is_whole = [](const Output& output) {
+    const std::optional<DType> dtype = dtype_of(output.dtype);
+    const std::optional<int64_t> count = checked_count(output.shape);
+    return dtype && has_values(*dtype) && count && *count <= kMaxWholeOutput &&
+           output.values.size() == static_cast<size_t>(*count) * size_of(*dtype);
+  };
+  const bool harmless =
+      observation.ending == Ending::kReturned && !observation.has(Event::kDeletedAgain);
+  if (!harmless || !std::ranges::all_of(observation.outputs, is_whole)) return {};
+  return observation.outputs;
+}
+
 const Output* result_of(const Observation& observation) {
-  if (observation.ending != Ending::kReturned || observation.outputs.size() != 1 ||
-      observation.has(Event::kDeletedAgain)) {
-    return nullptr;
-  }
-  const Output& output = observation.outputs[0];
-  const std::optional<DType> dtype = dtype_of(output.dtype);
-  const std::optional<int64_t> count = checked_count(output.shape);
-  const bool whole = dtype && has_values(*dtype) && count && *count <= kMaxWholeOutput &&
-                     output.values.size() == static_cast<size_t>(*count) * size_of(*dtype);
-  return whole ? &output : nullptr;
+  const std::span<const Output> outputs = results_of(observation);
+  return outputs.size() == 1 ? outputs.data() : nullptr;
 }
 
 bool fits(const Output& output, ElementOracle& oracle, const Policy& policy) {

@@ -64,7 +64,9 @@ bool strays_by(const Case& c, size_t input, Overlooked what, const Observation& 
 /// What such a reader can find in memory that is no element: a poison, or an untouched page.
 inline constexpr std::array<uint8_t, 3> kGapBytes{kInputPoisons[0], kInputPoisons[1], 0};
 
-/// The one output of a call that gave a result and did no other harm. Otherwise null.
+/// The outputs of a call that gave a result and did no other harm. Otherwise none.
+std::span<const Output> results_of(const Observation& observation);
+/// The only one of those, or null.
 const Output* result_of(const Observation& observation);
 /// Whether every element of `output` is acceptable to `oracle`.
 bool fits(const Output& output, ElementOracle& oracle, const Policy& policy);

@@ -100,7 +100,7 @@ class FromDlpack final : public round_trip::RoundTrip {
 
   std::string beyond_limits(const Case& c) const override { return problem_with_offer(c); }
 
-  FeatureSet features(const Case& c, std::optional<int64_t>) const override {
+  FeatureSet features(const Case& c, std::optional<ElementRef>) const override {
     const Offer offer = offer_of(c);
     const bool legacy = offer.kind == Offer::Kind::kLegacy;
     FeatureSet set;
@@ -136,7 +136,7 @@ class FromDlpack final : public round_trip::RoundTrip {
     return seen.deletes_twice() ? &kDeleter : &kAfterRelease;
   }
 
-  const Rule* rule_broken(const Case& c, Mismatch, const FeatureSet& needs) const override {
+  const Rule* rule_broken(const Case& c, const Verdict&, const FeatureSet& needs) const override {
     // Odd strides that address nothing leave a tensor contiguous.
     return &rule_for(needs) == &kStrided && is_dense(c.inputs[0]) ? &kContiguous : nullptr;
   }

@@ -100,6 +100,16 @@ class Axis {
   }
 
   Real position() const { return position_; }
+  Real last() const { return last_; }
+  /// How far a correct position may be off.
+  Real doubt() const { return doubt_; }
+  /// -1 where reflection has turned the axis round, and otherwise 1.
+  Real direction() const {
+    const Real width = align_ ? last_ : last_ + 1;
+    if (padding_ != Padding::kReflection || width == 0) return 1;
+    const Real offset = raw_ - (align_ ? 0 : Real{-0.5});
+    return (offset < 0) != (std::fmod(std::fabs(offset), 2 * width) > width) ? -1 : 1;
+  }
 
   /// How far a correct position may be off, where that can change the result.
   Real effective_doubt() const {

@@ -266,6 +266,14 @@ void break_shapes(Choices& choices, Flaw flaw, Dims& x, Dims& grid) {
   }
 }
 
+Dims spatial_extents(const Problem& problem) {
+  Dims extents(problem.spatial_rank);
+  for (size_t axis = 0; axis < extents.size(); ++axis) extents[axis] = problem.extent(axis);
+  return extents;
+}
+
+}  // namespace
+
 Tensor draw_descriptor(Choices& choices, const Aim& aim, DType dtype, Dims shape, bool arranged,
                        bool sparse) {
   const Features& bit = bits();
@@ -280,14 +288,6 @@ Tensor draw_descriptor(Choices& choices, const Aim& aim, DType dtype, Dims shape
            (aim.allows(bit.not_canonical) || has_canonical_strides(tensor));
   });
 }
-
-Dims spatial_extents(const Problem& problem) {
-  Dims extents(problem.spatial_rank);
-  for (size_t axis = 0; axis < extents.size(); ++axis) extents[axis] = problem.extent(axis);
-  return extents;
-}
-
-}  // namespace
 
 Case generate(const Operation& op, Choices& choices, const Aim& aim) {
   const Features& bit = bits();

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ops/grid_sample/mistakes.hpp"
+#include "ops/grid_sample/models.hpp"
 
 namespace tensorvet::grid_sample {
 

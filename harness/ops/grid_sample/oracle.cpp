@@ -4,7 +4,7 @@
 
 #include <limits>
 
-#include "ops/grid_sample/axis.hpp"
+#include "ops/grid_sample/image.hpp"
 #include "ops/grid_sample/rules.hpp"
 
 namespace tensorvet::grid_sample {
@@ -15,12 +15,11 @@ template <class Real>
 class Sampler final : public ElementOracle {
  public:
   explicit Sampler(const Problem& problem)
-      : problem_(problem), arithmetic_(problem), rank_(problem.spatial_rank) {
+      : problem_(problem), arithmetic_(problem), rank_(problem.spatial_rank), images_(problem) {
     const bool cubic = problem.mode == Mode::kCubic;
     const auto r = static_cast<double>(rank_);
     const auto taps = static_cast<double>(1 << (cubic ? 2 * rank_ : rank_));
     for (size_t axis = 0; axis < rank_; ++axis) {
-      strides_[axis] = problem.x.strides[problem.x_axis(axis)];
       if (cubic) gain_ *= kCubicGain;
       if (problem.departure) gain_ *= problem.departure->gain;
     }
@@ -50,10 +49,10 @@ class Sampler final : public ElementOracle {
     const int64_t image = entry_ + channel * x.strides[problem_.channel_axis()];
     // Complex arithmetic carries a non-finite part over to the other one.
     if (is_complex(x.dtype) && problem_.mode != Mode::kNearest) {
-      component_ = 1 - component;
-      scan(box_, image, [&](Real value) { out.free |= !std::isfinite(value); });
+      images_.component = 1 - component;
+      images_.scan(box_, image, [&](Real value) { out.free |= !std::isfinite(value); });
     }
-    component_ = component;
+    images_.component = component;
     if (problem_.mode == Mode::kNearest) {
       accept_nearest(image, out);
     } else {
@@ -65,9 +64,6 @@ class Sampler final : public ElementOracle {
   }
 
  private:
-  using Box = std::array<Window, kMaxSpatialRank>;
-  using Stencil = std::array<Taps<Real>, kMaxSpatialRank>;
-
   void move_to(int64_t point) {
     if (point == point_) return;
     point_ = point;
@@ -96,42 +92,10 @@ class Sampler final : public ElementOracle {
     }
   }
 
-  Real pixel(int64_t at) const { return problem_.x.at<Real>(at, component_); }
-
-  template <class Visit>
-  void scan_from(const Box& box, size_t axis, int64_t at, Visit& visit) const {
-    for (int64_t i = box[axis].low; i <= box[axis].high; ++i) {
-      if (axis + 1 == rank_) {
-        visit(pixel(at + i * strides_[axis]));
-      } else {
-        scan_from(box, axis + 1, at + i * strides_[axis], visit);
-      }
-    }
-  }
-
-  /// Visits each value in a box of the padded image.
-  template <class Visit>
-  void scan(const Box& box, int64_t image, Visit visit) const {
-    const auto padded = [](const Window& window) { return window.zeros; };
-    if (std::any_of(box.begin(), box.begin() + rank_, padded)) visit(0);
-    scan_from(box, 0, image, visit);
-  }
-
-  Real blend(const Stencil& stencil, size_t axis, int64_t at) const {
-    const Taps<Real>& taps = stencil[axis];
-    Real sum = 0;
-    for (int i = 0; i < taps.count; ++i) {
-      if (taps.index[i] < 0) continue;
-      const int64_t next = at + taps.index[i] * strides_[axis];
-      sum += taps.weight[i] * (axis + 1 == rank_ ? pixel(next) : blend(stencil, axis + 1, next));
-    }
-    return sum;
-  }
-
   void accept_nearest(int64_t image, Acceptable& out) const {
     const bool integer = is_integer(problem_.x.dtype);
     const auto add = [&](const Box& box, ReadingRef reading) {
-      scan(box, image, [&](Real value) {
+      images_.scan(box, image, [&](Real value) {
         out.free |= !std::isfinite(value);
         // A large integer may lose digits on its way through floating point.
         const bool lossy = integer && std::fabs(value) > 0x1p24;
@@ -148,7 +112,7 @@ class Sampler final : public ElementOracle {
   void accept_blend(int64_t image, Acceptable& out) const {
     Real low = std::numeric_limits<Real>::infinity();
     Real high = -low;
-    scan(box_, image, [&](Real value) {
+    images_.scan(box_, image, [&](Real value) {
       out.free |= !(std::fabs(value) <= largest_pixel_);
       low = std::min(low, value);
       high = std::max(high, value);
@@ -160,8 +124,8 @@ class Sampler final : public ElementOracle {
     const Real rounding = rounding_ * magnitude + underflow_;
     const Real shift = std::min<Real>(doubt_ * slope_, 2 * gain_) * (high - low);
     const Real overshoot = (gain_ - 1) * (high - low) / 2;
-    const auto add = [&](const Stencil& stencil, ReadingRef reading) {
-      const Real value = blend(stencil, 0, image);
+    const auto add = [&](const Stencil<Real>& stencil, ReadingRef reading) {
+      const Real value = images_.blend(stencil, image);
       const Real from = std::max(value - shift, low - overshoot) - rounding;
       const Real to = std::min(value + shift, high + overshoot) + rounding;
       out.allow(from, to, reading);
@@ -172,7 +136,7 @@ class Sampler final : public ElementOracle {
     // axis that has its point there may go either way.
     for (unsigned chosen = clampable_;; chosen = (chosen - 1) & clampable_) {
       if ((chosen | outside_) != 0) {
-        Stencil stencil;
+        Stencil<Real> stencil;
         for (size_t i = 0; i < rank_; ++i)
           stencil[i] = axes_[i].taps((chosen | outside_) >> i & 1U);
         add(stencil, {&kCubicBorder, 1});
@@ -218,7 +182,7 @@ class Sampler final : public ElementOracle {
   const Problem problem_;
   const Arithmetic arithmetic_;
   const size_t rank_;
-  std::array<int64_t, kMaxSpatialRank> strides_{};
+  Images<Real> images_;
   Real gain_ = 1;
   Real slope_;
   Real rounding_;
@@ -228,7 +192,6 @@ class Sampler final : public ElementOracle {
   // The current point.
   int64_t point_ = -1;
   int64_t entry_ = 0;
-  int component_ = 0;
   bool overflows_ = false;
   Real doubt_ = 0;
   /// One bit for each axis on which cubic with border may clamp the point, or under that reading
@@ -236,7 +199,7 @@ class Sampler final : public ElementOracle {
   unsigned clampable_ = 0;
   unsigned outside_ = 0;
   std::array<Axis<Real>, kMaxSpatialRank> axes_;
-  Stencil stencil_;
+  Stencil<Real> stencil_;
   Box box_;
   Box other_box_;
 };
@@ -257,10 +220,7 @@ std::unique_ptr<ElementOracle> make_sampler(const Problem& problem) {
   return std::make_unique<Sampler<double>>(problem);
 }
 
-Expectation expect(const Case& c, Precision precision) {
-  Problem problem(c);
-  problem.precision = precision;
-  Expectation expectation = Expectation::of({.dtype = problem.x.dtype});
+bool expect_errors(const Problem& problem, Expectation& expectation) {
   const auto error_if = [&](bool broken, ErrorClass error, std::string_view reason) {
     if (!broken) return;
     expectation.errors |= error_set(error);
@@ -286,8 +246,16 @@ Expectation expect(const Case& c, Precision precision) {
   open_if(problem.early_bfloat16, ErrorClass::kDType, kBFloat16Opset, "bfloat16 at this opset");
   if (!problem.well_formed() || (problem.empty_image && !problem.empty_output())) {
     expectation.open_rule = nullptr;
-    return expectation;
+    return false;
   }
+  return true;
+}
+
+Expectation expect(const Case& c, Precision precision) {
+  Problem problem(c);
+  problem.precision = precision;
+  Expectation expectation = Expectation::of({.dtype = problem.x.dtype});
+  if (!expect_errors(problem, expectation)) return expectation;
   expectation.outputs[0].shape = problem.output_shape();
   expectation.outputs[0].elements = make_sampler(problem);
   return expectation;

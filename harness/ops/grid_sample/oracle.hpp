@@ -14,6 +14,8 @@ inline constexpr double kCubicSlope = 1.5;
 /// The most that the four cubic weights of one axis are off in sum, in units of roundoff.
 inline constexpr double kCubicWeightError = 48;
 
+/// Fills in how the call may be rejected, and returns whether it may succeed.
+bool expect_errors(const Problem& problem, Expectation& expectation);
 Expectation expect(const Case& c, Precision precision = Precision::kNative);
 
 }  // namespace tensorvet::grid_sample

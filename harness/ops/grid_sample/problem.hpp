@@ -95,6 +95,10 @@ struct Problem {
   int64_t channel_of(int64_t element) const {
     return (nhwc ? element : element / points) % channels;
   }
+  int64_t element_of(int64_t point, int64_t channel) const {
+    if (nhwc) return point * channels + channel;
+    return (point / points * channels + channel) * points + point % points;
+  }
   Coordinates coordinates(int64_t point) const;
 };
 

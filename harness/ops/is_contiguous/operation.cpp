@@ -105,7 +105,7 @@ class IsContiguous final : public Operation {
 
   CallPlan plan(const Case&) const override { return {.output_bytes = 1}; }
 
-  FeatureSet features(const Case& c, std::optional<int64_t>) const override {
+  FeatureSet features(const Case& c, std::optional<ElementRef>) const override {
     const Tensor& tensor = c.inputs[0];
     const bool valid = checked_count(tensor.shape).has_value();
     const bool contiguous = valid && walks_in_order(tensor);

@@ -157,7 +157,7 @@ class IsContiguousAs final : public Operation {
     return R"(needs an attributes.order of "column_major", "channels_last" or "any")";
   }
 
-  FeatureSet features(const Case& c, std::optional<int64_t>) const override {
+  FeatureSet features(const Case& c, std::optional<ElementRef>) const override {
     const Tensor& tensor = c.inputs[0];
     FeatureSet set = row_major().features(view_of(c)) << bit_.view;
     set[bit_.column_major + static_cast<size_t>(order_of(c))] = true;

@@ -177,7 +177,7 @@ class ToDlpack final : public round_trip::RoundTrip {
     return {};
   }
 
-  FeatureSet features(const Case& c, std::optional<int64_t>) const override {
+  FeatureSet features(const Case& c, std::optional<ElementRef>) const override {
     const Demand demand = demand_of(c);
     FeatureSet set;
     bit_.tensor.mark(c.inputs[0], set);
@@ -205,7 +205,8 @@ class ToDlpack final : public round_trip::RoundTrip {
     return seen.has(Fault::Type::kUnreachableResult) ? &kValues : nullptr;
   }
 
-  const Rule* rule_broken(const Case&, Mismatch mismatch, const FeatureSet& needs) const override {
+  const Rule* rule_broken(const Case&, const Verdict& verdict, const FeatureSet& needs) const override {
+    const Mismatch mismatch = verdict.mismatch;
     if (mismatch == Mismatch::kFault) return nullptr;
     if (mismatch != Mismatch::kRejectsValid) return &kValues;
     const Rule& rule = rule_for(needs);

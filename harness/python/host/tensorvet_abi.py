@@ -112,6 +112,7 @@ class Call(ctypes.Structure):
         ("other_thread", c_bool),
         ("use", ctypes.c_uint8),
         ("device_type", c_int32),
+        ("outputs", ctypes.c_uint32),
     )
 
 

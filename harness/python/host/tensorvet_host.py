@@ -107,7 +107,9 @@ def make_call(
 
         name = call.op.decode()
         function = getattr(module, name, None)
-        if function is None or (call.export_request and is_foreign(name)):
+        # A plug-in from before these operations may have imported a function of such a name.
+        is_recent = call.export_request or call.outputs > 1
+        if function is None or (is_recent and is_foreign(name)):
             return end(abi.UNSUPPORTED, "not implemented")
         if call.export_request:
             try:
@@ -130,8 +132,10 @@ def make_call(
             raise
         except refusals as error:
             return reject(error)
+        several = call.outputs > 1 and isinstance(result, (tuple, list))
         try:
-            deliver(bridge, address, result)
+            for output in result if several else (result,):
+                deliver(bridge, address, output)
         except rejections:
             if not call.is_odd:
                 raise

@@ -24,6 +24,7 @@ class Negate final : public Operation {
       : Operation({.name = "negate",
                    .inputs = {"x"},
                    .outputs = {"copy", "negated"},
+                   .sources = {0, 0},
                    .rules = {&kSign, &kSafe},
                    .safety = &kSafe,
                    .features = {{"elements=several", Feature::Role::kSize, &kSign}},
@@ -48,7 +49,7 @@ class Negate final : public Operation {
   CallPlan plan(const Case& c) const override {
     return {.output_bytes = 2 * 4 * count_of(c.inputs[0].shape)};
   }
-  FeatureSet features(const Case& c, std::optional<int64_t>) const override {
+  FeatureSet features(const Case& c, std::optional<ElementRef>) const override {
     return FeatureSet().set(0, count_of(c.inputs[0].shape) > 1);
   }
   Case generate(Choices& choices, const Aim&) const override {

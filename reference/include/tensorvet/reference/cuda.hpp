@@ -1,7 +1,7 @@
 // The operations on CUDA, in the library tensorvet::reference_cuda.
 //
 // Data lies on the current device; shapes and strides lie on the host. `stream` is a cudaStream_t.
-// Each function validates as its CPU twin does, enqueues one kernel and returns without waiting.
+// Each function validates as its CPU twin does, enqueues its work and returns without waiting.
 #pragma once
 
 #include <tensorvet/reference/grid_sample.hpp>
@@ -38,5 +38,12 @@ Status copy_to_dense(const DLTensor& tensor, const DLTensor& output, void* strea
 
 Status grid_sample(const DLTensor& x, const DLTensor& grid, const GridSampleAttributes& attributes,
                    const DLTensor& output, void* stream, const LaunchOptions& options = {});
+
+// It adds to `grad_x` atomically, so the last bits may differ from run to run. For a 16-bit x it
+// takes float32 sums of that size from the stream's memory pool.
+Status grid_sample_backward(const DLTensor& x, const DLTensor& grid, const DLTensor& grad_output,
+                            const GridSampleAttributes& attributes, const DLTensor& grad_x,
+                            const DLTensor& grad_grid, void* stream,
+                            const LaunchOptions& options = {});
 
 }  // namespace tensorvet::reference::cuda

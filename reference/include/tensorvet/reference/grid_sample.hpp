@@ -1,4 +1,4 @@
-// ONNX GridSample, opsets 16 to 22, on the CPU.
+// ONNX GridSample, opsets 16 to 22, and its gradients, on the CPU.
 #pragma once
 
 #include <tensorvet/reference/status.hpp>
@@ -42,6 +42,17 @@ Status grid_sample_shape(const DLTensor& x, const DLTensor& grid,
 // x and grid may have any strides. `output` is dense, and overlaps neither.
 Status grid_sample(const DLTensor& x, const DLTensor& grid, const GridSampleAttributes& attributes,
                    const DLTensor& output, const CpuOptions& options = {});
+
+// Validates the inputs of the backward pass. x has a float type, and `grad_output` has the shape
+// and dtype of the forward output.
+Status check_backward(const DLTensor& x, const DLTensor& grid, const DLTensor& grad_output,
+                      const GridSampleAttributes& attributes);
+
+// The three inputs may have any strides. `grad_x` and `grad_grid` are dense, with the shapes and
+// dtypes of x and the grid, and need not be zeroed. The result does not depend on the threads.
+Status grid_sample_backward(const DLTensor& x, const DLTensor& grid, const DLTensor& grad_output,
+                            const GridSampleAttributes& attributes, const DLTensor& grad_x,
+                            const DLTensor& grad_grid, const CpuOptions& options = {});
 
 // The instruction sets of the tuned float32 path that this machine can run, best first.
 std::vector<std::string_view> simd_targets();

@@ -1,0 +1,15 @@
+#pragma once
+
+// What the runner must know of a GridSample call, forward or backward.
+
+#include "core/operation.hpp"
+
+namespace tensorvet::grid_sample {
+
+/// Without a name, rules, features or weight.
+Operation::Spec basic_spec();
+CallPlan plan_of(const Case& c);
+/// As Operation::beyond_limits().
+std::string beyond_limits(const Case& c);
+
+}  // namespace tensorvet::grid_sample

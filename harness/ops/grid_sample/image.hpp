@@ -1,0 +1,62 @@
+#pragma once
+
+// Reading the pixels of x around a point.
+
+#include "ops/grid_sample/axis.hpp"
+
+namespace tensorvet::grid_sample {
+
+using Box = std::array<Window, kMaxSpatialRank>;
+template <class Real>
+using Stencil = std::array<Taps<Real>, kMaxSpatialRank>;
+
+/// Borrows x. An `image` is the storage index of the first pixel of one channel.
+template <class Real>
+class Images {
+ public:
+  explicit Images(const Problem& problem) : x_(problem.x), rank_(problem.spatial_rank) {
+    for (size_t axis = 0; axis < rank_; ++axis) strides_[axis] = x_.strides[problem.x_axis(axis)];
+  }
+
+  /// Visits each value in a box of the padded image.
+  template <class Visit>
+  void scan(const Box& box, int64_t image, Visit visit) const {
+    const auto padded = [](const Window& window) { return window.zeros; };
+    if (std::any_of(box.begin(), box.begin() + rank_, padded)) visit(0);
+    scan_from(box, 0, image, visit);
+  }
+
+  Real blend(const Stencil<Real>& stencil, int64_t image, size_t axis = 0) const {
+    const Taps<Real>& taps = stencil[axis];
+    Real sum = 0;
+    for (int i = 0; i < taps.count; ++i) {
+      if (taps.index[i] < 0) continue;
+      const int64_t next = image + taps.index[i] * strides_[axis];
+      sum += taps.weight[i] * (axis + 1 == rank_ ? pixel(next) : blend(stencil, next, axis + 1));
+    }
+    return sum;
+  }
+
+  /// The part of a complex pixel that is read.
+  int component = 0;
+
+ private:
+  Real pixel(int64_t at) const { return x_.at<Real>(at, component); }
+
+  template <class Visit>
+  void scan_from(const Box& box, size_t axis, int64_t at, Visit& visit) const {
+    for (int64_t i = box[axis].low; i <= box[axis].high; ++i) {
+      if (axis + 1 == rank_) {
+        visit(pixel(at + i * strides_[axis]));
+      } else {
+        scan_from(box, axis + 1, at + i * strides_[axis], visit);
+      }
+    }
+  }
+
+  const Tensor& x_;
+  size_t rank_;
+  std::array<int64_t, kMaxSpatialRank> strides_{};
+};
+
+}  // namespace tensorvet::grid_sample

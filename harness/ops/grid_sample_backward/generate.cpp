@@ -1,0 +1,136 @@
+// A forward case, perhaps with its points crowded together, and a grad_output for it.
+
+#include "ops/grid_sample_backward/generate.hpp"
+
+#include <cmath>
+
+#include "ops/common/draw.hpp"
+#include "ops/grid_sample/generate.hpp"
+#include "ops/grid_sample/simplify.hpp"
+#include "ops/grid_sample_backward/features.hpp"
+
+namespace tensorvet::grid_sample_backward {
+namespace {
+
+constexpr int64_t kMaxDrawnGradients = 4096;
+
+Aim for_forward(const Aim& aim) {
+  Aim own{aim.avoided | impossible(), aim.wanted};
+  for (size_t bit = bits().first_own; bit < bits().list.items().size(); ++bit) own.wanted.reset(bit);
+  return own;
+}
+
+/// Repeats the first point of each batch entry, so that many terms meet on its pixels. The large
+/// counts are those at which a sum of ones stops growing in a 16-bit type.
+void crowd(Choices& choices, Case& c) {
+  const Problem problem(c);
+  const auto rank = static_cast<int64_t>(problem.spatial_rank);
+  const int64_t taps = int64_t{1} << rank * (problem.mode == Mode::kCubic ? 2 : 1);
+  const int64_t most = (1 << 14) / (taps * problem.batch * problem.channels);
+  int64_t count = choices.between(2, 8);
+  if (choices.one_in(3)) count = draw_vector_count(choices);
+  if (choices.one_in(12)) count = choices.pick<int64_t>({256, 256, 1024, 2048}) + choices.between(0, 64);
+  if (count > most) return;
+
+  Dims shape(problem.grid.rank(), 1);
+  shape.front() = problem.batch;
+  shape[1 + choices.below(problem.spatial_rank)] = count;
+  shape.back() = rank;
+  Tensor grid = describe(problem.grid.dtype, shape);
+  SeededChoices values(choices.below(1 << 16));
+  const double jitter = choices.pick({0.0, 0.0, 0.02, 0.25});
+  const bool centred = choices.one_in(4);
+  fill_elements(grid, [&](int64_t flat, int) {
+    const int64_t first = flat / (count * rank) * problem.points * rank + flat % rank;
+    return (centred ? 0 : problem.grid.at<double>(problem.grid.locate(first))) + jitter * values.unit();
+  });
+  c.inputs[1] = std::move(grid);
+}
+
+void draw_gradients(Choices& choices, Tensor& upstream) {
+  enum class Palette : uint8_t { kWhole, kOnes, kUnit, kScaled };
+  const uint64_t seed = choices.below(1 << 16);
+  if (!fits_literal(upstream) || count_of(upstream.shape) > kMaxDrawnGradients) {
+    upstream.storage = Tensor::Storage::kRandom;
+    upstream.data.clear();
+    upstream.random = {seed, -2, 3};
+    return;
+  }
+  const auto palette = choices.weighted<Palette>(
+      {{40, Palette::kWhole}, {20, Palette::kOnes}, {34, Palette::kUnit}, {6, Palette::kScaled}});
+  SeededChoices values(seed);
+  // As under loss scaling, and in the last steps of a training run.
+  const int range = std::ilogb(static_cast<double>(highest_of(upstream.dtype))) / 3;
+  const int exponent = palette == Palette::kScaled ? static_cast<int>(values.between(-range, range)) : 0;
+  fill_elements(upstream, [&](int64_t, int) {
+    if (palette == Palette::kOnes) return 1.0;
+    if (palette == Palette::kWhole) return static_cast<double>(values.between(-4, 5));
+    return std::ldexp(2 * values.unit() - 1, exponent);
+  });
+}
+
+void misshape(Choices& choices, Dims& shape) {
+  const Dims right = shape;
+  int64_t& extent = shape[choices.below(shape.size())];
+  const uint64_t how = choices.below(8);
+  if (how < 3) extent = std::max<int64_t>(extent - 1, 0);
+  if (how == 3) std::ranges::fill(shape, 1);
+  if (how == 4) std::swap(extent, shape[choices.below(shape.size())]);
+  if (how == 5) return shape.pop_back();
+  if (how == 6) return shape.push_back(1);
+  if (shape == right) ++extent;
+}
+
+Case with_upstream(Choices& choices, const Aim& aim, Case c) {
+  const Problem problem(c);
+  const grid_sample::Features& forward = grid_sample::bits();
+  Dims shape = upstream_shape(problem);
+  const bool may_misfit = aim.allows(bits().bad_upstream) && aim.allows(forward.not_valid);
+  if (may_misfit && problem.samples() && choices.percent(aim.wanted[bits().bad_upstream] ? 50 : 3)) {
+    misshape(choices, shape);
+  }
+  Tensor upstream;
+  if (aim.allows(forward.strided) && aim.allows(forward.not_canonical) && choices.percent(7)) {
+    // What sum().backward() hands on.
+    Arrangement one_value(shape.size());
+    for (Arrangement::Axis& axis : one_value.axes) axis.stride = 0;
+    upstream = describe(problem.x.dtype, std::move(shape), one_value);
+  } else {
+    const bool sparse = problem.samples() && count_of(shape) < 64 && choices.one_in(400);
+    upstream = grid_sample::draw_descriptor(choices, aim, problem.x.dtype, std::move(shape),
+                                            choices.percent(14), sparse);
+  }
+  draw_gradients(choices, upstream);
+  c.inputs.push_back(std::move(upstream));
+  return c;
+}
+
+}  // namespace
+
+Case generate(const Operation& op, Choices& choices, const Aim& aim) {
+  Case c = grid_sample::generate(op, choices, for_forward(aim));
+  // The forward generator gives up on an aim that allows no float.
+  if (!is_float(c.inputs[0].dtype)) c.inputs[0] = converted(c.inputs[0], DType::kFloat32);
+  if (choices.percent(8) && Problem(c).samples()) crowd(choices, c);
+  return with_upstream(choices, aim, std::move(c));
+}
+
+Case follow(const Case& previous, Choices& choices, const Aim& aim) {
+  Case c = grid_sample::follow(without_upstream(previous), choices, for_forward(aim));
+  if (!is_float(c.inputs[0].dtype)) return generate(*previous.op, choices, aim);
+  return with_upstream(choices, aim, std::move(c));
+}
+
+Case refill(const Case& c, Choices& choices) {
+  Case other = grid_sample::refill(c.bare(), choices);
+  draw_gradients(choices, other.inputs[kUpstream]);
+  return other;
+}
+
+std::optional<Case> redraw(const Case& c, Choices& choices) {
+  std::optional<Case> other = grid_sample::redraw(c, choices);
+  if (other) draw_gradients(choices, other->inputs[kUpstream]);
+  return other;
+}
+
+}  // namespace tensorvet::grid_sample_backward

@@ -1,0 +1,38 @@
+#include "ops/grid_sample_backward/simplify.hpp"
+
+#include "ops/common/steps.hpp"
+#include "ops/grid_sample/generalize.hpp"
+#include "ops/grid_sample/simplify.hpp"
+#include "ops/grid_sample_backward/features.hpp"
+
+namespace tensorvet::grid_sample_backward {
+
+std::vector<Step> simplify(const Case& c) {
+  const Problem problem(c);
+  Steps steps(c);
+  if (has_bad_upstream(problem, c)) {
+    for (size_t axis = 0; axis < c.inputs[kUpstream].rank(); ++axis) steps.slices({kUpstream}, axis);
+    steps.edit([](Case& s) { s.inputs[kUpstream] = refilled(describe(s.inputs[0].dtype, upstream_shape(Problem(s))), s.inputs[kUpstream], [](int64_t) { return 0; }); });
+  }
+  steps.arrangement(kUpstream);
+  steps.values(kUpstream);
+  std::vector<Step> all;
+  for (Step& step : grid_sample::simplify(c)) {
+    all.emplace_back([&c, step = std::move(step)] { return with_upstream_of(c, step()); });
+  }
+  std::ranges::move(steps.take(), std::back_inserter(all));
+  return all;
+}
+
+FeatureSet generalize(const Case& c, const FeatureSet& features, const FailsAlike& probe) {
+  const grid_sample::Features& forward = grid_sample::bits();
+  if (features[bits().bad_upstream] && !features[forward.empty_input]) {
+    return FeatureSet().set(bits().bad_upstream);
+  }
+  return grid_sample::generalize(c, features, [&](std::vector<Case> cases) {
+    for (Case& other : cases) other = with_upstream_of(c, std::move(other));
+    return probe(cases);
+  });
+}
+
+}  // namespace tensorvet::grid_sample_backward
