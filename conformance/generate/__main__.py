@@ -8,6 +8,9 @@ from collections import Counter
 from pathlib import Path
 
 from . import (
+    backward_errors,
+    backward_tensors,
+    backward_values,
     contiguity,
     exports,
     grid_edges,
@@ -30,6 +33,9 @@ MODULES = (
     grid_values,
     grid_edges,
     grid_tensors,
+    backward_errors,
+    backward_values,
+    backward_tensors,
     large,
 )
 

@@ -4,12 +4,22 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Iterator
-from dataclasses import replace
 
 from . import dtypes
 from .cases import Json, Topic, label
-from .grids import LAYOUTS, MODES, along, any_grid, grid_of, in_layout, inside, sampled, settings
-from .tensors import Random, Tensor, arrangements, dense_strides, image
+from .grids import (
+    LAYOUTS,
+    MODES,
+    along,
+    any_grid,
+    grid_of,
+    in_layout,
+    inside,
+    sampled,
+    settings,
+    views_of,
+)
+from .tensors import Random, Tensor, image
 
 
 def element_types() -> Iterator[Json]:
@@ -54,21 +64,13 @@ def strides() -> Iterator[Json]:
     for layout, mode in zip(LAYOUTS, ("linear", "cubic")):
         x, given = in_layout(image([2, 2, 2, 3]), layout), settings(mode, layout=layout)
         for role, tensor in {"x": x, "grid": grid}.items():
-            dense = dense_strides(tensor.shape)
-            views = {
-                f"{role}-{kind}": tensor.laid_out(steps)
-                for kind, steps in arrangements(tensor.shape).items()
-            }
-            views[f"{role}-byte-offset"] = tensor.laid_out(dense, skip=1)
-            views[f"{role}-null-strides"] = replace(tensor, null_strides=True)
-            views[f"control-{role}-dense"] = tensor.laid_out(dense)
-            for name, view in views.items():
+            for name, view in views_of(tensor, role).items():
                 pair = (view, grid) if role == "x" else (x, view)
                 yield sampled(f"{rule}/{name}-{layout}", [rule], *pair, given)
     x, grid = image([1, 1, 3, 4]), any_grid([1, 1, 3, 2])
     for name, odd in {"zero": 0, "one": 1, "negative": -7, "large": 1000}.items():
-        views_of = x.laid_out([odd, odd, 4, 1]), grid.laid_out([odd, odd, 2, 1])
-        yield sampled(f"{rule}/unit-axes-{name}", [rule], *views_of, {})
+        views = x.laid_out([odd, odd, 4, 1]), grid.laid_out([odd, odd, 2, 1])
+        yield sampled(f"{rule}/unit-axes-{name}", [rule], *views, {})
     yield sampled(f"{rule}/unit-channel-padded-rows", [rule], x.laid_out([18, 1, 6, 1]), grid, {})
     x = image([1, 2, 3, 4]).laid_out([24, 1, 8, 2])
     yield sampled(f"{rule}/nchw-shape-in-nhwc-memory", [rule], x, grid, {})

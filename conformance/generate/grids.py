@@ -10,7 +10,7 @@ from dataclasses import replace
 from . import dtypes
 from .cases import Json, any_of, case, error, values
 from .sampling import Settings, sample
-from .tensors import Shape, Tensor, indices
+from .tensors import Shape, Tensor, arrangements, dense_strides, indices
 
 MODES = ("linear", "nearest", "cubic")
 PADDINGS = ("zeros", "border", "reflection")
@@ -71,6 +71,28 @@ def in_layout(x: Tensor, layout: str) -> Tensor:
     return x.channels_last() if layout == "nhwc" else x
 
 
+def usual_reading(attributes: Attributes) -> Settings:
+    return Settings(
+        mode=str(attributes.get("mode", "linear")).removeprefix("bi"),
+        padding=str(attributes.get("padding_mode", "zeros")),
+        align=attributes.get("align_corners", 0) != 0,
+        channels_last=attributes.get("layout") == "nhwc",
+    )
+
+
+def views_of(tensor: Tensor, role: str) -> dict[str, Tensor]:
+    """The tensor in each arrangement, by the name of its case."""
+    dense = dense_strides(tensor.shape)
+    views = {
+        f"{role}-{kind}": tensor.laid_out(steps)
+        for kind, steps in arrangements(tensor.shape).items()
+    }
+    views[f"{role}-byte-offset"] = tensor.laid_out(dense, skip=1)
+    views[f"{role}-null-strides"] = replace(tensor, null_strides=True)
+    views[f"control-{role}-dense"] = tensor.laid_out(dense)
+    return views
+
+
 def other_readings(usual: Settings, dtype: str) -> Iterator[tuple[str, Settings]]:
     """Each open rule that applies, with the settings of another reading of it."""
     if (usual.mode, usual.padding) == ("nearest", "reflection"):
@@ -92,12 +114,7 @@ def sampled(
     note: str = "",
 ) -> Json:
     """A case that expects values. It lists every reading wherever they differ."""
-    usual = Settings(
-        mode=str(attributes.get("mode", "linear")).removeprefix("bi"),
-        padding=str(attributes.get("padding_mode", "zeros")),
-        align=attributes.get("align_corners", 0) != 0,
-        channels_last=attributes.get("layout") == "nhwc",
-    )
+    usual = usual_reading(attributes)
     outcomes = [values(*sample(x, grid, usual), x.dtype)]
     for rule, reading in other_readings(usual, x.dtype) if math.prod(x.shape) else ():
         outcome = values(*sample(x, grid, reading), x.dtype)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from .backward import OP, inputs_of
 from .cases import Json, Topic, case
 from .grids import grid_of, inside, settings
 from .tensors import Random, Shape, Tensor
@@ -26,6 +27,11 @@ def sampling(name: str, x: Tensor, grid: Tensor, mode: str, layout: str = "nchw"
     return case("grid_sample", f"large/{name}", ["large-index"], inputs, None, given)
 
 
+def deriving(name: str, x: Tensor, grid: Tensor, upstream: Tensor, layout: str = "nchw") -> Json:
+    given = settings("linear", "zeros", 1, layout=layout)
+    return case(OP, f"large/{name}", ["large-index"], inputs_of(x, grid, upstream), None, given)
+
+
 def importing(name: str, rule: str, tensor: Tensor) -> Json:
     return case("from_dlpack", f"large/{name}", [rule], {"tensor": tensor.json()}, None)
 
@@ -44,15 +50,24 @@ def offsets() -> Iterator[Json]:
     apart = pixels("float32", [2, 3, 4, 2], [-far, 8, 2, 1], offset=far)
     grid = points([2, 2, 3, 2], [far, 6, 2, 1])
     yield sampling("batches-4-gib-apart", apart, grid, "linear", "nhwc")
+    upstream = pixels("float32", [2, 2, 3, 2], [far, 6, 2, 1])
+    yield deriving("batches-4-gib-apart", apart, grid, upstream, "nhwc")
+    upstream = pixels("float32", [1, 2, 2, 3], offset=far)
+    yield deriving("grad-output-offset-past-uint32", x, points([1, 2, 3, 2]), upstream)
     yield importing("offset-past-uint32", "byte-offset", pixels("float32", [3, 5], offset=far))
 
 
 def counts() -> Iterator[Json]:
     x, grid = pixels("float32", [65537, 2, 2, 3]), points([65537, 1, 2, 2])
     yield sampling("batch-past-uint16", x, grid, "linear")
+    yield deriving("batch-past-uint16", x, grid, pixels("float32", [65537, 2, 1, 2]))
     x, grid = pixels("float32", [65537, 2, 2, 2, 3]), points([65537, 1, 1, 1, 3])
     yield sampling("batch-past-uint16-3d-nhwc", x, grid, "nearest", "nhwc")
     yield sampling("channels-past-uint16", pixels("float32", [1, 65537, 2, 3]), ENDS, "cubic")
+    x, upstream = pixels("float32", [1, 65537, 2, 3]), pixels("float32", [1, 65537, 2, 3])
+    yield deriving("channels-past-uint16", x, points([1, 2, 3, 2]), upstream)
+    x, upstream = pixels("float32", [1, 1, 300, 300]), pixels("float32", [1, 1, 257, 259])
+    yield deriving("points-past-uint16", x, points([1, 257, 259, 2]), upstream)
     yield importing("rows-past-uint16", "strided", pixels("int16", [65537, 3], [1, 65537]))
 
 
@@ -61,6 +76,8 @@ def float_limit() -> Iterator[Json]:
     yield sampling("outputs-past-float32", x, points([1, 97, 257, 2]), "nearest")
     x = pixels("float32", [1, 1, 5, 7])
     yield sampling("points-past-float32", x, points([1, 97 * 257, 673, 2]), "linear")
+    x, upstream = pixels("float32", [1, 1, 97 * 257, 673]), pixels("float32", [1, 1, 2, 3])
+    yield deriving("pixels-past-float32", x, ENDS, upstream)
     yield importing("elements-past-float32", "contiguous", pixels("float32", [FLOAT_LIMIT]))
 
 
@@ -69,6 +86,9 @@ def past_int32() -> Iterator[Json]:
     yield sampling("plane-past-int32", pixels("int8", [1, 46400, 46400, 1]), ENDS, "linear", "nhwc")
     x, grid = pixels("uint8", [1, 3, 4, 32769]), points([1, 256, 256, 2])
     yield sampling("output-past-int32", x, grid, "nearest", "nhwc")
+    # One plane stands for every channel of x, so only grad_x takes memory.
+    x = pixels("float16", [1, 2049, 1024, 1024], [0, 0, 1024, 1])
+    yield deriving("grad-x-past-int32", x, ENDS, pixels("float16", [1, 2049, 2, 3]))
     yield importing("elements-past-int32", "contiguous", pixels("uint8", [32769, 65536]))
 
 

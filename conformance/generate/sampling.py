@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 
 from . import dtypes
 from .dtypes import Value
-from .tensors import Tensor, indices
+from .tensors import Shape, Tensor, indices
 
 HALF = Fraction(1, 2)
 KEYS_COEFFICIENT = Fraction(-3, 4)
@@ -31,6 +31,15 @@ class Settings:
     clamp_point: str = ""
     # The other reading of the cast to an integer type.
     round_integers: bool = False
+
+    def channels(self, x: Tensor) -> int:
+        return x.shape[-1 if self.channels_last else 1]
+
+    def extents(self, x: Tensor) -> Shape:
+        return x.shape[1:-1] if self.channels_last else x.shape[2:]
+
+    def arrange(self, batch: int, channel: int, spatial: Shape) -> tuple[int, ...]:
+        return (batch, *spatial, channel) if self.channels_last else (batch, channel, *spatial)
 
 
 def edges(extent: int, align: bool) -> tuple[Fraction, Fraction]:
@@ -93,28 +102,36 @@ def blend(terms: Sequence[tuple[Value, Fraction]], dtype: str, rounds: bool = Fa
     return dtypes.cast(Fraction(round(exact)) if rounds else exact, dtype)
 
 
+def output_shape(x: Tensor, grid: Tensor, settings: Settings) -> list[int]:
+    return list(settings.arrange(x.shape[0], settings.channels(x), grid.shape[1:-1]))
+
+
+def coordinates(grid: Tensor, point: Shape, extents: Shape) -> list[tuple[Fraction, int]] | None:
+    """Each axis's coordinate and extent, outermost first. None if one is or becomes non-finite."""
+    listed = [grid.at((*point, k)).real for k in range(len(extents))]
+    pairs = list(zip(reversed(listed), extents))
+    if not all((abs(g) + 1) * n <= dtypes.largest(grid.dtype) for g, n in pairs):
+        return None
+    return [(Fraction(g), n) for g, n in pairs]
+
+
+def corners(axes: Iterable[Sequence[Tap]]) -> list[tuple[list[int], Fraction]]:
+    """Every way to take one tap of each axis, with the product of their weights."""
+    return [
+        ([i for i, _ in corner], Fraction(math.prod(w for _, w in corner)))
+        for corner in itertools.product(*axes)
+    ]
+
+
 def sample(x: Tensor, grid: Tensor, settings: Settings) -> tuple[list[int], list[Value]]:
     """Returns the output's shape and elements. NaN marks an element that the rules leave free."""
-    last = settings.channels_last
-    channels, extents = (x.shape[-1], x.shape[1:-1]) if last else (x.shape[1], x.shape[2:])
-
-    def arrange(batch: int, channel: int, spatial: Sequence[int]) -> tuple[int, ...]:
-        return (batch, *spatial, channel) if last else (batch, channel, *spatial)
-
     output: dict[tuple[int, ...], Value] = {}
-    for batch, *point in indices(grid.shape[:-1]) if channels else ():
-        # The grid lists the innermost axis first.
-        listed = [grid.at((batch, *point, k)).real for k in range(len(extents))]
-        pairs = list(zip(reversed(listed), extents))
-        if not all((abs(g) + 1) * n <= dtypes.largest(grid.dtype) for g, n in pairs):
-            output.update({arrange(batch, c, point): math.nan for c in range(channels)})
-            continue
-        corners = [
-            ([i for i, _ in corner], math.prod((w for _, w in corner), start=Fraction(1)))
-            for corner in itertools.product(*(taps(Fraction(g), n, settings) for g, n in pairs))
-        ]
-        for channel in range(channels):
-            terms = [(x.at(arrange(batch, channel, where)), Fraction(w)) for where, w in corners]
-            output[arrange(batch, channel, point)] = blend(terms, x.dtype, settings.round_integers)
-    shape = list(arrange(x.shape[0], channels, grid.shape[1:-1]))
+    for batch, *point in indices(grid.shape[:-1]) if settings.channels(x) else ():
+        pairs = coordinates(grid, (batch, *point), settings.extents(x))
+        reached = corners(taps(g, n, settings) for g, n in pairs) if pairs else []
+        for channel in range(settings.channels(x)):
+            terms = [(x.at(settings.arrange(batch, channel, where)), w) for where, w in reached]
+            value = blend(terms, x.dtype, settings.round_integers) if pairs else math.nan
+            output[settings.arrange(batch, channel, point)] = value
+    shape = output_shape(x, grid, settings)
     return shape, [output[index] for index in indices(shape)]

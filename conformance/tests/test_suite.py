@@ -51,6 +51,7 @@ def test_the_schema_takes_a_single_case_and_a_finding():
         ("cases.0.inputs.tensor.data", ["NaN"]),
         ("cases.0.expect.error", "any"),
         ("cases.0.expect", {"values": [1]}),
+        ("cases.0.expect", {"outputs": {"grad_x": {"error": "any"}}}),
         ("cases.0.after", [{"op": "from_dlpack"}]),
     ],
 )
@@ -94,7 +95,8 @@ def test_every_rule_has_cases_on_both_sides(rules):
 
 def test_open_rules_are_open_only_on_their_own_side(rules):
     def is_open(case):
-        return "any_of" in case["expect"] or "nan" in case["expect"].get("values", [])
+        outputs = case["expect"].get("outputs", {"only": case["expect"]}).values()
+        return "any_of" in case["expect"] or any("nan" in o.get("values", []) for o in outputs)
 
     # No `expect` can list a kind of capsule, or what a data pointer is like.
     open_rules = {name for name, rule in rules.items() if rule["basis"] == "open"}

@@ -13,6 +13,7 @@ Array = Any
 
 # Absolute error allowed, as a share of the largest pixel, for each unit of the longest axis.
 TOLERANCE = {"float16": 2**-10, "bfloat16": 2**-7, "float32": 2**-21, "complex64": 2**-21}
+ROUNDING = {"float16": 2**-11, "bfloat16": 2**-8, "float32": 2**-24, "float64": 2**-53}
 DLPACK_CODES = {"int": 0, "uint": 1, "float": 2, "bfloat": 4, "complex": 5, "bool": 6}
 
 
@@ -93,8 +94,20 @@ def capsule(tensor: Json, deleter: bool = True) -> object:
     return new(("PyCapsule_New", ctypes.pythonapi))(ctypes.addressof(managed), b"dltensor", None)
 
 
+def gradient_matches(case: Json, expect: Json, got: Array, dtype: str) -> bool:
+    """`got` was worked out in float64, so the literal is that, rounded once to `dtype`."""
+    wanted = decode(expect["values"], dtype).astype(np.float64)
+    magnitudes = (np.abs(dense(case["inputs"][name])) for name in ("x", "grad_output"))
+    scale = math.prod(float(m[np.isfinite(m)].max(initial=1)) for m in magnitudes)
+    allowed = ROUNDING[dtype] * np.abs(wanted) + 2**-40 * scale + 2**-25 * (dtype == "float16")
+    close = (np.abs(got.ravel() - wanted) <= allowed) | np.isnan(wanted)
+    return list(got.shape) == expect["shape"] and bool(np.all(close))
+
+
 def matches(case: Json, expect: Json, got: Array) -> bool:
     """Whether a result is the one that `expect` spells out."""
+    if "outputs" in expect:
+        return all(gradient_matches(case, expect["outputs"][name], *got[name]) for name in got)
     if "values" not in expect:
         return isinstance(got, bool) and expect.get("result") == got
     if list(got.shape) != expect["shape"]:

@@ -46,6 +46,10 @@ class Library:
     def sample(self, x: Array, grid: Array, opset: int, attributes: Json) -> Array:
         raise NotImplementedError
 
+    def grid_sample_backward(self, x: Json, grid: Json, grad_output: Json, **more: Any) -> Json:
+        """Each gradient by its name, with the dtype that it would have."""
+        raise NotImplementedError
+
     def grid_sample(
         self, x: Json, grid: Json, opset: int = 22, layout: str = "nchw", **attributes: Any
     ) -> Array:
@@ -95,22 +99,36 @@ class Torch(Library):
         held = self.module.from_dlpack(capsule(tensor, attributes.get("deleter", True)))
         return (held.float() if tensor["dtype"] == "bfloat16" else held).numpy().copy()
 
-    def sample(self, x: Array, grid: Array, opset: int, attributes: Json) -> Array:
-        prefix = "bi" if opset == 16 else ""
+    def forward(self, x: Any, grid: Any, opset: int, attributes: Json) -> Any:
+        torch, prefix = self.module, "bi" if opset == 16 else ""
         names = {prefix + "linear": "bilinear", "nearest": "nearest", prefix + "cubic": "bicubic"}
         mode = names.get(attributes.get("mode", prefix + "linear"))
-        if mode is None or x.ndim > 5 or (x.ndim, mode) == (5, "bicubic"):
+        if mode is None or x.ndim > 5:
+            raise NotImplementedError
+        if (x.ndim, mode) == (5, "bicubic") and torch.__version__ < "2.16":
             raise NotImplementedError
         if x.ndim == grid.ndim == 3 and grid.shape[-1] == 1:
-            rows = np.concatenate([grid, np.zeros_like(grid)], -1)[:, None]
-            return self.sample(x[:, :, None], rows, opset, attributes)[:, :, 0]
-        return self.module.nn.functional.grid_sample(
-            self.module.from_numpy(x),
-            self.module.from_numpy(grid),
-            mode,
-            attributes.get("padding_mode", "zeros"),
-            bool(attributes.get("align_corners", 0)),
-        ).numpy()
+            rows = torch.cat([grid, torch.zeros_like(grid)], -1)[:, None]
+            return self.forward(x[:, :, None], rows, opset, attributes)[:, :, 0]
+        padding, align = attributes.get("padding_mode", "zeros"), attributes.get("align_corners", 0)
+        return torch.nn.functional.grid_sample(x, grid, mode, padding, bool(align))
+
+    def sample(self, x: Array, grid: Array, opset: int, attributes: Json) -> Array:
+        return self.forward(*map(self.module.from_numpy, (x, grid)), opset, attributes).numpy()
+
+    def grid_sample_backward(self, x: Json, grid: Json, grad_output: Json, **more: Any) -> Json:
+        if grid["dtype"] not in REAL_FLOATS:
+            raise NotImplementedError
+        tensor = self.module.from_numpy
+        pixels, points, upstream = (tensor(dense(t).astype("f8")) for t in (x, grid, grad_output))
+        leaves = pixels.requires_grad_(), points.requires_grad_()
+        axis = -1 if more.get("layout") == "nhwc" else 1
+        output = self.forward(pixels.movedim(axis, 1), points, more.get("opset", 22), more)
+        grad_x, grad_grid = self.module.autograd.grad(output.movedim(1, axis), leaves, upstream)
+        return {
+            "grad_x": (grad_x.numpy(), x["dtype"]),
+            "grad_grid": (grad_grid.numpy(), grid["dtype"]),
+        }
 
 
 def onnx_model(x: Array, grid: Array, opset: int, attributes: Json) -> Any:

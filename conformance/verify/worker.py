@@ -28,7 +28,8 @@ def judge(library: Library, case: Json) -> tuple[str, str]:
         return "deviates", f"raised {type(error).__name__}: {' '.join(str(error).split())[:400]}"
     if any(matches(case, outcome, got) for outcome in outcomes):
         return "confirmed", ""
-    return "deviates", f"gave {got if isinstance(got, bool) else got.ravel()[:20].tolist()}"
+    shown = got.ravel()[:20].tolist() if hasattr(got, "ravel") else got
+    return "deviates", f"gave {' '.join(str(shown).split())[:400]}"
 
 
 def main() -> None:

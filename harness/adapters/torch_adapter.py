@@ -211,7 +211,9 @@ def grid_sample_backward(
         result = _sample(inputs[0], inputs[1], name, padding_mode, align_corners)
         grad_x, grad_grid = torch.autograd.grad(result, inputs, upstream)
     else:
-        operator = getattr(torch.ops.aten, f"grid_sampler_{3 if len(x.shape) == 5 else 2}d_backward")
+        operator = getattr(
+            torch.ops.aten, f"grid_sampler_{3 if len(x.shape) == 5 else 2}d_backward"
+        )
         numbers = _MODES.index(name), _PADDINGS.index(padding_mode), align_corners
         with _excusing_cubic(len(x.shape), name):
             grad_x, grad_grid = operator(upstream, *inputs, *numbers, [True, True])

@@ -149,8 +149,7 @@ class Operation {
   }
 
   /// Adds pictures of how an output element comes about. Reports draw the inputs' memory anyway.
-  virtual void illustrate(const Case&, std::optional<ElementRef>,
-                          std::vector<Picture>&) const {}
+  virtual void illustrate(const Case&, std::optional<ElementRef>, std::vector<Picture>&) const {}
   /// Its ONNX operator, if any. That has the same inputs and attributes, apart from `opset`.
   virtual std::string_view onnx_type() const { return {}; }
   /// The call with an `opset`, and without the attributes that ONNX lacks.

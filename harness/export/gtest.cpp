@@ -189,10 +189,9 @@ std::string output_check(const Reproducer& reproducer) {
   }
   const bool odd = reproducer.is_odd;
   return fmt::format("    trial.ExpectOutput({}, {},\n{}{{{}}}{});\n",
-                            odd ? cpp_type_code(reproducer.type_code) : cpp_dtype(reproducer.dtype),
-                            cpp_dims(*reproducer.shape), kListIndent,
-                            filled_list(ranges, kListIndent),
-                            odd ? ", " + cpp_type_code(dlpack_type_of(reproducer.dtype)) : "");
+                     odd ? cpp_type_code(reproducer.type_code) : cpp_dtype(reproducer.dtype),
+                     cpp_dims(*reproducer.shape), kListIndent, filled_list(ranges, kListIndent),
+                     odd ? ", " + cpp_type_code(dlpack_type_of(reproducer.dtype)) : "");
 }
 
 std::string result_checks(const Reproducer& reproducer) {

@@ -37,50 +37,50 @@ Tensor with_poisoned_gaps(const Tensor& tensor) {
 }
 
 std::string condition(const Reproducer& reproducer, const std::string& value, const Bound& bound) {
-    if (std::isnan(bound.low)) return fmt::format("np.isnan({})", value);
-    const std::string low = python_exact(reproducer.dtype, bound.low);
-    if (bound.low == bound.high) return fmt::format("{} == {}", value, low);
-    return fmt::format("{} <= {} <= {}", low, value, python_exact(reproducer.dtype, bound.high));
-  }
+  if (std::isnan(bound.low)) return fmt::format("np.isnan({})", value);
+  const std::string low = python_exact(reproducer.dtype, bound.low);
+  if (bound.low == bound.high) return fmt::format("{} == {}", value, low);
+  return fmt::format("{} <= {} <= {}", low, value, python_exact(reproducer.dtype, bound.high));
+}
 
-  std::string value_checks(const Reproducer& reproducer) {
-    const std::vector<Bound>& bounds = reproducer.bounds;
-    if (bounds.size() > kMaxAsserts) {
-      return fmt::format("assert_within(y, {})\n", python_ranges(reproducer));
-    }
-    const int components = components_of(reproducer.dtype);
-    std::string text;
-    for (auto bound = bounds.begin(); bound != bounds.end();) {
-      const int64_t index = bound->index;
-      std::string value = fmt::format("y.item({})", index / components);
-      if (components == 2) value += index % 2 == 0 ? ".real" : ".imag";
-      std::vector<std::string> conditions;
-      for (; bound != bounds.end() && bound->index == index; ++bound) {
-        conditions.push_back(condition(reproducer, value, *bound));
-      }
-      text += fmt::format("assert {}, {}\n", fmt::join(conditions, " or "), value);
-    }
-    return text;
+std::string value_checks(const Reproducer& reproducer) {
+  const std::vector<Bound>& bounds = reproducer.bounds;
+  if (bounds.size() > kMaxAsserts) {
+    return fmt::format("assert_within(y, {})\n", python_ranges(reproducer));
   }
+  const int components = components_of(reproducer.dtype);
+  std::string text;
+  for (auto bound = bounds.begin(); bound != bounds.end();) {
+    const int64_t index = bound->index;
+    std::string value = fmt::format("y.item({})", index / components);
+    if (components == 2) value += index % 2 == 0 ? ".real" : ".imag";
+    std::vector<std::string> conditions;
+    for (; bound != bounds.end() && bound->index == index; ++bound) {
+      conditions.push_back(condition(reproducer, value, *bound));
+    }
+    text += fmt::format("assert {}, {}\n", fmt::join(conditions, " or "), value);
+  }
+  return text;
+}
 
-  /// Of one output, which is in `y`.
+/// Of one output, which is in `y`.
 std::string output_checks(const Reproducer& reproducer) {
-    if (!reproducer.shape) return "raise AssertionError(f\"accepted, with the result {y}\")\n";
-    std::string text =
-        fmt::format("assert y.shape == {}, y.shape\n", python_tuple(*reproducer.shape));
-    const CallPlan plan = reproducer.c.op->plan(reproducer.c);
-    const std::string code = python_code(reproducer.type_code);
-    if (reproducer.foreign_device) return "raise AssertionError(\"it is taken for the CPU's\")\n";
-    if (plan.offer.outer_extent) return text;
-    if (reproducer.is_odd) return text + fmt::format("assert code_of(y) == {}, y.dtype\n", code);
-    if (plan.demand) {
-      text += fmt::format("assert y.code == {}, y.code\ny = values_of(y.code, y.shape, y.bytes)\n",
-                          code);
-    } else if (reproducer.dtype != DType::kBFloat16) {
-      text += fmt::format("assert y.dtype == \"{}\", y.dtype\n", name_of(reproducer.dtype));
-    }
-    return text + value_checks(reproducer);
+  if (!reproducer.shape) return "raise AssertionError(f\"accepted, with the result {y}\")\n";
+  std::string text =
+      fmt::format("assert y.shape == {}, y.shape\n", python_tuple(*reproducer.shape));
+  const CallPlan plan = reproducer.c.op->plan(reproducer.c);
+  const std::string code = python_code(reproducer.type_code);
+  if (reproducer.foreign_device) return "raise AssertionError(\"it is taken for the CPU's\")\n";
+  if (plan.offer.outer_extent) return text;
+  if (reproducer.is_odd) return text + fmt::format("assert code_of(y) == {}, y.dtype\n", code);
+  if (plan.demand) {
+    text +=
+        fmt::format("assert y.code == {}, y.code\ny = values_of(y.code, y.shape, y.bytes)\n", code);
+  } else if (reproducer.dtype != DType::kBFloat16) {
+    text += fmt::format("assert y.dtype == \"{}\", y.dtype\n", name_of(reproducer.dtype));
   }
+  return text + value_checks(reproducer);
+}
 
 class LibraryScript {
  public:

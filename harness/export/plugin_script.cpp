@@ -49,8 +49,9 @@ std::string acceptable_entry(const Reproducer& reproducer) {
   if (reproducer.c.op->plan(reproducer.c).demand) errors += R"(, device="any")";
   std::vector<std::string> outputs;
   for (const Reproducer& one : reproducer.for_each_output()) {
-    outputs.push_back(fmt::format("dict(dtype=\"{}\", code={}, shape={},\n    ranges={})", name_of(one.dtype),
-                                  python_code(one.type_code), python_tuple(*one.shape), python_ranges(one)));
+    outputs.push_back(fmt::format("dict(dtype=\"{}\", code={}, shape={},\n    ranges={})",
+                                  name_of(one.dtype), python_code(one.type_code),
+                                  python_tuple(*one.shape), python_ranges(one)));
   }
   return fmt::format("{}, outputs=[{}]", errors, fmt::join(outputs, ",\n    "));
 }

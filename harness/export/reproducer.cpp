@@ -44,8 +44,8 @@ Reproducer::Reproducer(const Record& record, const FindingRecord& finding, size_
   shape = terms_of(c, policy, {}, output).shape;
   std::optional<int64_t> wrong;
   if (finding.element && finding.element->output == output) wrong = finding.element->index;
-  const std::vector<int64_t> elements = checked_elements(
-      shape && !c.op->plan(c).offer.outer_extent ? count_of(*shape) : 0, wrong);
+  const std::vector<int64_t> elements =
+      checked_elements(shape && !c.op->plan(c).offer.outer_extent ? count_of(*shape) : 0, wrong);
   const Terms terms = terms_of(c, policy, elements, output);
   errors = terms.errors;
   dtype = terms.dtype;

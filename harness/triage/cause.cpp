@@ -31,7 +31,8 @@ Symptom symptom_of(const Trial& failure) {
   const Verdict& verdict = failure.verdict;
   if (verdict.mismatch == Mismatch::kEvent)
     return {.mismatch = verdict.mismatch, .event = verdict.event};
-  if (verdict.mismatch != Mismatch::kFault) return {.mismatch = verdict.mismatch, .output = verdict.output};
+  if (verdict.mismatch != Mismatch::kFault)
+    return {.mismatch = verdict.mismatch, .output = verdict.output};
   const Fault& fault = failure.observation.fault;
   Symptom symptom{Mismatch::kFault, fault.type};
   if (fault.type == Fault::Type::kWildAccess) symptom.fault = Fault::Type::kStrayAccess;

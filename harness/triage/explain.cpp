@@ -46,7 +46,8 @@ bool reads_gaps(const Trial& failure, Probe& probe) {
                            probe.run(failure.c, {.front = true, .other_poison = true}));
 }
 
-/// Changes each element of the wrong output's source in turn. True where there are too many for that.
+/// Changes each element of the wrong output's source in turn. True where there are too many for
+/// that.
 bool reads_wrong_element(const Trial& failure, Probe& probe) {
   constexpr int64_t kMaxElements = 64;
   constexpr Number kChange = 32;
@@ -59,7 +60,9 @@ bool reads_wrong_element(const Trial& failure, Probe& probe) {
     std::byte* const data = other.inputs[source].data.data();
     store(input.dtype, data, i, load(input.dtype, data, i) + kChange);
     const Verdict after = probe.run(other, failure.placement).verdict;
-    if (after.output != before.output || after.element != before.element || !(std::fabs(after.value - before.value) > 0)) continue;
+    if (after.output != before.output || after.element != before.element ||
+        !(std::fabs(after.value - before.value) > 0))
+      continue;
     const auto admits_the_same = [&](const Acceptable::Range& range) {
       return range.low <= before.acceptable.ranges[0].high &&
              range.high >= before.acceptable.ranges[0].low;

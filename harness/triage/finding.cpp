@@ -101,8 +101,7 @@ const Rule& Finding::rule() const {
   if (failure.verdict.broken) return *failure.verdict.broken;
   if (const Rule* const rule = op().rule_of(failure.observation)) return *rule;
   if (example.shrunk) {
-    const Rule* const rule =
-        op().rule_broken(failure.c, failure.verdict, example.signature);
+    const Rule* const rule = op().rule_broken(failure.c, failure.verdict, example.signature);
     if (rule) return *rule;
   }
   const Mistake* const mistake = example.cause.mistake;
@@ -123,7 +122,8 @@ const Rule& Finding::rule_of_features() const {
   if (example.recurrence != Recurrence::kSingular) features &= example.signature | ~op().triggers();
   const Rule& rule = op().rule_for(features);
   const bool plain = std::ranges::count(spec.plain_rules, &rule) != 0;
-  if (plain && example.trial.verdict.element && !breaks_safety(kind()) && !spec.output_rules.empty()) {
+  if (plain && example.trial.verdict.element && !breaks_safety(kind()) &&
+      !spec.output_rules.empty()) {
     return *spec.output_rules[example.trial.verdict.output];
   }
   const bool by_chance = example.recurrence == Recurrence::kNever;

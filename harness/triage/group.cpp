@@ -177,10 +177,11 @@ bool strays_with_its_gradient(const Witness& input, const Witness& gradient) {
   const Operation::Spec& spec = input.op().spec();
   const Fault& read = input.cause.fault;
   const Fault& write = gradient.cause.fault;
-  return spec.gives_gradients && read.type == Fault::Type::kStrayAccess && write.type == read.type &&
-         write.tensor == spec.inputs.size() + read.tensor &&
+  return spec.gives_gradients && read.type == Fault::Type::kStrayAccess &&
+         write.type == read.type && write.tensor == spec.inputs.size() + read.tensor &&
          (read.offset < 0) == (write.offset < 0) &&
-         ((input.signature ^ gradient.signature) & ~input.op().features_about(Aspect::kBranch)).none() &&
+         ((input.signature ^ gradient.signature) & ~input.op().features_about(Aspect::kBranch))
+             .none() &&
          (input.signature & gradient.signature).any();
 }
 

@@ -16,7 +16,8 @@ constexpr int64_t kLargeSpan = 1 << 15;
 /// NaN where the case lists no values to measure it by.
 Number relative_error(const Trial& failure) {
   const Verdict& verdict = failure.verdict;
-  const Number scale = largest_value(failure.c.inputs[failure.c.op->spec().sources[verdict.output]]);
+  const Number scale =
+      largest_value(failure.c.inputs[failure.c.op->spec().sources[verdict.output]]);
   Number error = NAN;
   for (const Acceptable::Range& range : verdict.acceptable.ranges) {
     error = std::fmin(error, std::fabs(verdict.value - range.low));

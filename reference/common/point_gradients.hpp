@@ -15,7 +15,8 @@ class PointGradients {
       : gradients_(gradients),
         image_(image),
         point_(point),
-        upstream_(image * gradients.upstream_batch_stride + gradients.upstream_points.offset(point)) {
+        upstream_(image * gradients.upstream_batch_stride +
+                  gradients.upstream_points.offset(point)) {
     const Problem& problem = gradients.forward;
     const int64_t at = image * problem.grid_batch_stride + problem.grid_points.offset(point);
     TENSORVET_UNROLL

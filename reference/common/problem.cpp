@@ -163,7 +163,8 @@ Status check_upstream(const DLTensor& x, const DLTensor& grid, const DLTensor& g
     return rejected(TENSORVET_ERROR_DTYPE, "grid_sample_backward: x has dtype ", x.dtype,
                     ", but must be float16, bfloat16, float32 or float64");
   }
-  if (scalar_of(grad_output.dtype) != scalar_of(x.dtype) || grad_output.dtype.code != x.dtype.code) {
+  if (scalar_of(grad_output.dtype) != scalar_of(x.dtype) ||
+      grad_output.dtype.code != x.dtype.code) {
     return rejected(TENSORVET_ERROR_DTYPE, kUpstream, " has dtype ", grad_output.dtype,
                     ", but x has ", x.dtype);
   }

@@ -24,7 +24,8 @@ void scatter_general(const Gradients& gradients, int threads) {
     const int64_t end = std::min(first + kTaskChannels, problem.channels);
     for (int64_t point = 0; point < problem.points; ++point) {
       PointGradients<double>(gradients, task / groups, point)
-          .scatter(first, end, [&](int64_t at, double term) { sums[at] += static_cast<Sum>(term); });
+          .scatter(first, end,
+                   [&](int64_t at, double term) { sums[at] += static_cast<Sum>(term); });
     }
   });
 }

@@ -1,5 +1,5 @@
-// The backward pass in float32, as two passes over packed images. One adds the terms of grad_x to an
-// image of sums, whose halo is then folded back. The other samples slopes as the forward pass
+// The backward pass in float32, as two passes over packed images. One adds the terms of grad_x to
+// an image of sums, whose halo is then folded back. The other samples slopes as the forward pass
 // samples values.
 #include <algorithm>
 #include <functional>
@@ -71,7 +71,8 @@ bool backward_tuned(const Gradients& gradients, const SimdKernels& kernels, int 
   Packing packing(problem, kQuad);
   const int64_t scatters = problem.batch * packing.quads();
   // With a task for each image and one for each quad, as many threads as have a buffer work apart.
-  const int apart = static_cast<int>(std::min(packing.buffers_for(threads), problem.batch + scatters));
+  const int apart =
+      static_cast<int>(std::min(packing.buffers_for(threads), problem.batch + scatters));
   if (!packing.pays() || !packing.allocate(apart)) return false;
 
   // Where images are too few for that, the threads share each one's points.

@@ -39,7 +39,7 @@ int list_taps(const Problem& problem, int64_t image, int64_t point, Tap* taps) {
   taps[0] = {0, 1.0};
   for (int axis = 0; axis < problem.rank; ++axis) {
     const auto coordinate = load_float<double>(problem.grid_scalar, problem.grid,
-                                                    at + axis * problem.grid_coordinate_stride);
+                                               at + axis * problem.grid_coordinate_stride);
     const auto along = axis_taps(per_axis, coordinate, problem.extent[axis], problem.attributes);
     Tap inside[kMaxTaps];
     int kept = 0;

@@ -19,7 +19,8 @@ namespace {
 // Null for the general path alone.
 Status choose_target(const CpuOptions& options, const SimdKernels*& target) {
   for (const SimdKernels& kernels : simd_kernels()) {
-    if (target == nullptr && (options.simd.empty() || options.simd == kernels.name)) target = &kernels;
+    if (target == nullptr && (options.simd.empty() || options.simd == kernels.name))
+      target = &kernels;
   }
   if (target != nullptr || options.simd.empty() || options.simd == "none") return {};
   return unsupported("grid_sample: this machine has no SIMD target \"", options.simd, "\"");

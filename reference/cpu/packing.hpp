@@ -20,7 +20,9 @@ class Packing {
   // Whether the image is small enough, and has enough points, for a copy to pay.
   bool pays() const;
   // How many images may be packed at once, with so many threads.
-  int64_t buffers_for(int threads) const { return pixels_ * threads <= kMaxPackedPixels ? threads : 1; }
+  int64_t buffers_for(int threads) const {
+    return pixels_ * threads <= kMaxPackedPixels ? threads : 1;
+  }
   // False if there is no memory.
   bool allocate(int64_t buffers);
 

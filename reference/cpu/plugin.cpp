@@ -35,10 +35,11 @@ constexpr Backend kBackend = {
     .grid_sample = [](const DLTensor& x, const DLTensor& grid,
                       const GridSampleAttributes& attributes, const DLTensor& output,
                       void*) { return grid_sample(x, grid, attributes, output, options); },
-    .grid_sample_backward = [](std::span<const DLTensor, 3> in, const GridSampleAttributes& attributes,
-                               const DLTensor& grad_x, const DLTensor& grad_grid, void*) {
-      return grid_sample_backward(in[0], in[1], in[2], attributes, grad_x, grad_grid, options);
-    }};
+    .grid_sample_backward =
+        [](std::span<const DLTensor, 3> in, const GridSampleAttributes& attributes,
+           const DLTensor& grad_x, const DLTensor& grad_grid, void*) {
+          return grid_sample_backward(in[0], in[1], in[2], attributes, grad_x, grad_grid, options);
+        }};
 
 Status set_simd(std::string_view value) {
   std::vector<std::string_view> names = simd_targets();

@@ -43,8 +43,11 @@
 namespace tensorvet::reference {
 namespace {
 
-#define TENSORVET_KERNELS(name, target) \
-  SimdKernels { name, target::pack_row, target::sample_packed, target::sample_channels, target::scatter_packed, target::unpack_row, target::gather_packed }
+#define TENSORVET_KERNELS(name, target)                                     \
+  SimdKernels {                                                             \
+    name, target::pack_row, target::sample_packed, target::sample_channels, \
+        target::scatter_packed, target::unpack_row, target::gather_packed   \
+  }
 
 std::vector<SimdKernels> find_kernels() {
   std::vector<SimdKernels> found;

@@ -24,7 +24,8 @@ __global__ void __launch_bounds__(kBlockThreads, 2)
 static __global__ void round_sums_kernel(const __grid_constant__ Gradients gradients) {
   const Problem& problem = gradients.forward;
   for_each_item<int64_t>(problem.batch * problem.channels * gradients.plane, [&](int64_t at) {
-    store_float(problem.scalar, gradients.grad_x, at, static_cast<const float*>(gradients.sums)[at]);
+    store_float(problem.scalar, gradients.grad_x, at,
+                static_cast<const float*>(gradients.sums)[at]);
   });
 }
 

@@ -39,7 +39,9 @@ inline Status zero_on_stream(void* memory, int64_t bytes, void*) {
   return {};
 }
 
-inline Status allocate_on_stream(int64_t bytes, void*& memory, void*) { return device_allocate(bytes, memory); }
+inline Status allocate_on_stream(int64_t bytes, void*& memory, void*) {
+  return device_allocate(bytes, memory);
+}
 
 inline void free_on_stream(void* memory, void*) { device_free(memory); }
 

@@ -83,9 +83,11 @@ BackwardKernel choose_backward_kernel(const Problem& problem, const LaunchOption
   }
   if (mode == Mode::kCubic) return backward_kernel<float, float, 2, 4>;
   if (problem.rank == 2) {
-    return mode == Mode::kLinear ? backward_kernel<float, float, 2, 2> : backward_kernel<float, float, 2, 1>;
+    return mode == Mode::kLinear ? backward_kernel<float, float, 2, 2>
+                                 : backward_kernel<float, float, 2, 1>;
   }
-  return mode == Mode::kLinear ? backward_kernel<float, float, 3, 2> : backward_kernel<float, float, 3, 1>;
+  return mode == Mode::kLinear ? backward_kernel<float, float, 3, 2>
+                               : backward_kernel<float, float, 3, 1>;
 }
 
 Status enqueue_backward(const Gradients& gradients, void* stream, const LaunchOptions& options) {
@@ -162,7 +164,8 @@ Status grid_sample_backward(const DLTensor& x, const DLTensor& grid, const DLTen
     return zero_on_stream(gradients.grad_grid, gradients.grad_grid_bytes, stream);
   }
   if (!gradients.needs_own_sums()) return enqueue_backward(gradients, stream, options);
-  TENSORVET_RETURN_IF_FAILED(allocate_on_stream(2 * gradients.grad_x_bytes, gradients.sums, stream));
+  TENSORVET_RETURN_IF_FAILED(
+      allocate_on_stream(2 * gradients.grad_x_bytes, gradients.sums, stream));
   Status status = enqueue_backward(gradients, stream, options);
   free_on_stream(gradients.sums, stream);
   return status;

@@ -29,10 +29,12 @@ constexpr Backend kBackend = {
            const DLTensor& output, void* stream) {
           return grid_sample(x, grid, attributes, output, stream, launch_options);
         },
-    .grid_sample_backward = [](std::span<const DLTensor, 3> in, const GridSampleAttributes& attributes,
-                               const DLTensor& grad_x, const DLTensor& grad_grid, void* stream) {
-      return grid_sample_backward(in[0], in[1], in[2], attributes, grad_x, grad_grid, stream, launch_options);
-    }};
+    .grid_sample_backward =
+        [](std::span<const DLTensor, 3> in, const GridSampleAttributes& attributes,
+           const DLTensor& grad_x, const DLTensor& grad_grid, void* stream) {
+          return grid_sample_backward(in[0], in[1], in[2], attributes, grad_x, grad_grid, stream,
+                                      launch_options);
+        }};
 
 Status parse_forced(std::string_view key, std::string_view value, std::string_view forced,
                     bool& result) {

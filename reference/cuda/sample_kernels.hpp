@@ -20,7 +20,7 @@ struct FixedTaps {
     for (int axis = 0; axis < kRank; ++axis) {
       coordinate[axis] =
           load_float<float>(problem.grid_scalar, problem.grid,
-                                 grid + axis * static_cast<Index>(problem.grid_coordinate_stride));
+                            grid + axis * static_cast<Index>(problem.grid_coordinate_stride));
     }
     TENSORVET_UNROLL
     for (int axis = 0; axis < kRank; ++axis) {
@@ -175,8 +175,8 @@ static __global__ void __launch_bounds__(kBlockThreads, 4)
     const Item<int64_t> item = decode_item(work, number);
     GeneralTaps taps;
     for (int axis = 0; axis < problem.rank; ++axis) {
-      const auto coordinate = load_float<double>(
-          problem.grid_scalar, problem.grid, item.grid + axis * problem.grid_coordinate_stride);
+      const auto coordinate = load_float<double>(problem.grid_scalar, problem.grid,
+                                                 item.grid + axis * problem.grid_coordinate_stride);
       taps[axis] = axis_taps(taps_per_axis(problem.attributes.mode), coordinate,
                              problem.extent[axis], problem.attributes);
     }

@@ -16,7 +16,8 @@ struct Gradients {
 
 View channels_first(View view, bool channels_last) {
   for (Extents* axes : {&view.shape, &view.strides}) {
-    if (channels_last && view.rank() > 2) std::rotate(axes->begin() + 1, axes->end() - 1, axes->end());
+    if (channels_last && view.rank() > 2)
+      std::rotate(axes->begin() + 1, axes->end() - 1, axes->end());
   }
   return view;
 }
@@ -35,7 +36,8 @@ class Backward {
         chosen_(rank_) {}
 
   void run() {
-    const int64_t batches = std::min(x_.shape[0], planted("backward-batch-in-uint16") ? 65535 : INT64_MAX);
+    const int64_t batches =
+        std::min(x_.shape[0], planted("backward-batch-in-uint16") ? 65535 : INT64_MAX);
     for (batch_ = 0; batch_ < batches; ++batch_) {
       for (int64_t i = 0; i < points_; ++i) {
         point_ = variant("points-backwards") ? points_ - 1 - i : i;
@@ -108,7 +110,8 @@ class Backward {
   void scatter() {
     const bool in_tail = points_ > 8 && point_ >= points_ - points_ % 8;
     if (planted("backward-point-tail-dropped") && in_tail) return;
-    const Extents& strides = planted("backward-takes-strides-of-x") ? x_.strides : gradients_.grad_x.strides;
+    const Extents& strides =
+        planted("backward-takes-strides-of-x") ? x_.strides : gradients_.grad_x.strides;
     int64_t offset = 0;
     T term = variant("weight-products") ? T(1) : factor_;
     for (int axis = 0; axis < rank_; ++axis) {
@@ -116,8 +119,10 @@ class Backward {
       term = term * chosen_[axis].weight;
     }
     if (variant("weight-products")) term = term * factor_;
-    if (planted("backward-offset-in-int16") && is_narrow(x_.dtype)) offset = static_cast<int16_t>(offset);
-    offset += channel_ * strides[1] + (planted("backward-batch-offset-dropped") ? 0 : batch_ * strides[0]);
+    if (planted("backward-offset-in-int16") && is_narrow(x_.dtype))
+      offset = static_cast<int16_t>(offset);
+    offset += channel_ * strides[1] +
+              (planted("backward-batch-offset-dropped") ? 0 : batch_ * strides[0]);
 
     T& sum = sums_[offset];
     // The lanes of one vector all read a pixel before any of them writes it.
@@ -126,23 +131,28 @@ class Backward {
       if (!fresh && seen->second.first != point_) sum = seen->second.second;
     }
     sum = planted("backward-overwrites") ? term : sum + term;
-    if (planted("backward-sums-in-float16") && is(x_.dtype, kDLFloat, 32)) sum = T(Wide(Float16(Wide(sum))));
+    if (planted("backward-sums-in-float16") && is(x_.dtype, kDLFloat, 32))
+      sum = T(Wide(Float16(Wide(sum))));
   }
 
   void gather() {
     const int64_t channels = x_.shape[1];
-    if (planted("backward-channel-tail-dropped") && channels > 16 && channel_ >= channels - channels % 16) return;
+    if (planted("backward-channel-tail-dropped") && channels > 16 &&
+        channel_ >= channels - channels % 16)
+      return;
     int64_t offset = batch_ * x_.strides[0] + channel_ * x_.strides[1];
     for (int axis = 0; axis < rank_; ++axis) {
       const Tap<T>& tap = chosen_[axis];
-      const int64_t index = tap.inside ? tap.index : std::clamp<int64_t>(tap.index, 0, x_.shape[2 + axis] - 1);
+      const int64_t index =
+          tap.inside ? tap.index : std::clamp<int64_t>(tap.index, 0, x_.shape[2 + axis] - 1);
       offset += index * x_.strides[2 + axis];
     }
     const T pixel(load(x_.at(offset), x_.dtype));
     for (int along = 0; along < rank_; ++along) {
       T term = variant("scale-first") ? pixel * scale(along) : pixel;
       for (int axis = 0; axis < rank_; ++axis) {
-        if (planted("backward-depth-weight-missing") && rank_ == 3 && along == 2 && axis == 0) continue;
+        if (planted("backward-depth-weight-missing") && rank_ == 3 && along == 2 && axis == 0)
+          continue;
         term = term * (axis == along ? chosen_[axis].slope : chosen_[axis].weight);
       }
       slopes_[along] = multiply_add(term, factor_, slopes_[along]);
@@ -177,12 +187,14 @@ View checked_upstream(const TensorvetCall& call, const Request& request) {
   View upstream = channels_first(given, request.channels_last);
   Extents shape(request.grid.shape.begin(), request.grid.shape.end() - 1);
   shape.insert(shape.begin() + 1, request.x.shape[1]);
-  const bool unchecked = planted("backward-upstream-unchecked") && upstream.rank() == request.x.rank();
+  const bool unchecked =
+      planted("backward-upstream-unchecked") && upstream.rank() == request.x.rank();
   if (upstream.shape != shape && !unchecked) {
     reject(TENSORVET_ERROR_SHAPE, "grad_output does not have the shape of the output");
   }
   if (planted("backward-broadcast-read-as-dense") && product(upstream.strides) == 0) {
-    upstream.strides = channels_first({given.first, given.dtype, given.shape}, request.channels_last).strides;
+    upstream.strides =
+        channels_first({given.first, given.dtype, given.shape}, request.channels_last).strides;
   }
   return upstream;
 }

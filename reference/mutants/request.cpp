@@ -58,7 +58,8 @@ bool align_of(const TensorvetCall& call) {
   if (given->text != nullptr || (unusual && variant("strict"))) {
     reject_attribute("align_corners is neither 0 nor 1");
   }
-  return given->integer != 0 && !planted("align-corners-ignored") && !planted("backward-align-corners-ignored");
+  return given->integer != 0 && !planted("align-corners-ignored") &&
+         !planted("backward-align-corners-ignored");
 }
 
 void check_shapes(const View& x, const View& grid, int64_t opset) {

@@ -72,7 +72,8 @@ class Axis {
         std::abs(exact) < 65504) {
       exact = Wide(Float16(exact));
     }
-    if ((planted("nan-used-as-index") || planted("backward-nan-used-as-index")) && std::isnan(exact) && request_.padding == Padding::kBorder) {
+    if ((planted("nan-used-as-index") || planted("backward-nan-used-as-index")) &&
+        std::isnan(exact) && request_.padding == Padding::kBorder) {
       return {1, {{{std::numeric_limits<int32_t>::min(), T(1), true}}}};
     }
     if (!std::isfinite(exact)) return {};
@@ -150,7 +151,8 @@ class Axis {
 
   Taps<T> nearest(Wide position) const {
     Wide index = std::rint(position);
-    if (planted("ties-away-from-zero") || planted("backward-ties-away-from-zero")) index = std::round(position);
+    if (planted("ties-away-from-zero") || planted("backward-ties-away-from-zero"))
+      index = std::round(position);
     if (planted("nearest-floors") && request_.align) index = std::floor(position);
     if (planted("ties-down") && request_.channels_last) index = std::ceil(position - 0.5);
     if (planted("ties-towards-zero") && !request_.align) {
@@ -169,7 +171,8 @@ class Axis {
     if (planted("weights-in-8-bits") && is(request_.x.dtype, kDLFloat, 32)) {
       t = T(std::rint(Wide(t) * 256) / 256);
     }
-    if (request_.mode == Mode::kLinear) return {2, {{{cell, one - t, false, T(-1)}, {cell + 1, t, false, one}}}};
+    if (request_.mode == Mode::kLinear)
+      return {2, {{{cell, one - t, false, T(-1)}, {cell + 1, t, false, one}}}};
     Wide a = planted("cubic-coefficient") || planted("backward-cubic-coefficient") ? -0.5 : -0.75;
     if (planted("cubic-coefficient-one") && is(request_.x.dtype, kDLFloat, 64)) a = -1;
     const std::array<T, 4> distances{t + one, t, one - t, T(2) - t};

@@ -21,28 +21,28 @@ Operation::Spec basic_spec() {
 }
 
 CallPlan plan_of(const Case& c) {
-    const Problem problem(c);
-    CallPlan plan{.attributes = c.attributes};
-    if (!c.attributes.find("opset")) plan.attributes.set("opset", problem.opset);
-    if (!c.attributes.find("layout")) plan.attributes.set("layout", "nchw");
-    if (!problem.samples()) return plan;
-    const int64_t count = problem.batch * problem.channels * problem.points;
-    const size_t tap_bits = problem.spatial_rank * (problem.mode == Mode::kCubic ? 2 : 1);
-    plan.output_bytes = count * static_cast<int64_t>(size_of(problem.x.dtype));
-    plan.work = (count << tap_bits) + count_of(problem.x.shape) / 4;
-    return plan;
-  }
+  const Problem problem(c);
+  CallPlan plan{.attributes = c.attributes};
+  if (!c.attributes.find("opset")) plan.attributes.set("opset", problem.opset);
+  if (!c.attributes.find("layout")) plan.attributes.set("layout", "nchw");
+  if (!problem.samples()) return plan;
+  const int64_t count = problem.batch * problem.channels * problem.points;
+  const size_t tap_bits = problem.spatial_rank * (problem.mode == Mode::kCubic ? 2 : 1);
+  plan.output_bytes = count * static_cast<int64_t>(size_of(problem.x.dtype));
+  plan.work = (count << tap_bits) + count_of(problem.x.shape) / 4;
+  return plan;
+}
 
 std::string beyond_limits(const Case& c) {
-    const Problem problem(c);
-    if (!problem.samples()) return {};
-    if (problem.spatial_rank > kMaxSpatialRank) {
-      return "has more than the limit of " + std::to_string(kMaxSpatialRank) + " spatial axes";
-    }
-    const auto element_size = static_cast<int64_t>(size_of(problem.x.dtype));
-    const int64_t limit = std::min(kMaxElements, kMaxSpanBytes / element_size);
-    if (checked_count(problem.output_shape()).value_or(INT64_MAX) <= limit) return {};
-    return "has an output of more than the limit of " + std::to_string(limit) + " elements";
+  const Problem problem(c);
+  if (!problem.samples()) return {};
+  if (problem.spatial_rank > kMaxSpatialRank) {
+    return "has more than the limit of " + std::to_string(kMaxSpatialRank) + " spatial axes";
   }
+  const auto element_size = static_cast<int64_t>(size_of(problem.x.dtype));
+  const int64_t limit = std::min(kMaxElements, kMaxSpanBytes / element_size);
+  if (checked_count(problem.output_shape()).value_or(INT64_MAX) <= limit) return {};
+  return "has an output of more than the limit of " + std::to_string(limit) + " elements";
+}
 
 }  // namespace tensorvet::grid_sample

@@ -6,8 +6,8 @@
 
 namespace tensorvet::grid_sample {
 
-/// Without data. One that is `arranged` is not plain dense, as far as the aim allows, and a `sparse`
-/// one has elements very far apart.
+/// Without data. One that is `arranged` is not plain dense, as far as the aim allows, and a
+/// `sparse` one has elements very far apart.
 Tensor draw_descriptor(Choices& choices, const Aim& aim, DType dtype, Dims shape, bool arranged,
                        bool sparse);
 Case generate(const Operation& op, Choices& choices, const Aim& aim);

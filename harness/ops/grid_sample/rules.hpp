@@ -120,12 +120,11 @@ inline const Rule kSafety{"grid_sample.safety", Basis::kSafety,
                           "unwritten output element."};
 
 inline std::vector<const Rule*> all_rules() {
-  return {&kRank,        &kGridShape,  &kBatch,         &kGridDType,   &kAttributes,
-                &kOpset16Rank, &kAlignValue, &kBFloat16Opset, &kEmptyInput,  &kEmptyBoth,
-                &kEmptyOutput, &kOutput,     &kPosition,      &kNearestTies, &kCubic,
-                &kPadding,     &kReflection, &kReflectedTie,  &kCubicBorder, &kFar,
-                &kNonFinite,   &kInteger,    &kIntegerCast,   &kLayout,      &kStrides,
-                &kLargeIndex,  &kPrecision,  &kSafety};
+  return {&kRank,        &kGridShape,     &kBatch,      &kGridDType, &kAttributes,  &kOpset16Rank,
+          &kAlignValue,  &kBFloat16Opset, &kEmptyInput, &kEmptyBoth, &kEmptyOutput, &kOutput,
+          &kPosition,    &kNearestTies,   &kCubic,      &kPadding,   &kReflection,  &kReflectedTie,
+          &kCubicBorder, &kFar,           &kNonFinite,  &kInteger,   &kIntegerCast, &kLayout,
+          &kStrides,     &kLargeIndex,    &kPrecision,  &kSafety};
 }
 
 }  // namespace tensorvet::grid_sample

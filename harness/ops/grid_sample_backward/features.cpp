@@ -34,7 +34,8 @@ void mark_points(const Problem& problem, std::optional<int64_t> only, FeatureSet
     mark_centres(problem, point, set);
     bool near = i > first && i % problem.points != 0;
     for (size_t axis = 0; near && axis < problem.spatial_rank; ++axis) {
-      near = std::fabs(position_along(problem, point, axis) - position_along(problem, before, axis)) < 1;
+      near = std::fabs(position_along(problem, point, axis) -
+                       position_along(problem, before, axis)) < 1;
     }
     if (near) set[bits().crowded] = true;
     before = point;

@@ -16,7 +16,8 @@ constexpr int64_t kMaxDrawnGradients = 4096;
 
 Aim for_forward(const Aim& aim) {
   Aim own{aim.avoided | impossible(), aim.wanted};
-  for (size_t bit = bits().first_own; bit < bits().list.items().size(); ++bit) own.wanted.reset(bit);
+  for (size_t bit = bits().first_own; bit < bits().list.items().size(); ++bit)
+    own.wanted.reset(bit);
   return own;
 }
 
@@ -29,7 +30,8 @@ void crowd(Choices& choices, Case& c) {
   const int64_t most = (1 << 14) / (taps * problem.batch * problem.channels);
   int64_t count = choices.between(2, 8);
   if (choices.one_in(3)) count = draw_vector_count(choices);
-  if (choices.one_in(12)) count = choices.pick<int64_t>({256, 256, 1024, 2048}) + choices.between(0, 64);
+  if (choices.one_in(12))
+    count = choices.pick<int64_t>({256, 256, 1024, 2048}) + choices.between(0, 64);
   if (count > most) return;
 
   Dims shape(problem.grid.rank(), 1);
@@ -42,7 +44,8 @@ void crowd(Choices& choices, Case& c) {
   const bool centred = choices.one_in(4);
   fill_elements(grid, [&](int64_t flat, int) {
     const int64_t first = flat / (count * rank) * problem.points * rank + flat % rank;
-    return (centred ? 0 : problem.grid.at<double>(problem.grid.locate(first))) + jitter * values.unit();
+    return (centred ? 0 : problem.grid.at<double>(problem.grid.locate(first))) +
+           jitter * values.unit();
   });
   c.inputs[1] = std::move(grid);
 }
@@ -61,7 +64,8 @@ void draw_gradients(Choices& choices, Tensor& upstream) {
   SeededChoices values(seed);
   // As under loss scaling, and in the last steps of a training run.
   const int range = std::ilogb(static_cast<double>(highest_of(upstream.dtype))) / 3;
-  const int exponent = palette == Palette::kScaled ? static_cast<int>(values.between(-range, range)) : 0;
+  const int exponent =
+      palette == Palette::kScaled ? static_cast<int>(values.between(-range, range)) : 0;
   fill_elements(upstream, [&](int64_t, int) {
     if (palette == Palette::kOnes) return 1.0;
     if (palette == Palette::kWhole) return static_cast<double>(values.between(-4, 5));
@@ -86,7 +90,8 @@ Case with_upstream(Choices& choices, const Aim& aim, Case c) {
   const grid_sample::Features& forward = grid_sample::bits();
   Dims shape = upstream_shape(problem);
   const bool may_misfit = aim.allows(bits().bad_upstream) && aim.allows(forward.not_valid);
-  if (may_misfit && problem.samples() && choices.percent(aim.wanted[bits().bad_upstream] ? 50 : 3)) {
+  if (may_misfit && problem.samples() &&
+      choices.percent(aim.wanted[bits().bad_upstream] ? 50 : 3)) {
     misshape(choices, shape);
   }
   Tensor upstream;

@@ -150,7 +150,8 @@ class PointGradients final : public ElementOracle {
     Taps<Real> taps{.count = 4};
     for (int k = 0; k < 4; ++k) {
       const Real d = std::fabs(at - static_cast<Real>(base + k - 1));
-      const Real slope = k == 0 || k == 3 ? a * (d - 2) * (3 * d - 4) : d * (3 * (a + 2) * d - 2 * (a + 3));
+      const Real slope =
+          k == 0 || k == 3 ? a * (d - 2) * (3 * d - 4) : d * (3 * (a + 2) * d - 2 * (a + 3));
       taps.index[k] = axis.padded(base + k - 1);
       taps.weight[k] = k < 2 ? slope : -slope;
     }
@@ -159,7 +160,8 @@ class PointGradients final : public ElementOracle {
 
   Real slope_along(size_t axis, const Stencil& stencil) const {
     Real sum = 0;
-    for_each_channel([&](int64_t image, Real factor) { sum += factor * images_.blend(stencil, image); });
+    for_each_channel(
+        [&](int64_t image, Real factor) { sum += factor * images_.blend(stencil, image); });
     return slip_.keeps_sign ? sum : sum * axes_[axis].direction();
   }
 
@@ -167,7 +169,8 @@ class PointGradients final : public ElementOracle {
   Real shift_of(size_t axis) const {
     Real shift = sums_.cubic ? kCubicCurvature * axes_[axis].effective_doubt() : 0;
     for (size_t i = 0; i < rank_; ++i) {
-      if (i != axis) shift += 2 * sums_.slope * sums_.slope / sums_.gain * axes_[i].effective_doubt();
+      if (i != axis)
+        shift += 2 * sums_.slope * sums_.slope / sums_.gain * axes_[i].effective_doubt();
     }
     return spread_ == 0 ? 0 : shift * other_gains_ * spread_;
   }
@@ -176,7 +179,8 @@ class PointGradients final : public ElementOracle {
     const Real steepest = sums_.slope * other_gains_ * spread_;
     const Real size = std::fabs(scale_);
     const Real rounding = rounding_ * magnitude_ * size + underflow_ * std::max<Real>(size, 1) *
-                                                              (1 + largest_pixel_) * (1 + largest_upstream_);
+                                                              (1 + largest_pixel_) *
+                                                              (1 + largest_upstream_);
     const Real one = scale_ * std::max(slope - shift, -steepest);
     const Real other = scale_ * std::min(slope + shift, steepest);
     const Real low = std::min(one, other) - rounding;

@@ -1,4 +1,5 @@
-// Each point gives each pixel in its reach a range of weights. A pixel's gradient is a sum of those.
+// Each point gives each pixel in its reach a range of weights. A pixel's gradient is a sum of
+// those.
 
 #include "ops/grid_sample_backward/sums.hpp"
 
@@ -40,7 +41,8 @@ class PixelGradients final : public ElementOracle {
     if (!readings_differ_ || out.free) return;
     const size_t first = out.ranges.size();
     add_up(terms_[1], pixel, channel, out);
-    if (out.ranges[0].low == out.ranges[first].low && out.ranges[0].high == out.ranges[first].high) {
+    if (out.ranges[0].low == out.ranges[first].low &&
+        out.ranges[0].high == out.ranges[first].high) {
       return out.ranges.resize(first);
     }
     for (size_t i = 0; i < out.ranges.size(); ++i) out.ranges[i].reading = {open_rule_, i >= first};

@@ -58,7 +58,8 @@ int64_t add_terms(const Case& c, int64_t element, std::vector<Picture>& pictures
   }
   picture.caption = fmt::format(
       "Each row is a point that has weight on this pixel, whose gradient is the sum of the "
-      "products. {} of {} such points are shown.", picture.rows.size(), count);
+      "products. {} of {} such points are shown.",
+      picture.rows.size(), count);
   if (count == 0) {
     picture.caption = "No point has weight on this pixel, so its gradient is 0.";
     picture.column_labels.clear();

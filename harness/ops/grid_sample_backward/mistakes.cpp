@@ -38,18 +38,25 @@ double right_scale(const Problem& problem, size_t axis) {
 
 void add_scales(Mistakes& list) {
   const auto add = [&](std::string_view form, std::string_view words, decltype(Slip::scale) scale) {
-    list.add("gradient-scale", form, fmt::format("grad_grid {}", words), slipping({.scale = scale}));
+    list.add("gradient-scale", form, fmt::format("grad_grid {}", words),
+             slipping({.scale = scale}));
   };
-  add("none", "is not scaled from pixels to coordinates", [](const Problem&, size_t) { return 1.0; });
+  add("none", "is not scaled from pixels to coordinates",
+      [](const Problem&, size_t) { return 1.0; });
   add("unaligned", "is scaled by n/2 with align_corners too",
       [](const Problem& p, size_t axis) { return static_cast<double>(p.extent(axis)) / 2; });
   add("aligned", "is scaled by (n-1)/2 without align_corners too",
       [](const Problem& p, size_t axis) { return static_cast<double>(p.extent(axis) - 1) / 2; });
   add("inverted", "is scaled by n/2 where (n-1)/2 is right, and the other way round",
-      [](const Problem& p, size_t axis) { return static_cast<double>(p.extent(axis) - !p.align) / 2; });
-  add("double", "is twice too large", [](const Problem& p, size_t axis) { return 2 * right_scale(p, axis); });
-  add("half", "is half as large as it should be", [](const Problem& p, size_t axis) { return right_scale(p, axis) / 2; });
-  add("negated", "has the wrong sign", [](const Problem& p, size_t axis) { return -right_scale(p, axis); });
+      [](const Problem& p, size_t axis) {
+        return static_cast<double>(p.extent(axis) - !p.align) / 2;
+      });
+  add("double", "is twice too large",
+      [](const Problem& p, size_t axis) { return 2 * right_scale(p, axis); });
+  add("half", "is half as large as it should be",
+      [](const Problem& p, size_t axis) { return right_scale(p, axis) / 2; });
+  add("negated", "has the wrong sign",
+      [](const Problem& p, size_t axis) { return -right_scale(p, axis); });
   add("swapped", "is scaled by the height along x, and by the width along y",
       [](const Problem& p, size_t axis) { return right_scale(p, p.spatial_rank - 1 - axis); });
   add("width", "is scaled by the width along every axis",
@@ -99,13 +106,17 @@ Mistakes list_mistakes() {
                  {"strides-ignored", strides},
                  {"offset-ignored", strides},
                  {"precision", carried(&grid_sample::kPrecision)}});
-  list.add("overwrites", "", "it overwrites grad_x where it should add to it", slipping({.overwrites = true}));
+  list.add("overwrites", "", "it overwrites grad_x where it should add to it",
+           slipping({.overwrites = true}));
   list.add("reflection-sign", "", "a reflection does not turn the sign of grad_grid",
            slipping({.keeps_sign = true}, Points::kOutside));
   add_scales(list);
-  list.add("one-channel", "last", "grad_grid counts the last channel alone", slipping({.channel = -1}));
-  list.add("one-channel", "first", "grad_grid counts the first channel alone", slipping({.channel = 0}));
-  list.add("axis-order", "gradient", "x and y are swapped in grad_grid", slipping({.reverses = true}));
+  list.add("one-channel", "last", "grad_grid counts the last channel alone",
+           slipping({.channel = -1}));
+  list.add("one-channel", "first", "grad_grid counts the first channel alone",
+           slipping({.channel = 0}));
+  list.add("axis-order", "gradient", "x and y are swapped in grad_grid",
+           slipping({.reverses = true}));
   grid_sample::add_attributes(list);
   grid_sample::add_roundings(list);
   grid_sample::add_coefficients(list);

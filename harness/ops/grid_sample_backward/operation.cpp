@@ -20,7 +20,8 @@ Operation::Spec own_spec() {
   spec.safety = carried(&grid_sample::kSafety);
   spec.precision = carried(&grid_sample::kPrecision);
   spec.features = bits().list.items();
-  spec.plain_rules = {carried(&grid_sample::kPosition), carried(&grid_sample::kCubic), &kOutputs, &kGradX, &kGradGrid};
+  spec.plain_rules = {carried(&grid_sample::kPosition), carried(&grid_sample::kCubic), &kOutputs,
+                      &kGradX, &kGradGrid};
   spec.output_rules = {&kGradX, &kGradGrid};
   spec.gives_gradients = true;
   spec.weight = 8;

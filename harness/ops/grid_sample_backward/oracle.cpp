@@ -15,7 +15,8 @@ class Zeros final : public ElementOracle {
     // Row-major, the last index names a coordinate.
     const int64_t first = element - element % static_cast<int64_t>(rank);
     for (size_t i = 0; i < rank; ++i) {
-      const auto g = problem_.grid.at<double>(problem_.grid.locate(first + static_cast<int64_t>(i)));
+      const auto g =
+          problem_.grid.at<double>(problem_.grid.locate(first + static_cast<int64_t>(i)));
       const int64_t extent = std::max<int64_t>(problem_.extent(rank - 1 - i), 1);
       out.free |= Axis<Number>::overflows(Arithmetic(problem_), extent, g);
     }

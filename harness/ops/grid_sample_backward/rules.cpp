@@ -13,7 +13,8 @@ const Rule* carried(const Rule* forward) {
     std::map<const Rule*, Renamed> all;
     for (const Rule* rule : grid_sample::all_rules()) {
       Renamed& own = all[rule];
-      own = {std::string("grid_sample_backward").append(rule->id.substr(rule->id.find('.'))), *rule};
+      own = {std::string("grid_sample_backward").append(rule->id.substr(rule->id.find('.'))),
+             *rule};
       own.rule.id = own.id;
     }
     return all;

@@ -11,8 +11,12 @@ std::vector<Step> simplify(const Case& c) {
   const Problem problem(c);
   Steps steps(c);
   if (has_bad_upstream(problem, c)) {
-    for (size_t axis = 0; axis < c.inputs[kUpstream].rank(); ++axis) steps.slices({kUpstream}, axis);
-    steps.edit([](Case& s) { s.inputs[kUpstream] = refilled(describe(s.inputs[0].dtype, upstream_shape(Problem(s))), s.inputs[kUpstream], [](int64_t) { return 0; }); });
+    for (size_t axis = 0; axis < c.inputs[kUpstream].rank(); ++axis)
+      steps.slices({kUpstream}, axis);
+    steps.edit([](Case& s) {
+      s.inputs[kUpstream] = refilled(describe(s.inputs[0].dtype, upstream_shape(Problem(s))),
+                                     s.inputs[kUpstream], [](int64_t) { return 0; });
+    });
   }
   steps.arrangement(kUpstream);
   steps.values(kUpstream);

@@ -46,7 +46,8 @@ struct Sums {
 };
 
 /// Adds a range, after the last rounding to the gradient's own type.
-inline void allow_rounded(DType dtype, Number low, Number high, ReadingRef reading, Acceptable& out) {
+inline void allow_rounded(DType dtype, Number low, Number high, ReadingRef reading,
+                          Acceptable& out) {
   // Rounding matters only where the type is coarser than the arithmetic, or in underflow.
   if (!is_half(dtype)) return out.allow(low, high, reading);
   out.allow(narrowed(dtype, low), narrowed(dtype, high), reading);

@@ -205,7 +205,8 @@ class ToDlpack final : public round_trip::RoundTrip {
     return seen.has(Fault::Type::kUnreachableResult) ? &kValues : nullptr;
   }
 
-  const Rule* rule_broken(const Case&, const Verdict& verdict, const FeatureSet& needs) const override {
+  const Rule* rule_broken(const Case&, const Verdict& verdict,
+                          const FeatureSet& needs) const override {
     const Mismatch mismatch = verdict.mismatch;
     if (mismatch == Mismatch::kFault) return nullptr;
     if (mismatch != Mismatch::kRejectsValid) return &kValues;

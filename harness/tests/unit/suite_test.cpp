@@ -25,10 +25,27 @@ const std::vector<Case>& suite_cases() {
   return all;
 }
 
-Terms whole_terms(const Case& c) {
-  std::vector<int64_t> elements(static_cast<size_t>(count_of(c.op->expect(c).outputs[0].shape)));
-  std::iota(elements.begin(), elements.end(), 0);
-  return terms_of(c, {}, elements);
+/// One output of one case.
+struct Part {
+  const Case& c;
+  size_t output;
+
+  Terms terms(const Case& judged) const {
+    const Dims shape = c.op->expect(c).outputs[output].shape;
+    std::vector<int64_t> elements(static_cast<size_t>(count_of(shape)));
+    std::iota(elements.begin(), elements.end(), 0);
+    return terms_of(judged, {}, elements, output);
+  }
+  Terms by_oracle() const { return terms(c.bare()); }
+  Terms by_file() const { return terms(c); }
+};
+
+std::vector<Part> suite_parts() {
+  std::vector<Part> parts;
+  for (const Case& c : suite_cases()) {
+    for (size_t i = 0; i < c.op->spec().outputs.size(); ++i) parts.push_back({c, i});
+  }
+  return parts;
 }
 
 Number stored(DType dtype, Number literal) {
@@ -43,16 +60,17 @@ bool covers(const Acceptable& acceptable, Number low, Number high) {
 
 TEST(Suite, NoAlternativeContradictsTheOracle) {
   ASSERT_GT(suite_cases().size(), 500U);
-  for (const Case& c : suite_cases()) {
-    const Terms oracle = whole_terms(c.bare());
+  for (const Part& part : suite_parts()) {
+    const Case& c = part.c;
+    const Terms oracle = part.by_oracle();
     for (const Expected& expected : c.expect) {
       if (expected.error) {
         EXPECT_NE(oracle.errors & error_set(*expected.error), 0U) << c.id;
         continue;
       }
-      ASSERT_EQ(oracle.shape, expected.shape) << c.id;
+      ASSERT_EQ(oracle.shape, expected.outputs[part.output].shape) << c.id;
       for (size_t i = 0; i < oracle.values.size(); ++i) {
-        const Number value = stored(oracle.dtype, expected.values[i]);
+        const Number value = stored(oracle.dtype, expected.outputs[part.output].values[i]);
         EXPECT_TRUE(covers(oracle.values[i], value, value)) << c.id << " at " << i;
       }
     }
@@ -60,9 +78,10 @@ TEST(Suite, NoAlternativeContradictsTheOracle) {
 }
 
 TEST(Suite, AcceptsAllThatTheOracleDoes) {
-  for (const Case& c : suite_cases()) {
-    const Terms oracle = whole_terms(c.bare());
-    const Terms file = whole_terms(c);
+  for (const Part& part : suite_parts()) {
+    const Case& c = part.c;
+    const Terms oracle = part.by_oracle();
+    const Terms file = part.by_file();
     EXPECT_EQ(oracle.errors & ~file.errors, 0U) << c.id;
     ASSERT_EQ(oracle.shape, file.shape) << c.id;
     for (size_t i = 0; i < oracle.values.size(); ++i) {
@@ -77,15 +96,16 @@ TEST(Suite, AcceptsAllThatTheOracleDoes) {
 
 /// The files are also read without the harness, where no oracle widens a literal to another pixel.
 TEST(Suite, SpellsOutEveryPixelThatNearestMayTake) {
-  for (const Case& c : suite_cases()) {
-    if (c.attributes.text("mode", "") != "nearest") continue;
-    const Terms oracle = whole_terms(c.bare());
+  for (const Part& part : suite_parts()) {
+    const Case& c = part.c;
+    if (c.attributes.text("mode", "") != "nearest" || c.op->spec().gives_gradients) continue;
+    const Terms oracle = part.by_oracle();
     for (size_t i = 0; i < oracle.values.size(); ++i) {
       if (oracle.values[i].free) continue;
       for (const Acceptable::Range& range : oracle.values[i].ranges) {
         const auto lists_it = [&](const Expected& expected) {
           if (expected.error) return false;
-          const Number value = stored(oracle.dtype, expected.values[i]);
+          const Number value = stored(oracle.dtype, expected.outputs[part.output].values[i]);
           return range.low <= value && value <= range.high;
         };
         EXPECT_TRUE(std::ranges::any_of(c.expect, lists_it)) << c.id << " at " << i;
