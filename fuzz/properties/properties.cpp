@@ -3,6 +3,7 @@
 #include <gtest/gtest.h>
 
 #include <cmath>
+#include <numeric>
 #include <tensorvet/rapidcheck.hpp>
 #include <tensorvet/reference/grid_sample.hpp>
 #include <tensorvet/reference/tensor.hpp>
@@ -20,6 +21,18 @@ namespace {
 
 using grid_sample::Problem;
 
+/// A dense tensor for the reference to write.
+struct Result {
+  Result(DType dtype, const Dims& shape) : tensor(describe(dtype, shape)) {
+    tensor.storage = Tensor::Storage::kLiteral;
+    tensor.data.resize(static_cast<size_t>(count_of(shape)) * size_of(dtype));
+  }
+  DLTensor view() {
+    return {tensor.data.data(), {kDLCPU, 0}, static_cast<int32_t>(tensor.rank()), dlpack_type_of(tensor.dtype), tensor.shape.data(), nullptr, 0};
+  }
+  Tensor tensor;
+};
+
 /// By the general path, which adds in one order for every layout. So results compare exactly.
 Tensor sample(const Case& c) {
   const Example example(c);
@@ -28,20 +41,20 @@ Tensor sample(const Case& c) {
   RC_ASSERT(reference::parse_attributes(example.attributes(), attributes).ok());
   RC_ASSERT(
       reference::grid_sample_shape(example.input(0), example.input(1), attributes, shape).ok());
-  Tensor y = describe(c.inputs[0].dtype, shape);
-  y.storage = Tensor::Storage::kLiteral;
-  y.data.resize(static_cast<size_t>(count_of(shape)) * size_of(y.dtype));
-  const DLTensor output{y.data.data(),
-                        {kDLCPU, 0},
-                        static_cast<int32_t>(shape.size()),
-                        dlpack_type_of(y.dtype),
-                        shape.data(),
-                        nullptr,
-                        0};
-  RC_ASSERT(reference::grid_sample(example.input(0), example.input(1), attributes, output,
-                                   {.simd = "none"})
-                .ok());
-  return y;
+  Result y(c.inputs[0].dtype, shape);
+  RC_ASSERT(reference::grid_sample(example.input(0), example.input(1), attributes, y.view(), {.simd = "none"}).ok());
+  return y.tensor;
+}
+
+/// grad_x and grad_grid, by the general path.
+std::array<Tensor, 2> gradients(const Case& c) {
+  const Example example(c);
+  reference::GridSampleAttributes attributes;
+  RC_ASSERT(reference::parse_attributes(example.attributes(), attributes).ok());
+  Result by_x(c.inputs[0].dtype, c.inputs[0].shape);
+  Result by_grid(c.inputs[1].dtype, c.inputs[1].shape);
+  RC_ASSERT(reference::grid_sample_backward(example.input(0), example.input(1), example.input(2), attributes, by_x.view(), by_grid.view(), {.simd = "none"}).ok());
+  return {by_x.tensor, by_grid.tensor};
 }
 
 std::vector<Number> values_of(const Tensor& tensor) {
@@ -71,12 +84,11 @@ bool is_literal(const Tensor& tensor) {
 }
 
 /// A valid call that has elements, and whose tensors can be rebuilt with the same values.
-Case small_call(std::vector<std::string> features = {}) {
-  return (*rc::gen::suchThat(gen::valid_example("grid_sample", std::move(features)),
+Case small_call(std::vector<std::string> features = {}, const char* op = "grid_sample") {
+  return (*rc::gen::suchThat(gen::valid_example(op, std::move(features)),
                              [](const Example& example) {
                                const Case& c = example.raw();
-                               return Problem(c).samples() && is_literal(c.inputs[0]) &&
-                                      is_literal(c.inputs[1]) && c.op->plan(c).work < 4096;
+                               return Problem(c).samples() && std::ranges::all_of(c.inputs, is_literal) && c.op->plan(c).work < 4096;
                              }))
       .raw();
 }
@@ -214,6 +226,25 @@ RC_GTEST_PROP(GridSample, BatchesAndChannelsAreIndependent, ()) {
   Case alone = c;
   alone.inputs = {one_image(problem.x), sliced(dense_copy(problem.grid), 0, entry, 1)};
   assert_close(sample(alone), one_image(sample(c)));
+}
+
+RC_GTEST_PROP(Backward, StridedInputEqualsItsDenseCopy, ()) {
+  const Case c = small_call({"strided=yes"}, "grid_sample_backward");
+  Case dense = c;
+  for (Tensor& tensor : dense.inputs) tensor = dense_copy(tensor);
+  for (const size_t output : {0, 1}) assert_close(gradients(c)[output], gradients(dense)[output]);
+}
+
+RC_GTEST_PROP(Backward, ByXIsTheAdjointOfTheForwardPass, ()) {
+  Case c = small_call({}, "grid_sample_backward");
+  RC_PRE(std::ranges::all_of(values_of(c.inputs[1]), [](Number g) { return std::isfinite(g); }));
+  for (const size_t input : {0, 2}) c.inputs[input] = small_integers(c.inputs[input].shape);
+  const auto dot = [](const Tensor& a, const Tensor& b) {
+    const std::vector<Number> left = values_of(a);
+    return std::inner_product(left.begin(), left.end(), values_of(b).begin(), Number{0});
+  };
+  const Case forward{operation_named(operations(), "grid_sample"), c.attributes, {c.inputs[0], c.inputs[1]}};
+  RC_ASSERT(std::fabs(dot(c.inputs[2], sample(forward)) - dot(gradients(c)[0], c.inputs[0])) < 1e-6);
 }
 
 }  // namespace

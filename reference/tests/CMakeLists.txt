@@ -1,4 +1,4 @@
-add_executable(tensorvet_reference_test kernels_test.cpp validation_test.cpp)
+add_executable(tensorvet_reference_test backward_test.cpp kernels_test.cpp validation_test.cpp)
 tensorvet_configure_reference(tensorvet_reference_test)
 target_link_libraries(tensorvet_reference_test
   PRIVATE tensorvet_reference_emulation GTest::gtest_main)
@@ -14,8 +14,8 @@ function(tensorvet_test_reference name impl)
   set(tensorvet ${TENSORVET_BIN_DIR}/tensorvet)
   add_test(NAME reference.${name}.check COMMAND ${tensorvet} check --impl ${impl} ${options})
   add_test(NAME reference.${name}.fuzz
-    COMMAND ${tensorvet} fuzz --impl ${impl} ${options} --op grid_sample --cases 20000 --seed 1
-            --out ${CMAKE_CURRENT_BINARY_DIR}/findings/${name})
+    COMMAND ${tensorvet} fuzz --impl ${impl} ${options} --op grid_sample --op grid_sample_backward
+            --cases 24000 --seed 1 --out ${CMAKE_CURRENT_BINARY_DIR}/findings/${name})
   set_tests_properties(reference.${name}.check reference.${name}.fuzz
     PROPERTIES LABELS reference SKIP_RETURN_CODE 77)
 endfunction()
@@ -31,6 +31,13 @@ endforeach()
 tensorvet_test_reference(cpu-threads cpu threads=2 parallel_threshold=0)
 # On a busy machine, a thread that spins between calls takes the core from the one that it awaits.
 set_tests_properties(reference.unit PROPERTIES ENVIRONMENT OMP_WAIT_POLICY=passive)
+
+foreach(impl IN ITEMS cpu cuda-emulation)
+  add_test(NAME reference.${impl}.strict-gradients
+    COMMAND ${TENSORVET_BIN_DIR}/tensorvet fuzz --impl ${impl} --precision strict --seed 2
+            --op grid_sample_backward --cases 10000 --out ${CMAKE_CURRENT_BINARY_DIR}/findings/strict)
+  set_tests_properties(reference.${impl}.strict-gradients PROPERTIES LABELS reference)
+endforeach()
 
 tensorvet_test_reference(cuda-emulation cuda-emulation)
 tensorvet_test_reference(cuda-emulation-64-bit cuda-emulation index=64 max_blocks=1)

@@ -32,6 +32,8 @@ void mark_points(const Problem& problem, std::optional<int64_t> only, FeatureSet
   for (int64_t i = first; i < end; ++i) {
     const grid_sample::Coordinates point = problem.coordinates(i);
     mark_centres(problem, point, set);
+    const std::span used(point.data(), problem.spatial_rank);
+    if (std::ranges::any_of(used, [](double g) { return g != 0; })) set[bits().off_centre] = true;
     bool near = i > first && i % problem.points != 0;
     for (size_t axis = 0; near && axis < problem.spatial_rank; ++axis) {
       near = std::fabs(position_along(problem, point, axis) -

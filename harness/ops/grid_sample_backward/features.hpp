@@ -17,6 +17,7 @@ struct Features {
   StorageFeatures storage{
       list, "grad_output", {strides, strides, strides, carried(&grid_sample::kLargeIndex)}};
   size_t kink = list.trigger("point=kink", &kKink);
+  size_t off_centre = list.plain("point=off-centre");
   size_t crowded = list.descriptive("pixels=shared", &kGradX);
   size_t sloped = list.descriptive("slopes=yes", &kGradGrid);
 };

@@ -69,11 +69,19 @@ void add_narrow_sums(Mistakes& list, DType format) {
   const auto explains = [=](const Sampled& s) {
     // The bound of narrow sums is wide, but few other faults give only values of that format.
     const auto held = [&](const Output& output) { return grid_sample::holds_only(output, format); };
-    if (!std::ranges::any_of(s.outputs, held)) return s.is_right();
+    if (is_half(s.problem.x.dtype) || !std::ranges::any_of(s.outputs, held)) return s.is_right();
     return solves_with({.sums = format}, s.problem, s.c, s.outputs, s.policy);
   };
   list.add("precision", fmt::format("{}{}", kSums, name_of(format)),
            fmt::format("sums are kept in {}", name_of(format)), {explains});
+}
+
+/// Only strict precision forbids this.
+bool sums_in_own_type(const Sampled& s) {
+  const DType dtype = s.problem.x.dtype;
+  // A lone term that is rounded to its own type shows no sum.
+  if (!is_half(dtype) || s.problem.points == 1) return s.is_right();
+  return solves_with({.sums = dtype}, s.problem, s.c, s.outputs, s.policy);
 }
 
 bool overlooks(const Sampled& s, size_t input, Overlooked what) {
@@ -124,6 +132,7 @@ Mistakes list_mistakes() {
     grid_sample::add_narrow_positions(list, format);
     add_narrow_sums(list, format);
   }
+  list.add("precision", fmt::format("{}own", kSums), "sums are kept in the 16-bit type of x", {sums_in_own_type});
   size_t input = 0;
   for (const char* name : {"x", "grid", "grad_output"}) {
     add_overlooked(list, name, [input = input++](Overlooked what) {

@@ -1,5 +1,6 @@
 #include "ops/grid_sample_backward/simplify.hpp"
 
+#include "core/arrange.hpp"
 #include "ops/common/steps.hpp"
 #include "ops/grid_sample/generalize.hpp"
 #include "ops/grid_sample/simplify.hpp"
@@ -33,10 +34,21 @@ FeatureSet generalize(const Case& c, const FeatureSet& features, const FailsAlik
   if (features[bits().bad_upstream] && !features[forward.empty_input]) {
     return FeatureSet().set(bits().bad_upstream);
   }
-  return grid_sample::generalize(c, features, [&](std::vector<Case> cases) {
+  FeatureSet needed = grid_sample::generalize(c, features, [&](std::vector<Case> cases) {
     for (Case& other : cases) other = with_upstream_of(c, std::move(other));
     return probe(cases);
   });
+  // Coarse weights spoil nearly every case of a 16-bit type, and would hide coarse sums. Those show
+  // alone at the centre of the image, where each weight is exact.
+  FeatureSet others = c.op->triggers() & ~c.op->features_about(Feature::Aspect::kType);
+  others.reset(forward.several_axes);
+  if (is_half(c.inputs[0].dtype) && features[bits().off_centre] && (needed & others).none() &&
+      fits_literal(c.inputs[1])) {
+    Case centred = c.bare();
+    fill_elements(centred.inputs[1], [](int64_t, int) { return 0.0; });
+    needed[bits().off_centre] = !probe({centred}).value_or(true);
+  }
+  return needed;
 }
 
 }  // namespace tensorvet::grid_sample_backward

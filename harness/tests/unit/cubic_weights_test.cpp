@@ -7,6 +7,7 @@
 #include <cmath>
 
 #include "ops/grid_sample/oracle.hpp"
+#include "ops/grid_sample_backward/oracle.hpp"
 
 namespace tensorvet {
 namespace {
@@ -58,6 +59,36 @@ TEST(CubicWeights, StayWithinTheOraclesConstants) {
   EXPECT_NEAR(slope, grid_sample::kCubicSlope, 1e-3);
   EXPECT_LE(error, grid_sample::kCubicWeightError);
   EXPECT_GT(error, grid_sample::kCubicWeightError * 0.8);
+}
+
+/// The derivative of that kernel by the position, up to its sign.
+std::array<Tracked, 4> keys_slopes(double t) {
+  const auto inner = [](double d) { return (Tracked(d) * 3.75 + -4.5) * d; };
+  const auto outer = [](double d) { return (Tracked(d) * -2.25 + 7.5) * d + -6; };
+  std::array slopes{outer(1 + t), inner(t), inner(1 - t), outer(2 - t)};
+  // d itself is off by up to 1, and no slope changes faster than 4.5.
+  for (Tracked& slope : slopes) slope.error += 4.5;
+  return slopes;
+}
+
+TEST(CubicSlopes, StayWithinTheOraclesConstants) {
+  constexpr double kStep = 0x1p-12;
+  double curvature = 0;
+  double error = 0;
+  for (int i = 0; i < 4096; ++i) {
+    const auto here = keys_slopes(i * kStep);
+    const auto next = keys_slopes((i + 1) * kStep);
+    std::array<double, 2> sums{};
+    for (size_t tap = 0; tap < 4; ++tap) {
+      sums[0] += std::fabs(next[tap].value - here[tap].value) / kStep / 2;
+      sums[1] += here[tap].error;
+    }
+    curvature = std::max(curvature, sums[0]);
+    error = std::max(error, sums[1]);
+  }
+  EXPECT_NEAR(curvature, grid_sample_backward::kCubicCurvature, 1e-2);
+  EXPECT_LE(error, grid_sample_backward::kCubicSlopeError);
+  EXPECT_GT(error, grid_sample_backward::kCubicSlopeError * 0.5);
 }
 
 }  // namespace
