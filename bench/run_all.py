@@ -32,11 +32,13 @@ def main() -> int:
     catches = time_to_catch.run(args.build_dir, SEEDS)
     print(time_to_catch.table(catches, slowest=8), end="\n\n", flush=True)
     kernels = cpu_kernel.run(args.build_dir)
-    print(cpu_kernel.table(kernels))
+    print(cpu_kernel.table(kernels), end="\n\n", flush=True)
+    gradients = cpu_kernel.run(args.build_dir, backward=True)
+    print(cpu_kernel.table(gradients))
     if args.json:
         versions = {name: sys.modules[name].__version__ for name in ("torch", "onnxruntime")}
         results = {"cores": os.cpu_count(), "versions": versions, "harness": rates}
-        results.update(time_to_catch=catches, cpu_kernel=kernels)
+        results.update(time_to_catch=catches, cpu_kernel=kernels, cpu_backward=gradients)
         args.json.write_text(json.dumps(results, indent=2) + "\n")
     return 0
 

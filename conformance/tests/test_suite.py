@@ -115,7 +115,9 @@ def test_every_rule_from_a_specification_cites_its_place(rules):
 def test_the_manual_lists_every_rule_as_it_is(listed):
     rows = (ROOT.parent / "docs" / "rules.md").read_text().splitlines()
     for rule in listed:
-        (row,) = (row for row in rows if row.startswith(f"| `{rule['id']}` |"))
+        # A rule that the backward operation takes over has only the row of the forward one.
+        names = rule["id"], rule["id"].replace("_backward.", ".")
+        row = next(row for name in names for row in rows if row.startswith(f"| `{name}` |"))
         basis, text, source = (cell.strip() for cell in row.split("|")[2:5])
         assert (basis, source) == (rule["basis"], rule.get("source", ""))
         assert text.startswith(rule["text"])

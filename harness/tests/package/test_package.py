@@ -79,6 +79,26 @@ def test_dlpack(prefix, example, name):
             assert rules[rule]["passed"] > 0, rule
 
 
+@pytest.mark.parametrize(
+    ("name", "right", "wrong", "diagnosis"),
+    [
+        ("linear.cpp", "slope * scale", "slope", "gradient-scale"),
+        ("nearest.py", "np.add.at(grad_x, ", "grad_x.__setitem__(", "overwrites"),
+    ],
+)
+def test_gradients(prefix, example, name, right, wrong, diagnosis):
+    command, source = prefix / "bin" / "tensorvet", example("gradients") / name
+    impl = source if source.suffix == ".py" else "gradients.so"
+    for status, diagnoses in enumerate([[], [diagnosis]]):
+        if impl != source:
+            run(command, "build", source, "-o", impl)
+        flags = ["--impl", impl, "--python", sys.executable, "--json", "out.json", "--seed", "1"]
+        run(command, "fuzz", *flags, "--cases", "3000", "--min-cases", "2000", status=status)
+        findings = json.loads(Path("out.json").read_text())["implementations"][0]["findings"]
+        assert [finding["diagnosis"]["id"] for finding in findings] == diagnoses
+        source.write_text(source.read_text().replace(right, wrong))
+
+
 def test_cpp_passes_and_then_fails_with_a_fault(prefix, example):
     source = example("cpp")
     build(source, prefix)
