@@ -28,7 +28,13 @@ struct Result {
     tensor.data.resize(static_cast<size_t>(count_of(shape)) * size_of(dtype));
   }
   DLTensor view() {
-    return {tensor.data.data(), {kDLCPU, 0}, static_cast<int32_t>(tensor.rank()), dlpack_type_of(tensor.dtype), tensor.shape.data(), nullptr, 0};
+    return {tensor.data.data(),
+            {kDLCPU, 0},
+            static_cast<int32_t>(tensor.rank()),
+            dlpack_type_of(tensor.dtype),
+            tensor.shape.data(),
+            nullptr,
+            0};
   }
   Tensor tensor;
 };
@@ -42,7 +48,9 @@ Tensor sample(const Case& c) {
   RC_ASSERT(
       reference::grid_sample_shape(example.input(0), example.input(1), attributes, shape).ok());
   Result y(c.inputs[0].dtype, shape);
-  RC_ASSERT(reference::grid_sample(example.input(0), example.input(1), attributes, y.view(), {.simd = "none"}).ok());
+  RC_ASSERT(reference::grid_sample(example.input(0), example.input(1), attributes, y.view(),
+                                   {.simd = "none"})
+                .ok());
   return y.tensor;
 }
 
@@ -53,7 +61,10 @@ std::array<Tensor, 2> gradients(const Case& c) {
   RC_ASSERT(reference::parse_attributes(example.attributes(), attributes).ok());
   Result by_x(c.inputs[0].dtype, c.inputs[0].shape);
   Result by_grid(c.inputs[1].dtype, c.inputs[1].shape);
-  RC_ASSERT(reference::grid_sample_backward(example.input(0), example.input(1), example.input(2), attributes, by_x.view(), by_grid.view(), {.simd = "none"}).ok());
+  RC_ASSERT(reference::grid_sample_backward(example.input(0), example.input(1), example.input(2),
+                                            attributes, by_x.view(), by_grid.view(),
+                                            {.simd = "none"})
+                .ok());
   return {by_x.tensor, by_grid.tensor};
 }
 
@@ -88,7 +99,9 @@ Case small_call(std::vector<std::string> features = {}, const char* op = "grid_s
   return (*rc::gen::suchThat(gen::valid_example(op, std::move(features)),
                              [](const Example& example) {
                                const Case& c = example.raw();
-                               return Problem(c).samples() && std::ranges::all_of(c.inputs, is_literal) && c.op->plan(c).work < 4096;
+                               return Problem(c).samples() &&
+                                      std::ranges::all_of(c.inputs, is_literal) &&
+                                      c.op->plan(c).work < 4096;
                              }))
       .raw();
 }
@@ -243,8 +256,10 @@ RC_GTEST_PROP(Backward, ByXIsTheAdjointOfTheForwardPass, ()) {
     const std::vector<Number> left = values_of(a);
     return std::inner_product(left.begin(), left.end(), values_of(b).begin(), Number{0});
   };
-  const Case forward{operation_named(operations(), "grid_sample"), c.attributes, {c.inputs[0], c.inputs[1]}};
-  RC_ASSERT(std::fabs(dot(c.inputs[2], sample(forward)) - dot(gradients(c)[0], c.inputs[0])) < 1e-6);
+  const Case forward{
+      operation_named(operations(), "grid_sample"), c.attributes, {c.inputs[0], c.inputs[1]}};
+  RC_ASSERT(std::fabs(dot(c.inputs[2], sample(forward)) - dot(gradients(c)[0], c.inputs[0])) <
+            1e-6);
 }
 
 }  // namespace

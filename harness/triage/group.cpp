@@ -185,6 +185,15 @@ bool strays_with_its_gradient(const Witness& input, const Witness& gradient) {
          (input.signature & gradient.signature).any();
 }
 
+/// One wrong position spoils every gradient, and the first of them that is not free shows it.
+bool spoils_both_gradients(const Witness& a, const Witness& b) {
+  const Symptom& one = a.cause.symptom;
+  const Symptom& other = b.cause.symptom;
+  return one.mismatch == Mismatch::kWrongValue && other.mismatch == one.mismatch &&
+         one.output != other.output && needed(a, Aspect::kExtreme).any() &&
+         roots_of(a) == roots_of(b) && needed(a, Aspect::kType) == needed(b, Aspect::kType);
+}
+
 /// A bad address may be used in any line, and a line may be given bad addresses for many reasons.
 /// So the line tells only where the inputs do not.
 Ruling by_addresses(const Witness& a, const Witness& b, const Evidence& evidence) {
@@ -318,7 +327,7 @@ Kinship kinship_of(const Finding& a, const Finding& b, const Evidence& evidence,
   if (const Ruling ruling = by_addresses(one, other, evidence)) return *ruling;
   if (const Ruling ruling = by_misreads(a, other, evidence)) return *ruling;
   if (const Ruling ruling = by_misreads(b, one, evidence)) return *ruling;
-  if (are_twins(one, other, evidence)) return Kinship::kSame;
+  if (are_twins(one, other, evidence) || spoils_both_gradients(one, other)) return Kinship::kSame;
   const bool alike = any_symptoms(a, b, look_alike) || any_symptoms(a, b, both_refuse);
   return std::max(as_instance(one, other, alike, evidence),
                   as_instance(other, one, alike, evidence));

@@ -226,7 +226,9 @@ def test_a_leak_shows_in_a_consumer_that_is_late(run):
     assert {f["kind"] for f in fuzz(run, "empty-import-leaks", 2000, *late)["findings"]} == {"leak"}
 
 
-@pytest.mark.parametrize("name", ["x-offset-in-int32", "batch-in-uint16", "backward-batch-in-uint16"])
+@pytest.mark.parametrize(
+    "name", ["x-offset-in-int32", "batch-in-uint16", "backward-batch-in-uint16"]
+)
 def test_only_the_large_cases_catch(run, name):
     large = ["--large", "--case", FAULTS[name]["large_case"]]
     assert run("check", f"fault={name}", *large)["findings"]

@@ -106,7 +106,8 @@ TEST(Backward, RefusesAlikeOnCpuAndCuda) {
                           const DLTensor& given, const DLTensor& by_x, const DLTensor& by_grid) {
     const Status status = grid_sample_backward(pixels, grid, given, {}, by_x, by_grid);
     EXPECT_EQ(status.error_class, error_class) << status.message;
-    EXPECT_TRUE(cuda::grid_sample_backward(pixels, grid, given, {}, by_x, by_grid, nullptr) == status);
+    EXPECT_TRUE(cuda::grid_sample_backward(pixels, grid, given, {}, by_x, by_grid, nullptr) ==
+                status);
   };
   expect(TENSORVET_ERROR_SHAPE, x, small, x, grid);
   expect(TENSORVET_ERROR_DTYPE, x, wide, x, grid);

@@ -132,7 +132,15 @@ class Builder {
 }  // namespace
 
 std::optional<Case> case_for(const Showcase& showcase, const Case& finding, const Draw& draw) {
-  if (!Problem(finding).samples()) return std::nullopt;
+  const Problem problem(finding);
+  if (!problem.samples()) return std::nullopt;
+  // Where positions are in doubt by half a pixel, a model with a wide bound explains anything.
+  const bool about_pixels = showcase.points != Showcase::Points::kNearTies && !showcase.overlooked;
+  for (const DType dtype : {problem.x.dtype, problem.grid.dtype}) {
+    for (size_t axis = 0; about_pixels && is_half(dtype) && axis < problem.spatial_rank; ++axis) {
+      if (problem.extent(axis) > int64_t{1} << (precision_of(dtype) - 3)) return std::nullopt;
+    }
+  }
   return Builder(showcase, finding, draw).build(finding);
 }
 

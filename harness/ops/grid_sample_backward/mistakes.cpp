@@ -132,7 +132,8 @@ Mistakes list_mistakes() {
     grid_sample::add_narrow_positions(list, format);
     add_narrow_sums(list, format);
   }
-  list.add("precision", fmt::format("{}own", kSums), "sums are kept in the 16-bit type of x", {sums_in_own_type});
+  list.add("precision", fmt::format("{}own", kSums), "sums are kept in the 16-bit type of x",
+           {sums_in_own_type});
   size_t input = 0;
   for (const char* name : {"x", "grid", "grad_output"}) {
     add_overlooked(list, name, [input = input++](Overlooked what) {

@@ -79,7 +79,9 @@ class GridSampleBackward final : public Operation {
                           const FeatureSet& needs) const override {
     const grid_sample::Features& forward = grid_sample::bits();
     // What a non-finite point frees cannot be wrong, so it has spoiled something else.
-    if (verdict.mismatch == Mismatch::kWrongValue && features_of(c)[forward.non_finite_point]) {
+    const bool by_far_point = verdict.output == 1 && needs[forward.far];
+    if (verdict.mismatch == Mismatch::kWrongValue && !by_far_point &&
+        features_of(c)[forward.non_finite_point]) {
       return &kNonFinite;
     }
     // The features of grad_output come last in the list, and outrank the others all the same.

@@ -162,5 +162,18 @@ TEST(Mistakes, NoneExplainsAnArbitraryResult) {
   EXPECT_FALSE(explaining(std::nan("")).contains("ties"));
 }
 
+TEST(Mistakes, AboutPixelsAreNotTestedWherePositionsAreInDoubt) {
+  const Operation& op = *operation_named(operations(), "grid_sample");
+  const Mistake& mode = *std::ranges::find(op.mistakes(), "other-mode:cubic", &Mistake::key);
+  for (const int64_t extent : {20, 351}) {
+    Case c{&op,
+           {},
+           {describe(DType::kBFloat16, {1, 1, extent}), describe(DType::kBFloat16, {1, 1, 1})}};
+    for (Tensor& input : c.inputs) fill_elements(input, [](int64_t, int) { return 0.5; });
+    SeededChoices choices(1);
+    EXPECT_EQ(op.test_of(mode, c, {choices, choices, false}).has_value(), extent == 20);
+  }
+}
+
 }  // namespace
 }  // namespace tensorvet

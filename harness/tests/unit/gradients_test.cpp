@@ -30,7 +30,8 @@ Number usual(const Case& c, size_t output, int64_t element) {
 
 /// <grad_output, forward(x, grid)>, for the inputs of a backward case.
 Number loss_of(const Case& c) {
-  const Case forward{operation_named(operations(), "grid_sample"), c.attributes, {c.inputs[0], c.inputs[1]}};
+  const Case forward{
+      operation_named(operations(), "grid_sample"), c.attributes, {c.inputs[0], c.inputs[1]}};
   Number sum = 0;
   for (int64_t i = 0; i < count_of(c.inputs[2].shape); ++i) {
     sum += c.inputs[2].at(i) * usual(forward, 0, i);
@@ -64,7 +65,8 @@ std::vector<Case> smooth_cases() {
     Dims grid = points;
     grid.push_back(rank);
     const bool nhwc = i / 18 % 2 == 1;
-    for (Dims* shape : {&pixels, &points}) shape->insert(nhwc ? shape->end() : shape->begin() + 1, 2);
+    for (Dims* shape : {&pixels, &points})
+      shape->insert(nhwc ? shape->end() : shape->begin() + 1, 2);
     Case c = backward(std::array{"linear", "nearest", "cubic"}[i % 3],
                       std::array{"zeros", "border", "reflection"}[i / 3 % 3],
                       {drawn(pixels, 5), drawn(grid, i % 2 == 0 ? 1.3 : 4), drawn(points, 2)});
@@ -91,7 +93,8 @@ TEST(Gradients, ByTheGridAreDifferencesOfTheForwardOracle) {
     for (int64_t i = 0; i < count_of(c.inputs[1].shape); i += 2) {
       const auto moved = [&](double step) {
         Case other = c;
-        fill_elements(other.inputs[1], [&](int64_t k, int) { return c.inputs[1].at(k) + (k == i ? step : 0); });
+        fill_elements(other.inputs[1],
+                      [&](int64_t k, int) { return c.inputs[1].at(k) + (k == i ? step : 0); });
         return loss_of(other);
       };
       EXPECT_NEAR(usual(c, 1, i), (moved(kStep) - moved(-kStep)) / (2 * kStep), 1e-5);
@@ -101,7 +104,9 @@ TEST(Gradients, ByTheGridAreDifferencesOfTheForwardOracle) {
 
 /// `count` points at g on the pixels 10, 20, 40, 80, whose centres lie at -0.75, -0.25, 0.25, 0.75.
 Case on_a_row(double g, const char* padding, DType dtype = DType::kFloat32, int64_t count = 1) {
-  Case c = backward("linear", padding, {describe(dtype, {1, 1, 4}), describe(dtype, {1, count, 1}), describe(dtype, {1, 1, count})});
+  Case c = backward(
+      "linear", padding,
+      {describe(dtype, {1, 1, 4}), describe(dtype, {1, count, 1}), describe(dtype, {1, 1, count})});
   fill_elements(c.inputs[0], [](int64_t i, int) { return 10 << i; });
   fill_elements(c.inputs[1], [&](int64_t, int) { return g; });
   fill_elements(c.inputs[2], [](int64_t, int) { return 1; });
