@@ -37,9 +37,9 @@ def shapes() -> Iterator[Json]:
     ]
     for layout in LAYOUTS:
         given = {"layout": layout}
-        for rule, error_class, *extents in table:
-            name = f"{rule}/{'-'.join(map(label, extents))}-{layout}"
-            yield declined(name, rule, error_class, shaped(*extents, layout=layout), given)
+        for rule, error_class, a, b, c in table:
+            name = f"{rule}/{label(a)}-{label(b)}-{label(c)}-{layout}"
+            yield declined(name, rule, error_class, shaped(a, b, c, layout), given)
         rules = ["grad-output", "rank", "grid-shape", "batch", "grid-dtype", "attributes"]
         pixels, points, _ = shaped(x, grid, right, layout)
         yield derived(f"grad-output/control-{layout}", rules, pixels, points, given)

@@ -57,8 +57,8 @@ def arrays() -> Iterator[Json]:
         yield exported(f"strided/offset-{dtype}", "strided", view, True, source="wrapped")
     yield exported("strided/control-dense", "strided", tensor, source="wrapped")
 
-    for version in ("1.2", "1.3"):
-        yield exported(f"null-strides/{version}", "null-strides", tensor, max_version=version)
+    for newest in ("1.2", "1.3"):
+        yield exported(f"null-strides/{newest}", "null-strides", tensor, max_version=newest)
     yield exported("null-strides/control-scalar", "null-strides", image([]))
     yield exported("pointer/empty", "pointer", image([0, 2]))
     yield exported("pointer/three-bytes", "pointer", image([3], "uint8"), source="wrapped")
@@ -71,8 +71,8 @@ def arrays() -> Iterator[Json]:
 
 def requests() -> Iterator[Json]:
     tensor = image([2, 3])
-    for version in ("1.0", "1.1", "1.99", "2.0"):
-        yield exported(f"capsule/{version}", "capsule", tensor, max_version=version)
+    for newest in ("1.0", "1.1", "1.99", "2.0"):
+        yield exported(f"capsule/{newest}", "capsule", tensor, max_version=newest)
     yield exported("capsule/control-none", "capsule", tensor, max_version=None)
     yield exported("keywords/no-max-version", "keywords", tensor, max_version=None)
     yield exported("keywords/0.8", "keywords", tensor, max_version="0.8")

@@ -114,7 +114,8 @@ class Torch(Library):
         return torch.nn.functional.grid_sample(x, grid, mode, padding, bool(align))
 
     def sample(self, x: Array, grid: Array, opset: int, attributes: Json) -> Array:
-        return self.forward(*map(self.module.from_numpy, (x, grid)), opset, attributes).numpy()
+        tensor = self.module.from_numpy
+        return self.forward(tensor(x), tensor(grid), opset, attributes).numpy()
 
     def grid_sample_backward(self, x: Json, grid: Json, grad_output: Json, **more: Any) -> Json:
         if grid["dtype"] not in REAL_FLOATS:

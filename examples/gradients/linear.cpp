@@ -12,7 +12,7 @@ static void backward(const Call& call) {
   auto* grad_x = data<float>(call.output(x.dtype, shape(x)));
   auto* grad_grid = data<float>(call.output(grid.dtype, shape(grid)));
   std::fill_n(grad_x, batch * channels * n, 0.0F);
-  const double scale = static_cast<double>(n - call.integer("align_corners")) / 2;
+  const double scale = static_cast<double>(n - (call.integer("align_corners") != 0)) / 2;
   for (int64_t point = 0; point < batch * points; ++point) {
     const double position = data<float>(grid)[point] * scale + static_cast<double>(n - 1) / 2;
     double slope = 0;

@@ -5,7 +5,7 @@
 namespace tensorvet {
 namespace {
 
-const LoadedPlugin& ready(const LoadedPlugin& loaded) {
+LoadedPlugin ready(const LoadedPlugin& loaded) {
   if (loaded.hello.state == Hello::State::kReady) return loaded;
   throw SetupError("the plug-in does not load: " + loaded.hello.message, loaded.hello.hint);
 }

@@ -93,7 +93,10 @@ bool Cause::is_other_access(const Trial& failure) const {
       fault.tensor != seen.fault.tensor && is_near(fault) && is_near(seen.fault);
   const bool both_known =
       fault.access != Fault::Access::kUnknown && seen.fault.access != Fault::Access::kUnknown;
-  return other_tensor || (both_known && fault.access != seen.fault.access);
+  // One line both reads and writes an output that it adds to.
+  const bool sums = op->spec().gives_gradients && fault.tensor == seen.fault.tensor &&
+                    fault.tensor >= failure.c.inputs.size();
+  return other_tensor || (both_known && !sums && fault.access != seen.fault.access);
 }
 
 bool Cause::is_elsewhere(const Trial& failure) const {

@@ -17,7 +17,11 @@ bool shows(const Trial& stopped, const Trial& failure) {
   }
   const bool wrote = then.ending == Ending::kFaulted;
   const auto other_access = wrote ? Fault::Access::kRead : Fault::Access::kWrite;
-  return symptom_of(stopped).is_bad_address() && seen.fault.access != other_access;
+  // To add to an element is to read it first.
+  const bool same_place =
+      then.has(Fault::Type::kStrayAccess) && seen.has(Fault::Type::kStrayAccess) &&
+      seen.fault.tensor == then.fault.tensor && then.fault.tensor >= failure.c.inputs.size();
+  return symptom_of(stopped).is_bad_address() && (seen.fault.access != other_access || same_place);
 }
 
 }  // namespace

@@ -136,7 +136,7 @@ class PixelGradients final : public ElementOracle {
       const auto [least, most] = std::minmax({weight_at(one, pixel), weight_at(other, pixel)});
       // Padding folds several taps onto the pixels near an edge. Who overwrites keeps any of them.
       const bool folds = problem_.padding != Padding::kZeros &&
-                         std::min<Real>(pixel, axis.last() - pixel) < sums_.taps / 2;
+                         2 * std::min<Real>(pixel, axis.last() - pixel) < sums_.taps;
       const Real leeway = folds && overwrites_ ? sums_.gain : shift;
       const Real low = std::max(least - leeway, -overshoot) - rounding;
       const Real high = std::min(most + leeway, 1 + overshoot) + rounding;

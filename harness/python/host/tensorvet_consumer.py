@@ -197,7 +197,7 @@ class Consumer:
             return None
         place = managed.dl_tensor.device_type, managed.dl_tensor.device_id
         if "dl_device" not in keywords:
-            told = getattr(array, "__dlpack_device__", tuple)()
+            told: Any = getattr(array, "__dlpack_device__", tuple)()
             if tuple(told) != place:
                 self._note(b"device-disagrees")
         if had[1] or (versioned and managed.flags & ~abi.READ_ONLY):

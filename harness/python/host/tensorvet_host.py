@@ -123,7 +123,7 @@ def make_call(
         # The attributes of a handover shape the capsule, and are not for the function.
         attributes = {} if call.is_offered else attributes_of(call)
         inputs = [Tensor(bridge, call, i, call.inputs[i]) for i in range(call.num_inputs)]
-        refusals = (*rejections, *ODD_REJECTIONS) if call.is_odd else rejections
+        refusals: tuple[type[Exception], ...] = rejections + ODD_REJECTIONS * call.is_odd
         try:
             result = function(*inputs, **attributes)
         except NotImplementedError as error:
