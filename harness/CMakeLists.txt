@@ -44,10 +44,13 @@ else()
   message(WARNING "Without libdw (Debian's libdw-dev), stacks have no functions, files or lines.")
 endif()
 
+add_subdirectory(emulation)
+
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)
 add_executable(tensorvet_cli ${cli_sources})
 add_executable(tensorvet::tensorvet ALIAS tensorvet_cli)
-target_link_libraries(tensorvet_cli PRIVATE tensorvet_run tensorvet_export tensorvet_ops CLI11::CLI11)
+target_link_libraries(tensorvet_cli PRIVATE tensorvet_run tensorvet_export tensorvet_ops
+                      tensorvet_translate CLI11::CLI11)
 tensorvet_one_unit(tensorvet_cli)
 foreach(cold IN ITEMS triage report export cli)
   target_compile_options(tensorvet_${cold} PRIVATE -O1)

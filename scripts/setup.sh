@@ -41,7 +41,8 @@ has_clang() {
 configure() {
   local preset=default
   local packages=(g++ cmake ninja-build nlohmann-json3-dev libcli11-dev libfmt-dev libhwy-dev
-    libdw-dev libgtest-dev librapidcheck-dev python3 python3-pip python3-venv python3-numpy)
+    libdw-dev libboost-context-dev libgtest-dev librapidcheck-dev
+    python3 python3-pip python3-venv python3-numpy)
   if has_clang; then
     preset=clang
     packages+=(clang-19 libclang-rt-19-dev llvm-19 libomp-19-dev)

@@ -1,34 +1,20 @@
 // build: runs the user's compiler with the flags that a plug-in needs.
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include <algorithm>
-#include <cstdlib>
-#include <iterator>
-#include <sstream>
 
+#include "cli/compiler.hpp"
 #include "cli/installation.hpp"
-#include "cli/tool.hpp"
 #include "core/error.hpp"
 #include "core/files.hpp"
 #include "core/temporary_folder.hpp"
+#include "emulation/translate/translate.hpp"
 
 namespace tensorvet {
 namespace {
 
 namespace fs = std::filesystem;
-
-enum class Language : uint8_t { kC, kCxx, kCuda, kCompiled };
-
-std::optional<Language> language_of(const fs::path& file) {
-  const fs::path suffix = file.extension();
-  if (suffix == ".c") return Language::kC;
-  if (suffix == ".cpp" || suffix == ".cc" || suffix == ".cxx") return Language::kCxx;
-  if (suffix == ".cu") return Language::kCuda;
-  if (suffix == ".o" || suffix == ".a" || suffix == ".so") return Language::kCompiled;
-  return std::nullopt;
-}
 
 /// So that no compiler takes a file's name for a flag, or for a file of flags.
 std::string as_operand(const std::string& path) {
@@ -39,49 +25,60 @@ void append(Words& words, const Words& more) {
   words.insert(words.end(), more.begin(), more.end());
 }
 
-/// A variable may hold several words, such as "ccache gcc".
-Words compiler_from(const char* variable, const Words& usual) {
-  if (const char* const value = std::getenv(variable); value && *value) {
-    if (is_program(value)) return {value};
-    std::istringstream text(value);
-    Words words{std::istream_iterator<std::string>(text), {}};
-    if (!words.empty() && is_program(words[0])) return words;
-    throw SetupError(fmt::format("${} is \"{}\", and there is no such program", variable, value));
+/// So that one command line serves with and without --emulate-cuda.
+Words without_nvcc_flags(const Words& flags) {
+  constexpr std::string_view kWithValue[] = {"-arch",
+                                             "--gpu-architecture",
+                                             "-code",
+                                             "-gencode",
+                                             "--generate-code",
+                                             "-ccbin",
+                                             "-rdc",
+                                             "-maxrregcount",
+                                             "-Xptxas",
+                                             "-Xcudafe",
+                                             "-fmad",
+                                             "--fmad",
+                                             "--default-stream",
+                                             "-cudart"};
+  constexpr std::string_view kAlone[] = {"-lineinfo",
+                                         "-G",
+                                         "-use_fast_math",
+                                         "--use_fast_math",
+                                         "--expt-relaxed-constexpr",
+                                         "--expt-extended-lambda",
+                                         "--extended-lambda",
+                                         "-lcudart",
+                                         "-lcudart_static"};
+  Words kept;
+  for (size_t i = 0; i < flags.size(); ++i) {
+    const std::string_view name = std::string_view(flags[i]).substr(0, flags[i].find('='));
+    if (std::ranges::count(kWithValue, name) != 0) {
+      i += name == flags[i];
+    } else if (std::ranges::count(kAlone, name) == 0) {
+      kept.push_back(flags[i]);
+    }
   }
-  const auto found = std::find_if(usual.begin(), usual.end(), is_program);
-  if (found != usual.end()) return {*found};
-  throw SetupError(fmt::format("found no compiler on the PATH: tried {}", fmt::join(usual, ", ")),
-                   fmt::format("install one, or name it in ${}", variable));
+  return kept;
 }
 
-struct Compiler {
-  Compiler(Language language, bool sanitize) {
-    const bool c = language == Language::kC;
-    Words usual = c ? Words{"cc", "gcc"} : Words{"c++", "g++"};
-    Words clangs{c ? "clang" : "clang++"};
-#ifdef __clang__
-    clangs.insert(clangs.begin(), fmt::format("{}-{}", clangs[0], __clang_major__));
-#endif
-    // Only clang gives libFuzzer coverage.
-    usual.insert(sanitize ? usual.begin() : usual.end(), clangs.begin(), clangs.end());
-    command = compiler_from(c ? "CC" : "CXX", usual);
-    Words macros = command;
-    append(macros, {"-dM", "-E", "-x", "c", "/dev/null"});
-    clang = output_of(macros).find("__clang__") != std::string::npos;
-    // The user's flags go to every step, and most are for only one.
-    if (clang) command.emplace_back("-Qunused-arguments");
-  }
-
-  Words command;
-  bool clang = false;
-};
+fs::path emulation_object() {
+  fs::path object = lib_folder() / "emulation.o";
+  if (fs::exists(object)) return object;
+  throw SetupError("this tensorvet has no CUDA emulation",
+                   "build it with Boost.Context, which is Debian's libboost-context-dev");
+}
 
 class PluginBuild {
  public:
-  explicit PluginBuild(const BuildOptions& options) : options_(options) {}
+  explicit PluginBuild(const BuildOptions& options)
+      : options_(options),
+        flags_(options.emulate_cuda ? without_nvcc_flags(options.flags) : options.flags) {}
 
   void with_nvcc() const {
-    if (options_.sanitize) throw SetupError("--sanitize is for .c and .cpp sources, not for .cu");
+    if (options_.sanitize)
+      throw SetupError("--sanitize is for code that runs on the host",
+                       "add --emulate-cuda for .cu sources");
     Words command = compiler_from("CUDACXX", {"nvcc"});
     append(command, {"-shared", "-g", "-lineinfo", "-O1", "-Xcompiler",
                      "-fPIC,-fno-omit-frame-pointer,-fno-optimize-sibling-calls"});
@@ -94,13 +91,14 @@ class PluginBuild {
 
   void with_host_compiler(Language linker) const {
     const TemporaryFolder objects("tensorvet-build");
-    Words link = Compiler(linker, options_.sanitize).command;
+    Words link = compiler_for(linker).command;
     link.emplace_back("-shared");
+    if (options_.emulate_cuda) link.push_back(emulation_object());
     for (const std::string& source : options_.sources) {
       const Language language = *language_of(source);
       if (language == Language::kCompiled) continue;
       link.push_back(objects.path() / fmt::format("{}.o", link.size()));
-      compile(source, language, link.back());
+      compile(source, language, link.back(), objects);
     }
     for (const std::string& source : options_.sources) {
       if (language_of(source) == Language::kCompiled) link.push_back(fs::absolute(source));
@@ -111,18 +109,67 @@ class PluginBuild {
         std::none_of(options_.flags.begin(), options_.flags.end(), sanitizes)) {
       link.emplace_back("-Wl,-z,defs");
     }
-    append(link, options_.flags);
+    append(link, flags_);
     append(link, {"-lm", "-o", as_operand(options_.out)});
     run(link);
   }
 
- private:
-  static Words includes() {
-    return {"-I", include_folder(), "-isystem", include_folder() / "tensorvet" / "external"};
+  void one_object() const {
+    const std::string& source = options_.sources[0];
+    compile(source, *language_of(source), as_operand(options_.out),
+            TemporaryFolder("tensorvet-build"));
   }
 
-  void compile(const std::string& source, Language language, const std::string& object) const {
-    const Compiler compiler(language, options_.sanitize);
+ private:
+  Words includes() const {
+    const fs::path own = include_folder() / "tensorvet";
+    Words words{"-I", include_folder(), "-isystem", own / "external"};
+    if (options_.emulate_cuda) append(words, {"-I", own / "emulation", "-DTENSORVET_EMULATION"});
+    return words;
+  }
+
+  Compiler compiler_for(Language language) const {
+    return options_.emulate_cuda && language != Language::kC
+               ? Compiler::for_emulation()
+               : Compiler::of(language, options_.sanitize);
+  }
+
+  /// Makes `command`, which has the flags for C++, one for CUDA source. Returns its input.
+  std::string translated(const std::string& source, Words& command,
+                         const TemporaryFolder& folder) const {
+    std::string file = folder.path() / "translated.ii";
+    Words preprocess = command;
+    append(preprocess, {"-D__CUDACC__", "-DTENSORVET_TRANSLATED", "-include", "cuda_runtime.h",
+                        "-x", "c++", "-E", as_operand(source), "-o", file});
+    run(preprocess);
+    write_file(file, emulation::translate(read_file(file)));
+    // The list of headers that the user may have asked for is written by now.
+    std::erase_if(command, [](const std::string& flag) { return flag == "-MD" || flag == "-MMD"; });
+    return file;
+  }
+
+  Words device_flags() const {
+    // A device saturates casts to integers, and its integers wrap. The runtime sees each access.
+    Words flags{"-D__CUDA_ARCH__=800",
+                "-fno-strict-float-cast-overflow",
+                "-fwrapv",
+                "-fno-strict-aliasing",
+                "-fno-math-errno",
+                "-fsanitize-coverage=func,trace-loads,trace-stores",
+                "-Wno-pass-failed",
+                "-Wno-parentheses-equality",
+                "-Wno-c++11-narrowing"};
+    if (options_.sanitize) {
+      append(flags, {"-fno-sanitize=signed-integer-overflow,integer-divide-by-zero,shift-base,"
+                     "pointer-overflow",
+                     "-fsanitize-address-use-after-return=never"});
+    }
+    return flags;
+  }
+
+  void compile(const std::string& source, Language language, const std::string& object,
+               const TemporaryFolder& folder) const {
+    const Compiler compiler = compiler_for(language);
     Words command = compiler.command;
     append(command,
            {"-g", "-O1", "-fPIC", "-fno-omit-frame-pointer", "-fno-optimize-sibling-calls"});
@@ -131,20 +178,23 @@ class PluginBuild {
       append(command,
              {"-mllvm", "-enable-tail-merge=false", "-mllvm", "-simplifycfg-sink-common=false"});
     }
-    if (language == Language::kCxx) command.emplace_back("-std=gnu++17");
+    if (language != Language::kC) command.emplace_back("-std=gnu++17");
     if (options_.sanitize) {
       append(command, {"-fsanitize=address,undefined", "-fno-sanitize-recover=all"});
       // A worker that g++ built lacks the handler of the check that is left out.
       if (compiler.clang) append(command, {"-fsanitize=fuzzer-no-link", "-fno-sanitize=function"});
     }
+    if (language == Language::kCuda) append(command, device_flags());
     append(command, includes());
-    for (const std::string& flag : options_.flags) {
+    for (const std::string& flag : flags_) {
       const bool for_cxx = flag.find("++") != std::string::npos;
-      if (flag.starts_with("-std=") && for_cxx != (language == Language::kCxx)) continue;
+      if (flag.starts_with("-std=") && for_cxx == (language == Language::kC)) continue;
       if (!flag.starts_with('-') && language_of(flag) == Language::kCompiled) continue;
       command.push_back(flag);
     }
-    append(command, {"-c", as_operand(source), "-o", object});
+    const std::string input =
+        language == Language::kCuda ? translated(source, command, folder) : as_operand(source);
+    append(command, {"-c", input, "-o", object});
     run(command);
   }
 
@@ -156,6 +206,7 @@ class PluginBuild {
   }
 
   const BuildOptions& options_;
+  const Words flags_;
 };
 
 }  // namespace
@@ -182,10 +233,15 @@ int build_command(const BuildOptions& options) {
                      "a plug-in is a shared library, such as kernel.so");
   }
   require_writable(fs::absolute(options.out).parent_path());
-  if (cuda) {
+  if (options.object) {
+    const bool compiled = language_of(options.sources[0]) == Language::kCompiled;
+    if (options.sources.size() > 1 || compiled) throw SetupError("--object takes one source");
+    PluginBuild(options).one_object();
+  } else if (cuda && !options.emulate_cuda) {
     PluginBuild(options).with_nvcc();
   } else {
-    PluginBuild(options).with_host_compiler(only_c ? Language::kC : Language::kCxx);
+    PluginBuild(options).with_host_compiler(only_c && !options.emulate_cuda ? Language::kC
+                                                                            : Language::kCxx);
   }
   return kExitClean;
 }

@@ -197,16 +197,22 @@ void add_build(CLI::App& app, BuildOptions& o) {
       ->type_name("SOURCE");
   build.add_option("-o,--out", o.out, "The shared library to write")->required()->type_name("FILE");
   build.add_flag("--sanitize", o.sanitize, "Add ASan, UBSan and, under clang, libFuzzer coverage");
+  CLI::Option* const emulate =
+      build.add_flag("--emulate-cuda", o.emulate_cuda,
+                     "Compile CUDA sources for the host, so that they run without a GPU");
+  build.add_flag("--object", o.object, "Compile one source to an object file, for a build system")
+      ->needs(emulate);
   build.add_flag("-v,--verbose", o.verbose, "Print each command");
   build.footer(R"($CC, $CXX and $CUDACXX name the compilers.
 
 Examples:
   tensorvet build plugin.cpp kernel.cpp -o kernel.so
+  tensorvet build plugin.cu kernel.cu --emulate-cuda -o kernel.so
   tensorvet build plugin.c -o kernel.so --sanitize -- -Iinclude -DFAST=1 -Llib -lkernel)");
 }
 
 int run(int argc, char** argv) {
-  CLI::App app("Finds faults in IsContiguous, DLPack import and GridSample.", "tensorvet");
+  CLI::App app("Finds faults in contiguity tests, DLPack exchange and GridSample.", "tensorvet");
   app.set_version_flag("--version", "tensorvet " TENSORVET_VERSION);
   app.require_subcommand(1);
   app.get_formatter()->column_width(34);

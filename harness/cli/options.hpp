@@ -92,6 +92,9 @@ struct BuildOptions {
   std::vector<std::string> sources;
   std::string out;
   bool sanitize = false;
+  bool emulate_cuda = false;
+  /// Compile one source, and link nothing.
+  bool object = false;
   bool verbose = false;
   /// For the compiler.
   std::vector<std::string> flags;

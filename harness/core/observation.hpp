@@ -6,6 +6,7 @@
 
 #include "core/case.hpp"
 #include "core/event.hpp"
+#include "core/kernel_report.hpp"
 #include "core/stack.hpp"
 
 namespace tensorvet {
@@ -32,6 +33,8 @@ struct Fault {
     /// The call returned `code`, which is no status of a call.
     kInvalidStatus,
     kDeviceError,
+    /// Threads of an emulated kernel wait for one that never comes. Observation::kernel says more.
+    kDeadlock,
 
     /// An access at byte `offset` of the `size` bytes of a `part` of a `tensor`.
     kStrayAccess,
@@ -39,6 +42,8 @@ struct Fault {
     kWildAccess,
     kSanitizerReport,
     kDeviceAccess,
+    /// An access that the CUDA emulation refuses, other than one next to a tensor.
+    kKernelAccess,
     kChangedInput,
     kChangedDescriptor,
     /// Element `offset` of the output `tensor`.
@@ -102,6 +107,9 @@ struct Observation {
   std::string printed;
   /// Where it faulted, if that is known.
   Stack stack;
+  /// Whether CUDA is emulated in the implementation, and what that tells of the place in `stack`.
+  bool emulated = false;
+  std::optional<KernelReport> kernel;
 
   static Observation of(const Fault& fault) { return {Ending::kFaulted, fault}; }
   bool has(Fault::Type type) const { return ending == Ending::kFaulted && fault.type == type; }
@@ -139,12 +147,17 @@ struct Placement {
     /// Also a read of anything but an element. That is slow, and a correct call may make one.
     kReads,
     /// The first run of a deleter, and nothing else.
-    kRelease
+    kRelease,
+    /// In emulated CUDA, a launch that is refused; a race, or a read of what nothing has written.
+    kLaunches,
+    kRaces
   };
   Watch watch = Watch::kNothing;
   /// The call is one of many generated ones, of which only some need the costly checks on a
   /// deleter: that nothing is read after it, and that a late one comes.
   bool hurried = false;
+  /// Emulated threads run in another order, and none is interrupted.
+  bool other_order = false;
 };
 
 }  // namespace tensorvet

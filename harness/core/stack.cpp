@@ -48,7 +48,8 @@ bool Frame::is_runtime() const {
                                     "__gxx_", "__clang_call_terminate", "__asan", "__ubsan",
                                     "__sanitizer", "__interceptor_"}) ||
          file.starts_with("/usr/include/") || file.starts_with("/usr/lib/gcc/") ||
-         file.starts_with("/usr/lib/llvm") || file.ends_with("tensorvet/plugin.hpp");
+         file.starts_with("/usr/lib/llvm") || file.ends_with("tensorvet/plugin.hpp") ||
+         file.find("/tensorvet/emulation/") != std::string::npos;
 }
 
 Site::Site(const Stack& stack) {

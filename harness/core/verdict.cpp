@@ -19,6 +19,7 @@ Kind kind_of(Fault::Type type) {
     case kInternalError:
     case kInvalidStatus:
     case kDeviceError:
+    case kDeadlock:
       return Kind::kCrash;
     case kHang:
       return Kind::kTimeout;

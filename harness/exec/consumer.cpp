@@ -143,7 +143,8 @@ bool Consumer::has_known_layout() {
 void Consumer::check_device() {
   const DLDevice device = export_.tensor().device;
   const std::optional<DLDevice>& wanted = terms_.demand.device;
-  const bool on_own = driver_ ? device.device_type == kDLCUDA : is_host_memory(device.device_type);
+  const bool on_own = device_.type() == kDLCUDA ? device.device_type == kDLCUDA
+                                                : is_host_memory(device.device_type);
   if (!on_own && !is_host_memory(device.device_type)) first_.foreign_device = device.device_type;
   const bool as_asked =
       wanted ? device.device_type == wanted->device_type && device.device_id == wanted->device_id
@@ -197,7 +198,7 @@ Consumer::State Consumer::receive(Export given, const Terms& terms, Output& outp
   // With another shape or element size, that is what gets judged.
   has_values_ = !first_.foreign_device && first_.shape == terms.input->shape &&
                 size_of(tensor.dtype) == size_of(terms.input->dtype);
-  if (has_values_ && !read_back(tensor, driver_, true, first_)) {
+  if (has_values_ && !read_back(tensor, device_.driver(), true, first_)) {
     has_values_ = false;
     return State::kUnreachable;
   }
@@ -222,10 +223,10 @@ void Consumer::compare_with(Export twin) {
 
 bool Consumer::leads_to_same_values(const DLTensor& tensor) const {
   Output again{tensor.dtype, Dims(tensor.shape, tensor.shape + tensor.ndim)};
-  const bool readable = is_host_memory(tensor.device.device_type) ||
-                        (driver_ && tensor.device.device_type == kDLCUDA);
+  const bool readable =
+      is_host_memory(tensor.device.device_type) || tensor.device.device_type == device_.type();
   return readable && again.shape == first_.shape && size_of(again.dtype) == size_of(first_.dtype) &&
-         read_back(tensor, driver_, true, again) && again.values == first_.values;
+         read_back(tensor, device_.driver(), true, again) && again.values == first_.values;
 }
 
 bool Consumer::has_same_values(Export other) const {

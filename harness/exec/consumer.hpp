@@ -31,7 +31,7 @@ class Consumer {
     bool read_only = false;
   };
 
-  Consumer(EventLog& events, const CudaDriver* driver) : events_(events), driver_(driver) {}
+  Consumer(EventLog& events, const Device& device) : events_(events), device_(device) {}
 
   /// What can be made of an export.
   enum class State : uint8_t {
@@ -66,7 +66,7 @@ class Consumer {
   static std::optional<Bytes> snapshot_of(Export given);
 
   EventLog& events_;
-  const CudaDriver* driver_;
+  const Device& device_;
   Terms terms_;
   Export export_;
   Bytes snapshot_;

@@ -55,7 +55,7 @@ void Invoker::prepare_offer() {
   call_.offers_legacy = offer.kind == Offer::Kind::kLegacy;
   call_.is_odd = offer.is_odd();
   call_.read_only = offer.is_read_only();
-  call_.device_type = offer.device_type.value_or(driver_ ? kDLCUDA : kDLCPU);
+  call_.device_type = offer.device_type.value_or(device_.type());
   round_ = handover_.begin(offer, call_.is_strict ? &slot(0) : nullptr, placement_);
   // A host makes managed tensors as they are asked for.
   if (!offer.is_made() || hello_.hosted) return;
@@ -180,7 +180,7 @@ void Invoker::tell_refusal_of_kind() {
 
 void Invoker::prepare_demand() {
   const Demand& demand = *request_->demand;
-  const DLDevice own{driver_ ? kDLCUDA : kDLCPU, 0};
+  const DLDevice own{device_.type(), 0};
   call_.request = {.size = sizeof(TensorvetExportRequest),
                    .max_version = demand.max_version.value_or(DLPackVersion{}),
                    .copy = demand.copy ? *demand.copy : -1,

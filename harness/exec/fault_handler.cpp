@@ -65,6 +65,35 @@ bool lets_pass(int signal, const void* address, void* context) {
   return true;
 }
 
+/// The fault for which the CUDA emulation has stopped a call, or that it knows an address to be.
+std::optional<Fault> fault_of(const KernelReport& kernel) {
+  using enum KernelReport::Event;
+  if (kernel.event == kNone || kernel.explains()) return std::nullopt;
+  if (kernel.event == kBarrier || kernel.event == kWarpMask) return Fault{Fault::Type::kDeadlock};
+  std::optional<Fault> fault;
+  if (kernel.event == kStrayAccess)
+    fault = active_invoker->fault_at(reinterpret_cast<const void*>(kernel.address));
+  if (!fault) fault = {Fault::Type::kKernelAccess};
+  fault->access = kernel.writes ? Fault::Access::kWrite : Fault::Access::kRead;
+  return fault;
+}
+
+void note_signal(int signal, const siginfo_t& info, void* context) {
+  const bool is_access = signal == SIGSEGV || signal == SIGBUS;
+  KernelReport& kernel = fault_memory->kernel;
+  kernel = active_invoker->device().report(is_access ? info.si_addr : nullptr);
+  if (is_access) kernel.writes = access_of(context) == Fault::Access::kWrite;
+  if (const std::optional<Fault> fault = fault_of(kernel)) return note_fault(*fault);
+  std::optional<Fault> fault = active_invoker->fault_at(info.si_addr);
+  constexpr uintptr_t kFirstPage = 4096;
+  if (info.si_code == SEGV_MAPERR && reinterpret_cast<uintptr_t>(info.si_addr) < kFirstPage) {
+    fault = {.type = Fault::Type::kSignal, .code = signal, .through_null = true};
+  }
+  if (!is_access || !fault) return;
+  fault->access = access_of(context);
+  note_fault(*fault);
+}
+
 void on_fault(int signal, siginfo_t* info, void* context) {
   if (lets_pass(signal, info->si_addr, context)) return;
   if (is_watched_process()) {
@@ -72,16 +101,7 @@ void on_fault(int signal, siginfo_t* info, void* context) {
     constexpr int kPauses = 500;
     const Trace& trace = fault_memory->trace;
     for (int i = 0; i < kPauses && trace.taken && !trace.complete; ++i) usleep(200);
-    const bool is_access = signal == SIGSEGV || signal == SIGBUS;
-    std::optional<Fault> fault = active_invoker->fault_at(info->si_addr);
-    constexpr uintptr_t kFirstPage = 4096;
-    if (info->si_code == SEGV_MAPERR && reinterpret_cast<uintptr_t>(info->si_addr) < kFirstPage) {
-      fault = {.type = Fault::Type::kSignal, .code = signal, .through_null = true};
-    }
-    if (is_access && fault && !trace.taken) {
-      fault->access = access_of(context);
-      note_fault(*fault);
-    }
+    if (!trace.taken) note_signal(signal, *info, context);
     fault_memory->events.copy_from(active_invoker->events());
     take_trace(fault_memory->trace, context);
   }
@@ -90,7 +110,9 @@ void on_fault(int signal, siginfo_t* info, void* context) {
 }
 
 void trace_from(void* context) {
-  if (is_watched_process()) take_trace(fault_memory->trace, context);
+  if (!is_watched_process()) return;
+  if (!fault_memory->trace.taken) fault_memory->kernel = active_invoker->device().report(nullptr);
+  take_trace(fault_memory->trace, context);
 }
 
 }  // namespace

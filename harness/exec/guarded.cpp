@@ -45,15 +45,18 @@ void GuardedBuffer::resize(size_t accessible) {
   accessible_ = accessible;
 }
 
-std::byte* GuardedBuffer::place(size_t size, bool front, uint8_t poison, bool sparse) {
+std::byte* GuardedBuffer::place(size_t size, bool front, uint8_t poison, bool sparse,
+                                size_t alignment) {
   size_ = size;
   poison_ = poison;
-  margin_size_ = 0;
+  margin_size_ = slack_ = 0;
   if (size == 0) return data_ = window_ - limits_.guard / 2;
   resize((size + page_size() - 1) / page_size() * page_size());
   if (size > kKeptBytes) madvise(window_, accessible_, sparse ? MADV_NOHUGEPAGE : MADV_HUGEPAGE);
-  data_ = front ? window_ : window_ + accessible_ - size;
-  margin_size_ = std::min(accessible_ - size, limits_.margin);
+  slack_ = front ? 0 : -size & (alignment - 1);
+  data_ = front ? window_ : window_ + accessible_ - size - slack_;
+  if (slack_ != 0) std::memset(data_ + size, poison, slack_);
+  margin_size_ = std::min(accessible_ - size - slack_, limits_.margin);
   margin_ = front ? data_ + size : data_ - margin_size_;
   std::memset(margin_, poison, margin_size_);
   return data_;
@@ -68,10 +71,11 @@ void GuardedBuffer::release() {
            MAP_FIXED | MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0) == MAP_FAILED) {
     fail("release");
   }
-  accessible_ = margin_size_ = 0;
+  accessible_ = margin_size_ = slack_ = 0;
 }
 
 std::optional<int64_t> GuardedBuffer::damage() const {
+  if (const auto at = first_other_than(data_ + size_, slack_, poison_)) return size_ + *at;
   const std::optional<size_t> at = first_other_than(margin_, margin_size_, poison_);
   if (!at) return std::nullopt;
   return margin_ + *at - data_;

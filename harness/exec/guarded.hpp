@@ -24,8 +24,10 @@ class GuardedBuffer {
   ~GuardedBuffer();
 
   /// Makes room for `size` bytes and returns their address, which for 0 bytes is inaccessible. A
-  /// `sparse` array has only the pages backed that get touched.
-  std::byte* place(size_t size, bool front, uint8_t poison, bool sparse = false);
+  /// `sparse` array has only the pages backed that get touched. Poison fills what `alignment`
+  /// leaves between the array and its guard.
+  std::byte* place(size_t size, bool front, uint8_t poison, bool sparse = false,
+                   size_t alignment = 1);
   /// Sets the protection of the array's pages, as mprotect() takes it. Safe in a signal handler.
   void protect(int protection) const;
   /// Gives the pages of a large array back to the system.
@@ -54,6 +56,7 @@ class GuardedBuffer {
   size_t size_ = 0;
   std::byte* margin_ = nullptr;
   size_t margin_size_ = 0;
+  size_t slack_ = 0;
   uint8_t poison_ = 0;
 };
 

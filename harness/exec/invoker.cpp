@@ -14,10 +14,6 @@ constexpr size_t kMaxMessageBytes = 2000;
 /// An output may be this much larger than the right one before it is refused unseen.
 constexpr int64_t kOutputSlackBytes = int64_t{64} << 20;
 
-std::unique_ptr<CudaDriver> driver_for(const TensorvetPlugin& plugin) {
-  return plugin.device_type == kDLCUDA ? std::make_unique<CudaDriver>() : nullptr;
-}
-
 bool same_type_and_place(const DLTensor& a, const DLTensor& b) {
   return a.ndim == b.ndim && std::memcmp(&a.dtype, &b.dtype, sizeof a.dtype) == 0 &&
          a.device.device_type == b.device.device_type;
@@ -48,7 +44,7 @@ Invoker::Invoker(const LoadedPlugin& loaded, void (*collect_garbage)())
     : plugin_(loaded.plugin),
       hello_(loaded.hello),
       collect_garbage_(collect_garbage),
-      driver_(driver_for(plugin_)) {
+      device_(loaded) {
   // A limit on address space then shows before any call.
   constexpr size_t kUsualTensors = 3;
   slot(kUsualTensors - 1);
@@ -59,7 +55,7 @@ Invoker& Invoker::of(const TensorvetCall* call) {
 }
 
 Slot& Invoker::slot(size_t tensor) {
-  while (slots_.size() <= tensor) slots_.emplace_back(driver_.get());
+  while (slots_.size() <= tensor) slots_.emplace_back(device_);
   return slots_[tensor];
 }
 
@@ -106,13 +102,14 @@ void Invoker::prepare(Placement placement) {
                            attribute.text ? attribute.text->c_str() : nullptr, attribute.integer});
   }
   inputs_.clear();
+  device_.begin_call(request, placement);
   for (size_t i = 0; i < request.inputs.size(); ++i) {
     inputs_.push_back(slot(i).stage_input(request.inputs[i], placement));
   }
   original_inputs_ = inputs_;
   const bool watched =
       placement.watch == Placement::Watch::kWrites || placement.watch == Placement::Watch::kReads;
-  for (size_t i = 0; watched && !driver_ && i < inputs_.size(); ++i) {
+  for (size_t i = 0; watched && !device_.driver() && i < inputs_.size(); ++i) {
     slot(i).watch(request.inputs[i], placement.watch == Placement::Watch::kReads);
   }
 
@@ -122,7 +119,7 @@ void Invoker::prepare(Placement placement) {
             .num_attributes = attributes_.size(),
             .inputs = inputs_.data(),
             .num_inputs = inputs_.size(),
-            .stream = driver_ ? driver_->stream() : nullptr},
+            .stream = device_.stream()},
            this};
   call_.outputs = request.outputs;
   call_.call.allocate_output = [](const TensorvetCall* call, DLDataType dtype, int32_t ndim,
@@ -144,12 +141,14 @@ void Invoker::prepare(Placement placement) {
 void Invoker::call_once(Placement placement) {
   prepare(placement);
   const unsigned status = call_plugin(plugin_, call_.call);
+  spoiled_ |= device_.end_call();
   if (request_->demand && !hello_.hosted) finish_export(status);
   handover_.end();
   if (!request_->offer.is_made() || status == TENSORVET_UNSUPPORTED) handover_.write_off(round_);
   for (Slot& slot : slots_) slot.unwatch();
-  if (callback_error_) std::rethrow_exception(std::exchange(callback_error_, nullptr));
-  if (driver_) driver_->synchronize();
+  const std::exception_ptr callback_error = std::exchange(callback_error_, nullptr);
+  device_.wait();
+  if (callback_error) std::rethrow_exception(callback_error);
   seen_.outputs.resize(outputs_given_);
   handover_.take_events(seen_.events);
   conclude(status);
@@ -229,7 +228,9 @@ void Invoker::find_unwritten() {
   if (suspects.empty()) return;
   Observation first = std::move(seen_);
   const Handover::Round judged = round_;
-  call_once({placement_.front, !placement_.other_poison});
+  call_once({.front = placement_.front,
+             .other_poison = !placement_.other_poison,
+             .other_order = placement_.other_order});
   handover_.write_off(std::exchange(round_, judged));
   const auto alike = [](const Output& a, const Output& b) {
     return a.shape == b.shape && size_of(a.dtype) == size_of(b.dtype);
@@ -303,7 +304,7 @@ void Invoker::deliver(const DLTensor& result, bool read_only) {
     Output& output = seen_.outputs[outputs_given_ - 1];
     const DLDeviceType device = result.device.device_type;
     const Offer& offer = request_->offer;
-    if (!is_host_memory(device) && !(device == kDLCUDA && driver_)) {
+    if (!is_host_memory(device) && device != device_.type()) {
       output.foreign_device = device;
       if (plausible && !offer.device_type) misuse_ = {Fault::Type::kForeignDevice, device};
       return;
@@ -311,7 +312,7 @@ void Invoker::deliver(const DLTensor& result, bool read_only) {
     // Elements that share bytes cannot be followed, and an odd extent may be a huge one.
     if (!plausible || result.dtype.bits % 8 != 0 || offer.outer_extent) return;
     if (offer.is_made()) note_holding(result, read_only);
-    if (!read_back(result, driver_.get(), false, output)) {
+    if (!read_back(result, device_.driver(), false, output)) {
       misuse_ = {Fault::Type::kUnreachableResult};
     }
   } catch (...) {

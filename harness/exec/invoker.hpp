@@ -20,7 +20,7 @@ namespace tensorvet {
 /// process down, so this runs in a worker, or under libFuzzer.
 class Invoker {
  public:
-  /// Throws CudaError if the plug-in needs a device and there is none, and SetupError for want of
+  /// Throws CudaError if the plug-in needs a device that cannot be used, and SetupError for want of
   /// address space. `collect_garbage` is for a language that has any.
   explicit Invoker(const LoadedPlugin& loaded, void (*collect_garbage)() = nullptr);
 
@@ -31,6 +31,7 @@ class Invoker {
   bool spoiled() const { return spoiled_; }
   /// What an access at this address is, if it is near a tensor. Safe in a signal handler.
   std::optional<Fault> fault_at(const void* address) const;
+  const Device& device() const { return device_; }
   /// For Placement::Watch::kReads. Safe in a signal handler too.
   bool is_hidden_element(const void* address) const;
   void hide_inputs(bool hidden) const;
@@ -115,11 +116,11 @@ class Invoker {
   Hello hello_;
   void (*collect_garbage_)();
   std::atomic<uint32_t>* repeats_ = nullptr;
-  std::unique_ptr<CudaDriver> driver_;
+  Device device_;
   /// Numbered as Fault::tensor is.
   std::deque<Slot> slots_;
   Handover& handover_ = Handover::get();
-  Consumer consumer_{handover_.events(), driver_.get()};
+  Consumer consumer_{handover_.events(), device_};
   Lateness lateness_;
   std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
   /// The events for the kinds of managed tensor that it has been seen to take.

@@ -2,6 +2,7 @@
 
 #include <tensorvet/plugin.h>
 
+#include "emulation/link.hpp"
 #include "exec/wire.hpp"
 
 namespace tensorvet {
@@ -11,6 +12,8 @@ struct LoadedPlugin {
   TensorvetPlugin plugin{};
   /// What became of loading and opening it.
   Hello hello;
+  /// Null unless its CUDA is emulated.
+  const emulation::Link* emulation = nullptr;
 };
 
 /// Loads a shared library into this process and opens it. Each option is KEY=VALUE.

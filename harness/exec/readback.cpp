@@ -10,6 +10,7 @@ namespace {
 
 /// No machine has smaller pages.
 constexpr uintptr_t kProbedBytes = 4096;
+constexpr int64_t kDenseSpanBytes = 1 << 16;
 
 /// The kernel copies the mask in before it looks at the invalid request, so this changes nothing
 /// and fails with EFAULT only for a bad address.
@@ -82,13 +83,23 @@ bool read_back(const DLTensor& tensor, const CudaDriver* driver, bool wary, Outp
   // As integers, since a wrong offset may wrap.
   const auto* const first = reinterpret_cast<const std::byte*>(  // NOLINT(*-no-int-to-ptr)
       reinterpret_cast<uintptr_t>(tensor.data) + tensor.byte_offset);
-  if (is_host_memory(tensor.device.device_type)) {
+  if (!driver || is_host_memory(tensor.device.device_type)) {
     if (wary && !has_readable_elements(first, layout, size)) return false;
     collect(first, layout, output);
     return true;
   }
-  Bytes copy(static_cast<size_t>((reach->high - reach->low + 1) * size));
   driver->synchronize();
+  const int64_t span = (reach->high - reach->low + 1) * size;
+  // Between the elements of a sparse tensor, nothing may be mapped.
+  if (span > kDenseSpanBytes && span / size > 2 * count_of(layout.shape)) {
+    for_each_judged(layout, [&](int64_t at, int64_t count) {
+      const auto bytes = static_cast<size_t>(count * size);
+      output.values.resize(output.values.size() + bytes);
+      driver->download(&*(output.values.end() - count * size), first + at * size, bytes);
+    });
+    return true;
+  }
+  Bytes copy(static_cast<size_t>(span));
   driver->download(copy.data(), first + reach->low * size, copy.size());
   collect(copy.data() - reach->low * size, layout, output);
   return true;

@@ -11,8 +11,10 @@ extern "C" __attribute__((weak)) void __sanitizer_symbolize_pc(void* pc, const c
 
 namespace tensorvet {
 
-/// Cases are small, so a small quarantine still spans thousands of calls.
-inline constexpr const char* kAsanOptions = "quarantine_size_mb=32:print_legend=0";
+/// Cases are small, so a small quarantine still spans thousands of calls. CUDA maps memory where
+/// ASan would otherwise keep a gap.
+inline constexpr const char* kAsanOptions =
+    "quarantine_size_mb=32:print_legend=0:protect_shadow_gap=0";
 inline constexpr const char* kUbsanOptions = "halt_on_error=1";
 
 /// Starts the symbolizer now, so that all the forks of a worker share it. Each report would

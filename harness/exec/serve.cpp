@@ -78,8 +78,8 @@ int wait_for(int pid) {
 
 /// A fork loses all other threads, and CUDA's state. Some thread pools stop themselves at a fork,
 /// so the threads are counted after a trial.
-bool survives_fork(const TensorvetPlugin& plugin, const HostHooks& hooks) {
-  if (plugin.device_type == kDLCUDA || std::getenv("TENSORVET_NO_FORK")) return false;
+bool survives_fork(const Device& device, const HostHooks& hooks) {
+  if (device.driver() || std::getenv("TENSORVET_NO_FORK")) return false;
   const int child = hooks.fork();
   if (child == 0) _exit(0);
   if (child > 0) wait_for(child);
@@ -135,13 +135,13 @@ void serve(const LoadedPlugin& loaded, const HostHooks& hooks) {
   try {
     if (hello.state == Hello::State::kReady) invoker.emplace(loaded, hooks.collect_garbage);
   } catch (const CudaError& error) {
-    hello.state = Hello::State::kNoDevice;
+    hello.state = error.is_absence() ? Hello::State::kNoDevice : Hello::State::kFailed;
     hello.message = error.what();
   } catch (const SetupError& error) {
     hello = {Hello::State::kNoRoom, error.what(), error.hint()};
   }
   std::fflush(nullptr);
-  const bool forking = invoker && survives_fork(loaded.plugin, hooks);
+  const bool forking = invoker && survives_fork(invoker->device(), hooks);
   std::span<std::byte> area(shared->reply_area);
   write(area, hello);
   if (!send(kSocketFd, Signal::kHello) || !invoker) quit();

@@ -16,7 +16,6 @@ namespace {
 /// The guard is as wide as a wrapped 32-bit index reaches with 8-byte elements.
 constexpr GuardedBuffer::Limits kDataLimits{kMaxSpanBytes, size_t{16} << 30, 4096};
 constexpr GuardedBuffer::Limits kDimsLimits{1 << 16, 1 << 20, 64};
-constexpr size_t kBandBytes = 1 << 16;
 constexpr size_t kMaxHiddenBytes = 1 << 16;
 /// Whether the fault handler can let a thread run one instruction.
 #ifdef __x86_64__
@@ -88,8 +87,14 @@ int64_t* place_dims(GuardedBuffer& buffer, const Dims& dims, Placement placement
 
 }  // namespace
 
-Slot::Slot(const CudaDriver* driver)
-    : driver_(driver), data_(kDataLimits), shape_(kDimsLimits), strides_(kDimsLimits) {}
+Slot::Slot(const Device& device)
+    : device_(device),
+      alignment_(device.type() == kDLCUDA ? kDeviceAlignment : 1),
+      data_(kDataLimits),
+      shape_(kDimsLimits),
+      strides_(kDimsLimits) {
+  if (device.driver()) mirror_.emplace(*device.driver(), kDataLimits);
+}
 
 /// A large finite number in every float type, so that adding to the output shows too.
 uint8_t Slot::output_poison(Placement placement) { return placement.other_poison ? 0xF9 : 0x7B; }
@@ -97,13 +102,18 @@ uint8_t Slot::output_poison(Placement placement) { return placement.other_poison
 DLTensor Slot::describe(DLDataType dtype, const Dims& shape, const Dims* strides,
                         Placement placement) {
   int64_t* const placed_strides = place_dims(strides_, strides ? *strides : Dims(), placement);
-  const DLTensor tensor{.data = driver_ ? mirror() : data_.data(),
-                        .device = {driver_ ? kDLCUDA : kDLCPU, 0},
+  const DLTensor tensor{.data = mirror_ ? mirror_->place(data_.data(), data_.size(), regions_,
+                                                         placement.front, poison_)
+                                        : data_.data(),
+                        .device = {device_.type(), 0},
                         .ndim = static_cast<int32_t>(shape.size()),
                         .dtype = dtype,
                         .shape = place_dims(shape_, shape, placement),
                         .strides = strides ? placed_strides : nullptr};
   descriptor_digest_ = descriptor_digest();
+  device_.declare(data_.data(), data_.size(), KernelReport::Memory::kTensor);
+  for (const GuardedBuffer* dims : {&shape_, &strides_})
+    device_.declare(dims->data(), dims->size(), KernelReport::Memory::kDescriptor);
   return tensor;
 }
 
@@ -133,7 +143,7 @@ DLTensor Slot::stage_input(const Tensor& tensor, Placement placement) {
   is_input_ = true;
   poison_ = input_poison(placement);
   const size_t size = static_cast<size_t>(storage_size(tensor)) * size_of(tensor.dtype);
-  data_.place(size, placement.front, poison_, is_sparse(tensor));
+  data_.place(size, placement.front, poison_, is_sparse(tensor), alignment_);
   regions_.clear();
   if (size != 0) write_elements(tensor, placement.front);
   data_digest_ = data_digest();
@@ -153,7 +163,7 @@ DLTensor Slot::stage_input(const Tensor& tensor, Placement placement) {
 DLTensor Slot::stage_output(DLDataType dtype, const Dims& shape, size_t size, Placement placement) {
   is_input_ = false;
   poison_ = output_poison(placement);
-  data_.place(size, placement.front, poison_);
+  data_.place(size, placement.front, poison_, false, alignment_);
   regions_.clear();
   if (size != 0) {
     std::memset(data_.data(), poison_, size);
@@ -196,7 +206,7 @@ void Slot::unseal() {
 }
 
 bool Slot::holds(const void* address) const {
-  const std::byte* const data = driver_ ? device_ + kBandBytes : data_.data();
+  const std::byte* const data = mirror_ ? mirror_->data() : data_.data();
   return reinterpret_cast<uintptr_t>(address) - reinterpret_cast<uintptr_t>(data) < data_.size();
 }
 
@@ -208,40 +218,6 @@ bool Slot::is_hidden_element(const void* address) const {
 
 void Slot::hide(bool hidden) const {
   if (!addressed_.empty()) data_.protect(hidden ? PROT_NONE : PROT_READ);
-}
-
-std::byte* Slot::mirror() {
-  const size_t needed = data_.size() + 2 * kBandBytes;
-  if (needed > device_capacity_) {
-    if (device_) driver_->free(std::exchange(device_, nullptr));
-    device_capacity_ = 0;
-    device_ = driver_->allocate(needed);
-    device_capacity_ = needed;
-  }
-  std::byte* const data = device_ + kBandBytes;
-  driver_->fill(device_, poison_, kBandBytes);
-  driver_->fill(data + data_.size(), poison_, kBandBytes);
-  for (const Region& region : regions_) {
-    driver_->upload(data + region.offset, data_.data() + region.offset, region.size);
-  }
-  driver_->synchronize();
-  return data;
-}
-
-/// Copies the device's data over the host's. Returns the offset of a write into a band.
-std::optional<int64_t> Slot::fetch() {
-  const std::byte* const data = device_ + kBandBytes;
-  for (const Region& region : regions_) {
-    driver_->download(data_.data() + region.offset, data + region.offset, region.size);
-  }
-  Bytes band(kBandBytes);
-  for (const auto start : {-static_cast<int64_t>(kBandBytes), static_cast<int64_t>(data_.size())}) {
-    driver_->download(band.data(), data + start, kBandBytes);
-    if (const auto at = first_other_than(band.data(), kBandBytes, poison_)) {
-      return start + static_cast<int64_t>(*at);
-    }
-  }
-  return std::nullopt;
 }
 
 size_t Slot::data_digest() const {
@@ -257,7 +233,7 @@ size_t Slot::descriptor_digest() const {
 }
 
 std::optional<Fault> Slot::inspect() {
-  if (const auto at = driver_ ? fetch() : data_.damage()) {
+  if (const auto at = mirror_ ? mirror_->fetch(data_.data(), regions_) : data_.damage()) {
     return Fault{.type = Fault::Type::kStrayAccess,
                  .access = Fault::Access::kWrite,
                  .offset = *at,
@@ -293,9 +269,7 @@ std::optional<Fault> Slot::fault_at(const void* address) const {
 
 void Slot::release() {
   data_.release();
-  if (device_capacity_ <= size_t{64} << 20) return;
-  device_capacity_ = 0;
-  driver_->free(std::exchange(device_, nullptr));
+  if (mirror_) mirror_->release();
 }
 
 }  // namespace tensorvet

@@ -5,17 +5,17 @@
 #include <atomic>
 
 #include "core/observation.hpp"
-#include "exec/cuda_driver.hpp"
-#include "exec/guarded.hpp"
+#include "exec/device.hpp"
+#include "exec/device_buffer.hpp"
 
 namespace tensorvet {
 
-/// The memory of one tensor of a call: its data, shape and strides, each guarded. With a driver,
-/// the data is mirrored on the device, between poisoned bands.
+/// The memory of one tensor of a call: its data, shape and strides, each guarded. A GPU gets
+/// a copy of the data.
 class Slot {
  public:
   /// Throws SetupError for want of address space.
-  explicit Slot(const CudaDriver* driver);
+  explicit Slot(const Device& device);
 
   /// Lays out an input. Its descriptor is exactly the case's.
   DLTensor stage_input(const Tensor& tensor, Placement placement);
@@ -46,20 +46,16 @@ class Slot {
   void release();
 
  private:
-  struct Region {
-    size_t offset;
-    size_t size;
-  };
+  using Region = DeviceBuffer::Part;
 
   DLTensor describe(DLDataType dtype, const Dims& shape, const Dims* strides, Placement placement);
   void write_elements(const Tensor& tensor, bool poison_gaps);
   void protect(int protection) const;
-  std::byte* mirror();
-  std::optional<int64_t> fetch();
   size_t data_digest() const;
   size_t descriptor_digest() const;
 
-  const CudaDriver* driver_;
+  const Device& device_;
+  const size_t alignment_;
   GuardedBuffer data_;
   GuardedBuffer shape_;
   GuardedBuffer strides_;
@@ -73,8 +69,7 @@ class Slot {
   uint8_t poison_ = 0;
   size_t data_digest_ = 0;
   size_t descriptor_digest_ = 0;
-  std::byte* device_ = nullptr;
-  size_t device_capacity_ = 0;
+  std::optional<DeviceBuffer> mirror_;
 };
 
 }  // namespace tensorvet

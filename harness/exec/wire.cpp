@@ -27,7 +27,7 @@ void fields(auto& io, Is<Observation> auto& o) {
 }
 void fields(auto& io, Is<Hello::Support> auto& s) { io(s.op, s.feature, s.values); }
 void fields(auto& io, Is<Hello> auto& h) {
-  io(h.state, h.message, h.hint, h.name, h.version, h.supports, h.hosted);
+  io(h.state, h.message, h.hint, h.name, h.version, h.supports, h.hosted, h.emulated);
 }
 
 constexpr size_t kSpareItems = 4096;

@@ -44,6 +44,7 @@ struct Hello {
   std::vector<Support> supports;
   /// Whether a host of another language makes the calls, and hands over capsules.
   bool hosted = false;
+  bool emulated = false;
 };
 
 /// The descriptors on which a worker finds the socket and the shared memory.
@@ -81,6 +82,8 @@ struct Shared {
   /// Set by a dying worker if it touched memory that it must not.
   std::atomic<bool> faulted;
   Fault fault;
+  /// Set along with the trace, where CUDA is emulated.
+  KernelReport kernel;
   EventLog events;
   Trace trace;
   /// Rises while a call that has returned is made again, to see whether a deleter runs late.

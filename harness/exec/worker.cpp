@@ -164,6 +164,7 @@ size_t Worker::submit(std::span<const Job> jobs) {
   shared.done = 0;
   shared.stop = shared.spoiled = false;
   shared.faulted = false;
+  shared.kernel = {};
   shared.events.clear();
   shared.trace.clear();
   used_ = true;
@@ -213,6 +214,8 @@ size_t Worker::read_replies(std::span<std::byte>& area) {
       // What a reply does not carry must not be left from the death of an earlier worker.
       seen.printed.clear();
       seen.stack.clear();
+      seen.kernel.reset();
+      seen.emulated = hello_.emulated;
       read(area, seen);
     } catch (const std::length_error&) {
       seen = Observation::of({Fault::Type::kOverwritesHarness});
@@ -243,7 +246,10 @@ std::span<const Observation> Worker::run(std::span<const Job> jobs,
     count = std::min(std::min(hung.value_or(count), count) + 1, allowances_.size());
     const Fault hang{.type = Fault::Type::kHang, .seconds = allowances_[count - 1].seconds};
     observations_[count - 1] = hung ? Observation::of(hang) : process_->death();
-    if (hung) observations_[count - 1].stack = shared.trace.read();
+    Observation& seen = observations_[count - 1];
+    if (hung) seen.stack = shared.trace.read();
+    seen.emulated = hello_.emulated;
+    if (seen.emulated) seen.kernel = shared.kernel;
   }
   if (allowances_[count - 1].cold) {
     int& left = cold_calls_[jobs[count - 1].c->op];

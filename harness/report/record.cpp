@@ -136,6 +136,7 @@ void read_fates(const Node& node, Record& record) {
 Record read_identity(const Node& node, const char* name_key) {
   return {.name = text_at(node, name_key),
           .version = text_at(node, "version"),
+          .emulated = node.find("emulated") && node.find("emulated")->boolean(),
           .spec = text_at(node, "spec"),
           .path = text_at(node, "path"),
           .options = texts_at(node, "options")};
@@ -280,6 +281,7 @@ std::string FindingRecord::details() const {
 
 std::string Record::title() const {
   std::string text = version.empty() ? name : name + " " + version;
+  if (emulated) text += " (emulated)";
   for (const std::string& option : options) text += " " + option;
   return text;
 }

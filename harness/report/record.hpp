@@ -98,6 +98,8 @@ enum class Fate : uint8_t { kPassed, kFailed, kUnsupported, kKnown };
 struct Record {
   std::string name;
   std::string version;
+  /// Whether its CUDA code ran on the host.
+  bool emulated = false;
   std::string spec;
   /// The file that `spec` named. A relative path starts from the folder of the saved finding.
   std::string path;

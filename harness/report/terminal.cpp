@@ -158,6 +158,7 @@ class Page {
   void add_summary(const Json& implementation) {
     std::string name = text(implementation, "name");
     if (!text(implementation, "version").empty()) name += " " + text(implementation, "version");
+    if (implementation.contains("emulated")) name += " (emulated)";
     if (implementation.contains("skipped")) {
       out_ += fmt::format("{}: {}: {}\n", painted("1", name), painted("33", "skipped"),
                           text(implementation, "skipped"));

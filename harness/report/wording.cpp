@@ -5,6 +5,7 @@
 
 #include "core/text.hpp"
 #include "report/event_words.hpp"
+#include "report/kernel_words.hpp"
 
 namespace tensorvet {
 namespace {
@@ -77,6 +78,9 @@ std::string fault_text(const Trial& trial) {
     case kDeviceError:
     case kDeviceAccess:
       return "fails on the device: " + message;
+    case kDeadlock:
+    case kKernelAccess:
+      return trial.observation.kernel ? to_words(*trial.observation.kernel) : "fails in a kernel";
     case kStrayAccess:
     case kWildAccess:
       return stray_text(fault, tensor);
@@ -216,9 +220,7 @@ std::string mismatch_text(Mismatch mismatch, std::string_view reason) {
   }
 }
 
-}  // namespace
-
-FailureText to_words(const Trial& failure, const Policy& policy) {
+FailureText failure_text(const Trial& failure, const Policy& policy) {
   const Mismatch mismatch = failure.verdict.mismatch;
   if (mismatch == Mismatch::kWrongValue) return wrong_value_text(failure);
   if (mismatch == Mismatch::kOtherReading) return other_reading_text(failure);
@@ -241,8 +243,19 @@ FailureText to_words(const Trial& failure, const Policy& policy) {
   text.summary = text.actual.substr(0, text.actual.find('\n'));
   if (!oracle.may_succeed())
     text.summary += fmt::format(", instead of rejecting {}", oracle.reason);
-  const std::string& printed = failure.observation.printed;
-  if (!printed.empty()) text.actual += "\nIt printed:\n" + printed;
+  return text;
+}
+
+}  // namespace
+
+FailureText to_words(const Trial& failure, const Policy& policy) {
+  FailureText text = failure_text(failure, policy);
+  const Observation& seen = failure.observation;
+  const std::string context = seen.kernel ? context_words(*seen.kernel) : "";
+  if (!context.empty()) text.actual += "\n" + context;
+  if (failure.verdict.mismatch == Mismatch::kFault && !seen.printed.empty()) {
+    text.actual += "\nIt printed:\n" + seen.printed;
+  }
   return text;
 }
 

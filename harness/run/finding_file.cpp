@@ -138,6 +138,11 @@ Json to_json(const Finding& finding, const Origin& origin) {
   for (const Witness& witness : finding.witnesses) plain &= witness.signature;
   if (plain.any()) json["only_with"] = finding.op().names_of(plain);
   if (const Stack& stack = finding.stack(); !stack.empty()) json["stack"] = to_json(stack);
+  if (origin.emulated) json["emulated"] = true;
+  if (const auto& kernel = trial.observation.kernel; kernel && kernel->in_kernel) {
+    json["block"] = kernel->thread.block;
+    json["thread"] = kernel->thread.thread;
+  }
   if (!origin.policy.like.empty()) json["like"] = origin.policy.like;
   if (origin.policy.precision == Precision::kStrict) json["precision"] = "strict";
   if (verdict.oracle_disagrees) json["oracle_disagrees"] = true;

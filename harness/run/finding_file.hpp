@@ -13,6 +13,7 @@ struct Origin {
   const Target& target;
   std::string name;
   std::string version;
+  bool emulated = false;
   Policy policy;
 };
 

@@ -183,6 +183,7 @@ Json to_json(const Ledger& ledger, Operations operations) {
             {"unsupported", tally.total.unsupported},
             {"known", standing.known},
             {"seconds", std::round(ledger.seconds * 1e4) / 1e4}};
+  if (ledger.origin.emulated) json["emulated"] = true;
   if (ledger.skipped) json["skipped"] = *ledger.skipped;
   add_findings(ledger, json);
   add_entries(standing, json);

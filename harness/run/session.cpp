@@ -34,6 +34,7 @@ Session::Session(const Settings& settings, Target target)
   const Hello& hello = subject_.hello();
   ledger_.origin.name = hello.name.empty() ? target_.launch.spec : hello.name;
   ledger_.origin.version = hello.version;
+  ledger_.origin.emulated = hello.emulated;
   ledger_.origin.policy = subject_.policy();
   if (hello.state == Hello::State::kNoDevice) ledger_.skipped = hello.message;
 }

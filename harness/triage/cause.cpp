@@ -18,13 +18,13 @@ bool follows_null(const Trial& failure) {
 
 bool Symptom::is_bad_address() const {
   using enum Fault::Type;
-  return is(kStrayAccess) || is(kSanitizerReport) || is(kDeviceAccess) || is(kUnreachableResult) ||
-         (is(kSignal) && (code == SIGSEGV || code == SIGBUS));
+  return is(kStrayAccess) || is(kSanitizerReport) || is(kDeviceAccess) || is(kKernelAccess) ||
+         is(kUnreachableResult) || (is(kSignal) && (code == SIGSEGV || code == SIGBUS));
 }
 
 bool Symptom::is_stop() const {
   using enum Fault::Type;
-  return is(kExit) || is(kInternalError) || (is(kSignal) && !is_bad_address());
+  return is(kExit) || is(kDeadlock) || is(kInternalError) || (is(kSignal) && !is_bad_address());
 }
 
 Symptom symptom_of(const Trial& failure) {

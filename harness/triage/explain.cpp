@@ -188,6 +188,7 @@ std::vector<Note> explain_memory(Witness& witness, Probe& probe) {
 
 void explain_place(Witness& witness, Probe& probe) {
   Trial& failure = witness.trial;
+  look_into_kernels(failure, witness.cause.stray, probe);
   const bool has_place = failure.verdict.kind == Kind::kMemory ||
                          failure.observation.has(Fault::Type::kExtraOutput) ||
                          reads_gaps(failure, probe);
@@ -197,6 +198,7 @@ void explain_place(Witness& witness, Probe& probe) {
       if (failure.verdict.kind != Kind::kWrongResult ||
           Site(stopped->observation.stack).depth() != 0) {
         failure.observation.stack = std::move(stopped->observation.stack);
+        failure.observation.kernel = stopped->observation.kernel;
       }
     }
   }
@@ -230,7 +232,9 @@ void explain_cause(Witness& witness, Probe& probe, bool exact) {
   witness.signature = op.generalize(failure.c, features, fails_alike);
   cause.needs = witness.signature;
   if (exact) cause.needs |= (features & op.triggers()) | unusual_dtypes(failure.c);
-  cause.mistake = diagnose(failure, probe);
+  // A lost update looks like a mistake that the kernel does not make.
+  const std::optional<KernelReport>& kernel = failure.observation.kernel;
+  cause.mistake = kernel && kernel->explains() ? nullptr : diagnose(failure, probe);
   if (!cause.mistake && !failure.verdict.acceptable.ranges.empty() && !op.spec().descriptors_only) {
     cause.misreads = reads_wrong_element(failure, probe);
   }

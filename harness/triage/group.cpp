@@ -125,6 +125,25 @@ Ruling by_stops(const Finding& a, const Finding& b) {
   return Kinship::kApart;
 }
 
+/// A refused launch or a race can show in any way, and on any branch.
+Ruling by_kernels(const Witness& a, const Witness& b) {
+  const std::optional<KernelReport>& one = a.trial.observation.kernel;
+  const std::optional<KernelReport>& other = b.trial.observation.kernel;
+  if (!one || !other || !one->explains() || !other->explains()) return std::nullopt;
+  const auto is_refusal = [](const KernelReport& r) {
+    return r.event == KernelReport::Event::kRefusedLaunch;
+  };
+  const auto is_empty = [](const KernelReport& r) {
+    return std::ranges::count(r.thread.block, 0U) + std::ranges::count(r.thread.thread, 0U) != 0;
+  };
+  if (is_refusal(*one) != is_refusal(*other)) return Kinship::kApart;
+  if (is_refusal(*one)) return same_if(is_empty(*one) == is_empty(*other));
+  // Which of a race's two lines comes second depends on the order.
+  return a.cause.site.is_in_other_function(b.cause.site) && one->memory != other->memory
+             ? Ruling()
+             : Kinship::kSame;
+}
+
 /// Of two operations, only the code that both call can have one fault.
 bool share_a_stop(const Finding& a, const Finding& b) {
   return std::ranges::any_of(a.witnesses, [&](const Witness& one) {
@@ -308,6 +327,7 @@ Kinship kinship_of(const Finding& a, const Finding& b, const Evidence& evidence,
     return Kinship::kApart;
   }
   if (&a.op() != &b.op()) return same_if(share_a_stop(a, b));
+  if (const Ruling ruling = by_kernels(one, other)) return *ruling;
   const bool symptoms_agree = any_symptoms(a, b, could_share_cause) ||
                               any_symptoms(a, b, both_refuse) ||
                               (is_unchecked(a) && is_unchecked(b));

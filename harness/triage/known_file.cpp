@@ -42,6 +42,8 @@ constexpr SymptomName kSymptomNames[] = {
     {"stray-access", Mismatch::kFault, Fault::Type::kStrayAccess},
     {"sanitizer-report", Mismatch::kFault, Fault::Type::kSanitizerReport},
     {"device-access", Mismatch::kFault, Fault::Type::kDeviceAccess},
+    {"kernel-access", Mismatch::kFault, Fault::Type::kKernelAccess},
+    {"deadlock", Mismatch::kFault, Fault::Type::kDeadlock},
     {"changes-input", Mismatch::kFault, Fault::Type::kChangedInput},
     {"changes-descriptor", Mismatch::kFault, Fault::Type::kChangedDescriptor},
     {"unwritten", Mismatch::kFault, Fault::Type::kUnwritten},

@@ -42,6 +42,27 @@ std::optional<Trial> catch_in_the_act(const Trial& failure, Probe& probe,
   return std::nullopt;
 }
 
+void look_into_kernels(Trial& failure, bool with_poison, Probe& probe) {
+  Observation& seen = failure.observation;
+  const auto stops = [&](Placement::Watch watch) {
+    Placement placement = failure.placement;
+    placement.watch = watch;
+    Observation stopped = probe.run(failure.c, placement, Patience::kModerate).observation;
+    if (!stopped.kernel || !stopped.kernel->explains()) return false;
+    seen.kernel = stopped.kernel;
+    seen.stack = std::move(stopped.stack);
+    return true;
+  };
+  if (!seen.emulated || !seen.stack.empty() || stops(Placement::Watch::kLaunches)) return;
+  Placement reordered = failure.placement;
+  reordered.other_order = true;
+  const Observation other = probe.run(failure.c, reordered, Patience::kModerate).observation;
+  const bool same =
+      other.ending == seen.ending &&
+      std::ranges::equal(other.outputs, seen.outputs, {}, &Output::values, &Output::values);
+  if (with_poison || !same) stops(Placement::Watch::kRaces);
+}
+
 Stack find_release(const Trial& failure, Probe& probe) {
   const Placement placement{.front = failure.placement.front, .watch = Placement::Watch::kRelease};
   const Observation seen = probe.run(failure.c, placement, Patience::kModerate).observation;

@@ -11,4 +11,8 @@ std::optional<Trial> catch_in_the_act(const Trial& failure, Probe& probe,
 /// Where the failing call first runs a deleter. Empty if it does not.
 Stack find_release(const Trial& failure, Probe& probe);
 
+/// Gives a failure of emulated CUDA the stack and the report of a refused launch. Failing that, of
+/// a race or a read of unwritten memory, if the outcome changes with the order or `with_poison`.
+void look_into_kernels(Trial& failure, bool with_poison, Probe& probe);
+
 }  // namespace tensorvet

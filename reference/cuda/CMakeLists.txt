@@ -1,12 +1,21 @@
 # The CUDA reference, and its emulation on the host, which needs no toolkit.
 
-add_library(tensorvet_reference_emulation STATIC emulation.cpp)
-tensorvet_configure_reference(tensorvet_reference_emulation)
-target_link_libraries(tensorvet_reference_emulation PUBLIC tensorvet_reference)
-# Its speed matters little, and full optimisation of the unrolled kernels is slow to compile.
-target_compile_options(tensorvet_reference_emulation PRIVATE -O1)
-tensorvet_reference_plugin(cuda-emulation plugin.cpp tensorvet_reference_emulation)
-target_compile_definitions(tensorvet_plugin_cuda-emulation PRIVATE TENSORVET_EMULATION)
+function(tensorvet_configure_emulated target)
+  tensorvet_configure_reference(${target})
+  target_link_libraries(${target} PUBLIC tensorvet::emulation)
+  # As `tensorvet build --emulate-cuda` does. Without it, only the guard pages stop an access.
+  target_compile_options(${target} PRIVATE
+    $<$<CXX_COMPILER_ID:Clang>:-fsanitize-coverage=func,trace-loads,trace-stores>)
+endfunction()
+
+if(TARGET tensorvet::emulation)
+  add_library(tensorvet_reference_emulation STATIC emulation.cpp)
+  tensorvet_configure_emulated(tensorvet_reference_emulation)
+  target_link_libraries(tensorvet_reference_emulation PUBLIC tensorvet_reference)
+  # Its speed matters little, and full optimisation of the unrolled kernels is slow to compile.
+  target_compile_options(tensorvet_reference_emulation PRIVATE -O1)
+  tensorvet_reference_plugin(cuda-emulation plugin.cpp tensorvet_reference_emulation)
+endif()
 
 if(TENSORVET_BUILD_TESTS AND TENSORVET_HAVE_SANITIZERS)
   # Loads only into a process that has the sanitizers' runtime.
@@ -14,14 +23,15 @@ if(TENSORVET_BUILD_TESTS AND TENSORVET_HAVE_SANITIZERS)
   set(sources ${common_sources} ${plugin_call_sources})
   list(TRANSFORM sources PREPEND ../)
   add_library(${target} MODULE ${sources} emulation.cpp plugin.cpp)
-  tensorvet_configure_reference(${target})
+  tensorvet_configure_emulated(${target})
   set(sanitizers -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all)
-  target_compile_definitions(${target} PRIVATE TENSORVET_EMULATION)
-  target_compile_options(${target} PRIVATE ${sanitizers} -O0 -g1)
+  target_compile_options(${target} PRIVATE ${sanitizers} -O0 -g1
+    $<$<CXX_COMPILER_ID:Clang>:-fsanitize-address-use-after-return=never>)
   target_link_options(${target} PRIVATE ${sanitizers})
   set_target_properties(${target} PROPERTIES PREFIX "" OUTPUT_NAME cuda-emulation-asan
     LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/test-plugins UNITY_BUILD ON
     EXPORT_COMPILE_COMMANDS OFF)
+  set_source_files_properties(emulation.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 endif()
 
 if(NOT TENSORVET_CUDA)

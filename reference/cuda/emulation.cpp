@@ -1,2 +1,6 @@
-// The CUDA reference, compiled for the host. See emulated_runtime.hpp.
-#include "cuda/operations.cu"  // NOLINT(bugprone-suspicious-include)
+// The CUDA reference, compiled for the host. It has no <<<>>> and no shared memory, so it needs the
+// emulation's headers alone, and no translation.
+#define __CUDACC__
+#include <cuda_runtime.h>
+
+#include "cuda/operations.cu"

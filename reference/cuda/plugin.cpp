@@ -59,9 +59,8 @@ constexpr TensorvetPlugin kPlugin = {
     .abi_version = TENSORVET_ABI_VERSION,
     .size = sizeof(TensorvetPlugin),
     .name = kEmulated ? "cuda-emulation" : "cuda",
-    .version = kEmulated ? TENSORVET_REFERENCE_VERSION " (emulation on the host, no GPU)"
-                         : TENSORVET_REFERENCE_VERSION,
-    .device_type = kEmulated ? kDLCPU : kDLCUDA,
+    .version = TENSORVET_REFERENCE_VERSION,
+    .device_type = kDLCUDA,
     .call = [](const TensorvetCall* call) { return serve_call(kBackend, *call); },
     .supports = &kOwnership,
     .num_supports = 1,

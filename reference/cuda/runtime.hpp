@@ -1,4 +1,4 @@
-// Everything that the kernels and their launches need of CUDA. emulated_runtime.hpp is its twin.
+// Everything that the kernels and their launches need of CUDA.
 #pragma once
 
 #include <cuda_runtime.h>
@@ -18,10 +18,11 @@ inline Status checked(std::string_view call, cudaError_t error) {
 inline Status find_device() {
   int count = 0;
   const cudaError_t error = cudaGetDeviceCount(&count);
-  // A machine with no driver at all reports an insufficient one.
-  if (error == cudaErrorInsufficientDriver || error == cudaErrorStubLibrary) {
-    return failure(TENSORVET_NO_DEVICE, "there is no NVIDIA driver for CUDA ",
-                   CUDART_VERSION / 1000, " or later");
+  // A machine with no driver at all reports an insufficient one, of version 0.
+  int driver = 0;
+  cudaDriverGetVersion(&driver);
+  if ((error == cudaErrorInsufficientDriver && driver == 0) || error == cudaErrorStubLibrary) {
+    return failure(TENSORVET_NO_DEVICE, "there is no NVIDIA driver");
   }
   if (error == cudaErrorNoDevice) return failure(TENSORVET_NO_DEVICE, "there is no CUDA device");
   return checked("cudaGetDeviceCount", error);

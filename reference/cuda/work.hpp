@@ -11,12 +11,7 @@
 #include <type_traits>
 
 #include "common/problem.hpp"
-
-#ifdef __CUDACC__
 #include "cuda/runtime.hpp"
-#else
-#include "cuda/emulated_runtime.hpp"
-#endif
 
 namespace tensorvet::reference::cuda {
 

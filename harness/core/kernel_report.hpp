@@ -1,0 +1,52 @@
+#pragma once
+
+// What the CUDA emulation in a plug-in tells of a call that was stopped. Plug-ins that users have
+// built fill this in, so its fields and values only grow, at their ends.
+
+#include <array>
+#include <cstdint>
+
+namespace tensorvet {
+
+struct KernelReport {
+  enum class Event : uint8_t {
+    /// Nothing that the emulation knows of.
+    kNone,
+    /// An access at byte `offset` of the `size` bytes of some `memory`.
+    kStrayAccess,
+    kUseAfterFree,
+    /// Host code uses device memory, or a kernel the host's.
+    kWrongSide,
+    /// The thread waits at a barrier that `other` never reaches.
+    kBarrier,
+    /// The same for a function of a warp. If `other` is the thread itself, its mask leaves it out.
+    kWarpMask,
+    // The rest are no faults by themselves, and stop a call only on request.
+    /// `thread` holds the dimensions of the grid and the block, and `size` the shared bytes.
+    kRefusedLaunch,
+    /// An access to what `other` has accessed, with a write among them and no barrier between.
+    kRace,
+    /// A read of `memory` that nothing has written.
+    kUnwrittenRead
+  };
+  enum class Memory : uint8_t { kUnknown, kTensor, kDescriptor, kShared, kAllocation };
+  struct Thread {
+    std::array<uint32_t, 3> block;
+    std::array<uint32_t, 3> thread;
+  };
+
+  Event event = Event::kNone;
+  Memory memory = Memory::kUnknown;
+  bool in_kernel = false;
+  bool writes = false;
+  Thread thread{};
+  Thread other{};
+  uintptr_t address = 0;
+  int64_t offset = 0;
+  int64_t size = 0;
+
+  /// Whether the event is no fault, and only tells where one comes from.
+  bool explains() const { return event >= Event::kRefusedLaunch && event <= Event::kUnwrittenRead; }
+};
+
+}  // namespace tensorvet

@@ -1,0 +1,17 @@
+/* The most used of CUDA's constants. */
+#pragma once
+
+#include <float.h>
+#include <math.h>
+
+#define CUDART_INF_F INFINITY
+#define CUDART_NAN_F NAN
+#define CUDART_ZERO_F 0.0F
+#define CUDART_ONE_F 1.0F
+#define CUDART_MAX_NORMAL_F FLT_MAX
+#define CUDART_PI_F ((float)M_PI)
+#define CUDART_SQRT_TWO_F ((float)M_SQRT2)
+#define CUDART_SQRT_HALF_F ((float)M_SQRT1_2)
+#define CUDART_INF HUGE_VAL
+#define CUDART_NAN ((double)NAN)
+#define CUDART_PI M_PI

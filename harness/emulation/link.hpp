@@ -1,0 +1,42 @@
+#pragma once
+
+// Between the harness and the emulation's runtime, which is linked into a plug-in. Plug-ins that
+// users have built keep loading, so these structs only grow, at their ends.
+
+#include <cstddef>
+
+#include "core/kernel_report.hpp"
+
+namespace tensorvet::emulation {
+
+struct Settings {
+  enum class Order : uint8_t { kAscending, kDescending, kShuffled };
+  enum class Stop : uint8_t { kAtFaults, kAtRefusedLaunches, kAtRaces };
+
+  /// Of the blocks of a grid, and of the threads of a block.
+  Order order = Order::kAscending;
+  uint32_t seed = 0;
+  /// Whether other threads run between a thread's read of an address and its write there.
+  bool interrupts = true;
+  uint8_t poison = 0xFF;
+  Stop stop = Stop::kAtFaults;
+};
+
+struct Link {
+  size_t size;
+  void* stream;
+  void (*begin_call)(const Settings* settings);
+  /// Names a tensor's data, or its shape or strides, for the call at hand.
+  void (*declare)(const void* start, size_t size, KernelReport::Memory memory);
+  /// Returns whether so much has been allocated and never freed that the process should be
+  /// replaced.
+  bool (*end_call)();
+  /// `address` is that of a signal, or null. Safe in a signal handler.
+  void (*report)(const void* address, KernelReport* report);
+};
+
+}  // namespace tensorvet::emulation
+
+/// Only a plug-in with the emulation has this.
+extern "C" __attribute__((visibility("default"))) const tensorvet::emulation::Link*
+tensorvet_emulation();

@@ -1,0 +1,268 @@
+#include "emulation/translate/translate.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+#include <optional>
+#include <utility>
+
+#include "core/error.hpp"
+#include "emulation/translate/tokens.hpp"
+
+namespace tensorvet::emulation {
+namespace {
+
+using Words = std::initializer_list<std::string_view>;
+
+bool is_one_of(const Token& token, Words words) {
+  return std::ranges::count(words, token.text) != 0;
+}
+
+/// What an identifier belongs to, if the emulation lacks that.
+std::string_view uncovered_feature(const Token& token) {
+  const auto starts = [&](Words prefixes) {
+    return std::ranges::any_of(prefixes,
+                               [&](auto prefix) { return token.text.starts_with(prefix); });
+  };
+  if (is_one_of(token, {"asm", "__asm", "__asm__"})) return "inline PTX";
+  if (is_one_of(token, {"tex1D", "tex2D", "tex3D", "tex1Dfetch", "tex2DLayered", "tex2DLod",
+                        "surf2Dread", "surf2Dwrite", "surf3Dread", "surf3Dwrite", "cudaArray_t",
+                        "cudaResourceDesc", "cudaCreateTextureObject"}) ||
+      starts({"cudaTexture", "cudaSurfaceObject"})) {
+    return "textures and surfaces";
+  }
+  if (is_one_of(token, {"cooperative_groups", "cudaLaunchCooperativeKernel"}))
+    return "cooperative groups";
+  if (is_one_of(token, {"cudnnHandle_t"})) return "cuDNN";
+  if (is_one_of(token, {"cudaGraph_t", "cudaStreamBeginCapture"})) return "CUDA graphs";
+  if (is_one_of(token, {"cudaLaunchKernelEx", "__cluster_dims__"}))
+    return "clusters and launch attributes";
+  if (is_one_of(token, {"CUresult", "cuLaunchKernel", "cuInit"})) return "the driver API";
+  return {};
+}
+
+class Translation {
+ public:
+  explicit Translation(std::string_view source) : source_(source), tokens_(tokens_of(source)) {}
+
+  std::string run() && {
+    for (size_t i = 0; i < tokens_.size(); ++i) {
+      const Token& token = tokens_[i];
+      if (token == "<" && at(i + 1) == "<" && at(i + 2) == "<" && at(i - 1) != "operator")
+        rewrite_launch(i);
+      if (token == "__shared__") rewrite_shared(i);
+      if (token == "__global__") note_kernel(i);
+      if (token == "__launch_bounds__") rewrite_bounds(i);
+      // It is no macro, since the C++ library uses this name inside attributes.
+      if (token == "__noinline__" && !is_one_of(at(i - 1), {"(", ",", "::", "["}))
+        edits_[i].text = "__attribute__((noinline))";
+      if (token.in_system_header || !token.is_identifier()) continue;
+      if (const std::string_view feature = uncovered_feature(token); !feature.empty()) {
+        fail(i, fmt::format("the CUDA emulation does not cover {} (`{}`)", feature, token.text));
+      }
+      rename_rounding(i);
+    }
+    return edited();
+  }
+
+ private:
+  struct Edit {
+    std::string before;
+    std::optional<std::string> text;
+    std::string after;
+  };
+
+  /// Past either end there are empty tokens.
+  const Token& at(size_t i) const {
+    static const Token kNone{};
+    return i < tokens_.size() ? tokens_[i] : kNone;
+  }
+
+  [[noreturn]] void fail(size_t i, const std::string& cause) const {
+    throw SetupError(
+        fmt::format("{}:{}: {}", at(i).file, at(i).line, cause),
+        "the macro TENSORVET_EMULATION is defined, so #ifdef can give the host another form");
+  }
+
+  /// The bracket that matches the one at `i`, in either direction. Angle brackets count only
+  /// outside all others.
+  size_t partner_of(size_t i) const {
+    const bool forward = is_one_of(at(i), {"(", "[", "{", "<"});
+    const bool angle = is_one_of(at(i), {"<", ">"});
+    const Words opening{"(", "[", "{"};
+    const Words closing{")", "]", "}"};
+    int depth = 0;
+    for (size_t k = i; k < tokens_.size(); forward ? ++k : --k) {
+      if (angle && is_one_of(at(k), forward ? opening : closing)) {
+        k = partner_of(k);
+      } else if (angle) {
+        depth += (at(k) == "<") - (at(k) == ">");
+        if (at(k) == ";") break;
+      } else {
+        depth += is_one_of(at(k), opening) - is_one_of(at(k), closing);
+      }
+      if (depth == 0) return k;
+    }
+    fail(i, fmt::format("`{}` has no partner", at(i).text));
+  }
+
+  /// The next of `words` that is inside no brackets, from `i` on.
+  size_t find(size_t i, Words words) const {
+    for (; i < tokens_.size() && !is_one_of(at(i), words); ++i) {
+      if (is_one_of(at(i), {"(", "[", "{"})) i = partner_of(i);
+    }
+    return i;
+  }
+
+  /// Tokens that touch in the source still do, since >> and == are two tokens here.
+  std::string text_of(size_t first, size_t end) const {
+    std::string text;
+    for (size_t i = first; i < end; ++i) {
+      if (i > first && at(i - 1).text.end() != at(i).text.begin()) text += ' ';
+      text += at(i).text;
+    }
+    return text;
+  }
+
+  void erase(size_t first, size_t end) {
+    for (size_t i = first; i < end; ++i) edits_[i].text = "";
+  }
+
+  bool is_name(size_t i) const {
+    return at(i).is_identifier() &&
+           !is_one_of(at(i), {"return", "else", "do", "if", "for", "while", "switch", "constexpr"});
+  }
+
+  /// Where the expression begins that ends just before `end`: a name with any scopes and template
+  /// arguments, or an element, member, call or bracket that gives a pointer to a kernel.
+  size_t start_of_callee(size_t end) const {
+    size_t i = end;
+    for (;;) {
+      if (is_one_of(at(i - 1), {")", "]", ">"})) {
+        const bool is_round = at(i - 1) == ")";
+        i = partner_of(i - 1);
+        if (is_round && !is_name(i - 1) && !is_one_of(at(i - 1), {">", "]"})) return i;
+        continue;
+      }
+      if (!is_name(i - 1)) return i;
+      i -= at(i - 2) == "template" ? 2 : 1;
+      if (!is_one_of(at(i - 1), {"::", ".", "->"})) return i;
+      // A leading :: may follow the bracket of an `if`.
+      if (at(--i) == "::" && at(i - 1) == ")") return i;
+    }
+  }
+
+  void rewrite_launch(size_t open) {
+    if (open < kernel_end_)
+      fail(open, "the CUDA emulation does not cover a launch from a kernel (dynamic parallelism)");
+    size_t close = open + 3;
+    for (;; ++close) {
+      close = find(close, {">", ";"});
+      if (at(close) != ">") fail(open, "this <<< has no >>> and arguments");
+      if (at(close + 1) == ">" && at(close + 2) == ">" && at(close + 3) == "(") break;
+    }
+    const size_t first = start_of_callee(open);
+    if (first == open) fail(open, "no kernel stands before this <<<");
+    edits_[first].before += fmt::format(
+        " ::tensorvet::emulation::kernel([&](auto __take) -> decltype(__take({0})) {{ return "
+        "__take({0}); }}, "
+        "[&](auto&... __values) -> decltype({0}(__values...)) {{ return ",
+        text_of(first, open));
+    erase(open, open + 3);
+    erase(close, close + 3);
+    edits_[open].text = "(__values...); }).on(";
+    edits_[close].text = ")";
+  }
+
+  void note_kernel(size_t i) {
+    erase(i, i + 1);
+    const size_t body = find(i, {"{", ";"});
+    if (at(body) == "{") kernel_end_ = partner_of(body);
+  }
+
+  void rewrite_bounds(size_t i) {
+    const size_t end = partner_of(i + 1) + 1;
+    erase(i, end);
+    const size_t body = find(end, {"{", ";"});
+    if (at(body) != "{") return;
+    edits_[body].after += fmt::format(" if (!::tensorvet::emulation::is_within_bounds{}) return;",
+                                      text_of(i + 1, end));
+  }
+
+  /// The declaration becomes a typedef, and each of its names a reference to guarded memory.
+  void rewrite_shared(size_t marker) {
+    size_t first = marker;
+    while (first > 0 && !is_one_of(at(first - 1), {";", "{", "}", ":"})) --first;
+    const size_t end = find(marker, {";"});
+    if (end == tokens_.size()) fail(marker, "this __shared__ declaration has no end");
+    bool is_dynamic = false;
+    std::vector<size_t> names{end};
+    for (size_t i = first; i < end; ++i) {
+      if (is_one_of(at(i), {"static", "extern", "__shared__"})) {
+        is_dynamic |= at(i) == "extern";
+        edits_[i].text = i == marker ? "typedef" : "";
+      } else if (is_one_of(at(i), {"__attribute__", "alignas"})) {
+        const size_t last = partner_of(i + 1);
+        erase(std::exchange(i, last), last + 1);
+      } else if (at(i) == "(" && at(i + 1) == "*") {
+        continue;  // The name of a pointer to an array stands inside.
+      } else if (is_one_of(at(i), {"(", "[", "{", "<"})) {
+        i = partner_of(i);
+      } else if (at(i) == ",") {
+        names.push_back(end);
+      } else if (at(i).is_identifier()) {
+        names.back() = i;
+      }
+    }
+    for (const size_t i : names) {
+      if (i == end) fail(marker, "this __shared__ declaration has no name");
+      const std::string name(at(i).text);
+      const std::string type = fmt::format("__type_{}_of_{}", i, name);
+      edits_[i].text = type;
+      const std::string memory =
+          is_dynamic ? "dynamic_shared()" : fmt::format("make_shared(sizeof({}))", type);
+      // Static, so that a lambda does not copy it.
+      edits_[end].after +=
+          fmt::format(" [[maybe_unused]] static {0}& {1} = *({0}*)::tensorvet::emulation::{2};",
+                      type, name, memory);
+      if (is_dynamic) continue;
+      edits_[end].after += fmt::format(
+          " [[maybe_unused]] const int __touched_{} = "
+          "::tensorvet::emulation::touch_shared(__builtin_addressof({}));",
+          i, name);
+    }
+  }
+
+  /// The C library's lrint() and its kin do not saturate.
+  void rename_rounding(size_t i) {
+    std::string_view name = at(i).text;
+    if (name.ends_with('f')) name.remove_suffix(1);
+    if (!is_one_of({name}, {"lrint", "llrint", "lround", "llround"}) || at(i + 1) != "(") return;
+    edits_[i].text = fmt::format("tensorvet_{}", name);
+  }
+
+  std::string edited() const {
+    std::string text;
+    const char* copied = source_.data();
+    for (const auto& [i, edit] : edits_) {
+      const std::string_view own = tokens_[i].text;
+      text.append(copied, own.data()).append(edit.before);
+      text.append(edit.text ? *edit.text : own).append(edit.after);
+      copied = own.data() + own.size();
+    }
+    return text.append(copied, source_.data() + source_.size());
+  }
+
+  std::string_view source_;
+  std::vector<Token> tokens_;
+  std::map<size_t, Edit> edits_;
+  /// The end of the body of the last kernel so far.
+  size_t kernel_end_ = 0;
+};
+
+}  // namespace
+
+std::string translate(std::string_view preprocessed) { return Translation(preprocessed).run(); }
+
+}  // namespace tensorvet::emulation

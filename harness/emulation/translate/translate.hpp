@@ -1,0 +1,12 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace tensorvet::emulation {
+
+/// Turns preprocessed CUDA source into C++ for the headers in emulation/include. Every token keeps
+/// its line. Throws SetupError, with the file and line, for what the emulation does not cover.
+std::string translate(std::string_view preprocessed);
+
+}  // namespace tensorvet::emulation
