@@ -10,6 +10,7 @@ import sys
 from pathlib import Path
 
 import cpu_kernel
+import emulation_rate
 import harness_rate
 import time_to_catch
 
@@ -29,6 +30,8 @@ def main() -> int:
 
     rates = harness_rate.run(args.build_dir)
     print(harness_rate.table(rates), end="\n\n", flush=True)
+    emulated = emulation_rate.run(args.build_dir)
+    print(emulation_rate.table(emulated), end="\n\n", flush=True)
     catches = time_to_catch.run(args.build_dir, SEEDS)
     print(time_to_catch.table(catches, slowest=8), end="\n\n", flush=True)
     kernels = cpu_kernel.run(args.build_dir)
@@ -38,6 +41,7 @@ def main() -> int:
     if args.json:
         versions = {name: sys.modules[name].__version__ for name in ("torch", "onnxruntime")}
         results = {"cores": os.cpu_count(), "versions": versions, "harness": rates}
+        results["emulation"] = emulated
         results.update(time_to_catch=catches, cpu_kernel=kernels, cpu_backward=gradients)
         args.json.write_text(json.dumps(results, indent=2) + "\n")
     return 0

@@ -73,3 +73,10 @@ jobs:
       - uses: actions/checkout@v4
       - run: scripts/test-install
       - run: scripts/test-oss-fuzz
+
+  python-kernels:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 30
+    steps:
+      - uses: actions/checkout@v4
+      - run: scripts/test-python-kernels

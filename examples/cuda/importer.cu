@@ -8,9 +8,9 @@ __global__ void gather(const float* from, int64_t stride, int64_t count, float* 
 }
 
 TENSORVET_PLUGIN("importer", plugin) {
+  plugin.device(kDLCUDA);
   int devices = 0;
   if (cudaGetDeviceCount(&devices) != cudaSuccess || devices == 0) throw Unsupported("no GPU");
-  plugin.device(kDLCUDA);
   plugin.supports("from_dlpack", {{"dtype", "float32"}, {"rank", "1"}});
   plugin.from_dlpack([](const Call& call) {
     const DLTensor& from = call.input(0);

@@ -23,6 +23,7 @@ from tensorvet_adapters import (
     ranks_taken,
     source_of,
     takes,
+    without_cuda,
 )
 from tensorvet_onnx import Node, node_for
 from tensorvet_tensor import Tensor
@@ -59,8 +60,9 @@ def configure(provider: str = CPU, **provider_options: str) -> None:
         raise ValueError(f"provider is {provider!r}, not one of {', '.join(names.values())}")
     if name == CPU and provider_options:
         raise ValueError(f"{CPU} takes no options, but got {', '.join(provider_options)}")
+    unusable = without_cuda if name.lower().startswith(("cuda", "tensorrt")) else NoDeviceError
     if name not in ort.get_available_providers():
-        raise NoDeviceError(f"this build of ONNX Runtime has no {name}")
+        raise unusable(f"this build of ONNX Runtime has no {name}")
     _provider, _provider_options = name, provider_options
     if name == CPU:
         _open_common_sessions()
@@ -69,7 +71,7 @@ def configure(provider: str = CPU, **provider_options: str) -> None:
         try:
             _open(Node("float32", 4, "float32", 4, 16))
         except (*_REFUSALS, core.EPFail, ValueError) as error:
-            raise NoDeviceError(f"{name} cannot run GridSample here: {error}") from None
+            raise unusable(f"{name} cannot run GridSample here: {error}") from None
     SUPPORTS["grid_sample"]["rank"] = ranks_taken([4, 5], lambda rank: _has(rank, "linear"))
     # Some releases take bool only as uint8 with a flag.
     if takes(lambda: _import(np.ones(2, bool)), _REFUSALS):

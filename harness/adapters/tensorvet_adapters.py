@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ctypes
 import math
 from collections.abc import Callable
 from typing import Any, Union
@@ -24,6 +25,20 @@ class NoDeviceError(Exception):
     """Raised while loading, it makes the run a skipped one."""
 
     no_device = True
+
+
+def without_cuda(why: str) -> Exception:
+    """What to raise where a library cannot use CUDA. Only an absent driver or device skips a run."""
+    stub_driver, no_device = 34, 100
+    try:
+        code = ctypes.CDLL("libcuda.so.1").cuInit(0)
+    except OSError as error:
+        # The loader's text starts with a path once it has found a file.
+        absent = str(error).startswith("libcuda.so.1")
+        return NoDeviceError(why) if absent else RuntimeError(f"{why}: {error}")
+    if code in (stub_driver, no_device):
+        return NoDeviceError(why)
+    return RuntimeError(f"{why}, and the CUDA driver's cuInit gives {code}")
 
 
 def excuse_if_too_large(tensor: Tensor) -> None:

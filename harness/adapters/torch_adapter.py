@@ -17,12 +17,12 @@ from tensorvet_adapters import (
     FLOATS,
     NUMPY_DTYPES,
     Attribute,
-    NoDeviceError,
     excuse_if_too_large,
     plainest_inputs,
     ranks_taken,
     source_of,
     takes,
+    without_cuda,
 )
 from tensorvet_tensor import Tensor
 
@@ -69,7 +69,7 @@ def configure(device: str = "cpu", backward: str = "operator") -> None:
 
 def _select_cuda() -> None:
     if not torch.cuda.is_available():
-        raise NoDeviceError(f"PyTorch {VERSION} finds no CUDA device")
+        raise without_cuda(f"PyTorch {VERSION} finds no CUDA device")
     del SUPPORTS["is_contiguous"]["device"], SUPPORTS["is_contiguous_as"]["device"]
 
 

@@ -139,12 +139,11 @@ class PluginBuild {
                          const TemporaryFolder& folder) const {
     std::string file = folder.path() / "translated.ii";
     Words preprocess = command;
-    append(preprocess, {"-D__CUDACC__", "-DTENSORVET_TRANSLATED", "-include", "cuda_runtime.h",
-                        "-x", "c++", "-E", as_operand(source), "-o", file});
+    append(preprocess, {"-D__CUDACC__", "-D__NVCC__", "-D__CUDACC_VER_MAJOR__=13",
+                        "-D__CUDACC_VER_MINOR__=0", "-DTENSORVET_TRANSLATED", "-include",
+                        "cuda_runtime.h", "-x", "c++", "-E", as_operand(source), "-o", file});
     run(preprocess);
     write_file(file, emulation::translate(read_file(file)));
-    // The list of headers that the user may have asked for is written by now.
-    std::erase_if(command, [](const std::string& flag) { return flag == "-MD" || flag == "-MMD"; });
     return file;
   }
 
@@ -157,6 +156,7 @@ class PluginBuild {
                 "-fno-math-errno",
                 "-fsanitize-coverage=func,trace-loads,trace-stores",
                 "-Wno-pass-failed",
+                "-Wno-unknown-pragmas",
                 "-Wno-parentheses-equality",
                 "-Wno-c++11-narrowing"};
     if (options_.sanitize) {

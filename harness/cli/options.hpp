@@ -34,8 +34,8 @@ struct RunOptions {
   bool fail_on_stale = false;
   bool no_shrink = false;
   int64_t min_cases = 0;
-  double timeout = 4;
-  double startup_timeout = 30;
+  std::optional<double> timeout;
+  std::optional<double> startup_timeout;
   std::string out;
 
   std::string json;

@@ -26,9 +26,18 @@ namespace {
 
 constexpr double kDefaultSeconds = 10;
 
+TimeLimits limits_of(const RunOptions& options) {
+  // compute-sanitizer sets this for the program that it runs. It patches each kernel at its first
+  // launch, and slows it many times over.
+  const double factor = std::getenv("NV_SANITIZER_INJECTION_PORT_BASE") ? 30 : 1;
+  const TimeLimits usual;
+  return {options.timeout.value_or(usual.call * factor),
+          options.startup_timeout.value_or(usual.startup * factor)};
+}
+
 Settings settings_of(const RunOptions& options) {
   Settings settings{.operations = operations(),
-                    .limits = {options.timeout, options.startup_timeout},
+                    .limits = limits_of(options),
                     .triage = {.shrink = !options.no_shrink, .exact = !options.write_known.empty()},
                     .policy = {options.like, precision_named(options.precision)},
                     .fail_fast = options.fail_fast,

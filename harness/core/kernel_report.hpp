@@ -3,6 +3,7 @@
 // What the CUDA emulation in a plug-in tells of a call that was stopped. Plug-ins that users have
 // built fill this in, so its fields and values only grow, at their ends.
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 
@@ -29,7 +30,7 @@ struct KernelReport {
     /// A read of `memory` that nothing has written.
     kUnwrittenRead
   };
-  enum class Memory : uint8_t { kUnknown, kTensor, kDescriptor, kShared, kAllocation };
+  enum class Memory : uint8_t { kUnknown, kTensor, kDescriptor, kShared, kAllocation, kLane };
   struct Thread {
     std::array<uint32_t, 3> block;
     std::array<uint32_t, 3> thread;
@@ -47,6 +48,10 @@ struct KernelReport {
 
   /// Whether the event is no fault, and only tells where one comes from.
   bool explains() const { return event >= Event::kRefusedLaunch && event <= Event::kUnwrittenRead; }
+  bool is_empty_launch() const {
+    return event == Event::kRefusedLaunch &&
+           std::ranges::count(thread.block, 0U) + std::ranges::count(thread.thread, 0U) != 0;
+  }
 };
 
 }  // namespace tensorvet

@@ -53,6 +53,8 @@ std::string to_words(const KernelReport& report) {
       return fmt::format("{} {} that {} uses too, with no barrier or atomic function to order them",
                          verb, memory, to_words(report.other));
     case kUnwrittenRead:
+      if (report.memory == KernelReport::Memory::kLane)
+        return "shuffles from a lane that takes no part";
       return fmt::format("reads {} that nothing has written yet", memory);
     default:
       return {};

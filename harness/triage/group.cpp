@@ -1,6 +1,7 @@
 #include "triage/group.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <set>
 
 namespace tensorvet {
@@ -129,15 +130,18 @@ Ruling by_stops(const Finding& a, const Finding& b) {
 Ruling by_kernels(const Witness& a, const Witness& b) {
   const std::optional<KernelReport>& one = a.trial.observation.kernel;
   const std::optional<KernelReport>& other = b.trial.observation.kernel;
-  if (!one || !other || !one->explains() || !other->explains()) return std::nullopt;
+  if (!one || !other) return std::nullopt;
+  // A kernel's own memory has one size, whatever features make it too small.
+  if (a.cause.symptom.is(Fault::Type::kKernelAccess) && b.cause.symptom == a.cause.symptom &&
+      one->memory == other->memory && a.cause.site.is_on_same_line(b.cause.site)) {
+    return Kinship::kSame;
+  }
+  if (!one->explains() || !other->explains()) return std::nullopt;
   const auto is_refusal = [](const KernelReport& r) {
     return r.event == KernelReport::Event::kRefusedLaunch;
   };
-  const auto is_empty = [](const KernelReport& r) {
-    return std::ranges::count(r.thread.block, 0U) + std::ranges::count(r.thread.thread, 0U) != 0;
-  };
   if (is_refusal(*one) != is_refusal(*other)) return Kinship::kApart;
-  if (is_refusal(*one)) return same_if(is_empty(*one) == is_empty(*other));
+  if (is_refusal(*one)) return same_if(one->is_empty_launch() == other->is_empty_launch());
   // Which of a race's two lines comes second depends on the order.
   return a.cause.site.is_in_other_function(b.cause.site) && one->memory != other->memory
              ? Ruling()
@@ -211,6 +215,18 @@ bool spoils_both_gradients(const Witness& a, const Witness& b) {
   return one.mismatch == Mismatch::kWrongValue && other.mismatch == one.mismatch &&
          one.output != other.output && needed(a, Aspect::kExtreme).any() &&
          roots_of(a) == roots_of(b) && needed(a, Aspect::kType) == needed(b, Aspect::kType);
+}
+
+/// The first gradient is a sum. Where it is not cleared, its poison stays or is added to.
+bool leaves_sum_uncleared(const Witness& w) {
+  const Operation::Spec& spec = w.op().spec();
+  const Verdict& verdict = w.trial.verdict;
+  const Observation& seen = w.trial.observation;
+  // The poison of inputs is NaN, and that of outputs is not.
+  const bool adds =
+      w.cause.stray && verdict.element && verdict.output == 0 && !std::isnan(verdict.value);
+  const bool stays = seen.has(Fault::Type::kUnwritten) && seen.fault.tensor == spec.inputs.size();
+  return spec.gives_gradients && (adds || stays) && needed(w, Aspect::kStorage).none();
 }
 
 /// A bad address may be used in any line, and a line may be given bad addresses for many reasons.
@@ -332,6 +348,7 @@ Kinship kinship_of(const Finding& a, const Finding& b, const Evidence& evidence,
                               any_symptoms(a, b, both_refuse) ||
                               (is_unchecked(a) && is_unchecked(b));
   if (strays_by_its_type(one, other) || strays_by_its_type(other, one)) return Kinship::kSame;
+  if (leaves_sum_uncleared(one) && leaves_sum_uncleared(other)) return Kinship::kSame;
   if (one.overflows_like(other) || other.overflows_like(one)) return Kinship::kSame;
   // A yes or a no is worked out from the descriptor alone.
   if (a.op().spec().predicate && strays(one) != strays(other)) return Kinship::kApart;

@@ -49,6 +49,8 @@ void look_into_kernels(Trial& failure, bool with_poison, Probe& probe) {
     placement.watch = watch;
     Observation stopped = probe.run(failure.c, placement, Patience::kModerate).observation;
     if (!stopped.kernel || !stopped.kernel->explains()) return false;
+    // A launch with no work to do can leave an error behind, and no wrong value.
+    if (stopped.kernel->is_empty_launch() && failure.verdict.element && !with_poison) return false;
     seen.kernel = stopped.kernel;
     seen.stack = std::move(stopped.stack);
     return true;

@@ -284,6 +284,10 @@ void Triage::shrink(Finding& finding, Inquiry& inquiry) {
       const std::lock_guard lock(book_.mutex);
       const Witness& home = *book_.home_of(witness, subject_.policy()).witness;
       witness.cause = home.cause;
+      // It is grouped by this, as its home was.
+      if (const auto& kernel = home.trial.observation.kernel; kernel && kernel->explains()) {
+        witness.trial.observation.kernel = kernel;
+      }
       if (!witness.trial.observation.stack.empty()) witness.cause.set_place(witness.trial);
       witness.signature = home.signature;
       return;

@@ -48,7 +48,7 @@ using Float16 = Float16Bits<10>;
 using Bfloat16 = Float16Bits<7>;
 
 // Calls `visitor` with a value of the C++ type that stands for `scalar`.
-#ifdef __CUDACC__
+#ifdef __NVCC__
 #pragma nv_exec_check_disable
 #endif
 template <typename Visitor>

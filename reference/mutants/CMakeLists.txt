@@ -26,3 +26,4 @@ set_target_properties(tensorvet_mutants PROPERTIES
 
 tensorvet_pytest(mutants test_mutants.py)
 tensorvet_pytest(mutants.capsules test_capsules.py)
+tensorvet_pytest(mutants.cuda test_cuda.py)

@@ -48,7 +48,9 @@ Lanes gather(unsigned mask, T value) {
 
 template <class T>
 T shuffle(unsigned mask, T value, unsigned source) {
-  return with_bits_of<T>(gather(mask, value).values[source % warpSize]);
+  const Lanes lanes = gather(mask, value);
+  if ((lanes.present >> source % warpSize & 1U) == 0) note_absent_lane();
+  return with_bits_of<T>(lanes.values[source % warpSize]);
 }
 
 /// The lanes of `mask` that have that value.

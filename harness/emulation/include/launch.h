@@ -21,6 +21,7 @@ cudaError_t run(const Configuration& configuration, Thread thread) {
 /// Takes the arguments as they are, so that templates deduce, and overloads and defaults apply.
 template <class Call>
 struct Deduced {
+  Deduced(const Configuration& given, Call function) : configuration(given), call(function) {}
   template <class... Arguments>
   auto operator()(Arguments... arguments) const
       -> decltype(std::declval<const Call&>()(arguments...)) {
@@ -30,25 +31,35 @@ struct Deduced {
   Call call;
 };
 
-/// Also converts them to the kernel's parameters, as 0 for a pointer or a braced list needs.
-template <class Call, class... Parameters>
-struct Converted : Deduced<Call> {
-  using Deduced<Call>::operator();
-  void operator()(Parameters... arguments) const {
+/// Also converts them to the kernel's first parameters, as 0 for a pointer or a braced list needs.
+template <class Base, class Taken, class... Left>
+struct Converted;
+
+template <class Base, class... Taken>
+struct Converted<Base, void(Taken...)> : Base {
+  using Base::Base;
+  using Base::operator();
+  void operator()(Taken... arguments) const {
     run(this->configuration, [&] { this->call(arguments...); });
   }
+};
+
+template <class Base, class... Taken, class Next, class... Left>
+struct Converted<Base, void(Taken...), Next, Left...>
+    : Converted<Converted<Base, void(Taken...)>, void(Taken..., Next), Left...> {
+  using Converted<Converted<Base, void(Taken...)>, void(Taken..., Next), Left...>::Converted;
 };
 
 template <class Call>
 struct Converter {
   template <class... Parameters>
-  Converted<Call, Parameters...> operator()(void (*)(Parameters...)) const;
+  Converted<Deduced<Call>, void(), Parameters...> operator()(void (*)(Parameters...)) const;
 };
 
 template <class Launch, class Call>
 struct Kernel {
   Launch on(dim3 grid, dim3 block, size_t shared_bytes = 0, cudaStream_t stream = nullptr) const {
-    return {Deduced<Call>{{grid, block, shared_bytes, stream}, call}};
+    return Launch({grid, block, shared_bytes, stream}, call);
   }
   Call call;
 };
@@ -80,7 +91,6 @@ cudaError_t cudaLaunchKernel(void (*kernel)(Parameters...), dim3 grid, dim3 bloc
 template <class Never = void>
 cudaError_t cudaLaunchKernel(const void*, dim3, dim3, void**, size_t = 0, cudaStream_t = nullptr) {
   static_assert(!std::is_void_v<Never>,
-                "the CUDA emulation does not cover cudaLaunchKernel on a void*: pass the kernel "
-                "without a cast");
+                "the CUDA emulation cannot launch a void*: name the kernel in the call");
   return cudaErrorNotSupported;
 }

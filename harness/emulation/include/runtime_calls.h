@@ -45,6 +45,8 @@ struct Lanes {
 };
 /// Waits for the lanes of `mask` that have not ended, and gets the value of each.
 void exchange(unsigned mask, uint64_t value, Lanes& lanes);
+/// For a shuffle from a lane that is not present.
+void note_absent_lane();
 /// Waits until no other lane can go on. Returns those that wait at the same site.
 unsigned converge(Site site);
 unsigned lane();

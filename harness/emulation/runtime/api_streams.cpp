@@ -12,6 +12,8 @@ namespace {
 
 using Time = std::chrono::steady_clock::time_point;
 
+uintptr_t last_handle = 0x1000;
+
 /// With the time at which an event was recorded. Never destroyed, as for memory.
 std::map<const void*, std::optional<Time>>& handles() {
   static auto* const all = new std::map<const void*, std::optional<Time>>;
@@ -21,9 +23,8 @@ std::map<const void*, std::optional<Time>>& handles() {
 template <class Handle>
 cudaError_t create(Handle* handle) {
   const Entry entry;
-  static uintptr_t last = 0x1000;
   if (!handle) return noted(cudaErrorInvalidValue);
-  *handle = reinterpret_cast<Handle>(++last);
+  *handle = reinterpret_cast<Handle>(++last_handle);
   handles().emplace(*handle, std::nullopt);
   return cudaSuccess;
 }

@@ -37,11 +37,10 @@ bool is_ordered(const Block::Moment& then, const Block::Moment& now, Memory memo
 void look_for_race(const volatile void* address, size_t size, Access access) {
   const Unwatched unwatched;
   const Region* const region = region_at(address);
-  if (region && !region->holds(address, size)) return;
+  // Other memory has the static variables that the first thread to come sets up.
+  if (!region || !region->holds(address, size)) return;
   const auto at = reinterpret_cast<uintptr_t>(address);
-  KernelReport report{.memory = region ? region->memory : Memory::kUnknown,
-                      .writes = access != Access::kRead,
-                      .address = at};
+  KernelReport report{.memory = region->memory, .writes = access != Access::kRead, .address = at};
   History& history = histories()[at];
   const Block::Moment now = Block::current->now();
   const auto check = [&](const std::optional<Block::Moment>& then) {
@@ -56,7 +55,7 @@ void look_for_race(const volatile void* address, size_t size, Access access) {
   if (access != Access::kAtomic) check(history.atomic);
   if (access != Access::kRead) std::ranges::for_each(history.reads, check);
 
-  if (access != Access::kWrite && region && region->mapping) {
+  if (access != Access::kWrite && region->mapping) {
     const auto* const bytes = reinterpret_cast<const uint8_t*>(at);
     const bool written =
         history.write && (report.memory != Memory::kShared || history.write->block == now.block);
@@ -71,6 +70,11 @@ void look_for_race(const volatile void* address, size_t size, Access access) {
   if (history.reads[0] && !is_same_thread(*history.reads[0], now))
     history.reads[1] = history.reads[0];
   history.reads[0] = now;
+}
+
+void note_absent_lane() {
+  if (settings.stop == Settings::Stop::kAtRaces)
+    stop({.event = Event::kUnwrittenRead, .memory = Memory::kLane});
 }
 
 void forget_accesses() {

@@ -62,6 +62,7 @@ class Translation {
         fail(i, fmt::format("the CUDA emulation does not cover {} (`{}`)", feature, token.text));
       }
       rename_rounding(i);
+      if (token == "cudaLaunchKernel") keep_kernel_type(i + 2);
     }
     return edited();
   }
@@ -232,6 +233,17 @@ class Translation {
           "::tensorvet::emulation::touch_shared(__builtin_addressof({}));",
           i, name);
     }
+  }
+
+  /// Takes away a cast to void*, after which nothing would tell the kernel's parameters.
+  void keep_kernel_type(size_t argument) {
+    const size_t open = argument + (at(argument) == "reinterpret_cast");
+    if (!is_one_of(at(open), {"(", "<"})) return;
+    const size_t close = partner_of(open);
+    const auto is_of_pointer = [](const Token& token) {
+      return is_one_of(token, {"const", "void", "*"});
+    };
+    if (std::all_of(&at(open + 1), &at(close), is_of_pointer)) erase(argument, close + 1);
   }
 
   /// The C library's lrint() and its kin do not saturate.

@@ -141,6 +141,19 @@ def test_cuda_builds_and_passes_or_is_skipped(prefix, example):
     assert "Skipped" in report or shutil.which("nvidia-smi")
 
 
+@pytest.mark.skipif(not shutil.which("clang++-19"), reason="the emulation needs clang")
+def test_emulated_cuda_passes_and_then_fails_with_a_fault_in_a_header(prefix, example):
+    source = example("cuda_sampler")
+    build(source, prefix)
+    assert "0 tests failed out of 3" in run("ctest", "--test-dir", "build")
+    with (source / "sampler.cuh").open("a") as header:
+        header.write("#define __syncthreads()\n")
+    build(source, prefix)
+    report = run("ctest", "--test-dir", "build", "--output-on-failure", status=1)
+    assert "3 tests failed out of 3" in report
+    assert "sampler.cu:" in report
+
+
 def test_the_libraries_link(prefix, example):
     build(shutil.copytree(Path(__file__).with_name("consumer"), "consumer"), prefix)
     run("build/consumer")

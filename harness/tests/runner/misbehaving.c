@@ -13,6 +13,7 @@ static int armed;
 static int saw_rank_4;
 static void (*write_later)(void* stream, void* target, void* bytes, size_t size);
 static void (*fail_later)(int error);
+static int (*is_on_device)(const void* memory, size_t size);
 
 static int does(const char* name) { return armed && strcmp(fault, name) == 0; }
 
@@ -55,15 +56,28 @@ static void upset_the_process(void) {
   if (does("launch-failure")) fail_later(719);
 }
 
+/* On the mock device, an access where nothing is mapped is an error of the context. */
+static int can_reach(const volatile char* address) {
+  if (!is_on_device || is_on_device((const char*)address, 1)) return 1;
+  fail_later(700);
+  return 0;
+}
+
+static void poke(volatile char* address) {
+  if (can_reach(address)) *address = 1;
+}
+
 static void upset_memory(const DLTensor* in, char* out, size_t size) {
   volatile char* const data = in->data;
   if (does("read-before")) (void)data[-1];
   if (does("read-after")) (void)data[size];
   if (does("read-far")) (void)data[INT32_MAX];
   if (does("read-wild")) (void)data[(int64_t)20 << 30];
-  if (does("write-before")) out[-1] = 1;
-  if (does("write-after")) out[size] = 1;
-  if (does("write-after-input")) data[size] = 1;
+  if (does("drop-value-before")) can_reach(data - 1);
+  if (does("drop-value-after")) can_reach(data + size);
+  if (does("write-before")) poke(out - 1);
+  if (does("write-after")) poke(out + size);
+  if (does("write-after-input")) poke(data + size);
   if (does("change-input")) data[0] = (char)~data[0];
   if (does("change-shape")) in->shape[0] += 1;
   if (does("change-strides")) in->strides[0] += 1;
@@ -109,7 +123,8 @@ static TensorvetStatus from_dlpack(const TensorvetCall* call) {
   char* const bytes = write_later ? malloc(count * width) : out->data;
   for (size_t i = 0; i < count; ++i) memcpy(bytes + i * width, element(in, (int64_t)i), width);
   if (does("wrong-value") || (does("stateful") && saw_rank_4)) bytes[width - 1] ^= 1;
-  if (does("use-stray-value")) memcpy(bytes, (char*)in->data + count * width, width);
+  const char* const past_end = (char*)in->data + count * width;
+  if (does("use-stray-value") && can_reach(past_end)) memcpy(bytes, past_end, width);
   if (write_later) write_later(call->stream, out->data, bytes, count * width);
   upset_memory(in, out->data, count * width);
   release(call);
@@ -142,6 +157,7 @@ static TensorvetStatus use_mock_device(void) {
   if (!driver) return TENSORVET_INTERNAL_ERROR;
   *(void**)&write_later = dlsym(driver, "mock_write_later");
   *(void**)&fail_later = dlsym(driver, "mock_fail_later");
+  *(void**)&is_on_device = dlsym(driver, "mock_is_on_device");
   plugin.device_type = kDLCUDA;
   return write_later && fail_later ? TENSORVET_OK : TENSORVET_INTERNAL_ERROR;
 }
@@ -159,6 +175,7 @@ static TensorvetStatus configure(const TensorvetAttribute* options, size_t count
       plugin.num_supports = 1;
     } else if (strcmp(option->name, "device") == 0) {
       *message = "the device is absent";
+      if (strcmp(option->text, "gives-up") == 0) plugin.device_type = kDLCUDA;
       return strcmp(option->text, "mock") == 0 ? use_mock_device() : TENSORVET_NO_DEVICE;
     } else if (strcmp(option->name, "tag") != 0) { /* A tag only marks a worker's command line. */
       *message = "the options are fault, ranks, device and tag";

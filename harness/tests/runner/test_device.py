@@ -4,13 +4,16 @@ import os
 from pathlib import Path
 
 import pytest
-from samples import IMPORTS
+from samples import IMPORTS, UNEQUAL_RANKS
 
 PYTHON = Path(__file__).with_name("on_device.py")
+UNDECLARED = Path(__file__).with_name("behind_the_cpu.py")
 
 
-@pytest.fixture(autouse=True)
-def mock_driver(tensorvet, monkeypatch):
+@pytest.fixture(autouse=True, params=["unmapped ranges", "bands"])
+def mock_driver(tensorvet, monkeypatch, request):
+    if request.param == "bands":
+        monkeypatch.setenv("MOCK_CUDA_NO_VMM", "1")
     monkeypatch.setenv("LD_LIBRARY_PATH", str(tensorvet.plugins / "mock-cuda"), os.pathsep)
 
 
@@ -39,7 +42,47 @@ def test_fault_costs_one_case(tensorvet, fault, kind, words):
     run = tensorvet.check(fault=fault, device="mock")
     assert (run.status, run.counts) == (1, {"passed": 2, "failed": 1})
     assert (run.finding["kind"], run.finding["cases"]) == (kind, ["trigger"])
-    assert words in run.finding["summary"]
+    unmapped = "MOCK_CUDA_NO_VMM" not in os.environ and words.startswith(("writes", "reads"))
+    assert words in run.finding["summary"] or (unmapped and "ILLEGAL" in run.finding["summary"])
+
+
+@pytest.mark.parametrize("fault", ["drop-value-before", "drop-value-after"])
+def test_a_stray_read_shows_though_its_value_is_dropped(tensorvet, fault):
+    run = tensorvet.check(fault=fault, device="mock")
+    kinds = [finding["kind"] for finding in run.implementation["findings"]]
+    assert kinds == ([] if "MOCK_CUDA_NO_VMM" in os.environ else ["memory"])
+
+
+def test_only_what_a_sparse_case_addresses_takes_memory(tensorvet):
+    tensor = {"dtype": "float32", "shape": [3], "strides": [1 << 30], "fill": 1}
+    case = {"id": "sparse", "op": "from_dlpack", "inputs": {"tensor": tensor}}
+    fate = "unsupported" if "MOCK_CUDA_NO_VMM" in os.environ else "passed"
+    assert tensorvet.check(cases=[case], device="mock").counts == {fate: 1}
+    assert tensorvet.check(cases=[case], impl=PYTHON, fault="view").counts == {fate: 1}
+
+
+@pytest.mark.parametrize(("code", "status"), [(34, 77), (100, 77), (3, 2), (803, 2), (999, 2)])
+@pytest.mark.parametrize("device", ["mock", "gives-up"])
+def test_only_an_absent_device_is_a_skip(tensorvet, monkeypatch, device, code, status):
+    monkeypatch.setenv("MOCK_CUDA_INIT", str(code))
+    assert tensorvet.check(device=device).status == status
+
+
+def test_a_plugin_cannot_skip_a_device_that_works(tensorvet):
+    run = tensorvet.check(device="gives-up")
+    assert (run.status, "the CUDA driver has one" in run.err) == (2, True)
+
+
+def test_a_driver_that_does_not_load_is_no_skip(tensorvet, monkeypatch):
+    Path("libcuda.so.1").write_text("cut short")
+    monkeypatch.setenv("LD_LIBRARY_PATH", str(Path.cwd()))
+    assert tensorvet.check(impl=UNDECLARED, declare="cuda").status == 2
+
+
+def test_a_failed_kernel_is_no_rejection_whatever_device_is_declared(tensorvet):
+    run = tensorvet.check(impl=UNDECLARED, cases=[UNEQUAL_RANKS, *IMPORTS])
+    assert run.counts == {"failed": 1, "passed": 3}
+    assert "CUDA_ERROR_ILLEGAL_ADDRESS" in run.finding["summary"]
 
 
 def test_case_too_large_for_the_device_is_unsupported(tensorvet):
@@ -50,7 +93,7 @@ def test_case_too_large_for_the_device_is_unsupported(tensorvet):
 
 
 def test_driver_without_a_device_is_a_skip(tensorvet, monkeypatch):
-    monkeypatch.setenv("MOCK_CUDA_NO_DEVICE", "1")
+    monkeypatch.setenv("MOCK_CUDA_INIT", "100")
     for run in (tensorvet.check(device="mock"), tensorvet.check(impl=PYTHON)):
         assert (run.status, run.counts) == (77, {})
         assert "CUDA_ERROR_NO_DEVICE" in run.out

@@ -36,7 +36,8 @@ struct Backward {
 
 /// A thread for each point.
 __global__ void scatter_kernel(Backward b, int64_t points) {
-  for (int64_t point = blockIdx.x * blockDim.x + threadIdx.x; point < points; point += gridDim.x * blockDim.x) {
+  for (int64_t point = blockIdx.x * blockDim.x + threadIdx.x; point < points;
+       point += gridDim.x * blockDim.x) {
     const Taps taps = taps_at(b.p, b.grid, point);
     float2 sum{0, 0};
     for (int c = 0; c < b.p.channels; ++c) {
@@ -53,12 +54,14 @@ __global__ void tree_kernel(Backward b) {
   const Taps taps = taps_at(b.p, b.grid, blockIdx.x);
   float2& own = sums[threadIdx.x] = make_float2(0, 0);
   for (int c = threadIdx.x; c < b.p.channels; c += blockDim.x) {
-    const float2 slopes = b.scatter(taps, blockIdx.x, c, device_fault != atomic_missing_between_blocks);
+    const float2 slopes =
+        b.scatter(taps, blockIdx.x, c, device_fault != atomic_missing_between_blocks);
     own.x += slopes.x, own.y += slopes.y;
   }
   __syncthreads();
   for (unsigned half = blockDim.x / 2; half > 0; half /= 2) {
-    if (threadIdx.x < half) own.x += sums[threadIdx.x + half].x, own.y += sums[threadIdx.x + half].y;
+    if (threadIdx.x < half)
+      own.x += sums[threadIdx.x + half].x, own.y += sums[threadIdx.x + half].y;
     if (device_fault != reduction_barrier_missing) __syncthreads();
   }
   if (threadIdx.x == 0) b.finish(blockIdx.x, own.x, own.y);
@@ -67,9 +70,11 @@ __global__ void tree_kernel(Backward b) {
 inline void backward(const Backward& b, bool by_tree, cudaStream_t stream) {
   const int64_t points = int64_t{b.p.batch} * b.p.points();
   const size_t count = size_t(b.p.batch) * b.p.channels * b.p.height * b.p.width;
-  require(cudaMemsetAsync(b.grad_x, 0, host_fault == memset_in_elements ? count : count * sizeof(float), stream));
+  require(cudaMemsetAsync(
+      b.grad_x, 0, host_fault == memset_in_elements ? count : count * sizeof(float), stream));
   int processors = 0;
   require(cudaDeviceGetAttribute(&processors, cudaDevAttrMultiProcessorCount, 0));
   if (points == 0) return;
-  by_tree ? tree_kernel<<<points, 8, 0, stream>>>(b) : scatter_kernel<<<processors, 64, 0, stream>>>(b, points);
+  by_tree ? tree_kernel<<<points, 8, 0, stream>>>(b)
+          : scatter_kernel<<<processors, 64, 0, stream>>>(b, points);
 }

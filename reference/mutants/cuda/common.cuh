@@ -8,16 +8,18 @@
 #include <algorithm>
 #include <tensorvet/plugin.hpp>
 
-// test_cuda.py says what each does, and in which style.
-#define FAULTS(X) \
-  X(tail_unguarded) X(blocks_rounded_down) X(tap_past_edge) X(dropped_read) X(empty_launch) \
-  X(offset_in_int32) X(shape_read_in_kernel) X(data_read_on_host) \
-  X(batch_in_grid_z) X(width_as_block) X(rows_unguarded) \
-  X(barrier_missing) X(return_before_barrier) X(barrier_in_each_branch) X(shared_overrun) \
-  X(reuse_barrier_missing) X(shared_size_in_elements) X(shared_past_limit) \
-  X(shuffle_from_ended_lane) X(shuffle_mask_too_narrow) \
-  X(vector_tail) X(workspace_too_small) X(workspace_freed_early) X(past_launch_bounds) \
-  X(atomic_missing) X(atomic_missing_between_blocks) X(memset_in_elements) X(reduction_barrier_missing)
+// test_cuda.py says in which style each lives, and how it is found.
+#define FAULTS(X)                                                                                  \
+  X(tail_unguarded)                                                                                \
+  X(blocks_rounded_down)                                                                           \
+  X(tap_past_edge) X(dropped_read) X(empty_launch) X(offset_in_int32) X(shape_read_in_kernel)      \
+      X(data_read_on_host) X(batch_in_grid_z) X(width_as_block) X(rows_unguarded)                  \
+          X(barrier_missing) X(return_before_barrier) X(barrier_in_each_branch) X(shared_overrun)  \
+              X(reuse_barrier_missing) X(shared_size_in_elements) X(shared_past_limit)             \
+                  X(shuffle_from_ended_lane) X(shuffle_mask_too_narrow) X(vector_tail)             \
+                      X(workspace_too_small) X(workspace_freed_early) X(past_launch_bounds)        \
+                          X(atomic_missing) X(atomic_missing_between_blocks) X(memset_in_elements) \
+                              X(reduction_barrier_missing)
 #define ENUMERATOR(name) name,
 enum Fault { no_fault, FAULTS(ENUMERATOR) };
 
@@ -100,7 +102,9 @@ __device__ const T* plane_of(const Problem& p, const T* x, int64_t plane) {
   return x + plane / p.channels * p.batch_step + plane % p.channels * p.channel_step;
 }
 
-inline unsigned blocks_for(int64_t items, int threads) { return unsigned((items + threads - 1) / threads); }
+inline unsigned blocks_for(int64_t items, int threads) {
+  return unsigned((items + threads - 1) / threads);
+}
 
 inline void require(cudaError_t error) {
   if (error != cudaSuccess) throw std::runtime_error(cudaGetErrorString(error));

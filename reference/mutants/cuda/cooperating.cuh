@@ -10,7 +10,8 @@ __global__ void staged_kernel(Problem p, const float* x, const float* grid, floa
   const int64_t points = int64_t{p.batch} * p.points();
   const int64_t first = int64_t(blockIdx.x) * kThreads, point = first + threadIdx.x;
   if (device_fault == return_before_barrier && point >= points) return;
-  const int end = min(2 * (points - first), int64_t{2 * kThreads + (device_fault == shared_overrun)});
+  const int end =
+      min(2 * (points - first), int64_t{2 * kThreads + (device_fault == shared_overrun)});
   for (int i = threadIdx.x; i < end; i += kThreads) tile[i] = grid[2 * first + i];
   if (device_fault == barrier_in_each_branch && point >= points) {
     __syncthreads();
@@ -28,7 +29,8 @@ __global__ void staged_kernel(Problem p, const float* x, const float* grid, floa
 inline void staged(const Forward<>& f) {
   constexpr int kThreads = 256;
   const int64_t points = int64_t{f.p.batch} * f.p.points();
-  staged_kernel<(kThreads >> 0)><<<blocks_for(points, kThreads), kThreads, 0, f.stream>>>(f.p, f.x, f.grid, f.y);
+  staged_kernel<(kThreads >> 0)>
+      <<<blocks_for(points, kThreads), kThreads, 0, f.stream>>>(f.p, f.x, f.grid, f.y);
 }
 
 /// A block takes a batch entry, and copies one plane after another to dynamic shared memory.
@@ -43,7 +45,8 @@ __global__ void cached_kernel(Problem p, const float* x, const float* grid, floa
     }
     __syncthreads();
     for (int i = threadIdx.x; i < p.points(); i += blockDim.x) {
-      y[plane * p.points() + i] = taps_at(p, grid, int64_t(blockIdx.x) * p.points() + i).sample(dense, copy);
+      y[plane * p.points() + i] =
+          taps_at(p, grid, int64_t(blockIdx.x) * p.points() + i).sample(dense, copy);
     }
     if (device_fault != reuse_barrier_missing) __syncthreads();
   }
@@ -54,7 +57,8 @@ inline bool cached(const Forward<>& f) {
   cudaDeviceProp device;
   require(cudaGetDeviceProperties(&device, 0));
   const size_t count = size_t(f.p.height) * f.p.width;
-  if (count * sizeof(float) > device.sharedMemPerBlock && host_fault != shared_past_limit) return false;
+  if (count * sizeof(float) > device.sharedMemPerBlock && host_fault != shared_past_limit)
+    return false;
   const size_t bytes = host_fault == shared_size_in_elements ? count : count * sizeof(float);
   cached_kernel<<<f.p.batch, device.warpSize, bytes, f.stream>>>(f.p, f.x, f.grid, f.y);
   return true;
@@ -69,7 +73,8 @@ __global__ void quad_kernel(Problem p, const float* x, const float* grid, float*
   const int64_t plane = at / p.points();
   const Taps taps = taps_at(p, grid, plane / p.channels * p.points() + at % p.points());
   int row, column;
-  if (device_fault == shuffle_from_ended_lane && tap != 0 && !taps.locate(p, tap, row, column)) return;
+  if (device_fault == shuffle_from_ended_lane && tap != 0 && !taps.locate(p, tap, row, column))
+    return;
   if (device_fault == shuffle_mask_too_narrow) mask &= 0xffff;
   float sum = taps.term(p, plane_of(p, x, plane), tap);
   sum += __shfl_xor_sync(mask, sum, 1);
@@ -80,5 +85,6 @@ __global__ void quad_kernel(Problem p, const float* x, const float* grid, float*
 inline void quads(const Forward<>& f) {
   Forward<> own = f;
   void* arguments[] = {&own.p, &own.x, &own.grid, &own.y};
-  require(cudaLaunchKernel(quad_kernel, blocks_for(4 * f.p.outputs(), 64), 64, arguments, 0, f.stream));
+  require(
+      cudaLaunchKernel(quad_kernel, blocks_for(4 * f.p.outputs(), 64), 64, arguments, 0, f.stream));
 }

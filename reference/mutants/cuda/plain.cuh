@@ -5,7 +5,8 @@
 
 /// A thread for each output, for three types.
 template <class T>
-__global__ void flat_kernel(const Problem p, const T* __restrict__ x, const T* __restrict__ grid, T* y, const int64_t* shape = nullptr) {
+__global__ void flat_kernel(const Problem p, const T* __restrict__ x, const T* __restrict__ grid,
+                            T* y, const int64_t* shape = nullptr) {
   const int64_t at = int64_t(blockIdx.x) * blockDim.x + threadIdx.x;
   const int64_t plane = at / p.points();
   if (at >= p.outputs() && device_fault != tail_unguarded) return;
@@ -39,10 +40,12 @@ __global__ void kernel(Problem p, const float* x, const float* grid, float* y) {
   const int rows = p.rows + (device_fault == rows_unguarded) * (-p.rows & 1);
   if (column >= p.columns) return;
   for (int image = blockIdx.z; image < p.batch; image += gridDim.z) {
-    for (int row = blockIdx.y * blockDim.y + threadIdx.y; row < rows; row += gridDim.y * blockDim.y) {
+    for (int row = blockIdx.y * blockDim.y + threadIdx.y; row < rows;
+         row += gridDim.y * blockDim.y) {
       const int point = row * p.columns + column;
       const Taps taps = taps_at(p, grid, int64_t{image} * p.points() + point);
-      for (int64_t plane = int64_t{image} * p.channels + threadIdx.z; plane < (image + 1LL) * p.channels; plane += blockDim.z) {
+      for (int64_t plane = int64_t{image} * p.channels + threadIdx.z;
+           plane < (image + 1LL) * p.channels; plane += blockDim.z) {
         y[plane * p.points() + point] = taps.sample(p, plane_of(p, x, plane));
       }
     }
@@ -69,7 +72,8 @@ __global__ void __launch_bounds__(64) find_taps(const float* grid, Taps* taps, i
   const int64_t at = int64_t(blockIdx.x) * blockDim.x + threadIdx.x;
   if (at >= count) return;
   const bool aligned = reinterpret_cast<uintptr_t>(grid) % sizeof(float2) == 0;
-  const float2 point = aligned ? __ldg(reinterpret_cast<const float2*>(grid) + at) : make_float2(grid[2 * at], grid[2 * at + 1]);
+  const float2 point = aligned ? __ldg(reinterpret_cast<const float2*>(grid) + at)
+                               : make_float2(grid[2 * at], grid[2 * at + 1]);
   taps[at] = Taps::of(constant_problem, point);
 }
 
@@ -78,10 +82,13 @@ __global__ void sample_fours(const float* x, const Taps* taps, float* y) {
   const int64_t first = 4 * (int64_t(blockIdx.x) * blockDim.x + threadIdx.x);
   const auto sample = [&](int64_t at) {
     const int64_t plane = at / p.points();
-    return at >= p.outputs() ? 0 : taps[plane / p.channels * p.points() + at % p.points()].sample(p, plane_of(p, x, plane));
+    return at >= p.outputs() ? 0
+                             : taps[plane / p.channels * p.points() + at % p.points()].sample(
+                                   p, plane_of(p, x, plane));
   };
   if (first + (device_fault == vector_tail ? 1 : 4) <= p.outputs()) {
-    *reinterpret_cast<float4*>(y + first) = {sample(first), sample(first + 1), sample(first + 2), sample(first + 3)};
+    *reinterpret_cast<float4*>(y + first) = {sample(first), sample(first + 1), sample(first + 2),
+                                             sample(first + 3)};
   } else {
     for (int64_t at = first; at < p.outputs(); ++at) y[at] = sample(at);
   }
@@ -95,8 +102,10 @@ inline void passes(const Forward<>& f) {
   Taps* taps;
   require(cudaStreamCreateWithFlags(&side, cudaStreamNonBlocking));
   require(cudaEventCreateWithFlags(&found, cudaEventDisableTiming));
-  require(cudaMalloc(&taps, sizeof(Taps) * (host_fault == workspace_too_small ? f.p.points() : points)));
-  require(cudaMemcpyToSymbolAsync(constant_problem, &f.p, sizeof f.p, 0, cudaMemcpyHostToDevice, side));
+  require(cudaMalloc(&taps,
+                     sizeof(Taps) * (host_fault == workspace_too_small ? f.p.points() : points)));
+  require(
+      cudaMemcpyToSymbolAsync(constant_problem, &f.p, sizeof f.p, 0, cudaMemcpyHostToDevice, side));
   const int threads = host_fault == past_launch_bounds && points > 64 ? 128 : 64;
   find_taps<<<blocks_for(points, threads), threads, 0, side>>>(f.grid, taps, points);
   require(cudaEventRecord(found, side));

@@ -20,18 +20,30 @@ Problem problem_of(const Call& call) {
     DLTensor dense = call.input(i);
     dense.strides = nullptr;
     for (int axis = 0; axis < 4; ++axis) {
-      if (dense.shape[axis] > 1 && strides(dense)[axis] != strides(call.input(i))[axis]) throw Unsupported("only x may be strided");
+      if (dense.shape[axis] > 1 && strides(dense)[axis] != strides(call.input(i))[axis])
+        throw Unsupported("only x may be strided");
     }
   }
-  return {int(x.shape[0]), int(x.shape[1]), int(x.shape[2]), int(x.shape[3]), int(grid.shape[1]), int(grid.shape[2]),
-          steps[0], steps[1], steps[2], steps[3], call.integer("align_corners") != 0, call.text("padding_mode") == "border"};
+  return {int(x.shape[0]),
+          int(x.shape[1]),
+          int(x.shape[2]),
+          int(x.shape[3]),
+          int(grid.shape[1]),
+          int(grid.shape[2]),
+          steps[0],
+          steps[1],
+          steps[2],
+          steps[3],
+          call.integer("align_corners") != 0,
+          call.text("padding_mode") == "border"};
 }
 
 template <class T>
 Forward<T> forward_of(const Call& call) {
   const Problem p = problem_of(call);
   const DLTensor& y = call.output(call.input(0).dtype, {p.batch, p.channels, p.rows, p.columns});
-  return {p, data<T>(call.input(0)), data<T>(call.input(1)), data<T>(y), cudaStream_t(call.raw().stream)};
+  return {p, data<T>(call.input(0)), data<T>(call.input(1)), data<T>(y),
+          cudaStream_t(call.raw().stream)};
 }
 
 void forward(const Call& call) {
@@ -53,7 +65,8 @@ void gradients(const Call& call) {
   const DLTensor &x = call.input(0), &grid = call.input(1);
   const DLTensor& grad_x = call.output(x.dtype, shape(x));
   const DLTensor& grad_grid = call.output(grid.dtype, shape(grid));
-  backward({p, data<float>(x), data<float>(grid), data<float>(call.input(2)), data<float>(grad_x), data<float>(grad_grid)},
+  backward({p, data<float>(x), data<float>(grid), data<float>(call.input(2)), data<float>(grad_x),
+            data<float>(grad_grid)},
            style == "tree", cudaStream_t(call.raw().stream));
 }
 
@@ -81,7 +94,8 @@ TENSORVET_PLUGIN("cuda-mutants", plugin) {
     require(cudaMemcpyToSymbol(device_fault, &host_fault, sizeof host_fault));
     const bool is_backward = style == "scatter" || style == "tree";
     const char* const op = is_backward ? "grid_sample_backward" : "grid_sample";
-    plugin.supports(op, {{"dtype", style == "flat" ? "float32,float16,bfloat16" : "float32"}, {"dtypes", "same"}});
+    plugin.supports(op, {{"dtype", style == "flat" ? "float32,float16,bfloat16" : "float32"},
+                         {"dtypes", "same"}});
     plugin.supports(op, {{"rank", "4"}, {"layout", "nchw"}, {"valid", "yes"}});
     plugin.supports(op, {{"mode", "linear"}, {"padding_mode", "zeros,border"}});
     plugin.operation(op, [is_backward](const Call& call) {

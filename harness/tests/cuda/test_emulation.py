@@ -1,0 +1,119 @@
+"""`tensorvet build --emulate-cuda`, and what a run says of such a plug-in."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+from command import COMMAND, Tensorvet
+
+LANGUAGE = Path(__file__).with_name("language.cu")
+EXAMPLE = Tensorvet.root / "examples" / "cuda_sampler"
+HAS_LIBFUZZER = (COMMAND.parents[1] / "lib/tensorvet/fuzz-grid_sample").exists()
+SHORT = ["--op", "grid_sample", "--seed", 1, "--cases", 300]
+
+pytestmark = pytest.mark.skipif(not HAS_LIBFUZZER, reason="the emulation needs clang")
+
+
+def build(tensorvet, *arguments):
+    return tensorvet.plain("build", "--emulate-cuda", "-o", "plugin.so", *arguments)
+
+
+def build_example(tensorvet, right, wrong, *flags):
+    shutil.copytree(EXAMPLE, ".", dirs_exist_ok=True)
+    text = Path("sampler.cu").read_text()
+    assert right in text
+    Path("sampler.cu").write_text(text.replace(right, wrong))
+    built = build(tensorvet, "plugin.cu", "sampler.cu", *flags)
+    assert (built.status, built.err) == (0, "")
+
+
+def test_the_language_and_the_runtime_in_every_order(tensorvet):
+    built = build(tensorvet, LANGUAGE, "--", "-arch=sm_90", "-lineinfo", "-gencode", "arch=x")
+    assert built.status == 0, built.err
+    run = tensorvet.run(
+        "fuzz", "--impl", "plugin.so", "--op", "is_contiguous", "--seed", 1, "--cases", 100
+    )
+    assert (run.status, run.counts) == (0, {"passed": 100}), run.out
+
+
+@pytest.mark.skipif(not shutil.which("nvcc"), reason="there is no nvcc")
+def test_those_checks_are_cuda(tensorvet):
+    built = tensorvet.plain("build", LANGUAGE, "-o", "plugin.so")
+    assert built.status == 0, built.err
+
+
+@pytest.mark.parametrize(
+    ("source", "words"),
+    [
+        (
+            '__device__ void f() {\n asm volatile("exit;"); }',
+            "kernel.cu:2: the CUDA emulation does not cover inline PTX",
+        ),
+        ("#include <cooperative_groups.h>", "does not cover cooperative groups"),
+        ("#include <cudnn.h>", "does not cover cuDNN"),
+    ],
+)
+def test_what_is_not_covered_is_named(tensorvet, source, words):
+    Path("kernel.cu").write_text(source)
+    built = build(tensorvet, "kernel.cu")
+    assert (built.status, words in built.err, Path("plugin.so").exists()) == (2, True, False)
+
+
+def test_a_finding_has_its_line_block_and_thread_and_says_emulated(tensorvet):
+    build_example(tensorvet, "threadIdx.x >= count", "threadIdx.x > count")
+    files = ["--junit", "junit.xml", "--markdown", "summary.md"]
+    run = tensorvet.run("fuzz", "--impl", "plugin.so", *SHORT, *files)
+    finding = run.finding
+    top = next(frame for frame in finding["stack"] if not frame.get("runtime"))
+    assert (Path(top["file"]).name, top["function"]) == ("sampler.cu", "sample_kernel")
+    assert (finding["block"], finding["thread"]) == ([0, 0, 0], [1, 0, 0])
+    assert finding["emulated"] and run.implementation["emulated"]
+    tensorvet.plain("report", "results.json", "--html", "report.html")
+    for text in (
+        run.out,
+        *(Path(name).read_text() for name in ("junit.xml", "summary.md", "report.html")),
+    ):
+        assert "(emulated)" in text
+    assert tensorvet.replay(finding).finding["summary"] == finding["summary"]
+
+    tensorvet.run("fuzz", "--impl", "plugin.so", *SHORT, "--write-known", "known.json")
+    assert tensorvet.run("fuzz", "--impl", "plugin.so", *SHORT, "--known", "known.json").status == 0
+
+
+def test_a_hang_names_its_thread(tensorvet):
+    build_example(
+        tensorvet,
+        "  if (threadIdx.x >= count) return;",
+        "  while (threadIdx.x == 5) (void)*(volatile float*)grid;\n  if (threadIdx.x >= count) return;",
+    )
+    run = tensorvet.run(
+        "fuzz",
+        "--impl",
+        "plugin.so",
+        *SHORT,
+        "--timeout",
+        0.02,
+        "--startup-timeout",
+        0.2,
+        "--fail-fast",
+        "--no-shrink",
+    )
+    assert (run.finding["kind"], run.finding["thread"]) == ("timeout", [5, 0, 0])
+
+
+def test_sanitizers_and_libfuzzer_see_into_a_kernel(tensorvet):
+    overrun = "float local[2] = {}; local[(s.channels > 2) * 2] = 1;\n  __syncthreads();"
+    build_example(tensorvet, "__syncthreads();", overrun, "--sanitize")
+    run = tensorvet.run(
+        "fuzz", "--impl", "plugin.so", "--engine", "libfuzzer", *SHORT, "--fail-fast"
+    )
+    assert "no coverage" not in run.err
+    assert "out of bounds" in run.finding["actual"] and run.counts["passed"] > 0
+
+
+def test_a_leak_on_the_device_does_not_wear_the_worker_out(tensorvet):
+    leak = (
+        "for (int i = 0; i < 100; ++i) { void* p; if (cudaMalloc(&p, 8)) return cudaErrorUnknown; }"
+    )
+    build_example(tensorvet, "  sample_kernel<<<", leak + "sample_kernel<<<")
+    assert tensorvet.run("fuzz", "--impl", "plugin.so", *SHORT).status == 0
