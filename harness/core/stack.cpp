@@ -46,7 +46,7 @@ bool Frame::is_runtime() const {
               "libffi", "_ctypes.", "libpython", "python", "tensorvet-worker"}) ||
          starts_with_any(function, {"std::", "__gnu_cxx::", "__cxa_", "__cxxabiv1", "_Unwind_",
                                     "__gxx_", "__clang_call_terminate", "__asan", "__ubsan",
-                                    "__sanitizer", "__interceptor_"}) ||
+                                    "__sanitizer", "__interceptor_", "make_fcontext"}) ||
          file.starts_with("/usr/include/") || file.starts_with("/usr/lib/gcc/") ||
          file.starts_with("/usr/lib/llvm") || file.ends_with("tensorvet/plugin.hpp") ||
          file.find("/tensorvet/emulation/") != std::string::npos;

@@ -31,6 +31,8 @@ constexpr size_t kMaxBatchBytes = size_t{4} << 20;
 /// A plain Python loop gets through this much work in a second, so each such share adds one more
 /// time limit.
 constexpr double kWorkPerLimit = 50'000;
+/// An emulated kernel may spend a whole block of threads, with barriers, on each element.
+constexpr double kEmulatedWork = 10;
 constexpr double kMaxScale = 150;
 
 std::string with_output(std::string message, const std::string& output) {
@@ -139,7 +141,8 @@ double Worker::limit(Patience patience) const {
 }
 
 Worker::Allowance Worker::allowance_for(const Job& job, const CallPlan& plan) {
-  const double scale = std::min(1 + static_cast<double>(plan.work) / kWorkPerLimit, kMaxScale);
+  const double work = static_cast<double>(plan.work) * (hello_.emulated ? kEmulatedWork : 1);
+  const double scale = std::min(1 + work / kWorkPerLimit, kMaxScale);
   // The margin between a slow call and a hang does not grow with the case.
   const double small = limit(job.patience);
   const double seconds = small + std::min(small, limits_.call) * (scale - 1);

@@ -15,7 +15,7 @@ namespace tensorvet::emulation {
 
 template <class Thread>
 cudaError_t run(const Configuration& configuration, Thread thread) {
-  return launch(configuration, [](void* closure) { (*static_cast<Thread*>(closure))(); }, &thread);
+  return emulation::launch(configuration, [](void* closure) { (*static_cast<Thread*>(closure))(); }, &thread);
 }
 
 /// Takes the arguments as they are, so that templates deduce, and overloads and defaults apply.
@@ -25,7 +25,7 @@ struct Deduced {
   template <class... Arguments>
   auto operator()(Arguments... arguments) const
       -> decltype(std::declval<const Call&>()(arguments...)) {
-    run(configuration, [&] { call(arguments...); });
+    emulation::run(configuration, [&] { call(arguments...); });
   }
   Configuration configuration;
   Call call;
@@ -40,7 +40,7 @@ struct Converted<Base, void(Taken...)> : Base {
   using Base::Base;
   using Base::operator();
   void operator()(Taken... arguments) const {
-    run(this->configuration, [&] { this->call(arguments...); });
+    emulation::run(this->configuration, [&] { this->call(arguments...); });
   }
 };
 
@@ -76,7 +76,7 @@ auto kernel(Address, Call call) {
 template <class... Parameters, size_t... kIndex>
 cudaError_t run_with(const Configuration& configuration, void (*kernel)(Parameters...),
                      [[maybe_unused]] void** arguments, std::index_sequence<kIndex...>) {
-  return run(configuration, [&] { kernel(*static_cast<Parameters*>(arguments[kIndex])...); });
+  return emulation::run(configuration, [&] { kernel(*static_cast<Parameters*>(arguments[kIndex])...); });
 }
 
 }  // namespace tensorvet::emulation

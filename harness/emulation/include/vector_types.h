@@ -3,20 +3,25 @@
 
 /* NOLINTBEGIN(bugprone-macro-parentheses, modernize-*): the macros take types, and this is C too.
  */
-#ifndef __host__
-#define __host__
-#define __device__
-#define __constant__
+#ifndef __forceinline__
 #define __managed__
 #define __grid_constant__
 #define __maxnreg__(count)
 #define __forceinline__ __inline__ __attribute__((always_inline))
 #define __align__(bytes) __attribute__((aligned(bytes)))
 #define __builtin_align__(bytes) __align__(bytes)
-/* These two and __shared__ are left for `tensorvet build` to rewrite. */
+/* These and __shared__ are left for `tensorvet build` to rewrite. */
 #ifndef TENSORVET_TRANSLATED
+#define __host__
+#define __device__
+#define __constant__
 #define __global__
 #define __launch_bounds__(...)
+#else
+/* Source may test whether they are defined. */
+#define __host__ __host__
+#define __device__ __device__
+#define __global__ __global__
 #endif
 #endif
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <map>
 #include <optional>
+#include <set>
 #include <utility>
 
 #include "core/error.hpp"
@@ -44,7 +45,7 @@ std::string_view uncovered_feature(const Token& token) {
 
 class Translation {
  public:
-  explicit Translation(std::string_view source) : source_(source), tokens_(tokens_of(source)) {}
+  Translation(std::string_view source, bool links_device_code) : links_device_code_(links_device_code), source_(source), tokens_(tokens_of(source)) {}
 
   std::string run() && {
     for (size_t i = 0; i < tokens_.size(); ++i) {
@@ -52,6 +53,7 @@ class Translation {
       if (token == "<" && at(i + 1) == "<" && at(i + 2) == "<" && at(i - 1) != "operator")
         rewrite_launch(i);
       if (token == "__shared__") rewrite_shared(i);
+      if (is_one_of(token, {"__host__", "__device__", "__constant__"})) rewrite_space(i);
       if (token == "__global__") note_kernel(i);
       if (token == "__launch_bounds__") rewrite_bounds(i);
       // It is no macro, since the C++ library uses this name inside attributes.
@@ -176,6 +178,29 @@ class Translation {
     edits_[close].text = ")";
   }
 
+  size_t start_of_declaration(size_t i) const {
+    while (i > 0 && !is_one_of(at(i - 1), {";", "{", "}", ":"})) --i;
+    return i;
+  }
+
+  /// nvcc keeps a variable of the device private to its file, so a header may define one.
+  void rewrite_space(size_t marker) {
+    erase(marker, marker + 1);
+    if (links_device_code_ || at(marker) == "__host__" || at(marker - 1) == "]") return;
+    size_t end = marker;
+    for (; end < tokens_.size() && !is_one_of(at(end), {"(", "[", "=", ";", "{"}); ++end) {
+      if (is_one_of(at(end), {"__attribute__", "alignas"})) end = partner_of(end + 1);
+    }
+    const auto is_no_plain_variable = [](const Token& token) {
+      return is_one_of(token, {"__shared__", "static", "extern", "inline", "constexpr", "template", "operator", "]"});
+    };
+    if (at(end) == "(" || std::any_of(&tokens_[start_of_declaration(marker)], tokens_.data() + end, is_no_plain_variable)) {
+      if (at(marker - 1) == "extern") declared_before_.insert(at(end - 1).text);
+    } else if (!declared_before_.contains(at(end - 1).text)) {
+      edits_[marker].text = "__attribute__((internal_linkage))";
+    }
+  }
+
   void note_kernel(size_t i) {
     erase(i, i + 1);
     const size_t body = find(i, {"{", ";"});
@@ -193,8 +218,7 @@ class Translation {
 
   /// The declaration becomes a typedef, and each of its names a reference to guarded memory.
   void rewrite_shared(size_t marker) {
-    size_t first = marker;
-    while (first > 0 && !is_one_of(at(first - 1), {";", "{", "}", ":"})) --first;
+    const size_t first = start_of_declaration(marker);
     const size_t end = find(marker, {";"});
     if (end == tokens_.size()) fail(marker, "this __shared__ declaration has no end");
     bool is_dynamic = false;
@@ -266,15 +290,18 @@ class Translation {
     return text.append(copied, source_.data() + source_.size());
   }
 
+  bool links_device_code_;
   std::string_view source_;
   std::vector<Token> tokens_;
   std::map<size_t, Edit> edits_;
+  /// As extern, so that their definitions cannot be made private.
+  std::set<std::string_view> declared_before_;
   /// The end of the body of the last kernel so far.
   size_t kernel_end_ = 0;
 };
 
 }  // namespace
 
-std::string translate(std::string_view preprocessed) { return Translation(preprocessed).run(); }
+std::string translate(std::string_view preprocessed, bool links_device_code) { return Translation(preprocessed, links_device_code).run(); }
 
 }  // namespace tensorvet::emulation

@@ -80,6 +80,14 @@ def test_a_finding_has_its_line_block_and_thread_and_says_emulated(tensorvet):
     assert tensorvet.run("fuzz", "--impl", "plugin.so", *SHORT, "--known", "known.json").status == 0
 
 
+def test_a_device_variable_is_private_to_its_file_unless_device_code_is_linked(tensorvet):
+    for name in ("a.cu", "b.cu"):
+        Path(name).write_text("__constant__ float table[2];")
+    assert build(tensorvet, "a.cu", "b.cu").status == 0
+    Path("b.cu").write_text("extern __constant__ float table[2]; __global__ void k(float* y) { *y = *table; }")
+    assert build(tensorvet, "a.cu", "b.cu", "--", "-rdc=true").status == 0
+
+
 def test_a_hang_names_its_thread(tensorvet):
     build_example(
         tensorvet,
@@ -102,7 +110,8 @@ def test_a_hang_names_its_thread(tensorvet):
 
 
 def test_sanitizers_and_libfuzzer_see_into_a_kernel(tensorvet):
-    overrun = "float local[2] = {}; local[(s.channels > 2) * 2] = 1;\n  __syncthreads();"
+    # The cast and the sum are undefined on a host, and harmless on a device.
+    overrun = "volatile int far = int(1e30f * s.width) + 1; float local[2] = {}; local[(s.channels > 2) * 2] = 1;\n  __syncthreads();"
     build_example(tensorvet, "__syncthreads();", overrun, "--sanitize")
     run = tensorvet.run(
         "fuzz", "--impl", "plugin.so", "--engine", "libfuzzer", *SHORT, "--fail-fast"
