@@ -143,7 +143,8 @@ class PluginBuild {
                         "-D__CUDACC_VER_MINOR__=0", "-DTENSORVET_TRANSLATED", "-include",
                         "cuda_runtime.h", "-x", "c++", "-E", as_operand(source), "-o", file});
     run(preprocess);
-    write_file(file, emulation::translate(read_file(file), std::ranges::count(options_.flags, "-rdc=true") != 0));
+    write_file(file, emulation::translate(read_file(file),
+                                          std::ranges::count(options_.flags, "-rdc=true") != 0));
     // After preprocessing, warnings are about macros and about the translation.
     command.emplace_back("-w");
     return file;
@@ -159,7 +160,8 @@ class PluginBuild {
                 "-fsanitize-coverage=func,trace-loads,trace-stores",
                 "-Wno-c++11-narrowing"};
     if (options_.sanitize) {
-      append(flags, {"-fno-sanitize=float-cast-overflow,signed-integer-overflow,integer-divide-by-zero,shift-base,"
+      append(flags, {"-fno-sanitize=float-cast-overflow,signed-integer-overflow,integer-divide-by-"
+                     "zero,shift-base,"
                      "pointer-overflow",
                      "-fsanitize-address-use-after-return=never"});
     }

@@ -90,8 +90,10 @@ void symbolize(Stack& stack) {
       in_interpreter |= frame.function.starts_with("_PyEval_EvalFrame");
       if (is_tracing(frame)) named.clear();
       // The translation of <<<>>> has made a lambda, whose name says nothing.
-      if (frame.file.ends_with("tensorvet/emulation/launch.h") && named.size() > 1 && (named.back().function.ends_with("operator()") || named.back().function.starts_with("_Z"))
-          && !named.back().is_runtime()) {
+      if (frame.file.ends_with("tensorvet/emulation/launch.h") && named.size() > 1 &&
+          (named.back().function.ends_with("operator()") ||
+           named.back().function.starts_with("_Z")) &&
+          !named.back().is_runtime()) {
         named.back().function = "<<<launch>>>";
       }
       if (!is_harness_or_interpreter(frame) && !is_tracing(frame)) named.push_back(frame);

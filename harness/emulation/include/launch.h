@@ -15,7 +15,8 @@ namespace tensorvet::emulation {
 
 template <class Thread>
 cudaError_t run(const Configuration& configuration, Thread thread) {
-  return emulation::launch(configuration, [](void* closure) { (*static_cast<Thread*>(closure))(); }, &thread);
+  return emulation::launch(
+      configuration, [](void* closure) { (*static_cast<Thread*>(closure))(); }, &thread);
 }
 
 /// Takes the arguments as they are, so that templates deduce, and overloads and defaults apply.
@@ -76,7 +77,8 @@ auto kernel(Address, Call call) {
 template <class... Parameters, size_t... kIndex>
 cudaError_t run_with(const Configuration& configuration, void (*kernel)(Parameters...),
                      [[maybe_unused]] void** arguments, std::index_sequence<kIndex...>) {
-  return emulation::run(configuration, [&] { kernel(*static_cast<Parameters*>(arguments[kIndex])...); });
+  return emulation::run(configuration,
+                        [&] { kernel(*static_cast<Parameters*>(arguments[kIndex])...); });
 }
 
 }  // namespace tensorvet::emulation

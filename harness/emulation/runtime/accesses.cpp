@@ -1,5 +1,10 @@
 // clang calls these before each load and store of CUDA source.
 
+#include "emulation/runtime/accesses.hpp"
+
+#include <algorithm>
+#include <utility>
+
 #include "emulation/runtime/block.hpp"
 #include "emulation/runtime/races.hpp"
 
@@ -9,10 +14,18 @@ namespace {
 /// A thread that spins on an atomic function gives way after so many.
 constexpr unsigned kAtomicsInARow = 256;
 
+/// So does one that reads the same address again and again.
+constexpr unsigned kRereadsInARow = 4096;
+
 const volatile void* recent_reads[16];
 
 const volatile void*& recent_read_of(const volatile void* address) {
   return recent_reads[reinterpret_cast<uintptr_t>(address) * 0x9E3779B97F4A7C15 >> 60];
+}
+
+__attribute__((noinline)) void let_others_run() {
+  const Unwatched unwatched;
+  Block::current->give_way();
 }
 
 __attribute__((noinline)) void interrupt() {
@@ -28,17 +41,20 @@ __attribute__((always_inline)) inline void before_access(const volatile void* ad
     return;
   check_access(address, size, writes, by);
   if (by == Side::kHost || Fiber::is_stack(address)) return;
-  if (settings.stop == Settings::Stop::kAtRaces) {
-    return look_for_race(address, size, writes ? Access::kWrite : Access::kRead);
-  }
+  if (settings.stop == Settings::Stop::kAtRaces)
+    look_for_race(address, size, writes ? Access::kWrite : Access::kRead);
   if (!writes) {
-    recent_read_of(address) = address;
+    if (std::exchange(recent_read_of(address), address) == address &&
+        ++running_grid->rereads % kRereadsInARow == 0)
+      let_others_run();
   } else if (recent_read_of(address) == address && settings.interrupts) {
     interrupt();
   }
 }
 
 }  // namespace
+
+void forget_reads() { std::ranges::fill(recent_reads, nullptr); }
 
 void begin_atomic(const volatile void* address, size_t size) {
   check_access(address, size, true, Side::kKernel);

@@ -2,6 +2,7 @@
 
 #include <numeric>
 
+#include "emulation/runtime/accesses.hpp"
 #include "emulation/runtime/block.hpp"
 #include "emulation/runtime/division.hpp"
 #include "emulation/runtime/races.hpp"
@@ -55,6 +56,7 @@ cudaError_t launch(const Configuration& configuration, void (*thread)(void*), vo
 
   tolerate_division_by_zero();
   forget_accesses();
+  forget_reads();
   Grid grid{configuration, thread, closure};
   running_grid = &grid;
   gridDim = configuration.grid;

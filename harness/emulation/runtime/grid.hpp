@@ -44,6 +44,7 @@ struct Grid {
   /// After an atomic function or a fence, one block may be waiting for another.
   bool synchronizes = false;
   unsigned atomics = 0;
+  unsigned rereads = 0;
   bool refused = false;
 
   void run_next_block();

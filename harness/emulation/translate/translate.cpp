@@ -45,7 +45,8 @@ std::string_view uncovered_feature(const Token& token) {
 
 class Translation {
  public:
-  Translation(std::string_view source, bool links_device_code) : links_device_code_(links_device_code), source_(source), tokens_(tokens_of(source)) {}
+  Translation(std::string_view source, bool links_device_code)
+      : links_device_code_(links_device_code), source_(source), tokens_(tokens_of(source)) {}
 
   std::string run() && {
     for (size_t i = 0; i < tokens_.size(); ++i) {
@@ -192,9 +193,11 @@ class Translation {
       if (is_one_of(at(end), {"__attribute__", "alignas"})) end = partner_of(end + 1);
     }
     const auto is_no_plain_variable = [](const Token& token) {
-      return is_one_of(token, {"__shared__", "static", "extern", "inline", "constexpr", "template", "operator", "]"});
+      return is_one_of(token, {"__shared__", "static", "extern", "inline", "constexpr", "template",
+                               "operator", "]"});
     };
-    if (at(end) == "(" || std::any_of(&tokens_[start_of_declaration(marker)], tokens_.data() + end, is_no_plain_variable)) {
+    if (at(end) == "(" || std::any_of(&tokens_[start_of_declaration(marker)], tokens_.data() + end,
+                                      is_no_plain_variable)) {
       if (at(marker - 1) == "extern") declared_before_.insert(at(end - 1).text);
     } else if (!declared_before_.contains(at(end - 1).text)) {
       edits_[marker].text = "__attribute__((internal_linkage))";
@@ -302,6 +305,8 @@ class Translation {
 
 }  // namespace
 
-std::string translate(std::string_view preprocessed, bool links_device_code) { return Translation(preprocessed, links_device_code).run(); }
+std::string translate(std::string_view preprocessed, bool links_device_code) {
+  return Translation(preprocessed, links_device_code).run();
+}
 
 }  // namespace tensorvet::emulation

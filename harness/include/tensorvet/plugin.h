@@ -134,7 +134,8 @@ typedef struct TensorvetPlugin {
   uint32_t size;        /* sizeof(TensorvetPlugin) */
   const char* name;
   const char* version; /* of the library under test; may be NULL */
-  /* kDLCPU or kDLCUDA: where inputs and outputs live. 0 means kDLCPU. */
+  /* kDLCPU or kDLCUDA: where inputs and outputs live. 0 means kDLCPU. The data of a tensor on
+   * CUDA is aligned to 16 bytes, before its byte_offset. */
   int32_t device_type;
   /* Runs one operation. Returns TENSORVET_UNSUPPORTED for one that it does not know. Calls come
    * from one thread. No exception may leave it. */

@@ -107,6 +107,12 @@ __global__ void warps(int* lock) {
   CHECK(__shfl_xor_sync(half, lane, 2) == (lane ^ 2));
   if (lane < 5) CHECK((__activemask() & ~31U) == 0);
   __syncwarp(all);
+  __shared__ volatile int flag;
+  if (threadIdx.x == 0) flag = 0;
+  __syncthreads();
+  if (threadIdx.x == 39) flag = 1;
+  while (flag == 0) {
+  }
   while (atomicCAS(lock, 0, 1) != 0) {
   }
   __threadfence();

@@ -84,7 +84,9 @@ def test_a_device_variable_is_private_to_its_file_unless_device_code_is_linked(t
     for name in ("a.cu", "b.cu"):
         Path(name).write_text("__constant__ float table[2];")
     assert build(tensorvet, "a.cu", "b.cu").status == 0
-    Path("b.cu").write_text("extern __constant__ float table[2]; __global__ void k(float* y) { *y = *table; }")
+    Path("b.cu").write_text(
+        "extern __constant__ float table[2]; __global__ void k(float* y) { *y = *table; }"
+    )
     assert build(tensorvet, "a.cu", "b.cu", "--", "-rdc=true").status == 0
 
 

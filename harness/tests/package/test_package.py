@@ -205,7 +205,9 @@ def test_the_walk_through(prefix, example):
 
 
 def test_the_guide_quotes_the_examples():
-    guide = "".join((ROOT / "docs" / name).read_text() for name in ("plugins.md", "dlpack.md"))
+    guide = "".join(
+        (ROOT / "docs" / name).read_text() for name in ("plugins.md", "dlpack.md", "cuda.md")
+    )
     quotes = re.findall(r"\]\(\.\./(examples/\S+)\):\n\n```\w+\n(.*?)```", guide, re.DOTALL)
     assert len(quotes) >= 7
     for path, text in quotes:
