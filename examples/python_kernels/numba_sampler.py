@@ -1,4 +1,4 @@
-"""A Numba kernel. With NUMBA_ENABLE_CUDASIM=1 it runs on the CPU, with a thread for each of its own."""
+"""A Numba kernel. With NUMBA_ENABLE_CUDASIM=1 it runs on the CPU, in Python threads."""
 
 from typing import Any
 

@@ -28,7 +28,7 @@ class NoDeviceError(Exception):
 
 
 def without_cuda(why: str) -> Exception:
-    """What to raise where a library cannot use CUDA. Only an absent driver or device skips a run."""
+    """What to raise where a library cannot use CUDA. Only an absent driver or device skips."""
     stub_driver, no_device = 34, 100
     try:
         code = ctypes.CDLL("libcuda.so.1").cuInit(0)

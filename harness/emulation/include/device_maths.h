@@ -57,7 +57,7 @@ Real to_whole(Real value, Rounding rounding) {
 template <class Integer, class Real>
 Integer to_integer(Real value, Rounding rounding) {
   using Limits = std::numeric_limits<Integer>;
-  if (value != value) {
+  if (std::isnan(value)) {
     const bool wide = sizeof(Integer) == 8 || sizeof(Real) == 8;
     return wide ? static_cast<Integer>(uint64_t{1} << (8 * sizeof(Integer) - 1)) : 0;
   }

@@ -152,8 +152,9 @@ class Translation {
       if (!is_name(i - 1)) return i;
       i -= at(i - 2) == "template" ? 2 : 1;
       if (!is_one_of(at(i - 1), {"::", ".", "->"})) return i;
+      --i;
       // A leading :: may follow the bracket of an `if`.
-      if (at(--i) == "::" && at(i - 1) == ")") return i;
+      if (at(i) == "::" && at(i - 1) == ")") return i;
     }
   }
 
@@ -286,7 +287,7 @@ class Translation {
     const char* copied = source_.data();
     for (const auto& [i, edit] : edits_) {
       const std::string_view own = tokens_[i].text;
-      text.append(copied, own.data()).append(edit.before);
+      text.append(copied, std::to_address(own.begin())).append(edit.before);
       text.append(edit.text ? *edit.text : own).append(edit.after);
       copied = own.data() + own.size();
     }

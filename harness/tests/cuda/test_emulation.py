@@ -94,7 +94,8 @@ def test_a_hang_names_its_thread(tensorvet):
     build_example(
         tensorvet,
         "  if (threadIdx.x >= count) return;",
-        "  while (threadIdx.x == 5) (void)*(volatile float*)grid;\n  if (threadIdx.x >= count) return;",
+        "  while (threadIdx.x == 5) (void)*(volatile float*)grid;\n"
+        "  if (threadIdx.x >= count) return;",
     )
     run = tensorvet.run(
         "fuzz",
@@ -113,7 +114,8 @@ def test_a_hang_names_its_thread(tensorvet):
 
 def test_sanitizers_and_libfuzzer_see_into_a_kernel(tensorvet):
     # The cast and the sum are undefined on a host, and harmless on a device.
-    overrun = "volatile int far = int(1e30f * s.width) + 1; float local[2] = {}; local[(s.channels > 2) * 2] = 1;\n  __syncthreads();"
+    overrun = "volatile int far = int(1e30f * s.width) + 1; __syncthreads();"
+    overrun += "float local[2] = {}; local[(s.channels > 2) * 2] = 1;"
     build_example(tensorvet, "__syncthreads();", overrun, "--sanitize")
     run = tensorvet.run(
         "fuzz", "--impl", "plugin.so", "--engine", "libfuzzer", *SHORT, "--fail-fast"

@@ -9,18 +9,17 @@
 #include <tensorvet/plugin.hpp>
 
 // test_cuda.py says in which style each lives, and how it is found.
-#define FAULTS(X)                                                                                  \
-  X(tail_unguarded)                                                                                \
-  X(blocks_rounded_down)                                                                           \
-  X(tap_past_edge)                                                                                 \
-  X(dropped_read) X(empty_launch) X(offset_in_int32) X(shape_read_in_kernel) X(data_read_on_host)  \
-      X(batch_in_grid_z) X(width_as_block) X(rows_unguarded) X(barrier_missing)                    \
-          X(return_before_barrier) X(barrier_in_each_branch) X(shared_overrun)                     \
-              X(reuse_barrier_missing) X(shared_size_in_elements) X(shared_past_limit)             \
-                  X(shuffle_from_ended_lane) X(shuffle_mask_too_narrow) X(vector_tail)             \
-                      X(workspace_too_small) X(workspace_freed_early) X(past_launch_bounds)        \
-                          X(atomic_missing) X(atomic_missing_between_blocks) X(memset_in_elements) \
-                              X(reduction_barrier_missing)
+// clang-format off
+#define FAULTS(X) \
+  X(tail_unguarded) X(blocks_rounded_down) X(tap_past_edge) X(dropped_read) X(empty_launch) \
+  X(offset_in_int32) X(shape_read_in_kernel) X(data_read_on_host) X(batch_in_grid_z) \
+  X(width_as_block) X(rows_unguarded) X(barrier_missing) X(return_before_barrier) \
+  X(barrier_in_each_branch) X(shared_overrun) X(reuse_barrier_missing) \
+  X(shared_size_in_elements) X(shared_past_limit) X(shuffle_from_ended_lane) \
+  X(shuffle_mask_too_narrow) X(vector_tail) X(workspace_too_small) X(workspace_freed_early) \
+  X(past_launch_bounds) X(atomic_missing) X(atomic_missing_between_blocks) X(memset_in_elements) \
+  X(reduction_barrier_missing)
+// clang-format on
 #define ENUMERATOR(name) name,
 enum Fault { no_fault, FAULTS(ENUMERATOR) };
 
