@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 from fractions import Fraction
 from typing import Union
@@ -34,6 +35,7 @@ def largest(dtype: str) -> float:
     return math.ldexp(2 - math.ldexp(1, 1 - bits), 1 - lowest)
 
 
+@functools.cache
 def cast(exact: Fraction, dtype: str) -> Value:
     """Converts to a real dtype: floats round to even, and integers truncate toward zero."""
     if dtype == "bool":
@@ -51,6 +53,8 @@ def cast(exact: Fraction, dtype: str) -> Value:
 
 def stored(value: Value, dtype: str) -> Value:
     """Returns what an element of `dtype` holds after `value` is assigned to it."""
+    if isinstance(value, int) and dtype in FLOATS and abs(value) <= 256:
+        return float(value)  # Most pixels are such, and every float type holds them.
     if dtype in COMPLEX:
         part = COMPLEX[dtype]
         return complex(stored(value.real, part).real, stored(value.imag, part).real)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 from collections import defaultdict
 from collections.abc import Sequence
@@ -28,6 +29,7 @@ class Side(Enum):
     FLAT_EDGE = "0 on the centre of an edge pixel"
 
 
+@functools.cache
 def slopes(coordinate: Fraction, extent: int, settings: Settings, side: Side) -> list[Tap]:
     """The derivative of each pixel's weight by the coordinate."""
     low, high = edges(extent, settings.align)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import itertools
 import math
 from collections.abc import Iterable, Sequence
@@ -63,6 +64,7 @@ def kernel(distance: Fraction, mode: str) -> Fraction:
     return a * d**3 - 5 * a * d**2 + 8 * a * d - 4 * a
 
 
+@functools.cache
 def taps(coordinate: Fraction, extent: int, settings: Settings) -> list[Tap]:
     """The pixels that one coordinate reaches along one axis, and their weights."""
     low, high = edges(extent, settings.align)

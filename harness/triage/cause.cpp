@@ -89,14 +89,17 @@ bool Cause::is_other_access(const Trial& failure) const {
   const auto is_near = [](const Fault& f) {
     return f.offset > -kNearBytes && f.offset < f.size + kNearBytes;
   };
+  // One index serves an input and its gradient, and one line reads and writes a sum.
+  const size_t inputs = failure.c.inputs.size();
+  if (op->spec().gives_gradients && std::max(fault.tensor, seen.fault.tensor) >= inputs &&
+      fault.tensor % inputs == seen.fault.tensor % inputs) {
+    return false;
+  }
   const bool other_tensor =
       fault.tensor != seen.fault.tensor && is_near(fault) && is_near(seen.fault);
   const bool both_known =
       fault.access != Fault::Access::kUnknown && seen.fault.access != Fault::Access::kUnknown;
-  // One line both reads and writes an output that it adds to.
-  const bool sums = op->spec().gives_gradients && fault.tensor == seen.fault.tensor &&
-                    fault.tensor >= failure.c.inputs.size();
-  return other_tensor || (both_known && !sums && fault.access != seen.fault.access);
+  return other_tensor || (both_known && fault.access != seen.fault.access);
 }
 
 bool Cause::is_elsewhere(const Trial& failure) const {

@@ -194,6 +194,16 @@ void explain_place(Witness& witness, Probe& probe) {
                          reads_gaps(failure, probe);
   if (has_place && failure.observation.stack.empty()) {
     if (std::optional<Trial> stopped = catch_in_the_act(failure, probe)) {
+      const bool other_tensor =
+          failure.observation.has(Fault::Type::kStrayAccess) &&
+          stopped->observation.has(Fault::Type::kStrayAccess) &&
+          stopped->observation.fault.tensor != failure.observation.fault.tensor;
+      if (other_tensor) {
+        // That stack is of another access, which then stands for the fault.
+        failure = std::move(*stopped);
+        failure.placement.watch = Placement::Watch::kNothing;
+        return witness.cause.set_place(failure);
+      }
       // A copy that reads the gaps along with the elements is not where a wrong value comes from.
       if (failure.verdict.kind != Kind::kWrongResult ||
           Site(stopped->observation.stack).depth() != 0) {

@@ -17,10 +17,13 @@ bool shows(const Trial& stopped, const Trial& failure) {
   }
   const bool wrote = then.ending == Ending::kFaulted;
   const auto other_access = wrote ? Fault::Access::kRead : Fault::Access::kWrite;
-  // To add to an element is to read it first.
+  // To add to a gradient is to read it first, and often to read its input at the same index.
+  const size_t inputs = failure.c.inputs.size();
   const bool same_place =
       then.has(Fault::Type::kStrayAccess) && seen.has(Fault::Type::kStrayAccess) &&
-      seen.fault.tensor == then.fault.tensor && then.fault.tensor >= failure.c.inputs.size();
+      then.fault.tensor >= inputs &&
+      (seen.fault.tensor == then.fault.tensor ||
+       (failure.c.op->spec().gives_gradients && seen.fault.tensor == then.fault.tensor - inputs));
   return symptom_of(stopped).is_bad_address() && (seen.fault.access != other_access || same_place);
 }
 

@@ -230,7 +230,7 @@ def test_a_leak_shows_in_a_consumer_that_is_late(run):
     "name", ["x-offset-in-int32", "batch-in-uint16", "backward-batch-in-uint16"]
 )
 def test_only_the_large_cases_catch(run, name):
-    large = ["--large", "--case", FAULTS[name]["large_case"]]
+    large = ["--large", "--no-shrink", "--case", FAULTS[name]["large_case"]]
     assert run("check", f"fault={name}", *large)["findings"]
     assert run("check", "fault=", *large)["failed"] == 0
     assert run("check", f"fault={name}", "--op", FAULTS[name]["op"])["failed"] == 0

@@ -34,7 +34,7 @@ struct Tensor {
   // Valid as long as this is. An empty tensor has NULL data.
   operator DLTensor() const {
     return {.data = data.empty() ? nullptr : const_cast<T*>(data.data()),
-            .device = {kDLCPU, 0},
+            .device = {kDLCUDAManaged, 0},  // Both references take that.
             .ndim = static_cast<int32_t>(shape.size()),
             .dtype = dtype,
             .shape = const_cast<int64_t*>(shape.data()),

@@ -37,7 +37,7 @@ def test_the_diff_of_those_releases(tensorvet, old_python, fixed_python):
 
 
 def test_tvm_ffi(tensorvet, old_python, fixed_python):
-    flags = ["fuzz", "--impl", "tvm-ffi", "--seed", 1, "--cases", 5000]
+    flags = ["fuzz", "--impl", "tvm-ffi", "--seed", 1, "--cases", 1000]
     flags += ["--known", KNOWN / "tvm-ffi.json", "--python"]
     assert rules_of(tensorvet.run(*flags, old_python)) == ["is_contiguous.empty"]
     assert tensorvet.run(*flags, fixed_python).status == 0

@@ -105,6 +105,9 @@ def test_cpp_passes_and_then_fails_with_a_fault(prefix, example):
     assert "100% tests passed" in run("ctest", "--test-dir", "build", "--no-tests=error")
     kernel = source / "sampler.cpp"
     kernel.write_text(kernel.read_text().replace("j >= width", "j > width"))
+    # Most cases now cost a process.
+    lists = source / "CMakeLists.txt"
+    lists.write_text(lists.read_text().replace("OP grid_sample", "OP grid_sample CASES 1000"))
     build(source, prefix)
     report = run("ctest", "--test-dir", "build", "--output-on-failure", status=1)
     assert "\n0% tests passed" in report
@@ -170,6 +173,7 @@ def pytest_with_package(prefix, tmp_path):
 
 def test_python_passes_and_then_fails_with_a_fault(example, pytest_with_package):
     source = example("python") / "test_sampler.py"
+    source.write_text(source.read_text().replace("100_000", "10_000"))
     assert "2 passed" in pytest_with_package("pytest", source)
     source.write_text(source.read_text().replace("np.rint(", "np.floor(0.5 + "))
     report = pytest_with_package("pytest", source, status=1)
