@@ -20,6 +20,7 @@
 #include "exec/sanitizers.hpp"
 #include "exec/serve.hpp"
 #include "ops/operations.hpp"
+#include "report/kernel_words.hpp"
 #include "report/wording.hpp"
 
 /// Defined by select_operation.cpp, in a target for one operation.
@@ -132,6 +133,9 @@ void print_running_case() {
   const Case* const c = std::exchange(running, nullptr);
   if (!c) return;
   if (engine) _exit(1);  // The engine has the input, and a stack trace takes long to make.
+  const KernelReport kernel = subject->device().report(nullptr);
+  print("tensorvet: it ", to_words(kernel));
+  print("tensorvet: ", context_words(kernel));
   print("tensorvet: the case is a call of ", std::string(c->op->name()));
   for (const std::string& line : to_lines(*c)) print("  ", line);
   for (const Case& earlier : c->after) {

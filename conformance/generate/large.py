@@ -54,6 +54,9 @@ def offsets() -> Iterator[Json]:
     yield deriving("batches-4-gib-apart", apart, grid, upstream, "nhwc")
     upstream = pixels("float32", [1, 2, 2, 3], offset=far)
     yield deriving("grad-output-offset-past-uint32", x, points([1, 2, 3, 2]), upstream)
+    # One plane stands for every channel of x, so only grad_x takes memory.
+    x = pixels("float32", [1, 513, 1024, 1024], [0, 0, 1024, 1])
+    yield deriving("grad-x-past-2-gib", x, ENDS, pixels("float32", [1, 513, 2, 3]))
     yield importing("offset-past-uint32", "byte-offset", pixels("float32", [3, 5], offset=far))
 
 
@@ -86,9 +89,6 @@ def past_int32() -> Iterator[Json]:
     yield sampling("plane-past-int32", pixels("int8", [1, 46400, 46400, 1]), ENDS, "linear", "nhwc")
     x, grid = pixels("uint8", [1, 3, 4, 32769]), points([1, 256, 256, 2])
     yield sampling("output-past-int32", x, grid, "nearest", "nhwc")
-    # One plane stands for every channel of x, so only grad_x takes memory.
-    x = pixels("float16", [1, 2049, 1024, 1024], [0, 0, 1024, 1])
-    yield deriving("grad-x-past-int32", x, ENDS, pixels("float16", [1, 2049, 2, 3]))
     yield importing("elements-past-int32", "contiguous", pixels("uint8", [32769, 65536]))
 
 

@@ -20,6 +20,7 @@ class InProcess {
   /// any other trial, only the verdict is filled in. Placement says what `hurried` means.
   Trial examine(const Case& c, bool hurried = false);
   const Policy& policy() const { return policy_; }
+  const Device& device() const { return invoker_.device(); }
 
  private:
   const std::string* excluded(const Case& c) const;
