@@ -109,11 +109,19 @@ int exit_status(std::list<Session>& sessions) {
 }  // namespace
 
 int run_command(const RunOptions& options) {
-  const Settings settings = settings_of(options);
+  Settings settings = settings_of(options);
   const bool fuzzing = options.verb == "fuzz";
   const std::vector<const Operation*> selected = selected_operations(options);
   FuzzPlan plan = plan_of(options, selected);
-  const std::vector<Case> cases = fuzzing ? std::vector<Case>() : load_cases(options);
+  std::vector<Case> cases;
+  if (!fuzzing) {
+    LoadedCases loaded = load_cases(options);
+    cases = std::move(loaded.cases);
+    settings.policy.precision = loaded.precision;
+    for (const std::string& warning : loaded.warnings) {
+      std::fprintf(stderr, "tensorvet: warning: %s\n", printable(warning).c_str());
+    }
+  }
   if (!options.debugger.empty()) return debug_case(cases, settings, options);
   require_writable_outputs(options);
   if (!settings.out.empty()) require_writable(settings.out);

@@ -78,37 +78,66 @@ class Collection {
     for (const fs::path& file : files) add_file(file);
   }
 
-  std::vector<Case> take() && {
+  LoadedCases take() && {
     if (cases_.empty()) {
       throw SetupError(origins_.empty() ? "there are no cases to run"
                                         : "no case matches the filters");
     }
-    return std::move(cases_);
+    LoadedCases loaded{.precision = precision()};
+    for (const auto& [like, file] : other_likes_) {
+      loaded.warnings.push_back(fmt::format(
+          "{} was found under --like {}, and may pass without that flag", file.string(), like));
+    }
+    loaded.cases = std::move(cases_);
+    return loaded;
   }
 
  private:
+  /// A finding of a strict run can pass under native precision with its fault still there.
+  Precision precision() const {
+    if (!options_.precision.empty() || strict_.empty()) return precision_named(options_.precision);
+    if (strict_.size() == cases_.size()) return Precision::kStrict;
+    throw SetupError(
+        fmt::format("{}: this was found under --precision strict, and other cases were not",
+                    strict_.begin()->second.string()),
+        "give --precision strict or --precision native for all of them");
+  }
+
   void add_file(const fs::path& path) {
     const std::string text = read_file(path);
     const bool raw = replay_ && !is_json(path) && !looks_like_case_file(text);
-    for (Case& c : raw ? cases_of_raw_input(path, text, ops_)
-                       : parse_cases(text, path.string(), operations())) {
-      add_case(std::move(c), path);
+    CaseFile file = raw ? CaseFile{.cases = cases_of_raw_input(path, text, ops_)}
+                        : parse_case_file(text, path.string(), operations());
+    const Policy& found = file.found_under;
+    for (Case& c : file.cases) {
+      const std::string id = c.id;
+      if (!add_case(std::move(c), path)) continue;
+      if (found.precision == Precision::kStrict) strict_.try_emplace(id, path);
+      if (!found.like.empty() && found.like != options_.like) {
+        other_likes_.try_emplace(found.like, path);
+      }
     }
   }
 
-  void add_case(Case c, const fs::path& path) {
+  bool is_selected(const Case& c) const {
+    return std::count(ops_.begin(), ops_.end(), c.op) > 0 &&
+           (options_.case_patterns.empty() || matches(options_.case_patterns, c.id)) &&
+           (options_.rule_patterns.empty() || is_about(c, options_.rule_patterns));
+  }
+
+  /// Whether the case is among those to run.
+  bool add_case(Case c, const fs::path& path) {
     const size_t digest = std::hash<std::string>{}(replay_ ? to_file_text({c}) : path.string());
     const auto [origin, is_new] = origins_.try_emplace(c.id, path, digest);
     if (!is_new) {
       // Runs on several implementations, or at several times, save the same finding.
-      if (origin->second.second == digest) return;
+      if (origin->second.second == digest) return is_selected(c);
       throw SetupError(fmt::format("{}: case \"{}\": id is a duplicate of a case in {}",
                                    path.string(), c.id, origin->second.first.string()));
     }
-    if (std::count(ops_.begin(), ops_.end(), c.op) == 0) return;
-    if (!options_.case_patterns.empty() && !matches(options_.case_patterns, c.id)) return;
-    if (!options_.rule_patterns.empty() && !is_about(c, options_.rule_patterns)) return;
+    if (!is_selected(c)) return false;
     cases_.push_back(std::move(c));
+    return true;
   }
 
   const RunOptions& options_;
@@ -116,6 +145,10 @@ class Collection {
   bool replay_;
   std::map<std::string, std::pair<fs::path, size_t>> origins_;
   std::vector<Case> cases_;
+  /// The file of each case that a strict run found, by id.
+  std::map<std::string, fs::path> strict_;
+  /// A file for each --like that findings were made under and that this run lacks.
+  std::map<std::string, fs::path> other_likes_;
 };
 
 }  // namespace
@@ -149,7 +182,7 @@ std::vector<const Rule*> selected_rules(const RunOptions& options, Operations se
   return rules;
 }
 
-std::vector<Case> load_cases(const RunOptions& options) {
+LoadedCases load_cases(const RunOptions& options) {
   Collection collection(options);
   if (options.large) collection.add(share_folder() / "large");
   if (!options.large && options.paths.empty()) collection.add(share_folder() / "suite");

@@ -171,11 +171,10 @@ Case read_case(const Node& unnamed, Operations operations) {
   return c;
 }
 
-std::vector<Case> parse_cases(std::string_view text, const std::string& source,
-                              Operations operations) {
+CaseFile parse_case_file(std::string_view text, const std::string& source, Operations operations) {
   const Json json = parse_json(text, source);
   const Node root(json, source);
-  if (root.find("op")) return {read_case(root, operations)};
+  if (root.find("op")) return {.cases = {read_case(root, operations)}};
   root.check_format();
   root.allow_keys({"format", "note", "$schema", "finding", "cases"});
   if (const auto note = root.find("note")) note->text();
@@ -187,7 +186,17 @@ std::vector<Case> parse_cases(std::string_view text, const std::string& source,
     if (ids.insert(cases.back().id).second) continue;
     named(list.item(i)).at("id").fail("is a duplicate: an earlier case has the same id");
   }
-  return cases;
+  // People may have written anything under "finding", which does not make the cases wrong.
+  const auto recorded = [&](const std::string& key) {
+    const Json::json_pointer place("/finding/" + key);
+    return json.contains(place) && json[place].is_string() ? json[place].get<std::string>() : "";
+  };
+  return {std::move(cases), {recorded("like"), precision_named(recorded("precision"))}};
+}
+
+std::vector<Case> parse_cases(std::string_view text, const std::string& source,
+                              Operations operations) {
+  return parse_case_file(text, source, operations).cases;
 }
 
 std::vector<Case> read_cases(const std::filesystem::path& path, Operations operations) {

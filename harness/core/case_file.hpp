@@ -9,8 +9,15 @@ namespace tensorvet {
 
 class Node;
 
-/// The cases of a case file or a saved finding. Throws a SetupError that names `source`, the case,
-/// the key and the cause.
+struct CaseFile {
+  std::vector<Case> cases;
+  /// For a saved finding, the terms of the run that found it.
+  Policy found_under;
+};
+
+/// Reads a case file or a saved finding. Throws a SetupError that names `source`, the case, the key
+/// and the cause.
+CaseFile parse_case_file(std::string_view text, const std::string& source, Operations operations);
 std::vector<Case> parse_cases(std::string_view text, const std::string& source,
                               Operations operations);
 std::vector<Case> read_cases(const std::filesystem::path& path, Operations operations);

@@ -92,3 +92,17 @@ def test_16_bit_arithmetic_fails_strict_precision_alone(tensorvet):
     assert finding["rule"] == "grid_sample.precision"
     assert json.loads(Path(finding["file"]).read_text())["finding"]["precision"] == "strict"
     assert tensorvet.replay(finding).status == 1
+
+    replay = ["replay", *flags, finding["file"]]
+    assert tensorvet.run(*replay).status == 1
+    assert tensorvet.run(*replay, "--precision", "native").status == 0
+    saved = json.loads(Path(finding["file"]).read_text())
+    saved["cases"][0]["id"] = "other"
+    saved["finding"] = {"like": "pytorch"}
+    Path("other.json").write_text(json.dumps(saved))
+    mixed = tensorvet.run(*replay, "other.json")
+    assert mixed.status == 2
+    assert f"{finding['file']}: this was found under --precision strict" in mixed.err
+    other = tensorvet.run(*replay, "other.json", "--case", "other")
+    assert other.status == 0
+    assert "other.json was found under --like pytorch" in other.err
