@@ -24,8 +24,9 @@ CASES_TO_CATCH = 100_000
 CASES_TO_GROUP = 3_000
 CASES_FOR_CORRECT = 20_000
 # The one fault that hangs gets a short limit. The others keep the default, which a busy machine
-# does not reach.
-HANG_LIMIT = {"reflection-by-loop": ["--timeout", "0.03"]}
+# does not reach. Its finding may be a call that is only slow, so its reproducer gets the same limit.
+HANG_SECONDS = "0.03"
+HANG_LIMIT = {"reflection-by-loop": ["--timeout", HANG_SECONDS]}
 
 
 def run_in(folder, command, option, *arguments):
@@ -140,7 +141,7 @@ def test_each_exported_gtest_fails_on_its_fault_and_passes_on_cpu(exported):
 
     hangs = ":".join(f"*.{test}" for test, fault in faults.items() if fault in HANG_LIMIT)
     assert passing("mutants", f"-{hangs}") == set()
-    assert passing("mutants", hangs, TENSORVET_TIMEOUT="0.2") == set()
+    assert passing("mutants", hangs, TENSORVET_TIMEOUT=HANG_SECONDS) == set()
     assert passing("mutants", TENSORVET_OPTIONS="") == set(SMALL)
     assert passing("cpu") == set(SMALL)
 
@@ -155,7 +156,7 @@ def test_the_exported_script_fails_on_its_fault_and_passes_on_cpu(exported, monk
         runpy.run_path(script)
         monkeypatch.setattr(sys, "argv", [script])
         if name in HANG_LIMIT:
-            monkeypatch.setenv("TENSORVET_TIMEOUT", "0.2")
+            monkeypatch.setenv("TENSORVET_TIMEOUT", HANG_SECONDS)
         with pytest.raises(SystemExit, match=r"\w"):
             runpy.run_path(script)
 

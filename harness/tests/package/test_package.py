@@ -105,9 +105,9 @@ def test_cpp_passes_and_then_fails_with_a_fault(prefix, example):
     assert "100% tests passed" in run("ctest", "--test-dir", "build", "--no-tests=error")
     kernel = source / "sampler.cpp"
     kernel.write_text(kernel.read_text().replace("j >= width", "j > width"))
-    # Most cases now cost a process.
+    # Most cases now cost a process. libFuzzer gets a tenth of them, and needs some hundreds.
     lists = source / "CMakeLists.txt"
-    lists.write_text(lists.read_text().replace("OP grid_sample", "OP grid_sample CASES 1000"))
+    lists.write_text(lists.read_text().replace("OP grid_sample", "OP grid_sample CASES 20000"))
     build(source, prefix)
     report = run("ctest", "--test-dir", "build", "--output-on-failure", status=1)
     assert "\n0% tests passed" in report
