@@ -24,7 +24,7 @@ CASES_TO_CATCH = 100_000
 CASES_TO_GROUP = 3_000
 CASES_FOR_CORRECT = 20_000
 # The one fault that hangs gets a short limit. The others keep the default, which a busy machine
-# does not reach. Its finding may be a call that is only slow, so its reproducer gets the same limit.
+# does not reach. Its finding may be a call that is only slow, so its reproducer has that limit too.
 HANG_SECONDS = "0.03"
 HANG_LIMIT = {"reflection-by-loop": ["--timeout", HANG_SECONDS]}
 
