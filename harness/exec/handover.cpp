@@ -202,7 +202,8 @@ void Handover::take_events(std::vector<Event>& events) {
 
 std::optional<Fault> Handover::fault_at(const void* address) const {
   const std::optional<size_t> index = record_at(address);
-  if (!index) return std::nullopt;
+  // Only a wild pointer reaches a record that was never handed out.
+  if (!index || strict_[*index].round == 0) return std::nullopt;
   const Strict& record = strict_[*index];
   const int64_t at = static_cast<const std::byte*>(address) - (page_of(*index) + record.offset);
   const auto size = static_cast<int64_t>(page_size_ - record.offset);

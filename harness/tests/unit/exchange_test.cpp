@@ -1,5 +1,7 @@
 #include <gtest/gtest.h>
+#include <unistd.h>
 
+#include "exec/handover.hpp"
 #include "exec/lateness.hpp"
 #include "fake_implementation.hpp"
 
@@ -94,6 +96,20 @@ TEST(Lateness, AfterALeakStillWaitsAsLongAsAnyReleaseHasTaken) {
   lateness.note_leak();
   EXPECT_GT(lateness.steps(false), 100);
   EXPECT_LT(lateness.steps(false), Lateness::kCalls);
+}
+
+TEST(Handover, BlamesTheDeleterOnlyForARecordThatWasHandedOut) {
+  Handover& handover = Handover::get();
+  const Device cpu(LoadedPlugin{});
+  Slot slot(cpu);
+  const Handover::Round round = handover.begin({}, &slot, {});
+  const auto* const managed = static_cast<const std::byte*>(handover.wrap({}, false));
+  handover.end();
+  handover.write_off(round);
+
+  const Fault own = handover.fault_at(managed).value_or(Fault{Fault::Type::kWildAccess});
+  EXPECT_EQ(own.type, Fault::Type::kUseAfterRelease);
+  EXPECT_FALSE(handover.fault_at(managed + 10 * sysconf(_SC_PAGESIZE)));
 }
 
 }  // namespace
