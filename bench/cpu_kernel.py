@@ -2,7 +2,7 @@
 
 Run it with a Python that has torch and onnxruntime:
 
-    python bench/cpu_kernel.py BUILD_DIR [--backward] [--only TEXT] [--json FILE]
+    python bench/cpu_kernel.py BUILD_DIR [--backward] [--only TEXT] [--path PATH] [--json FILE]
 """
 
 from __future__ import annotations
@@ -11,14 +11,17 @@ import argparse
 import contextlib
 import ctypes
 import importlib
+import itertools
 import json
 import os
 import statistics
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
+from model_workloads import MODEL_WORKLOADS, ModelWorkload
 from plugin_binding import Plugin
 from workloads import GRIDS, Workload, check_agreement, onnx_model, spread
 
@@ -48,18 +51,17 @@ def _keep_freed_memory() -> None:
         ctypes.CDLL(None).mallopt(mmap_threshold, 1 << 25)
 
 
-def _onnxruntime_call(workload: Workload, x: Any, grid: Any, output: Any, threads: int) -> Call:
+def _onnxruntime_call(model: bytes, x: Any, grid: Any, output: Any, threads: int) -> Call:
     ort = importlib.import_module("onnxruntime")
     options = ort.SessionOptions()
     options.intra_op_num_threads = threads
-    session = ort.InferenceSession(
-        onnx_model(len(workload.shape), mode=workload.mode), options, ["CPUExecutionProvider"]
-    )
+    session = ort.InferenceSession(model, options, ["CPUExecutionProvider"])
     binding = session.io_binding()
-    binding.bind_cpu_input("x", x.numpy())
+    dense = x.contiguous().numpy()
+    binding.bind_cpu_input("x", dense)
     binding.bind_cpu_input("grid", grid.numpy())
     binding.bind_output("y", "cpu", 0, output.numpy().dtype, output.shape, output.data_ptr())
-    return lambda: session.run_with_iobinding(binding)
+    return lambda: (session.run_with_iobinding(binding), dense, output)  # It keeps both alive.
 
 
 def _floor_call(x: Any, grid: Any, output: Any) -> Call:
@@ -79,13 +81,15 @@ def _turn(call: Call) -> float:
     return 1e3 * statistics.median(times)
 
 
-def _forward_calls(plugin: Plugin, workload: Workload, kind: str, threads: int) -> dict[str, Call]:
+def _forward_calls(workload: Workload, kind: str, plugin: Plugin, threads: int) -> dict[str, Call]:
     x, grid = workload.inputs(kind, "cpu")
     output = x.new_empty(x.shape)
     calls: dict[str, Call] = {
         "ours": plugin.bind("grid_sample", [x, grid], [output], workload.attributes()),
         "torch": lambda: workload.torch_call(x, grid),
-        "onnxruntime": _onnxruntime_call(workload, x, grid, output, threads),
+        "onnxruntime": _onnxruntime_call(
+            onnx_model(x.dim(), mode=workload.mode), x, grid, output, threads
+        ),
         "floor": _floor_call(x, grid, output),
     }
     for name in ("ours", "onnxruntime"):
@@ -95,7 +99,27 @@ def _forward_calls(plugin: Plugin, workload: Workload, kind: str, threads: int) 
     return calls
 
 
-def _backward_calls(plugin: Plugin, workload: Workload, kind: str, _: int) -> dict[str, Call]:
+def _model_calls(workload: ModelWorkload, plugin: Plugin, threads: int) -> dict[str, Call]:
+    """ONNX Runtime has no other layout than nchw, so it gets a copy that costs it no time."""
+    x, grid = workload.inputs()
+    expected = workload.torch_call(x.double(), grid.double())
+    axis = -1 if workload.layout == "nhwc" else 1
+    output = x.new_full(expected.movedim(1, axis).shape, float("nan"))
+    attributes = {"opset": 22, "layout": workload.layout, **workload.attributes()}
+    calls: dict[str, Call] = {
+        "ours": plugin.bind("grid_sample", [x.movedim(1, axis), grid], [output], attributes),
+        "torch": lambda: workload.torch_call(x, grid),
+    }
+    calls["ours"]()
+    check_agreement("ours", output.movedim(axis, 1), expected)
+    if workload.dtype in ("float32", "float64"):
+        model = onnx_model(x.dim(), workload.dtype, **workload.attributes())
+        theirs = x.new_empty(expected.shape)
+        calls["onnxruntime"] = _onnxruntime_call(model, x, grid, theirs, threads)
+    return calls
+
+
+def _backward_calls(workload: Workload, kind: str, plugin: Plugin, _: int) -> dict[str, Call]:
     x, grid = workload.inputs(kind, "cpu")
     inputs = x, grid, x.flip(-1)
     outputs = [t.new_full(t.shape, float("nan")) for t in (x, grid)]
@@ -110,52 +134,65 @@ def _backward_calls(plugin: Plugin, workload: Workload, kind: str, _: int) -> di
     return calls
 
 
-def _measure(
-    plugin: Plugin, workload: Workload, kind: str, threads: int, backward: bool
-) -> dict[str, Any]:
-    importlib.import_module("torch").set_num_threads(threads)
-    plugin.open(threads=str(threads))
-    calls = (_backward_calls if backward else _forward_calls)(plugin, workload, kind, threads)
+def _measure(calls: dict[str, Call]) -> dict[str, Any]:
     times: dict[str, list[float]] = {name: [] for name in calls}
     for _ in range(ROUNDS):
         for name, call in calls.items():
             times[name].append(_turn(call))
     median = {name: statistics.median(values) for name, values in times.items()}
-    return {
-        "name": f"{workload.name} {kind} threads={threads}",
+    row = {
         "speedup": min(median[name] for name in PEERS if name in median) / median["ours"],
         "median_ms": median,
         "spread": {name: spread(values) for name, values in times.items()},
-        "times_floor": median["ours"] / median["floor"],
     }
+    return row | ({"times_floor": median["ours"] / median["floor"]} if "floor" in median else {})
 
 
-def run(build_dir: Path, only: str = "", backward: bool = False) -> list[dict[str, Any]]:
-    """One row for each workload, grid and thread count whose name contains `only`."""
+def run(
+    build_dir: Path, only: str = "", backward: bool = False, **options: str
+) -> list[dict[str, Any]]:
+    """One row for each workload and thread count whose name contains `only`."""
     # LLVM's OpenMP spins for 200 ms by default, which would run into the next contender's turn.
     os.environ.setdefault("KMP_BLOCKTIME", "10")
     _keep_freed_memory()
     # First, so that the plug-in shares PyTorch's OpenMP runtime if they use the same kind.
-    importlib.import_module("torch")
+    torch = importlib.import_module("torch")
     plugin = Plugin(build_dir, "cpu")
-    return [
-        _measure(plugin, workload, kind, threads, backward)
+    square_calls = _backward_calls if backward else _forward_calls
+    makers = [
+        ("square", f"{workload.name} {kind}", partial(square_calls, workload, kind))
         for workload in WORKLOADS
         for kind in GRIDS
-        for threads in THREADS
-        if only in f"{workload.name} {kind} threads={threads}"
     ]
+    if not backward:
+        makers += [("model", w.name, partial(_model_calls, w)) for w in MODEL_WORKLOADS]
+    rows = []
+    for (group, stem, make_calls), threads in itertools.product(makers, THREADS):
+        name = f"{stem} threads={threads}"
+        if only in name:
+            torch.set_num_threads(threads)
+            plugin.open(threads=str(threads), **options)
+            rows.append({"name": name, "group": group, **_measure(make_calls(plugin, threads))})
+    return rows
 
 
 def table(rows: list[dict[str, Any]]) -> str:
-    names = [name for name in ("ours", *PEERS) if name in rows[0]["median_ms"]]
-    lines = [f"{'ms (spread)':<40}{''.join(f'{n:>16}' for n in names)}  speedup  x floor"]
+    names = ("ours", *PEERS)
+    width = max(len(row["name"]) for row in rows)
+    lines = [f"{'ms (spread)':<{width}}{''.join(f'{n:>16}' for n in names)}  speedup  x floor"]
     for row in rows:
-        cells = "".join(f"{row['median_ms'][n]:9.2f} ({row['spread'][n]:4.0%})" for n in names)
-        lines.append(f"{row['name']:<40}{cells}{row['speedup']:9.2f}{row['times_floor']:9.2f}")
-    speedups = [row["speedup"] for row in rows]
-    mean = statistics.geometric_mean(speedups)
-    lines.append(f"against the faster peer: geometric mean {mean:.2f}, worst {min(speedups):.2f}")
+        times, spreads = row["median_ms"], row["spread"]
+        cells = "".join(
+            f"{times[n]:9.2f} ({spreads[n]:4.0%})" if n in times else " " * 16 for n in names
+        )
+        floor = f"{row['times_floor']:9.2f}" if "times_floor" in row else ""
+        lines.append(f"{row['name']:<{width}}{cells}{row['speedup']:9.2f}{floor}")
+    for group in dict.fromkeys(row["group"] for row in rows):
+        speedups = [row["speedup"] for row in rows if row["group"] == group]
+        mean, worst = statistics.geometric_mean(speedups), min(speedups)
+        lines.append(
+            f"{group} workloads against the faster peer: geometric mean {mean:.2f}, worst {worst:.2f}"
+        )
     return "\n".join(lines)
 
 
@@ -164,9 +201,11 @@ def main() -> None:
     parser.add_argument("build_dir", type=Path)
     parser.add_argument("--only", default="", help="run the rows whose name contains this")
     parser.add_argument("--backward", action="store_true", help="time the gradients")
+    parser.add_argument("--path", help="take this tuned path wherever it can be taken")
     parser.add_argument("--json", type=Path)
     args = parser.parse_args()
-    rows = run(args.build_dir, args.only, args.backward)
+    options = {"path": args.path} if args.path else {}
+    rows = run(args.build_dir, args.only, args.backward, **options)
     if not rows:
         parser.error(f"no row's name contains {args.only!r}")
     print(table(rows))

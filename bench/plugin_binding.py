@@ -9,7 +9,12 @@ from pathlib import Path
 from typing import Any
 
 NO_DEVICE = 4
-_DTYPES = {"torch.float16": (2, 16), "torch.float32": (2, 32), "torch.bfloat16": (4, 16)}
+_DTYPES = {
+    "torch.float16": (2, 16),
+    "torch.float32": (2, 32),
+    "torch.float64": (2, 64),
+    "torch.bfloat16": (4, 16),
+}
 
 
 class _DataType(c.Structure):
@@ -117,7 +122,7 @@ class Plugin:
         attributes: Mapping[str, str | int],
         stream: int = 0,
     ) -> Callable[[], None]:
-        """Returns a function that computes into `outputs`. The caller keeps the tensors alive."""
+        """Returns a function that computes into `outputs`."""
         described = itertools.cycle([_describe(output) for output in outputs])
         errors: list[bytes] = []
         call = _Call(
@@ -132,7 +137,7 @@ class Plugin:
             set_error=_SetError(lambda _call, _class, message: errors.append(message)),
         )
 
-        def run() -> None:
+        def run(_kept_alive: object = (inputs, outputs)) -> None:
             status = self._plugin.call(call)
             if status != 0:
                 raise PluginError(status, errors.pop().decode())

@@ -52,19 +52,17 @@ class Workload:
         return operator(grad_output, x, grid, MODES.index(self.mode), 0, False, [True, True])
 
 
-def onnx_model(rank: int, **attributes: str | int) -> bytes:
-    """A float32 GridSample, as the adapters write it. That needs no onnx package."""
+def onnx_model(rank: int, dtype: str = "float32", /, **attributes: str | int) -> bytes:
+    """A GridSample, as the adapters write it. That needs no onnx package."""
     harness = Path(__file__).resolve().parents[1] / "harness"
     sys.path += [str(harness / "adapters"), str(harness / "python" / "host")]
     writer = importlib.import_module("tensorvet_onnx")
-    return bytes(
-        writer.Node("float32", rank, "float32", rank, 20, tuple(attributes.items())).model()
-    )
+    return bytes(writer.Node(dtype, rank, dtype, rank, 20, tuple(attributes.items())).model())
 
 
 def check_agreement(name: str, output: Any, expected: Any) -> None:
     """A time counts only for the same result. The odd point near a tie or a kink may differ."""
-    tolerance = 1e-2 * max(1, float(expected.abs().mean()))
+    tolerance = 1e-2 * max(1, float(expected.abs().mean())) + expected.abs() / 128
     share = 1 - float(((output - expected).abs() < tolerance).double().mean())
     if share > 1e-3:
         raise RuntimeError(f"{name} differs from PyTorch in {share:.1%} of the output")
