@@ -8,7 +8,7 @@ set(common_sources common/attributes.cpp common/checks.cpp common/order.cpp comm
     common/tensor.cpp)
 set(plugin_call_sources common/export.cpp common/plugin_call.cpp)
 set(cpu_sources cpu/backward_general.cpp cpu/backward_tuned.cpp cpu/general.cpp cpu/operations.cpp
-    cpu/packing.cpp cpu/simd.cpp cpu/tuned.cpp)
+    cpu/packing.cpp cpu/paths.cpp cpu/simd.cpp cpu/tuned.cpp)
 set(TENSORVET_CPU_PLUGIN_SOURCES ${common_sources} ${cpu_sources} ${plugin_call_sources}
     cpu/plugin.cpp CACHE INTERNAL "Relative to reference/")
 

@@ -11,6 +11,7 @@
 #include "cpu/backward.hpp"
 #include "cpu/general.hpp"
 #include "cpu/parallel.hpp"
+#include "cpu/paths.hpp"
 #include "cpu/tuned.hpp"
 
 namespace tensorvet::reference {
@@ -47,7 +48,11 @@ Status grid_sample(const DLTensor& x, const DLTensor& grid, const GridSampleAttr
   if (problem.empty()) return {};
 
   const int threads = thread_count(problem, options);
-  if (target != nullptr && sample_tuned(problem, *target, threads)) return {};
+  if (target != nullptr) {
+    const bool forced = options.path && can_take(*options.path, problem, *target);
+    const std::optional<CpuPath> path = forced ? options.path : cheapest_path(problem, *target);
+    if (path && sample_tuned(problem, *target, *path, threads)) return {};
+  }
   sample_general(problem, threads);
   return {};
 }

@@ -67,9 +67,8 @@ std::optional<int64_t> Packing::row_offset(int32_t row, const int64_t* strides) 
 void Packing::fill(const PackedImage& packed, const SimdKernels& kernels, int team) const {
   // The load of a pixel with fewer than four channels runs past it.
   std::fill_n(packed.data + used(), kQuad, 0.0f);
-  const float* source = static_cast<const float*>(problem_.x) +
-                        packed.image * problem_.x_batch_stride +
-                        packed.first_channel * problem_.x_channel_stride;
+  const int64_t source =
+      packed.image * problem_.x_batch_stride + packed.first_channel * problem_.x_channel_stride;
   parallel_for(rows(), team, [&](int64_t row, int) {
     float* destination = packed.data + row * packed.stride[1];
     if (const auto offset = row_offset(static_cast<int32_t>(row), problem_.x_stride)) {

@@ -17,7 +17,8 @@ class Packing {
   // A pixel takes `depth` floats. It borrows the problem.
   Packing(const Problem& problem, int64_t depth);
 
-  // Whether the image is small enough, and has enough points, for a copy to pay.
+  // Whether the image is small enough, and has enough points, for the backward pass to gain by a
+  // copy.
   bool pays() const;
   // How many images may be packed at once, with so many threads.
   int64_t buffers_for(int threads) const {

@@ -58,7 +58,17 @@ Status set_simd(std::string_view value) {
                  "\", but this machine has:", known);
 }
 
+Status set_path(std::string_view value) {
+  if (value == "direct") options.path = CpuPath::kDirect;
+  if (value == "packed") options.path = CpuPath::kPacked;
+  if (value == "channels") options.path = CpuPath::kChannels;
+  if (value == "direct" || value == "packed" || value == "channels") return {};
+  return failure(TENSORVET_REJECTED, "option path is \"", value,
+                 "\", but must be direct, packed or channels");
+}
+
 Status set_option(std::string_view key, std::string_view value) {
+  if (key == "path") return set_path(value);
   if (key == "simd") return set_simd(value);
   if (key == "parallel_threshold") {
     return parse_integer_option(key, value, 0, INT64_MAX, options.parallel_threshold);
@@ -69,7 +79,7 @@ Status set_option(std::string_view key, std::string_view value) {
     options.threads = static_cast<int>(threads);
     return {};
   }
-  return unknown_option(key, "threads, parallel_threshold and simd");
+  return unknown_option(key, "threads, parallel_threshold, simd and path");
 }
 
 constexpr TensorvetPlugin kPlugin = {

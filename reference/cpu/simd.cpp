@@ -5,6 +5,7 @@
 #include "cpu/simd.hpp"
 
 #include <algorithm>
+#include <type_traits>
 #include <vector>
 
 #define HWY_IS_DEBUG_BUILD 0  // Its assertions call into that library.
@@ -30,12 +31,17 @@
 #endif
 
 #if HWY_TARGET != HWY_SCALAR && HWY_TARGET != HWY_EMU128
+#include "cpu/simd_lanes.inc"
+// Each group builds on those before it.
 #include "cpu/simd_points.inc"
-// These build on it, in this order.
+//
+#include "cpu/simd_windows.inc"
+//
 #include "cpu/simd_channels.inc"
+#include "cpu/simd_direct.inc"
 #include "cpu/simd_pack.inc"
 #include "cpu/simd_packed.inc"
-// And this on them.
+//
 #include "cpu/simd_backward.inc"
 #endif
 
@@ -43,10 +49,11 @@
 namespace tensorvet::reference {
 namespace {
 
-#define TENSORVET_KERNELS(name, target)                                     \
-  SimdKernels {                                                             \
-    name, target::pack_row, target::sample_packed, target::sample_channels, \
-        target::scatter_packed, target::unpack_row, target::gather_packed   \
+#define TENSORVET_KERNELS(name, target)                                         \
+  SimdKernels {                                                                 \
+    name, target::kConvertsFloat16, target::pack_row, target::sample_packed,    \
+        target::sample_direct, target::sample_channels, target::scatter_packed, \
+        target::unpack_row, target::gather_packed                               \
   }
 
 std::vector<SimdKernels> find_kernels() {

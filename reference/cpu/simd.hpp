@@ -1,4 +1,4 @@
-// The inner loops of the tuned float32 path, compiled once for each instruction set.
+// The inner loops of the tuned paths, compiled once for each instruction set.
 #pragma once
 
 #include <cstdint>
@@ -29,16 +29,36 @@ struct PackedImage {
   int64_t halo_source[2 * kMaxTaps];
 };
 
+// Some consecutive points and channels of one image.
+struct Share {
+  int64_t image;
+  int64_t first_point;
+  int points;
+  int64_t first_channel;
+  int64_t channels;
+};
+
+// The most weights, as points times taps, that a share may have.
+inline constexpr int kShareWeights = 8192;
+inline constexpr int kSharePoints = 2048;
+
+// 0 to 3 for float16, bfloat16, float32 and float64. Negative for the other types.
+inline int float_index(Scalar scalar) {
+  return static_cast<int>(scalar) - static_cast<int>(Scalar::kFloat16);
+}
+
 struct SimdKernels {
   std::string_view name;
-  // Fills one row, halo included, from the row of x whose first channel starts at `source`.
-  void (*pack_row)(const Problem& problem, const PackedImage& packed, const float* source,
-                   float* row);
-  // These two write the output for points from `begin` up to `end`.
+  bool converts_float16;
+  // Fills one row, halo included, from the row of x whose first channel starts at `offset`.
+  void (*pack_row)(const Problem& problem, const PackedImage& packed, int64_t offset, float* row);
+  // Writes the output for points from `begin` up to `end`.
   void (*sample_packed)(const Problem& problem, const PackedImage& packed, int64_t begin,
                         int64_t end);
-  // For kMaxLanes or more channels that are consecutive in both x and the output.
-  void (*sample_channels)(const Problem& problem, int64_t image, int64_t begin, int64_t end);
+  // These two read x in place, where a channel of an image must span less than 2^31 elements. The
+  // second needs a share of kQuad or more channels that are consecutive in x.
+  void (*sample_direct)(const Problem& problem, const Share& share);
+  void (*sample_channels)(const Problem& problem, const Share& share);
 
   // The backward pass, on pixels of four floats. This adds the terms of all points to `sums`.
   void (*scatter_packed)(const Gradients& gradients, const PackedImage& sums);

@@ -209,7 +209,8 @@ inline void gather_packed(const Gradients& gradients, const PackedImage& packed,
   static constexpr decltype(&gather_packed) kKernels[2][2] = {
       {gather_points<2, 2>, gather_points<2, 4>}, {gather_points<3, 2>, gather_points<3, 4>}};
   const Problem& problem = gradients.forward;
-  kKernels[problem.rank - 2][problem.attributes.mode == Mode::kCubic](gradients, packed, begin, end);
+  kKernels[problem.rank - 2][problem.attributes.mode == Mode::kCubic](gradients, packed, begin,
+                                                                      end);
 }
 
 }  // namespace tensorvet::reference::HWY_NAMESPACE

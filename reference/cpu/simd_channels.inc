@@ -1,92 +1,103 @@
-// Channels-last sampling with many channels: a vector is consecutive channels of one tap, read
-// straight from x. simd.cpp includes this once for each target.
+// Samples a channels-last x in place: a vector is consecutive channels of one tap. simd.cpp
+// includes this once for each target.
 
 HWY_BEFORE_NAMESPACE();
 namespace tensorvet::reference::HWY_NAMESPACE {
 
-template <int kRank, int kTaps>
-struct PointTaps {
-  static constexpr int kCapacity = kTaps * kTaps * (kRank == 3 ? kTaps : 1);
-  int count = 0;
-  const float* pixel[kCapacity];
-  float weight[kCapacity];
-
-  // Lists the taps that are not in the zero padding. `offsets` and `weights` are by axis and tap.
-  template <int kAxis = kRank - 1>
-  HWY_INLINE void add(const float* const x, float product, const bool (*inside)[kTaps],
-                      const int64_t (*offsets)[kTaps], const float (*weights)[kTaps]) {
+// Writes kVectors vectors of channels of one point. `weight` is that of its first tap. kTaps is the
+// number of pixels in a window, or 0 to leave that to run time.
+template <int kVectors, int kTaps, typename D, typename T>
+HWY_INLINE void blend_vectors(D d, const Windows<RealOf<T>>& windows, const RealOf<T>* weight,
+                              const T* window, T* output) {
+  constexpr int kWidth = hn::MaxLanes(D());
+  hn::Vec<D> sums[kVectors];
+  std::fill_n(sums, kVectors, hn::Zero(d));
+  for (int tap = 0; tap < (kTaps != 0 ? kTaps : windows.runs); ++tap) {
+    const auto factor = hn::Set(d, weight[tap * windows.kWidth]);
+    const auto unused = factor == hn::Zero(d);
     HWY_UNROLL(4)
-    for (int k = 0; k < kTaps; ++k) {
-      if (!inside[kAxis][k]) continue;
-      if constexpr (kAxis > 0) {
-        add<kAxis - 1>(x + offsets[kAxis][k], product * weights[kAxis][k], inside, offsets,
-                       weights);
-      } else {
-        pixel[count] = x + offsets[0][k];
-        weight[count++] = product * weights[0][k];
-      }
+    for (int v = 0; v < kVectors; ++v) {
+      const auto pixel = load_lanes(d, window + windows.run_offset[tap] + v * kWidth);
+      const auto value = hn::IfThenZeroElse(unused, pixel);
+      sums[v] = kTaps == 1 ? value : hn::MulAdd(factor, value, sums[v]);
     }
   }
+  for (int v = 0; v < kVectors; ++v) store_lanes(sums[v], d, output + v * kWidth);
+}
 
-  HWY_INLINE void apply(int64_t channels, float* output) const {
-    const Floats d;
-    for (int64_t next = 0; next < channels; next += kLanes) {
+// Writes `channels` channels of the vector of points that starts at slot `i` of the windows.
+template <int kTaps, typename D, typename T>
+void blend_points(const Windows<RealOf<T>>& windows, int i, int points, const T* x,
+                  int64_t channels, T* output, int64_t point_stride) {
+  constexpr int kWidth = hn::MaxLanes(D());
+  constexpr int kUnrolled = 4;
+  const RealOf<T>* weight = windows.weight + i * windows.runs;
+  for (int lane = 0; lane < points; ++lane, ++weight, output += point_stride) {
+    const T* window = x + windows.offset[i + lane];
+    int64_t c = 0;
+    for (; c + kUnrolled * kWidth <= channels; c += kUnrolled * kWidth) {
+      blend_vectors<kUnrolled, kTaps>(D(), windows, weight, window + c, output + c);
+    }
+    for (; c < channels; c += kWidth) {
       // The last vector overlaps the one before, and so ends at the last channel.
-      const int64_t channel = std::min(next, channels - kLanes);
-      Vector sum = hn::Zero(d);
-      for (int i = 0; i < count; ++i) {
-        const Vector value = hn::LoadU(d, pixel[i] + channel);
-        sum = kTaps == 1 ? value : hn::MulAdd(splat(weight[i]), value, sum);
-      }
-      hn::StoreU(sum, d, output + channel);
-    }
-  }
-};
-
-template <int kRank, int kTaps>
-void sample_channel_vectors(const Problem& problem, int64_t image, int64_t begin, int64_t end) {
-  const Floats d;
-  const float* x = static_cast<const float*>(problem.x) + image * problem.x_batch_stride;
-  float* output = static_cast<float*>(problem.output) + image * problem.output_batch_stride;
-  for (; begin < end; begin += kBlockPoints) {
-    const int count = static_cast<int>(std::min<int64_t>(kBlockPoints, end - begin));
-    Block<kRank> block;
-    locate_block<kRank, kTaps>(problem, image, begin, count, block);
-    HWY_ALIGN float block_weights[kRank][kTaps][kBlockPoints];
-    for (int axis = 0; axis < kRank; ++axis) {
-      for (int i = 0; i < count; i += kLanes) {
-        Vector weight[kTaps];
-        weigh<kTaps>(hn::Load(d, block.fraction[axis] + i), weight);
-        for (int k = 0; k < kTaps; ++k) hn::Store(weight[k], d, block_weights[axis][k] + i);
-      }
-    }
-
-    for (int i = 0; i < count; ++i) {
-      bool inside[kRank][kTaps];
-      int64_t offsets[kRank][kTaps];
-      float weights[kRank][kTaps];
-      for (int axis = 0; axis < kRank; ++axis) {
-        for (int k = 0; k < kTaps; ++k) {
-          const auto pixel = padded_pixel<int64_t>(block.first[axis][i] + k, problem.extent[axis],
-                                                   problem.attributes);
-          inside[axis][k] = pixel != kOutside;
-          offsets[axis][k] = pixel * problem.x_stride[axis];
-          weights[axis][k] = block_weights[axis][k][i];
-        }
-      }
-      PointTaps<kRank, kTaps> taps;
-      taps.add(x, 1, inside, offsets, weights);
-      taps.apply(problem.channels, output + (begin + i) * problem.channels);
+      const int64_t at = std::min(c, channels - kWidth);
+      blend_vectors<1, kTaps>(D(), windows, weight, window + at, output + at);
     }
   }
 }
 
-inline void sample_channels(const Problem& problem, int64_t image, int64_t begin, int64_t end) {
-  // By rank, then in the order of Mode.
-  static constexpr decltype(&sample_channels) kKernels[2][3] = {
-      {sample_channel_vectors<2, 2>, sample_channel_vectors<2, 1>, sample_channel_vectors<2, 4>},
-      {sample_channel_vectors<3, 2>, sample_channel_vectors<3, 1>, sample_channel_vectors<3, 4>}};
-  kKernels[problem.rank - 2][static_cast<int>(problem.attributes.mode)](problem, image, begin, end);
+template <typename T>
+auto choose_blend(int taps, int64_t channels) {
+  using Wide = hn::ScalableTag<RealOf<T>>;
+  using Narrow = hn::CappedTag<RealOf<T>, kQuad>;
+  if (channels < Windows<RealOf<T>>::kWidth) {
+    return taps == 1 ? blend_points<1, Narrow, T> : blend_points<0, Narrow, T>;
+  }
+  if (taps == 4) return blend_points<4, Wide, T>;
+  return taps == 1 ? blend_points<1, Wide, T> : blend_points<0, Wide, T>;
+}
+
+template <typename T>
+void sample_pixels(const Problem& problem, const Share& share) {
+  constexpr int kWidth = Windows<RealOf<T>>::kWidth;
+  constexpr int64_t kTileChannels = 64;
+  Windows<RealOf<T>> windows;
+  list_windows<1>(problem, share, windows);
+  const auto blend = choose_blend<T>(windows.runs, share.channels);
+  const int points = std::min(kWidth, share.points);
+  const int64_t point_stride = problem.output_point_stride;
+  const int64_t channel_stride = problem.output_channel_stride;
+  const T* x =
+      static_cast<const T*>(problem.x) + share.image * problem.x_batch_stride + share.first_channel;
+  T* output = static_cast<T*>(problem.output) + share.image * problem.output_batch_stride +
+              share.first_point * point_stride + share.first_channel * channel_stride;
+  if (channel_stride == 1) {
+    for (int i = 0; i < share.points; i += kWidth) {
+      blend(windows, i, points, x, share.channels,
+            output + windows.start(i, share.points) * point_stride, point_stride);
+    }
+    return;
+  }
+
+  // The output has a plane for each channel, so results pass through a tile that is then turned.
+  const int64_t channels = std::min(kTileChannels, share.channels);
+  for (int64_t next = 0; next < share.channels; next += channels) {
+    const int64_t first = std::min(next, share.channels - channels);
+    for (int i = 0; i < share.points; i += kWidth) {
+      T tile[kWidth][kTileChannels];
+      blend(windows, i, points, x + first, channels, &tile[0][0], kTileChannels);
+      T* to = output + first * channel_stride + windows.start(i, share.points);
+      for (int64_t c = 0; c < channels; ++c, to += channel_stride) {
+        for (int lane = 0; lane < points; ++lane) to[lane] = tile[lane][c];
+      }
+    }
+  }
+}
+
+inline void sample_channels(const Problem& problem, const Share& share) {
+  static constexpr decltype(&sample_channels) kKernels[] = {
+      sample_pixels<Float16>, sample_pixels<Bfloat16>, sample_pixels<float>, sample_pixels<double>};
+  kKernels[float_index(problem.scalar)](problem, share);
 }
 
 }  // namespace tensorvet::reference::HWY_NAMESPACE

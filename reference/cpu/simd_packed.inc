@@ -57,34 +57,38 @@ HWY_INLINE void transpose_blocks(Vector (&v)[kQuad]) {
   v[3] = hn::InterleaveUpper(d, high02, high13);
 }
 
-inline void store_scalars(const Problem& problem, const float* values, int channels, int points,
-                          float* output) {
+template <typename T>
+HWY_NOINLINE void store_scattered(const Problem& problem, const float* values, int channels,
+                                  int points, T* output) {
   for (int c = 0; c < channels; ++c) {
-    for (int i = 0; i < points; ++i) {
-      output[c * problem.output_channel_stride + i * problem.output_point_stride] =
-          values[c * kLanes + i];
-    }
+    store_apart(hn::Load(Floats(), values + c * kLanes), Floats(),
+                output + c * problem.output_channel_stride, problem.output_point_stride, points);
   }
 }
 
+template <typename T>
 HWY_INLINE void store(const Problem& problem, const Vector (&v)[kQuad], int channels, int points,
-                      float* output) {
+                      int64_t offset) {
   const Floats d;
+  T* output = static_cast<T*>(problem.output) + offset;
+  HWY_ALIGN float values[kQuad * kLanes];
   if (points == kLanes && problem.output_point_stride == 1) {
     const int64_t plane = problem.output_channel_stride;
     for (int c = 0; c < channels; ++c) prefetch_ahead(output + c * plane, kPrefetchPoints);
-    hn::StoreU(v[0], d, output);
-    if (channels > 1) hn::StoreU(v[1], d, output + plane);
-    if (channels > 2) hn::StoreU(v[2], d, output + 2 * plane);
-    if (channels > 3) hn::StoreU(v[3], d, output + 3 * plane);
-  } else if (points == kLanes && problem.channels == 3) {
-    store_interleaved<3>(v, output);
-  } else if (points == kLanes && problem.channels == 4) {
-    store_interleaved<4>(v, output);
+    store_lanes(v[0], d, output);
+    if (channels > 1) store_lanes(v[1], d, output + plane);
+    if (channels > 2) store_lanes(v[2], d, output + 2 * plane);
+    if (channels > 3) store_lanes(v[3], d, output + 3 * plane);
+  } else if (points == kLanes && problem.channels <= kQuad) {
+    if (channels == 2) store_interleaved<2>(v, values);
+    if (channels == 3) store_interleaved<3>(v, values);
+    if (channels == 4) store_interleaved<4>(v, values);
+    for (int i = 0; i < channels * kLanes; i += kLanes) {
+      store_lanes(hn::Load(d, values + i), d, output + i);
+    }
   } else {
-    HWY_ALIGN float values[kQuad * kLanes];
     for (int c = 0; c < kQuad; ++c) hn::Store(v[c], d, values + c * kLanes);
-    store_scalars(problem, values, channels, points, output);
+    store_scattered(problem, values, channels, points, output);
   }
 }
 
@@ -107,8 +111,8 @@ void sample_points(const Problem& problem, const PackedImage& packed, int64_t be
   const ptrdiff_t stride[3] = {packed.stride[0], packed.stride[1], packed.stride[2]};
   // The first pixel inside the halo.
   const float* data = packed.data + kTaps * (stride[0] + stride[1] + stride[2]);
-  float* output = static_cast<float*>(problem.output) + packed.image * problem.output_batch_stride +
-                  packed.first_channel * problem.output_channel_stride;
+  const int64_t output = packed.image * problem.output_batch_stride +
+                         packed.first_channel * problem.output_channel_stride;
   for (; begin < end; begin += kBlockPoints) {
     const int count = static_cast<int>(std::min<int64_t>(kBlockPoints, end - begin));
     Block<kRank> block;
@@ -125,8 +129,15 @@ void sample_points(const Problem& problem, const PackedImage& packed, int64_t be
                          sample_lane<kRank, kTaps, 2>(data, offsets + i, stride, weight),
                          sample_lane<kRank, kTaps, 3>(data, offsets + i, stride, weight)};
       transpose_blocks(v);
-      store(problem, v, packed.channels, std::min(kLanes, count - i),
-            output + (begin + i) * problem.output_point_stride);
+      const int points = std::min(kLanes, count - i);
+      const int64_t at = output + (begin + i) * problem.output_point_stride;
+      if (problem.scalar == Scalar::kFloat32) {
+        store<float>(problem, v, packed.channels, points, at);
+      } else if (problem.scalar == Scalar::kFloat16) {
+        store<Float16>(problem, v, packed.channels, points, at);
+      } else {
+        store<Bfloat16>(problem, v, packed.channels, points, at);
+      }
     }
   }
 }

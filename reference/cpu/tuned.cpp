@@ -1,4 +1,4 @@
-// Picks one of the SIMD kernels, and deals its work to threads.
+// Deals the work of each tuned path to threads.
 #include "cpu/tuned.hpp"
 
 #include <algorithm>
@@ -9,18 +9,41 @@
 namespace tensorvet::reference {
 namespace {
 
-void sample_by_channels(const Problem& problem, const SimdKernels& kernels, int threads) {
-  const int64_t tasks = divide_up(problem.points, kTaskPoints);
-  parallel_for(problem.batch * tasks, threads, [&](int64_t task, int) {
-    const int64_t begin = task % tasks * kTaskPoints;
-    kernels.sample_channels(problem, task / tasks, begin,
-                            std::min(begin + kTaskPoints, problem.points));
+// Where part `index` begins, if `total` is cut into `parts` that differ by at most 1.
+int64_t even_cut(int64_t total, int64_t parts, int64_t index) {
+  return total / parts * index + std::min(index, total % parts);
+}
+
+void sample_in_place(const Problem& problem, void (*kernel)(const Problem&, const Share&),
+                     int64_t share_points, int threads) {
+  constexpr int64_t kSharesForEachThread = 4;
+  share_points = std::min<int64_t>(share_points, kShareWeights / taps_per_point(problem));
+  const int64_t point_parts = divide_up(problem.points, share_points);
+  // Each part of the channels lists the windows again, so they are cut only to feed threads.
+  const int64_t wanted = threads > 1 ? kSharesForEachThread * threads : 1;
+  const int64_t channel_parts = std::clamp<int64_t>(problem.channels / kMaxLanes, 1,
+                                                    divide_up(wanted, problem.batch * point_parts));
+
+  parallel_for(problem.batch * channel_parts * point_parts, threads, [&](int64_t task, int) {
+    Share share = {task, 0, static_cast<int>(problem.points), 0, problem.channels};
+    // With many small images, even the divisions would count.
+    if (point_parts * channel_parts > 1) {
+      const int64_t points = task % point_parts;
+      const int64_t channels = task / point_parts % channel_parts;
+      share.image = task / point_parts / channel_parts;
+      share.first_point = even_cut(problem.points, point_parts, points);
+      share.points =
+          static_cast<int>(even_cut(problem.points, point_parts, points + 1) - share.first_point);
+      share.first_channel = even_cut(problem.channels, channel_parts, channels);
+      share.channels =
+          even_cut(problem.channels, channel_parts, channels + 1) - share.first_channel;
+    }
+    kernel(problem, share);
   });
 }
 
 bool sample_by_packing(const Problem& problem, const SimdKernels& kernels, int threads) {
   Packing packing(problem, std::min<int64_t>(kQuad, problem.channels));
-  if (!packing.pays()) return false;
   // With enough images, each thread packs and samples its own, which stays in its cache. The images
   // that are left over are shared by all threads.
   const int64_t images = problem.batch * packing.quads();
@@ -43,14 +66,17 @@ bool sample_by_packing(const Problem& problem, const SimdKernels& kernels, int t
 
 }  // namespace
 
-bool sample_tuned(const Problem& problem, const SimdKernels& kernels, int threads) {
-  if (problem.scalar != Scalar::kFloat32 || !suits_float_kernel(problem)) return false;
-  if (problem.channels >= kMaxLanes && problem.x_channel_stride == 1 &&
-      problem.output_channel_stride == 1) {
-    sample_by_channels(problem, kernels, threads);
-    return true;
+bool sample_tuned(const Problem& problem, const SimdKernels& kernels, CpuPath path, int threads) {
+  if (path == CpuPath::kPacked) return sample_by_packing(problem, kernels, threads);
+  if (path == CpuPath::kChannels) {
+    sample_in_place(problem, kernels.sample_channels, kTaskPoints, threads);
+  } else {
+    // The windows of few points stay in the nearest cache. Those of many make better use of each
+    // plane that is brought there, which counts when there are many planes.
+    const int64_t points = problem.channels <= kQuad ? kTaskPoints : kSharePoints;
+    sample_in_place(problem, kernels.sample_direct, points, threads);
   }
-  return sample_by_packing(problem, kernels, threads);
+  return true;
 }
 
 }  // namespace tensorvet::reference

@@ -5,7 +5,7 @@
 
 namespace tensorvet::reference {
 
-// The tuned float32 path. Returns false, having written nothing, for a call that it does not suit.
-bool sample_tuned(const Problem& problem, const SimdKernels& kernels, int threads);
+// For a path that can_take() the call. Returns false, having written nothing, if memory is short.
+bool sample_tuned(const Problem& problem, const SimdKernels& kernels, CpuPath path, int threads);
 
 }  // namespace tensorvet::reference

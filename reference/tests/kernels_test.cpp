@@ -10,6 +10,7 @@
 #include <functional>
 #include <random>
 
+#include "cpu/paths.hpp"
 #include "tests/tensors.hpp"
 
 namespace tensorvet::reference {
@@ -26,7 +27,8 @@ struct Path {
 };
 
 Path cpu_path(CpuOptions options) {
-  return {"cpu " + std::string(options.simd) + " threads=" + std::to_string(options.threads),
+  return {"cpu " + std::string(options.simd) + " threads=" + std::to_string(options.threads) +
+              " path=" + (options.path ? std::to_string(static_cast<int>(*options.path)) : "any"),
           [=](auto x, auto grid, auto attributes, auto output) {
             return grid_sample(x, grid, attributes, output, options);
           }};
@@ -45,7 +47,9 @@ std::vector<Path> all_paths() {
       cuda_path("cuda general", {2, false, true})};
   for (const std::string_view simd : simd_targets()) {
     paths.push_back(cpu_path({1, 0, simd}));
-    paths.push_back(cpu_path({2, 0, simd}));
+    for (const CpuPath path : {CpuPath::kDirect, CpuPath::kPacked, CpuPath::kChannels}) {
+      paths.push_back(cpu_path({2, 0, simd, path}));
+    }
   }
   return paths;
 }
@@ -55,7 +59,8 @@ std::vector<T> sample(const Path& path, const DLTensor& x, const DLTensor& grid,
                       const GridSampleAttributes& attributes) {
   std::vector<int64_t> shape;
   EXPECT_EQ(grid_sample_shape(x, grid, attributes, shape).message, "");
-  const Tensor<T> output = filled<T>(shape, 12345);
+  Tensor<T> output = filled<T>(shape, narrow<T>(12345.0));
+  output.dtype = x.dtype;
   EXPECT_EQ(path.run(x, grid, attributes, output).message, "");
   return output.data;
 }
@@ -142,6 +147,62 @@ TEST(Kernels, AgreeWithTheGeneralPathOnLargerShapes) {
       }
     }
   }
+}
+
+// Every value is a small multiple of a power of two, so that only the last rounding is inexact.
+template <typename T>
+void expect_exact_agreement(DLDataType dtype) {
+  std::mt19937 random(2);
+  const auto make = [&](const std::vector<int64_t>& shape, double scale) {
+    Tensor<T> tensor{.shape = shape, .data = std::vector<T>(product(shape)), .dtype = dtype};
+    for (T& value : tensor.data) value = narrow<T>((static_cast<int>(random() % 65) - 32) * scale);
+    return tensor;
+  };
+  for (int i = 0; i < 12; ++i) {
+    const int64_t channels = i % 4 < 2 ? 3 : 70;
+    const GridSampleAttributes attributes = {kModes[i % 2], kPaddings[i % 3], false,
+                                             i < 4 ? Layout::kNhwc : Layout::kNchw};
+    Tensor<T> x = make({1, channels, 5, 19}, 1);
+    if (i < 4) x.shape = {1, 5, 19, channels};
+    if (i >= 8) x.strides = {0, 1, 19 * channels, channels};
+    const int64_t points = channels == 3 ? 2100 : 21;
+    Tensor<T> grid = make({1, 1, points, 2}, 1.0 / 16);
+    if (i % 3 == 0) grid.strides = {0, 0, 1, points};
+    const std::vector<T> expected = sample<T>(cpu_path({1, 0, "none"}), x, grid, attributes);
+    for (const Path& path : all_paths()) {
+      if (!path.name.starts_with("cpu")) continue;
+      const std::vector<T> actual = sample<T>(path, x, grid, attributes);
+      for (size_t k = 0; k < expected.size(); ++k) {
+        ASSERT_EQ(widen<double>(actual[k]), widen<double>(expected[k]))
+            << path.name << ", case " << i << ", at " << k;
+      }
+    }
+  }
+}
+
+TEST(Kernels, RoundEveryFloatTypeAsTheGeneralPathDoes) {
+  expect_exact_agreement<Float16>({kDLFloat, 16, 1});
+  expect_exact_agreement<Bfloat16>({kDLBfloat, 16, 1});
+  expect_exact_agreement<float>({kDLFloat, 32, 1});
+  expect_exact_agreement<double>({kDLFloat, 64, 1});
+}
+
+TEST(Kernels, TheCostModelPacksOnlyWherePointsPayForIt) {
+  if (simd_kernels().empty()) GTEST_SKIP() << "no SIMD target";
+  const auto path = [](const std::vector<int64_t>& shape, int64_t points, Layout layout) {
+    const Tensor<> x = filled(shape, 0.0f);
+    const Tensor<> grid = filled({1, 1, points, 2}, 0.0f);
+    std::vector<int64_t> output;
+    EXPECT_EQ(grid_sample_shape(x, grid, {.layout = layout}, output).message, "");
+    Problem problem;
+    EXPECT_EQ(
+        make_problem(x, grid, {.layout = layout}, filled(output, 0.0f), kDLCPU, problem).message,
+        "");
+    return cheapest_path(problem, simd_kernels().front());
+  };
+  EXPECT_EQ(path({1, 8, 64, 64}, 50, Layout::kNchw), CpuPath::kDirect);
+  EXPECT_EQ(path({1, 8, 64, 64}, 50000, Layout::kNchw), CpuPath::kPacked);
+  EXPECT_EQ(path({1, 64, 64, 8}, 50000, Layout::kNhwc), CpuPath::kChannels);
 }
 
 // Only the two pixels are backed by memory, so an index that wraps is a crash.

@@ -4,6 +4,7 @@
 #include <tensorvet/reference/status.hpp>
 
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string_view>
 #include <vector>
@@ -23,6 +24,9 @@ struct GridSampleAttributes {
   Layout layout = Layout::kNchw;
 };
 
+// The tuned paths of the forward pass, which docs/references.md describes.
+enum class CpuPath { kDirect, kPacked, kChannels };
+
 struct CpuOptions {
   // 0 takes OpenMP's default.
   int threads = 0;
@@ -30,6 +34,8 @@ struct CpuOptions {
   int64_t parallel_threshold = int64_t{1} << 18;
   // One of simd_targets(), "none" for the general path alone, or empty for the best.
   std::string_view simd;
+  // Taken whenever it can take the call. Otherwise a cost model chooses.
+  std::optional<CpuPath> path;
 };
 
 // Reads opset, layout, mode, padding_mode and align_corners as ONNX spells them in that opset.
@@ -54,7 +60,7 @@ Status grid_sample_backward(const DLTensor& x, const DLTensor& grid, const DLTen
                             const GridSampleAttributes& attributes, const DLTensor& grad_x,
                             const DLTensor& grad_grid, const CpuOptions& options = {});
 
-// The instruction sets of the tuned float32 path that this machine can run, best first.
+// The instruction sets of the tuned paths that this machine can run, best first.
 std::vector<std::string_view> simd_targets();
 
 }  // namespace tensorvet::reference
