@@ -43,10 +43,10 @@ Bytes memory_of(const Tensor& tensor) {
 
 struct Example::State {
   explicit State(Case given) : c(std::move(given)), plan(c.op->plan(c)) {
-    for (const Attribute& item : plan.attributes.items()) {
+    for_each_given(c, [&](const Attribute& item) {
       attributes.push_back(
           {item.name.c_str(), item.text ? item.text->c_str() : nullptr, item.integer});
-    }
+    });
   }
 
   /// Not before they are asked for: most examples that shrinking makes are never looked at.

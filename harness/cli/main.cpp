@@ -74,7 +74,8 @@ void add_check(CLI::App& app, RunOptions& o) {
       ->type_name("FILE|DIR");
   add_run_options(check, o);
   add_filters(check, o);
-  check.add_flag("--large", o.large, "Run the cases past 2^31 elements instead of the suite");
+  check.add_flag("--large", o.large,
+                 "Run cases past the limits of 16 and 32 bits instead of the suite");
   check.footer(R"(Examples:
   tensorvet check
   tensorvet check --impl onnxruntime --python .venv/bin/python

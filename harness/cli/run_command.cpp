@@ -62,7 +62,7 @@ Settings settings_of(const RunOptions& options) {
 FuzzPlan plan_of(const RunOptions& options, Operations selected) {
   FuzzPlan plan{selected, options.seed ? *options.seed : std::random_device{}(), options.seconds,
                 options.cases, options.jobs};
-  if (options.verb == "fuzz") plan.rules = selected_rules(options, selected);
+  if (options.verb == "fuzz" || options.large) plan.rules = selected_rules(options, selected);
   plan.shapes = options.shapes;
   if (!plan.seconds && !plan.cases) plan.seconds = kDefaultSeconds;
   // The time is for the whole run.
@@ -139,7 +139,9 @@ int run_command(const RunOptions& options) {
     if (fuzzing) {
       session.fuzz(plan);
     } else {
-      session.check(cases);
+      // Generated cases have no id for --case to match.
+      const bool grows = options.large && options.case_patterns.empty();
+      session.check(cases, grows ? Operations(selected) : Operations(), plan.rules);
     }
   }
   std::vector<Difference> differences;

@@ -18,6 +18,9 @@ void Attributes::erase(std::string_view name) {
 void Attributes::put(Attribute attribute) {
   constexpr size_t kUsualCount = 5;
   items_.reserve(kUsualCount);
+  if (items_.empty() || items_.back().name < attribute.name) {
+    return items_.push_back(std::move(attribute));
+  }
   const auto at = std::find_if(items_.begin(), items_.end(),
                                [&](const Attribute& item) { return item.name >= attribute.name; });
   if (at != items_.end() && at->name == attribute.name) {

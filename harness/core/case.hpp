@@ -57,6 +57,7 @@ class Attributes {
   void set(std::string_view name, std::string_view value) {
     put({std::string(name), std::string(value)});
   }
+  void put(Attribute attribute);
   void erase(std::string_view name);
 
   /// Sorted by name.
@@ -64,8 +65,6 @@ class Attributes {
   bool operator==(const Attributes&) const = default;
 
  private:
-  void put(Attribute attribute);
-
   std::vector<Attribute> items_;
 };
 

@@ -45,6 +45,12 @@ constexpr std::array<Info, kAllDTypes> kInfo{{
     {"float4_e2m1fn", kDLFloat4_e2m1fn, 4},
 }};
 
+static_assert([] {
+  for (size_t i = 0; i < kInfo.size(); ++i) {
+    if (size_of(static_cast<DType>(i)) != (kInfo[i].bits + 7U) / 8) return false;
+  }
+  return true;
+}());
 static_assert(std::numeric_limits<Number>::digits >= 64, "long double must hold any int64");
 
 const Info& info(DType dtype) { return kInfo[static_cast<size_t>(dtype)]; }
@@ -98,7 +104,6 @@ uint16_t to_bfloat16(double value) {
 }  // namespace
 
 std::string_view name_of(DType dtype) { return info(dtype).name; }
-size_t size_of(DType dtype) { return (info(dtype).bits + 7U) / 8; }
 DLDataType dlpack_type_of(DType dtype) { return {info(dtype).code, info(dtype).bits, 1}; }
 Number lowest_of(DType dtype) { return info(dtype).lowest; }
 Number highest_of(DType dtype) { return info(dtype).highest; }

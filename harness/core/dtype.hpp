@@ -29,7 +29,11 @@ DLDataType dlpack_type_of(DType dtype);
 std::optional<DType> dtype_of(DLDataType dtype);
 
 /// Bytes in one element, rounded up.
-size_t size_of(DType dtype);
+constexpr size_t size_of(DType dtype) {
+  constexpr uint8_t kSizes[kAllDTypes] = {1, 1, 2, 4, 8,  1, 2, 4, 8, 2,
+                                          2, 4, 8, 8, 16, 1, 1, 1, 1, 1};
+  return kSizes[static_cast<size_t>(dtype)];
+}
 
 constexpr bool has_values(DType t) { return t <= DType::kComplex128; }
 constexpr bool is_integer(DType t) { return t >= DType::kInt8 && t <= DType::kUInt64; }

@@ -110,6 +110,8 @@ struct Observation {
   /// Whether CUDA is emulated in the implementation, and what that tells of the place in `stack`.
   bool emulated = false;
   std::optional<KernelReport> kernel;
+  /// Where only parts of an input were backed: whether the call went through much of the rest.
+  bool swept = false;
 
   static Observation of(const Fault& fault) { return {Ending::kFaulted, fault}; }
   bool has(Fault::Type type) const { return ending == Ending::kFaulted && fault.type == type; }

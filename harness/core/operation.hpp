@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <functional>
 #include <span>
 
@@ -26,14 +27,17 @@ struct AttributeSpec {
 
 /// What the runner must know to make a call, beyond the case itself.
 struct CallPlan {
-  /// The case's attributes, plus those that an implementation is always given.
-  Attributes attributes;
   Offer offer;
   /// Set if the output is a managed tensor that the implementation hands over.
   std::optional<Demand> demand;
   int64_t output_bytes = 0;
   /// Roughly the elements that must be read. Time limits grow with it.
   int64_t work = 0;
+  /// Set if the first input is large, and the outputs depend on these parts of it alone. Only they
+  /// get memory, and the rest reads as zeros.
+  std::optional<Runs> backed;
+  /// What going through that rest adds to the work.
+  int64_t sweep_work = 0;
 
   /// The attributes then shape the exchange, and a Python function does not get them.
   bool is_exchange() const { return offer.is_made() || demand; }
@@ -58,6 +62,8 @@ class Operation {
     std::string_view name;
     std::vector<std::string_view> inputs;
     std::vector<AttributeSpec> attributes;
+    /// An implementation is given these where the case has none of that name.
+    Attributes always_given;
     std::vector<std::string_view> outputs{"output"};
     /// For each output, the input whose values it is made from.
     std::vector<size_t> sources{0};
@@ -108,6 +114,15 @@ class Operation {
   virtual Case follow(const Case& previous, Choices& choices, const Aim& aim) const = 0;
   /// The very same call with other values in its tensors.
   virtual Case refill(const Case& c, Choices& choices) const { return follow(c, choices, {}); }
+
+  /// A case with a vast input of which little is backed, if the operation has such and the draw
+  /// gives one.
+  virtual std::optional<Case> generate_vast(Choices&, const Aim&) const { return std::nullopt; }
+  /// Cases past the limits of 16 and 32 bits, for every kind of call that the aim allows.
+  virtual std::vector<Case> large_cases(const Aim&) const { return {}; }
+  /// For a case with a vast input of which little is backed: the same call on one of some
+  /// megabytes. It shows cheaply whether an implementation goes through all of that input.
+  virtual std::optional<Case> rehearsal(const Case&) const { return std::nullopt; }
 
   /// Cases one step simpler, the biggest steps first. Those that are no simpler get filtered out.
   /// The steps borrow `c`.
@@ -172,6 +187,22 @@ class Operation {
 };
 
 using Operations = std::span<const Operation* const>;
+
+/// Visits the attributes that an implementation is given, in the order of their names.
+template <class Visit>
+void for_each_given(const Case& c, Visit visit) {
+  const std::vector<Attribute>& always = c.op->spec().always_given.items();
+  auto next = always.begin();
+  for (const Attribute& attribute : c.attributes.items()) {
+    for (int order = 0; next != always.end() && (order = next->name.compare(attribute.name)) <= 0;
+         ++next) {
+      if (order < 0) visit(*next);
+    }
+    visit(attribute);
+  }
+  std::for_each(next, always.end(), visit);
+}
+Attributes given_attributes(const Case& c);
 
 const Operation* operation_named(Operations operations, std::string_view name);
 const Rule* rule_named(Operations operations, std::string_view id);

@@ -45,6 +45,18 @@ class ElementOracle {
   /// How many elements from this one on must all be exactly 0, or any smaller number. It only saves
   /// time, and an oracle that has it keeps row-major order.
   virtual int64_t zeros_from(int64_t /*element*/) { return 0; }
+  /// What screen() has passed.
+  struct Screened {
+    int64_t count = 0;
+    /// Of those, how many were free or loose.
+    int64_t free = 0;
+  };
+  /// Passes elements of an output of real values, in the order of element_at() from `step` up to
+  /// `end`, and stops at the first that it cannot pass quickly. It only saves time: each that it
+  /// passes must be free, or in a range of accept() that has no reading.
+  virtual Screened screen(const std::byte* /*values*/, int64_t /*step*/, int64_t /*end*/) {
+    return {};
+  }
   /// A permutation of the elements that is cheaper to go through than row-major order.
   virtual int64_t element_at(int64_t step) const { return step; }
 };

@@ -8,6 +8,9 @@ namespace {
 /// One case in so many repeats the shapes of the one before, to show state kept between calls.
 constexpr uint64_t kFollowOdds = 8;
 constexpr uint64_t kRarity = 32;
+/// A vast case costs as much as a hundred others. It ends its block, since it runs alone.
+constexpr uint64_t kBlocksForEachVast = 16;
+constexpr uint64_t kFirstVastBlock = 3;
 
 bool hits(const Aim& aim, const Case& c) { return aim.is_open() || aim.admits(c.op->features(c)); }
 
@@ -96,6 +99,10 @@ std::vector<Case> Stream::block(uint64_t index, Operations rare) const {
     bool hit = lane->aim.is_open();
     Case c = draw_until(draw, [&](const Case& drawn) { return hit = hits(lane->aim, drawn); });
     cases.push_back(hit ? std::move(c) : Case(model));
+  }
+  for (const Lane& lane : lanes_) {
+    if (index % kBlocksForEachVast != kFirstVastBlock || !lane.patterns.empty()) break;
+    if (auto vast = lane.op->generate_vast(choices, lane.aim)) cases.back() = std::move(*vast);
   }
   return cases;
 }

@@ -18,6 +18,10 @@ inline constexpr size_t kMaxRank = 32;
 inline constexpr int64_t kMaxSpanBytes = int64_t{32} << 30;
 inline constexpr int64_t kMaxElements = int64_t{1} << 33;
 
+/// A tensor that spans more is vast: writing, reading or copying all of it takes too long for a
+/// generated case.
+inline constexpr int64_t kVastBytes = int64_t{256} << 20;
+
 /// Seeded data: each component is one of 256 evenly spaced levels, picked by a hash of its index.
 struct RandomData {
   uint64_t seed = 0;
@@ -56,7 +60,9 @@ struct Tensor {
   size_t rank() const { return shape.size(); }
   bool empty() const;
   /// The storage index of the first element.
-  int64_t origin() const { return byte_offset / static_cast<int64_t>(size_of(dtype)); }
+  int64_t origin() const {
+    return byte_offset == 0 ? 0 : byte_offset / static_cast<int64_t>(size_of(dtype));
+  }
   /// A component of the element at a storage index.
   template <class Real = Number>
   Real at(int64_t storage_index, int component = 0) const {
@@ -98,8 +104,24 @@ struct Reach {
 std::optional<Reach> reach_of(const Tensor& tensor);
 /// Elements of memory behind the data pointer.
 int64_t storage_size(const Tensor& tensor);
+inline int64_t storage_bytes(const Tensor& tensor) {
+  return storage_size(tensor) * static_cast<int64_t>(size_of(tensor.dtype));
+}
 /// Whether the elements are so few and far apart that only they are backed by real memory.
 bool is_sparse(const Tensor& tensor);
+
+/// Whether it has elements all through more than kVastBytes.
+inline bool is_vast(const Tensor& tensor) {
+  return tensor.storage != Tensor::Storage::kLiteral && storage_bytes(tensor) > kVastBytes &&
+         !is_sparse(tensor);
+}
+
+/// Consecutive elements of a tensor's storage.
+struct Run {
+  int64_t first;
+  int64_t count;
+};
+using Runs = std::vector<Run>;
 
 /// Calls `visit(storage_index)` for each element, in row-major order.
 template <class Visit>

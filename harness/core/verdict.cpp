@@ -292,6 +292,12 @@ class Judge {
     Acceptable acceptable;
     for (int64_t step = 0; step < steps; ++step) {
       if (reorder) step += skip_zeros(expected, given, step);
+      if (reorder) {
+        const auto [passed, free] = expected.elements->screen(given.values.data(), step, steps);
+        step += passed;
+        verdict_.elements_judged += passed;
+        verdict_.elements_free += free;
+      }
       if (step == steps) break;
       const int64_t slot = reorder ? expected.elements->element_at(step) : step;
       const int64_t element = whole ? slot : sample[static_cast<size_t>(step)];

@@ -55,6 +55,8 @@ struct Excuse {
     /// It asked for a legacy capsule, or for none, and the case is about one that it did not get.
     kTakesLegacy,
     kTakesNone,
+    /// It goes through all of an input, and that of this case is vast.
+    kSweeps,
     kHostMemory,
     kDeviceMemory
   };

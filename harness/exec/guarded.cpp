@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cerrno>
 #include <cstring>
+#include <vector>
 
 #include "core/error.hpp"
 
@@ -65,7 +66,16 @@ std::byte* GuardedBuffer::place(size_t size, bool front, uint8_t poison, bool sp
 void GuardedBuffer::protect(int protection) const { mprotect(window_, accessible_, protection); }
 
 void GuardedBuffer::release() {
-  if (accessible_ <= kKeptBytes) return;
+  if (accessible_ > kKeptBytes) discard();
+}
+
+size_t GuardedBuffer::untouched_pages() const {
+  std::vector<unsigned char> present(accessible_ / page_size());
+  if (mincore(window_, accessible_, present.data()) != 0) return 0;
+  return static_cast<size_t>(std::ranges::count_if(present, [](auto p) { return (p & 1) == 0; }));
+}
+
+void GuardedBuffer::discard() {
   // A new mapping also frees the page tables, which a sparse array leaves scattered.
   if (mmap(window_, limits_.capacity, PROT_NONE,
            MAP_FIXED | MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0) == MAP_FAILED) {

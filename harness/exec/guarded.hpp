@@ -32,6 +32,10 @@ class GuardedBuffer {
   void protect(int protection) const;
   /// Gives the pages of a large array back to the system.
   void release();
+  /// Gives all pages back, so that the next array starts as zeros.
+  void discard();
+  /// How many of the array's pages nothing has read or written.
+  size_t untouched_pages() const;
 
   std::byte* data() const { return data_; }
   size_t size() const { return size_; }

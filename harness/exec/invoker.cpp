@@ -104,7 +104,8 @@ void Invoker::prepare(Placement placement) {
   inputs_.clear();
   device_.begin_call(request, placement);
   for (size_t i = 0; i < request.inputs.size(); ++i) {
-    inputs_.push_back(slot(i).stage_input(request.inputs[i], placement));
+    const Runs* const backed = i == 0 && request.backed ? &*request.backed : nullptr;
+    inputs_.push_back(slot(i).stage_input(request.inputs[i], placement, backed));
   }
   original_inputs_ = inputs_;
   const bool watched =
@@ -151,6 +152,7 @@ void Invoker::call_once(Placement placement) {
   if (callback_error) std::rethrow_exception(callback_error);
   seen_.outputs.resize(outputs_given_);
   handover_.take_events(seen_.events);
+  seen_.swept = request_->backed && slot(0).was_swept();
   conclude(status);
   inspect();
   if (seen_.ending != Ending::kReturned) return;

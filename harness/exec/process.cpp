@@ -122,6 +122,12 @@ void Process::end() {
 
 void Process::send(Signal signal) const { tensorvet::send(socket_.fd, signal); }
 
+bool Process::has_news(int microseconds) const {
+  pollfd waiting{socket_.fd, POLLIN, 0};
+  const timespec limit{0, microseconds * 1000L};
+  return ppoll(&waiting, 1, &limit, nullptr) != 0;
+}
+
 std::optional<Signal> Process::wait(int milliseconds) {
   pollfd waiting{socket_.fd, POLLIN, 0};
   if (poll(&waiting, 1, milliseconds) > 0) {

@@ -24,6 +24,8 @@ class Process {
   void send(Signal signal) const;
   /// The next signal, or nothing within that time. The process's own end is a kExit too.
   std::optional<Signal> wait(int milliseconds);
+  /// Waits for less than a second until wait() would have something to say, and leaves it unread.
+  bool has_news(int microseconds) const;
   bool alive() const { return pid_ != 0; }
   /// How the last kExit came about. Throws SetupError if a limit of this machine was the cause.
   Observation death() const;

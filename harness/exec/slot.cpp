@@ -2,10 +2,10 @@
 
 #include <sys/mman.h>
 
+#include <algorithm>
 #include <array>
 #include <bit>
 #include <cstring>
-#include <string_view>
 #include <utility>
 
 #include "core/poison.hpp"
@@ -27,17 +27,28 @@ constexpr uint64_t kOddMultiplier = 0x9E3779B97F4A7C15;
 
 uint8_t input_poison(Placement placement) { return kInputPoisons[placement.other_poison]; }
 
+/// This runs twice over every input. Each step is one-to-one, so a change to a single word always
+/// shows.
 size_t digest(const std::byte* bytes, size_t size) {
-  // Four independent lanes, since this runs twice over every input. Each step is one-to-one, so a
-  // change to a single word always shows.
-  std::array<uint64_t, 4> lanes{};
-  for (; size >= sizeof lanes; bytes += sizeof lanes, size -= sizeof lanes) {
-    std::array<uint64_t, 4> words;
-    std::memcpy(words.data(), bytes, sizeof words);
-    for (size_t i = 0; i < 4; ++i) lanes[i] = std::rotl(lanes[i] ^ words[i], 29) * kOddMultiplier;
+  const auto word_at = [&](size_t at) {
+    uint64_t word = 0;
+    std::memcpy(&word, bytes + at, sizeof word);
+    return word;
+  };
+  uint64_t sum = 0;
+  const auto add = [&](uint64_t word) { sum = std::rotl(sum ^ word, 29) * kOddMultiplier; };
+  size_t at = 0;
+  // Independent lanes without a product, which the compiler turns into vectors.
+  if (std::array<uint64_t, 16> lanes{}; size >= 2 * sizeof lanes) {
+    for (; at + sizeof lanes <= size; at += sizeof lanes) {
+      for (size_t i = 0; i < lanes.size(); ++i) {
+        lanes[i] = (lanes[i] ^ lanes[i] >> 29) + word_at(at + i * sizeof(uint64_t));
+      }
+    }
+    std::ranges::for_each(lanes, add);
   }
-  uint64_t sum = std::hash<std::string_view>{}({reinterpret_cast<const char*>(bytes), size});
-  for (const uint64_t lane : lanes) sum = std::rotl(sum ^ lane, 29) * kOddMultiplier;
+  for (; at + sizeof(uint64_t) <= size; at += sizeof(uint64_t)) add(word_at(at));
+  for (; at < size; ++at) add(static_cast<uint64_t>(bytes[at]));
   return sum;
 }
 
@@ -139,13 +150,24 @@ void Slot::write_elements(const Tensor& tensor, bool poison_gaps) {
   for_each_element(tensor, [&](int64_t at) { write_run(tensor, data, at, 1); });
 }
 
-DLTensor Slot::stage_input(const Tensor& tensor, Placement placement) {
+DLTensor Slot::stage_input(const Tensor& tensor, Placement placement, const Runs* backed) {
   is_input_ = true;
   poison_ = input_poison(placement);
   const size_t size = static_cast<size_t>(storage_size(tensor)) * size_of(tensor.dtype);
-  data_.place(size, placement.front, poison_, is_sparse(tensor), alignment_);
+  if (mirror_) backed = nullptr;
+  if (backed) data_.discard();
+  data_.place(size, placement.front, poison_, backed || is_sparse(tensor), alignment_);
   regions_.clear();
-  if (size != 0) write_elements(tensor, placement.front);
+  if (backed) {
+    const size_t each = size_of(tensor.dtype);
+    for (const auto [first, count] : *backed) {
+      write_run(tensor, data_.data(), first, count);
+      regions_.push_back({static_cast<size_t>(first) * each, static_cast<size_t>(count) * each});
+    }
+  } else if (size != 0) {
+    write_elements(tensor, placement.front);
+  }
+  untouched_pages_ = backed && size <= kVastBytes ? data_.untouched_pages() : 0;
   data_digest_ = data_digest();
 
   DLDataType dtype = dlpack_type_of(tensor.dtype);
@@ -158,6 +180,10 @@ DLTensor Slot::stage_input(const Tensor& tensor, Placement placement) {
     staged.data = nullptr;
   }
   return staged;
+}
+
+bool Slot::was_swept() const {
+  return untouched_pages_ == 0 || data_.untouched_pages() < untouched_pages_ - untouched_pages_ / 4;
 }
 
 DLTensor Slot::stage_output(DLDataType dtype, const Dims& shape, size_t size, Placement placement) {

@@ -17,8 +17,11 @@ class Slot {
   /// Throws SetupError for want of address space.
   explicit Slot(const Device& device);
 
-  /// Lays out an input. Its descriptor is exactly the case's.
-  DLTensor stage_input(const Tensor& tensor, Placement placement);
+  /// Lays out an input. Its descriptor is exactly the case's. With `backed`, only those parts are
+  /// written, unless a device needs a copy of all.
+  DLTensor stage_input(const Tensor& tensor, Placement placement, const Runs* backed = nullptr);
+  /// Whether much of what was not backed has been touched since.
+  bool was_swept() const;
   /// Lays out a dense output of `size` bytes, all of them poison.
   DLTensor stage_output(DLDataType dtype, const Dims& shape, size_t size, Placement placement);
   static uint8_t output_poison(Placement placement);
@@ -61,6 +64,9 @@ class Slot {
   GuardedBuffer strides_;
   /// The parts of the data that are backed: all of it, or each element of a sparse tensor.
   std::vector<Region> regions_;
+  /// For an input that is backed in part: the pages that staging left untouched, if they were
+  /// counted.
+  size_t untouched_pages_ = 0;
   bool is_input_ = false;
   bool watched_ = false;
   std::atomic<bool> sealed_ = false;

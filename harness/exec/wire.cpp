@@ -22,7 +22,7 @@ void fields(auto& io, Is<Attribute> auto& a) { io(a.name, a.text, a.integer); }
 void fields(auto& io, Is<Frame> auto& f) { io(f.function, f.file, f.line); }
 void fields(auto& io, Is<Output> auto& o) { io(o.dtype, o.shape, o.values, o.foreign_device); }
 void fields(auto& io, Is<Observation> auto& o) {
-  io(o.ending, o.error, o.message, o.exception, o.outputs, o.events);
+  io(o.ending, o.error, o.message, o.exception, o.outputs, o.events, o.swept);
   if (o.ending == Ending::kFaulted) io(o.fault, o.stack);
 }
 void fields(auto& io, Is<Hello::Support> auto& s) { io(s.op, s.feature, s.values); }
@@ -94,26 +94,30 @@ using Reader = Coder<true>;
 
 Request make_request(const Case& c, Placement placement) {
   const Operation::Spec& spec = c.op->spec();
-  const CallPlan plan = c.op->plan(c);
-  return {std::string(spec.name),
-          spec.outputs.size(),
-          c.inputs,
-          plan.attributes.items(),
-          plan.offer,
-          plan.demand,
-          plan.output_bytes,
-          placement};
+  CallPlan plan = c.op->plan(c);
+  Request request{
+      std::string(spec.name), spec.outputs.size(),    c.inputs, {}, plan.offer, plan.demand,
+      plan.output_bytes,      std::move(plan.backed), placement};
+  request.attributes.reserve(spec.attributes.size());
+  for_each_given(c, [&](const Attribute& given) { request.attributes.push_back(given); });
+  return request;
 }
 
 void write(std::span<std::byte>& area, const Case& c, const CallPlan& plan, Placement placement) {
   const Operation::Spec& spec = c.op->spec();
   const size_t outputs = spec.outputs.size();
-  Writer{area}(spec.name, outputs, c.inputs, plan.attributes.items(), plan.offer, plan.demand,
-               plan.output_bytes, placement);
+  size_t attributes = c.attributes.items().size();
+  for (const Attribute& always : spec.always_given.items()) {
+    attributes += c.attributes.find(always.name) == nullptr;
+  }
+  Writer writer{area};
+  writer(spec.name, outputs, c.inputs, attributes);
+  for_each_given(c, [&](const Attribute& given) { writer(given); });
+  writer(plan.offer, plan.demand, plan.output_bytes, plan.backed, placement);
 }
 
 void read(std::span<std::byte>& area, Request& r) {
-  Reader{area}(r.op, r.outputs, r.inputs, r.attributes, r.offer, r.demand, r.output_bytes,
+  Reader{area}(r.op, r.outputs, r.inputs, r.attributes, r.offer, r.demand, r.output_bytes, r.backed,
                r.placement);
 }
 

@@ -21,6 +21,7 @@ struct Request {
   Offer offer;
   std::optional<Demand> demand;
   int64_t output_bytes = 0;
+  std::optional<Runs> backed;
   Placement placement;
 };
 

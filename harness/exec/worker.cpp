@@ -141,7 +141,8 @@ double Worker::limit(Patience patience) const {
 }
 
 Worker::Allowance Worker::allowance_for(const Job& job, const CallPlan& plan) {
-  const double work = static_cast<double>(plan.work) * (hello_.emulated ? kEmulatedWork : 1);
+  const double work = static_cast<double>(plan.work + (job.sweeps ? plan.sweep_work : 0)) *
+                      (hello_.emulated ? kEmulatedWork : 1);
   const double scale = std::min(1 + work / kWorkPerLimit, kMaxScale);
   // The margin between a slow call and a hang does not grow with the case.
   const double small = limit(job.patience);
@@ -206,21 +207,57 @@ Signal Worker::watch(std::optional<size_t>& hung) {
   }
 }
 
+/// False if it is damaged.
+bool Worker::read_reply(std::span<std::byte>& area, Observation& seen) const {
+  // What a reply does not carry must not be left from the death of an earlier worker.
+  seen.printed.clear();
+  seen.stack.clear();
+  seen.kernel.reset();
+  seen.emulated = hello_.emulated;
+  try {
+    read(area, seen);
+  } catch (const std::length_error&) {
+    return false;
+  }
+  return true;
+}
+
+/// Reads replies as they come, for as long as they come fast. Returns how many it has read. No time
+/// limit runs meanwhile, so it leaves any slow call to watch().
+size_t Worker::follow(std::span<std::byte>& area,
+                      const std::function<void(const Observation&)>& arrived) {
+  constexpr double kLongestPause = 0.003;
+  constexpr int kNapMicroseconds = 40;
+  const Clock::time_point begin = Clock::now();
+  size_t count = 0;
+  for (Clock::time_point progress = begin; count + 1 < allowances_.size();) {
+    const size_t done = std::min<size_t>(process_->shared().done, allowances_.size() - 1);
+    if (done <= count) {
+      if (seconds_since(progress) > kLongestPause || seconds_since(begin) > kBatchSeconds ||
+          process_->has_news(kNapMicroseconds)) {
+        break;
+      }
+      continue;
+    }
+    for (; count < done; ++count) {
+      std::span<std::byte> rest = area;
+      Observation& seen = observations_[count];
+      if (!read_reply(rest, seen) || seen.ending == Ending::kHarnessFailed) return count;
+      area = rest;
+      arrived(seen);
+    }
+    progress = Clock::now();
+  }
+  return count;
+}
+
 /// Returns how many there are. The first that is damaged is the last.
-size_t Worker::read_replies(std::span<std::byte>& area) {
+size_t Worker::read_replies(std::span<std::byte>& area, size_t first) {
   Shared& shared = process_->shared();
   const size_t count = std::min<size_t>(shared.done, allowances_.size());
-  if (observations_.size() <= count) observations_.resize(count + 1);
-  for (size_t i = 0; i < count; ++i) {
+  for (size_t i = first; i < count; ++i) {
     Observation& seen = observations_[i];
-    try {
-      // What a reply does not carry must not be left from the death of an earlier worker.
-      seen.printed.clear();
-      seen.stack.clear();
-      seen.kernel.reset();
-      seen.emulated = hello_.emulated;
-      read(area, seen);
-    } catch (const std::length_error&) {
+    if (!read_reply(area, seen)) {
       seen = Observation::of({Fault::Type::kOverwritesHarness});
       shared.spoiled = true;
       return i + 1;
@@ -232,18 +269,19 @@ size_t Worker::read_replies(std::span<std::byte>& area) {
   return count;
 }
 
-std::span<const Observation> Worker::run(std::span<const Job> jobs,
-                                         const std::function<void()>& meanwhile) {
+std::span<const Observation> Worker::run(std::span<const Job> jobs, const Meanwhile& meanwhile) {
   start_calls();
   const size_t request_bytes = submit(jobs);
-  if (meanwhile) meanwhile();
+  if (observations_.size() < allowances_.size()) observations_.resize(allowances_.size());
+  Shared& shared = process_->shared();
+  std::span<std::byte> area(shared.reply_area);
+  if (meanwhile.first) meanwhile.first();
+  const size_t followed = meanwhile.arrived ? follow(area, meanwhile.arrived) : 0;
   std::optional<size_t> hung;
   const bool died = watch(hung) != Signal::kDone;
   if (died) caller_ = 0;
 
-  Shared& shared = process_->shared();
-  std::span<std::byte> area(shared.reply_area);
-  size_t count = read_replies(area);
+  size_t count = read_replies(area, followed);
   if (died || count == 0) {
     // A process that ends after its last answer has still ended, so that call is charged with it.
     count = std::min(std::min(hung.value_or(count), count) + 1, allowances_.size());

@@ -45,6 +45,8 @@ struct Job {
   const Case* c;
   Placement placement;
   Patience patience = Patience::kFull;
+  /// The implementation may go through all of a vast input.
+  bool sweeps = false;
 };
 
 /// The supervisor's handle on one isolated implementation. It restarts the process as needed.
@@ -55,11 +57,18 @@ class Worker {
 
   const Hello& hello() const { return hello_; }
 
+  /// What the caller does while the implementation works.
+  struct Meanwhile {
+    std::function<void()> first;
+    /// Gets some of the first observations, in order. The last one that run() returns may differ
+    /// from what this got, and this may get more than run() returns.
+    std::function<void(const Observation&)> arrived;
+  };
+
   /// Runs at least the first job, and returns what those did that ran. It returns early after a
-  /// crash or a hang, or once the batch has taken a while. `meanwhile` is called while the
-  /// implementation works. Throws SetupError if the harness cannot go on.
-  std::span<const Observation> run(std::span<const Job> jobs,
-                                   const std::function<void()>& meanwhile = {});
+  /// crash or a hang, or once the batch has taken a while. Throws SetupError if the harness cannot
+  /// go on.
+  std::span<const Observation> run(std::span<const Job> jobs, const Meanwhile& meanwhile = {});
 
   /// Makes sure that the next call is the first of its process.
   void refresh();
@@ -89,7 +98,9 @@ class Worker {
   Allowance allowance_for(const Job& job, const CallPlan& plan);
   size_t submit(std::span<const Job> jobs);
   Signal watch(std::optional<size_t>& hung);
-  size_t read_replies(std::span<std::byte>& area);
+  bool read_reply(std::span<std::byte>& area, Observation& seen) const;
+  size_t follow(std::span<std::byte>& area, const std::function<void(const Observation&)>& arrived);
+  size_t read_replies(std::span<std::byte>& area, size_t first);
 
   Launch launch_;
   std::function<bool()> cancelled_;

@@ -153,7 +153,8 @@ std::string call_statements(const Case& c, const std::string& suffix,
   }
   const CallPlan plan = c.op->plan(c);
   std::vector<std::string> attributes;
-  for (const Attribute& a : plan.attributes.items()) {
+  const Attributes given = given_attributes(c);
+  for (const Attribute& a : given.items()) {
     attributes.push_back(fmt::format("{{{}, {}, {}}}", bytes_literal(a.name),
                                      a.text ? bytes_literal(*a.text) : "nullptr",
                                      cpp_integer(a.integer)));

@@ -161,7 +161,7 @@ class LibraryScript {
     if (plan.demand) {
       return fmt::format("exported({}, {}, {},\n    attributes={})", c.op->name(), arguments[0],
                          demand_keywords(plan, reproducer_.keeps_read_only),
-                         python_dict(plan.attributes));
+                         python_dict(given_attributes(c)));
     }
     if (plan.offer.is_made() && follows_ownership(plan)) {
       const std::string offer = offer_keywords(plan.offer);
@@ -171,7 +171,8 @@ class LibraryScript {
       return fmt::format("imported({}, {}, rejections(), {}{}{})", c.op->name(), read, arguments[0],
                          offer.empty() ? "" : ", ", offer);
     }
-    for (const Attribute& attribute : plan.attributes.items()) {
+    const Attributes given = given_attributes(c);
+    for (const Attribute& attribute : given.items()) {
       if (plan.offer.is_made()) break;
       arguments.push_back(attribute.name + "=" + python_value(attribute));
     }

@@ -26,7 +26,7 @@ std::string call_entry(const Case& c, bool keeps_read_only = false) {
   for (const Tensor& tensor : c.inputs)
     text += fmt::format("        {},\n", tensor_expression(tensor));
   const CallPlan plan = c.op->plan(c);
-  text += "    ], attributes=" + python_dict(plan.attributes);
+  text += "    ], attributes=" + python_dict(given_attributes(c));
   if (const size_t outputs = c.op->spec().outputs.size(); outputs > 1) {
     text += fmt::format(", outputs={}", outputs);
   }

@@ -267,6 +267,8 @@ std::string to_words(const Excuse& excuse) {
       return "asks for another capsule";
     case Excuse::Type::kTakesNone:
       return "asks for no capsule";
+    case Excuse::Type::kSweeps:
+      return "would read or copy all of a vast input";
     case Excuse::Type::kHostMemory:
       return fmt::format("needs {:.1f} GiB of memory, more than is free",
                          static_cast<double>(excuse.bytes) / 0x1p30);

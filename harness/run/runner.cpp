@@ -21,6 +21,11 @@ constexpr double kSlowRepeatSeconds = 0.03;
 
 }  // namespace
 
+Queue::Queue(std::vector<Case> given) : cases(std::move(given)) {
+  features.reserve(cases.size());
+  for (const Case& c : cases) features.push_back(c.op->features(c));
+}
+
 Runner::Runner(Subject& subject, Ledger& ledger, Mode mode)
     : subject_(subject),
       ledger_(ledger),
@@ -28,15 +33,18 @@ Runner::Runner(Subject& subject, Ledger& ledger, Mode mode)
       triage_(subject, ledger, ledger.origin.settings.triage),
       start_(subject.seconds()) {}
 
-void Runner::run(std::vector<Case> cases, std::optional<Clock::time_point> deadline,
+void Runner::run(Queue queue, std::optional<Clock::time_point> deadline,
                  const std::function<void()>& meanwhile) {
+  std::vector<Case>& cases = queue.cases;
+  features_ = std::move(queue.features);
   for (size_t next = 0; next < cases.size() && !ledger_.stop && !interrupted();) {
     next = run_batch(cases, next, meanwhile);
     if (canaries_.is_due()) check_canaries(cases, next);
     if (deadline && Clock::now() > *deadline) break;
   }
-  past_.push_back(std::move(cases));
+  // The oldest is usually freed during the next batch, when that takes no time of its own.
   if (past_.size() > kPastBlocks) past_.pop_front();
+  past_.push_back(std::move(cases));
 }
 
 /// The finding for which a case is to be left out, if any.
@@ -57,19 +65,25 @@ Finding* Runner::avoiding(const Case& c, const FeatureSet& features) const {
   return nullptr;
 }
 
+/// A case from a file goes alone, since its second placement comes right after its first. So does a
+/// vast one, which comes after its rehearsal.
+bool Runner::goes_alone(const Case& c) const {
+  return mode_ == Mode::kThorough || is_vast(c.inputs[0]);
+}
+
 /// Fills `entries_` and `jobs_` from case `first` on. An entry without a job is settled already.
 size_t Runner::select(const std::vector<Case>& cases, size_t first) {
   entries_.clear();
   jobs_.clear();
   failures_.clear();
   avoided_.clear();
-  // A case from a file goes alone, since its second placement comes right after its first.
-  const size_t end = mode_ == Mode::kThorough ? first + 1 : cases.size();
+  size_t end = first + 1;
+  while (!goes_alone(cases[first]) && end < cases.size() && !goes_alone(cases[end])) ++end;
   for (size_t i = first; i < end; ++i) {
     const Case& c = cases[i];
     // Neighbours share a placement, so that a case that follows another finds it in its place.
     const Placement placement{.front = mode_ != Mode::kThorough && i / 4 % 2 == 1};
-    Entry& entry = entries_.emplace_back(Entry{i, c.op->features(c), {&c, placement}, {}});
+    Entry& entry = entries_.emplace_back(Entry{i, features_[i], {&c, placement}, {}});
     if (auto excuse = subject_.exclusion(c, entry.features)) {
       entry.verdict = Verdict::excused(std::move(*excuse));
     }
@@ -94,9 +108,12 @@ void Runner::run_alone(Entry& entry) {
   constexpr int64_t kMaxWorkRunTwice = int64_t{1} << 24;
   const Case& c = *entry.job.c;
   Trial trial = subject_.run(c, {}, entry.job.patience);
+  std::optional<Trial> rehearsal = subject_.take_failed_rehearsal();
+  if (rehearsal) trial = std::move(*rehearsal);
   const Kind first = trial.verdict.kind;
   const bool may_be_stray = first == Kind::kWrongResult || first == Kind::kMissingError;
-  if ((first == Kind::kPassed || may_be_stray) && c.op->plan(c).work <= kMaxWorkRunTwice) {
+  if (!rehearsal && (first == Kind::kPassed || may_be_stray) &&
+      c.op->plan(c).work <= kMaxWorkRunTwice) {
     Trial front = subject_.run(c, {.front = true}, entry.job.patience);
     if (front.verdict.kind == Kind::kUnsupported) canaries_.note_unsupported();
     if (front.failed() && (first == Kind::kPassed || front.verdict.mismatch == Mismatch::kFault)) {
@@ -109,14 +126,26 @@ void Runner::run_alone(Entry& entry) {
 
 /// Returns how many of the entries are settled.
 size_t Runner::run_together(const std::function<void()>& meanwhile) {
-  std::span<const Observation> seen = subject_.worker().run(jobs_, meanwhile);
+  early_.clear();
+  const auto arrived = [&](const Observation& seen) {
+    early_.push_back(judge(*jobs_[early_.size()].c, seen, subject_.policy()));
+  };
+  const auto first = [&] {
+    if (past_.size() > kPastBlocks) past_.pop_front();
+    if (meanwhile) meanwhile();
+  };
+  const std::span<const Observation> all = subject_.worker().run(jobs_, {first, arrived});
+  if (early_.size() >= all.size()) early_.resize(all.size() - 1);
+  std::span<const Observation> seen = all;
   const bool cut_short = seen.size() < jobs_.size();
   for (size_t i = 0; i < entries_.size(); ++i) {
     if (seen.empty() && cut_short) return i;
     Entry& entry = entries_[i];
     if (entry.verdict.kind != Kind::kPassed) continue;
     const Job& job = entry.job;
-    entry.verdict = judge(*job.c, seen.front(), subject_.policy());
+    const size_t index = all.size() - seen.size();
+    entry.verdict = index < early_.size() ? std::move(early_[index])
+                                          : judge(*job.c, seen.front(), subject_.policy());
     if (entry.verdict.failed()) {
       failures_.emplace_back(i, Trial{*job.c, job.placement, seen.front(), entry.verdict});
       symbolize(failures_.back().second.observation.stack);
@@ -145,7 +174,7 @@ void Runner::enter(const std::vector<Case>& cases, size_t entries, size_t end) {
     if (index >= end) break;
     const Case& c = cases[index];
     ++ledger_.tally.avoided;
-    if (Finding* const finding = avoiding(c, c.op->features(c))) ++finding->avoided;
+    if (Finding* const finding = avoiding(c, features_[index])) ++finding->avoided;
   }
   for (const Entry& entry : std::span(entries_).first(entries)) {
     const Verdict& verdict = entry.verdict;
@@ -182,6 +211,7 @@ std::vector<Case> Runner::history(const std::vector<Case>& cases, size_t end) co
   // Where other failures lie among them, they would end the process and the state with it.
   const std::lock_guard lock(ledger_.mutex);
   std::erase_if(calls, [&](const Case& c) {
+    if (is_vast(c.inputs[0])) return true;
     const Traits traits = Traits::of(c);
     return std::ranges::any_of(ledger_.findings, [&](const Finding& finding) {
       return std::ranges::any_of(finding.witnesses, [&](const Witness& w) {
@@ -198,7 +228,9 @@ size_t Runner::run_batch(const std::vector<Case>& cases, size_t first,
   size_t next = select(cases, first);
   size_t settled = entries_.size();
   const double begin = subject_.seconds();
-  if (mode_ == Mode::kThorough && !jobs_.empty()) {
+  // It holds for the inquiry into a failure too.
+  subject_.allow_sweeps(!cases[first].id.empty());
+  if (goes_alone(cases[first]) && !jobs_.empty()) {
     run_alone(entries_[0]);
   } else if (!jobs_.empty()) {
     settled = run_together(meanwhile);

@@ -8,6 +8,15 @@
 
 namespace tensorvet {
 
+/// Cases with their features, which can be worked out while other cases run.
+struct Queue {
+  Queue() = default;
+  explicit Queue(std::vector<Case> given);
+
+  std::vector<Case> cases;
+  std::vector<FeatureSet> features;
+};
+
 /// One job: sends cases to its own copy of an implementation in batches, and enters the verdicts
 /// in the ledger.
 class Runner {
@@ -28,7 +37,7 @@ class Runner {
 
   /// Runs cases until they are done, the time is up or the ledger says stop. Throws Cancelled.
   /// `meanwhile` is called during each batch of generated cases.
-  void run(std::vector<Case> cases, std::optional<Clock::time_point> deadline = {},
+  void run(Queue queue, std::optional<Clock::time_point> deadline = {},
            const std::function<void()>& meanwhile = {});
   /// After the last cases.
   void finish() { check_canaries({}, 0); }
@@ -43,6 +52,7 @@ class Runner {
 
   size_t run_batch(const std::vector<Case>& cases, size_t first,
                    const std::function<void()>& meanwhile);
+  bool goes_alone(const Case& c) const;
   size_t select(const std::vector<Case>& cases, size_t first);
   Finding* avoiding(const Case& c, const FeatureSet& features) const;
   void run_alone(Entry& entry);
@@ -59,9 +69,13 @@ class Runner {
   Canaries canaries_;
   double start_;
 
+  /// Of the queue at hand.
+  std::vector<FeatureSet> features_;
   // The batch at hand.
   std::vector<Entry> entries_;
   std::vector<Job> jobs_;
+  /// For the first jobs, given while the others still ran.
+  std::vector<Verdict> early_;
   /// Each with the index of its entry.
   std::vector<std::pair<size_t, Trial>> failures_;
   /// The index of each case that is left out.

@@ -81,7 +81,8 @@ Verdict Session::try_case(const Case& c) {
   return verdict;
 }
 
-void Session::check(const std::vector<Case>& cases) {
+void Session::check(const std::vector<Case>& cases, Operations grown,
+                    std::span<const Rule* const> rules) {
   if (ledger_.skipped) return;
   const Clock::time_point begin = Clock::now();
   const Progress progress(ledger_);
@@ -92,7 +93,11 @@ void Session::check(const std::vector<Case>& cases) {
   guard([&] {
     replay_witnesses(selected);
     Runner runner(subject_, ledger_, Runner::Mode::kThorough);
-    runner.run(cases);
+    runner.run(Queue(cases));
+    for (const Operation* op : grown) {
+      const auto wanted = rules.empty() ? FeatureSet() : features_about(*op, rules);
+      if (wanted) runner.run(Queue(op->large_cases({subject_.undeclared(*op), *wanted})));
+    }
     runner.finish();
   });
   conclude(0, seconds_since(begin));
@@ -136,12 +141,12 @@ void Session::fuzz_job(Subject& subject, const FuzzPlan& plan, Feed& feed) {
   if (plan.libfuzzer) return guided_job(subject, plan);
   Runner runner(subject, ledger_, plan.cases ? Runner::Mode::kCounted : Runner::Mode::kTimed);
   // The next block is generated while the implementation works on this one.
-  std::vector<Case> next;
+  Queue next;
   const auto prepare = [&] {
-    if (next.empty()) next = feed.take();
+    if (next.cases.empty()) next = Queue(feed.take());
   };
-  for (prepare(); !over() && !(next.empty() && feed.exhausted()); prepare()) {
-    if (next.empty()) {
+  for (prepare(); !over() && !(next.cases.empty() && feed.exhausted()); prepare()) {
+    if (next.cases.empty()) {
       usleep(1000);
       continue;
     }

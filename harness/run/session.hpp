@@ -28,8 +28,10 @@ class Session {
   /// Throws SetupError if it does not load. If it lacks its device, the ledger says so.
   Session(const Settings& settings, Target target);
 
-  /// Runs every case, in both placements.
-  void check(const std::vector<Case>& cases);
+  /// Runs every case, in both placements. Then it runs the large cases that the `grown` operations
+  /// make for this implementation: if there are `rules`, only those about them.
+  void check(const std::vector<Case>& cases, Operations grown = {},
+             std::span<const Rule* const> rules = {});
   void fuzz(const FuzzPlan& plan);
   /// One more case, which is not counted. If it fails, that is a finding.
   Verdict try_case(const Case& c);

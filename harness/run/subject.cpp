@@ -27,11 +27,13 @@ double available_bytes() {
                    number_in("/sys/fs/cgroup/memory/memory.limit_in_bytes")});
 }
 
-std::optional<Excuse> memory_shortage(const Case& c) {
-  int64_t needed = c.op->plan(c).output_bytes;
+std::optional<Excuse> memory_shortage(const Case& c, bool sweeps) {
+  const CallPlan plan = c.op->plan(c);
+  int64_t needed = plan.output_bytes;
   for (const Tensor& tensor : c.inputs) {
-    const int64_t span = storage_size(tensor) * static_cast<int64_t>(size_of(tensor.dtype));
+    int64_t span = storage_bytes(tensor);
     if (span > kMaxSpanBytes) return Excuse{.type = Excuse::Type::kHostMemory, .bytes = span};
+    if (plan.backed && !sweeps && &tensor == c.inputs.data()) span = std::min(span, kVastBytes);
     // Each element of a sparse tensor can take a page of its own.
     needed += is_sparse(tensor) ? std::min(span, count_of(tensor.shape) * 4096) : span;
   }
@@ -52,7 +54,18 @@ std::optional<Excuse> Subject::exclusion(const Case& c, const FeatureSet& featur
   if (const std::string* feature = support_.excluded(*c.op, features)) {
     return Excuse{Excuse::Type::kUndeclared, *feature};
   }
-  return c.id.empty() ? std::nullopt : memory_shortage(c);  // Generated cases are small.
+  return c.id.empty() ? std::nullopt : memory_shortage(c, false);  // Generated cases need little.
+}
+
+/// Whether the implementation would go through all of the vast first input of a case, as far as a
+/// rehearsal can tell.
+bool Subject::sweeps(const Case& c, Placement placement, Patience patience) {
+  const std::optional<Case> smaller = c.op->rehearsal(c);
+  if (!smaller) return true;
+  Trial trial = attempt(*smaller, placement, patience);
+  const bool swept = trial.observation.swept || trial.hung();
+  if (trial.failed()) failed_rehearsal_ = std::move(trial);
+  return swept;
 }
 
 Verdict Subject::judge_again(const Case& c, const Observation& seen) const {
@@ -63,16 +76,19 @@ Verdict Subject::judge_again(const Case& c, const Observation& seen) const {
 
 Trial Subject::attempt(const Case& c, Placement placement, Patience patience) {
   std::optional<Excuse> excuse = exclusion(c, c.op->features(c));
+  failed_rehearsal_.reset();
+  const bool swept = !excuse && is_vast(c.inputs[0]) && sweeps(c, placement, patience);
+  if (swept && !sweeps_allowed_) excuse = Excuse{Excuse::Type::kSweeps};
   // Triage makes cases larger too.
-  if (!excuse && c.id.empty()) excuse = memory_shortage(c);
+  if (!excuse) excuse = memory_shortage(c, swept);
   if (excuse) return {c, placement, {}, Verdict::excused(std::move(*excuse))};
   std::vector<Job> jobs;
   for (const Case& earlier : c.after) {
     if (exclusion(earlier, earlier.op->features(earlier))) continue;
-    jobs.push_back({&earlier, placement, patience});
+    jobs.push_back({&earlier, placement, patience, true});
   }
   if (!jobs.empty()) worker_.refresh();
-  jobs.push_back({&c, placement, patience});
+  jobs.push_back({&c, placement, patience, swept});
 
   Trial trial{c, placement};
   bool answered_before = false;

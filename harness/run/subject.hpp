@@ -23,12 +23,21 @@ class Subject final : public Probe {
   /// Judges a case that this implementation is known to have answered.
   Verdict judge_again(const Case& c, const Observation& seen) const;
 
+  /// Whether a vast case is sent even if the implementation goes through all of its input. That
+  /// takes seconds and gigabytes, which only a case from a file is worth.
+  void allow_sweeps(bool allowed) { sweeps_allowed_ = allowed; }
+  /// The rehearsal of the last case, if it had one that failed.
+  std::optional<Trial> take_failed_rehearsal() { return std::exchange(failed_rehearsal_, {}); }
+
  private:
+  bool sweeps(const Case& c, Placement placement, Patience patience);
   Trial attempt(const Case& c, Placement placement, Patience patience) override;
 
   Worker worker_;
   Support support_;
   Policy policy_;
+  bool sweeps_allowed_ = true;
+  std::optional<Trial> failed_rehearsal_;
 };
 
 }  // namespace tensorvet

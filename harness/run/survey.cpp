@@ -137,8 +137,8 @@ void survey(Subject& subject, Ledger& ledger, uint64_t seed, double seconds) {
   for (int quiet = 0; quiet < kQuietBlocks && subject.seconds() < end;) {
     if (ledger.stop || interrupted() || !scout.look_at(ledger)) return;
     const int64_t before = ledger.discoveries;
-    runner.run(scout.sift(subject));
-    runner.run(scout.vary());
+    runner.run(Queue(scout.sift(subject)));
+    runner.run(Queue(scout.vary()));
     quiet = ledger.discoveries == before ? quiet + 2 : 0;
   }
 }

@@ -124,9 +124,7 @@ Expectation RoundTrip::same_tensor(const Case& c) {
 
 CallPlan RoundTrip::plan_of(const Case& c) {
   const int64_t count = count_of(c.inputs[0].shape);
-  return {.attributes = c.attributes,
-          .output_bytes = count * static_cast<int64_t>(size_of(c.inputs[0].dtype)),
-          .work = count};
+  return {.output_bytes = count * static_cast<int64_t>(size_of(c.inputs[0].dtype)), .work = count};
 }
 
 bool RoundTrip::allows(const Aim& aim, DType dtype) const {

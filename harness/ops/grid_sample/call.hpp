@@ -8,7 +8,8 @@ namespace tensorvet::grid_sample {
 
 /// Without a name, rules, features or weight.
 Operation::Spec basic_spec();
-CallPlan plan_of(const Case& c);
+/// With `backs_in_part`, a large x of which few pixels are sampled gets memory for those alone.
+CallPlan plan_of(const Case& c, bool backs_in_part = false);
 /// As Operation::beyond_limits().
 std::string beyond_limits(const Case& c);
 

@@ -23,18 +23,17 @@ class Images {
   void scan(const Box& box, int64_t image, Visit visit) const {
     const auto padded = [](const Window& window) { return window.zeros; };
     if (std::any_of(box.begin(), box.begin() + rank_, padded)) visit(0);
+    if (rank_ == 1) return scan_row(box, image, visit);
     scan_from(box, 0, image, visit);
   }
 
   Real blend(const Stencil<Real>& stencil, int64_t image, size_t axis = 0) const {
-    const Taps<Real>& taps = stencil[axis];
-    Real sum = 0;
-    for (int i = 0; i < taps.count; ++i) {
-      if (taps.index[i] < 0) continue;
-      const int64_t next = image + taps.index[i] * strides_[axis];
-      sum += taps.weight[i] * (axis + 1 == rank_ ? pixel(next) : blend(stencil, next, axis + 1));
-    }
-    return sum;
+    const auto row = [&](int64_t first) {
+      return weighed(stencil, rank_ - 1, first, [&](int64_t at) { return pixel(at); });
+    };
+    if (rank_ == 1) return row(image);
+    if (axis + 2 == rank_) return weighed(stencil, axis, image, row);
+    return weighed(stencil, axis, image, [&](int64_t at) { return blend(stencil, at, axis + 1); });
   }
 
   /// The part of a complex pixel that is read.
@@ -43,11 +42,27 @@ class Images {
  private:
   Real pixel(int64_t at) const { return x_.at<Real>(at, component); }
 
+  template <class ValueAt>
+  Real weighed(const Stencil<Real>& stencil, size_t axis, int64_t at, ValueAt value_at) const {
+    const Taps<Real>& taps = stencil[axis];
+    Real sum = 0;
+    for (int i = 0; i < taps.count; ++i) {
+      if (taps.index[i] >= 0) sum += taps.weight[i] * value_at(at + taps.index[i] * strides_[axis]);
+    }
+    return sum;
+  }
+
+  template <class Visit>
+  void scan_row(const Box& box, int64_t at, Visit& visit) const {
+    const Window& window = box[rank_ - 1];
+    for (int64_t i = window.low; i <= window.high; ++i) visit(pixel(at + i * strides_[rank_ - 1]));
+  }
+
   template <class Visit>
   void scan_from(const Box& box, size_t axis, int64_t at, Visit& visit) const {
     for (int64_t i = box[axis].low; i <= box[axis].high; ++i) {
-      if (axis + 1 == rank_) {
-        visit(pixel(at + i * strides_[axis]));
+      if (axis + 2 == rank_) {
+        scan_row(box, at + i * strides_[axis], visit);
       } else {
         scan_from(box, axis + 1, at + i * strides_[axis], visit);
       }

@@ -4,6 +4,7 @@
 #include "ops/grid_sample/generalize.hpp"
 #include "ops/grid_sample/generate.hpp"
 #include "ops/grid_sample/illustrate.hpp"
+#include "ops/grid_sample/large.hpp"
 #include "ops/grid_sample/mistake_cases.hpp"
 #include "ops/grid_sample/mistakes.hpp"
 #include "ops/grid_sample/oracle.hpp"
@@ -38,7 +39,7 @@ class GridSample final : public Operation {
     return grid_sample::expect(c, policy.precision);
   }
 
-  CallPlan plan(const Case& c) const override { return plan_of(c); }
+  CallPlan plan(const Case& c) const override { return plan_of(c, true); }
   std::string beyond_limits(const Case& c) const override { return grid_sample::beyond_limits(c); }
 
   FeatureSet features(const Case& c, std::optional<ElementRef> element) const override {
@@ -53,6 +54,13 @@ class GridSample final : public Operation {
   Case refill(const Case& c, Choices& choices) const override {
     return grid_sample::refill(c.bare(), choices);
   }
+  std::optional<Case> generate_vast(Choices& choices, const Aim& aim) const override {
+    return grid_sample::generate_vast(*this, choices, aim);
+  }
+  std::vector<Case> large_cases(const Aim& aim) const override {
+    return grid_sample::large_cases(*this, aim);
+  }
+  std::optional<Case> rehearsal(const Case& c) const override { return grid_sample::rehearsal(c); }
   const Rule* rule_broken(const Case& c, const Verdict& verdict,
                           const FeatureSet& needs) const override {
     if (verdict.mismatch != Mismatch::kWrongValue) return nullptr;

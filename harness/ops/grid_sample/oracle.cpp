@@ -10,6 +10,8 @@
 namespace tensorvet::grid_sample {
 namespace {
 
+constexpr int64_t kLevels = 256;
+
 /// `Real` is wider than any type in the case.
 template <class Real>
 class Sampler final : public ElementOracle {
@@ -29,6 +31,8 @@ class Sampler final : public ElementOracle {
     rounding_ = roundings * arithmetic_.roundoff;
     underflow_ = 2 * taps * arithmetic_.underflow;
     largest_pixel_ = arithmetic_.largest_pixel / (cubic ? 8 * gain_ : 2);
+    for (size_t axis = 0; axis < rank_; ++axis) places_[axis] = &own_places_[axis];
+    list_places();
   }
 
   /// All channels of a point in a row, so that each point is worked out once.
@@ -63,33 +67,170 @@ class Sampler final : public ElementOracle {
     if (is_integer(x.dtype)) cast_to_integer(out);
   }
 
+  /// It shares the bound with accept(), and saves the divisions, the ranges and the casts.
+  Screened screen(const std::byte* values, int64_t step, int64_t end) override {
+    const DType dtype = problem_.x.dtype;
+    Screened passed;
+    if (!is_float(dtype) || arithmetic_.rounds_last || step == end) return passed;
+    const int64_t channels = problem_.channels;
+    const int64_t channel_stride = problem_.x.strides[problem_.channel_axis()];
+    const int64_t output_stride = problem_.nhwc ? 1 : problem_.points;
+    for (int64_t point = step / channels, channel = step % channels; step < end;
+         ++point, channel = 0) {
+      move_to(point);
+      if (!overflows_ && has_readings()) break;
+      const int64_t first = problem_.nhwc ? point * channels
+                                          : point + batch_entry_ * (channels - 1) * problem_.points;
+      for (; channel < channels && step < end; ++channel, ++step) {
+        const int64_t element = first + channel * output_stride;
+        const Real value = load<Real>(dtype, values, element);
+        const Fit fit = overflows_ ? Fit::kFree : fit_of(entry_ + channel * channel_stride, value);
+        if (fit == Fit::kOutside) return passed;
+        ++passed.count;
+        passed.free += fit == Fit::kFree;
+      }
+    }
+    return passed;
+  }
+
  private:
+  enum class Fit : uint8_t { kOutside, kInside, kFree };
+
+  /// All that one coordinate says.
+  struct Place {
+    Axis<Real> axis;
+    Window window;
+    Window other_window;
+    Taps<Real> taps;
+    Real doubt;
+    bool overflows;
+    bool clampable;
+    bool outside;
+  };
+
+  /// The pixels within reach of an element.
+  struct Pixels {
+    Real low = std::numeric_limits<Real>::infinity();
+    Real high = -std::numeric_limits<Real>::infinity();
+    bool frees = false;
+
+    Real magnitude() const { return std::max(-low, high); }
+  };
+
+  void find_place(size_t i, double coordinate, Place& place) const {
+    place.overflows = Axis<Real>::overflows(arithmetic_, problem_.extent(i), coordinate);
+    if (place.overflows) return;
+    // This and the taps are built in place: copying what was just written stalls the processor.
+    const Axis<Real>& axis =
+        *std::construct_at(&place.axis, problem_, arithmetic_, problem_.extent(i), coordinate);
+    place.doubt = 0;
+    place.clampable = place.outside = false;
+    if (problem_.mode == Mode::kNearest) {
+      place.window = axis.nearest(true);
+      place.other_window =
+          problem_.padding == Padding::kReflection ? axis.nearest(false) : place.window;
+      return;
+    }
+    place.window = place.other_window = axis.reach();
+    new (&place.taps) Taps<Real>(axis.taps(false));
+    place.doubt = axis.effective_doubt();
+    if (problem_.mode == Mode::kCubic && problem_.padding == Padding::kBorder &&
+        axis.clamping_matters()) {
+      (axis.surely_outside() ? place.outside : place.clampable) = true;
+    }
+  }
+
+  /// A seeded grid has few values, so with many points each is worked out once.
+  void list_places() {
+    const Tensor& grid = problem_.grid;
+    if (grid.storage != Tensor::Storage::kRandom || problem_.departure ||
+        problem_.batch * problem_.points < 2 * kLevels) {
+      return;
+    }
+    by_level_.resize(rank_ * kLevels);
+    for (size_t i = 0; i < by_level_.size(); ++i) {
+      const double value = grid.random.value_of(static_cast<int>(i % kLevels));
+      find_place(i / kLevels, narrowed(grid.dtype, value), by_level_[i]);
+    }
+  }
+
   void move_to(int64_t point) {
     if (point == point_) return;
     point_ = point;
-    entry_ = problem_.x.origin() + point / problem_.points * problem_.x.strides[0];
-    const auto coordinates = problem_.coordinates(point);
-    doubt_ = 0;
-    clampable_ = outside_ = 0;
-    for (size_t i = 0; i < rank_; ++i) {
-      overflows_ = Axis<Real>::overflows(arithmetic_, problem_.extent(i), coordinates[i]);
-      if (overflows_) return;
-      // This and the taps are built in place: copying what was just written stalls the processor.
-      const Axis<Real>& axis =
-          *std::construct_at(&axes_[i], problem_, arithmetic_, problem_.extent(i), coordinates[i]);
-      if (problem_.mode == Mode::kNearest) {
-        box_[i] = axis.nearest(true);
-        other_box_[i] = problem_.padding == Padding::kReflection ? axis.nearest(false) : box_[i];
-        continue;
-      }
-      box_[i] = axis.reach();
-      new (&stencil_[i]) Taps<Real>(axis.taps(false));
-      doubt_ += axis.effective_doubt();
-      if (problem_.mode == Mode::kCubic && problem_.padding == Padding::kBorder &&
-          axis.clamping_matters()) {
-        (axis.surely_outside() ? outside_ : clampable_) |= 1U << i;
+    batch_entry_ = problem_.points == 1 ? point : point / problem_.points;
+    entry_ = problem_.x.origin() + batch_entry_ * problem_.x.strides[0];
+    if (by_level_.empty()) {
+      const auto coordinates = problem_.coordinates(point);
+      for (size_t i = 0; i < rank_; ++i) find_place(i, coordinates[i], own_places_[i]);
+    } else {
+      const Tensor& grid = problem_.grid;
+      const int64_t flat = point * static_cast<int64_t>(rank_);
+      int64_t at = dense_grid_ ? grid.origin() + flat : grid.locate(flat);
+      for (size_t i = rank_; i-- > 0; at += grid.strides.back()) {
+        places_[i] = &by_level_[i * kLevels + grid.random.level(at)];
       }
     }
+    doubt_ = 0;
+    clampable_ = outside_ = 0;
+    overflows_ = tied_ = false;
+    for (size_t i = 0; i < rank_; ++i) {
+      const Place& place = *places_[i];
+      overflows_ = place.overflows;
+      if (overflows_) return;
+      box_[i] = place.window;
+      if (problem_.mode == Mode::kNearest) {
+        tied_ |= place.window != place.other_window;
+        continue;
+      }
+      stencil_[i] = place.taps;
+      doubt_ += place.doubt;
+      clampable_ |= static_cast<unsigned>(place.clampable) << i;
+      outside_ |= static_cast<unsigned>(place.outside) << i;
+    }
+  }
+
+  /// Whether an open rule has a say in the current point.
+  bool has_readings() const { return tied_ || outside_ != 0 || clampable_ != 0; }
+
+  /// For a float x, at a point without readings.
+  Fit fit_of(int64_t image, Real value) const {
+    if (problem_.mode == Mode::kNearest) {
+      bool frees = false;
+      bool found = false;
+      images_.scan(box_, image, [&](Real pixel) {
+        frees |= !std::isfinite(pixel);
+        found |= pixel == value;
+      });
+      if (frees) return Fit::kFree;
+      return found ? Fit::kInside : Fit::kOutside;
+    }
+    const Pixels pixels = pixels_near(image);
+    if (pixels.frees) return Fit::kFree;
+    const auto [from, to] = range_of(pixels, stencil_, image);
+    if (!(value >= from && value <= to)) return Fit::kOutside;
+    return to - from > pixels.magnitude() ? Fit::kFree : Fit::kInside;
+  }
+
+  Pixels pixels_near(int64_t image) const {
+    Pixels pixels;
+    images_.scan(box_, image, [&](Real value) {
+      pixels.frees |= !(std::fabs(value) <= largest_pixel_);
+      pixels.low = std::min(pixels.low, value);
+      pixels.high = std::max(pixels.high, value);
+    });
+    return pixels;
+  }
+
+  std::pair<Real, Real> range_of(const Pixels& pixels, const Stencil<Real>& stencil,
+                                 int64_t image) const {
+    if (pixels.magnitude() == 0) return {0, 0};
+    const auto [low, high, frees] = pixels;
+    const Real rounding = rounding_ * pixels.magnitude() + underflow_;
+    const Real shift = std::min<Real>(doubt_ * slope_, 2 * gain_) * (high - low);
+    const Real overshoot = (gain_ - 1) * (high - low) / 2;
+    const Real value = images_.blend(stencil, image);
+    return {std::max(value - shift, low - overshoot) - rounding,
+            std::min(value + shift, high + overshoot) + rounding};
   }
 
   void accept_nearest(int64_t image, Acceptable& out) const {
@@ -104,32 +245,23 @@ class Sampler final : public ElementOracle {
         out.allow(value - radius, value + radius, reading);
       });
     };
-    if (std::equal(box_.begin(), box_.begin() + rank_, other_box_.begin())) return add(box_, {});
+    if (!tied_) return add(box_, {});
     add(box_, {&kReflectedTie, 0});
-    add(other_box_, {&kReflectedTie, 1});
+    Box other;
+    for (size_t i = 0; i < rank_; ++i) other[i] = places_[i]->other_window;
+    add(other, {&kReflectedTie, 1});
   }
 
   void accept_blend(int64_t image, Acceptable& out) const {
-    Real low = std::numeric_limits<Real>::infinity();
-    Real high = -low;
-    images_.scan(box_, image, [&](Real value) {
-      out.free |= !(std::fabs(value) <= largest_pixel_);
-      low = std::min(low, value);
-      high = std::max(high, value);
-    });
+    const Pixels pixels = pixels_near(image);
+    out.free |= pixels.frees;
     if (out.free) return;
-    const Real magnitude = std::max(-low, high);
-    if (magnitude == 0) return out.allow(0);
+    if (pixels.magnitude() == 0) return out.allow(0);
 
-    const Real rounding = rounding_ * magnitude + underflow_;
-    const Real shift = std::min<Real>(doubt_ * slope_, 2 * gain_) * (high - low);
-    const Real overshoot = (gain_ - 1) * (high - low) / 2;
     const auto add = [&](const Stencil<Real>& stencil, ReadingRef reading) {
-      const Real value = images_.blend(stencil, image);
-      const Real from = std::max(value - shift, low - overshoot) - rounding;
-      const Real to = std::min(value + shift, high + overshoot) + rounding;
+      const auto [from, to] = range_of(pixels, stencil, image);
       out.allow(from, to, reading);
-      out.loose |= to - from > magnitude;
+      out.loose |= to - from > pixels.magnitude();
     };
     add(stencil_, outside_ != 0 ? ReadingRef{&kCubicBorder, 0} : ReadingRef{});
     // Implementations that clamp the point differ on the outer half of the edge pixels, so each
@@ -138,7 +270,7 @@ class Sampler final : public ElementOracle {
       if ((chosen | outside_) != 0) {
         Stencil<Real> stencil;
         for (size_t i = 0; i < rank_; ++i)
-          stencil[i] = axes_[i].taps((chosen | outside_) >> i & 1U);
+          stencil[i] = places_[i]->axis.taps((chosen | outside_) >> i & 1U);
         add(stencil, {&kCubicBorder, 1});
       }
       if (chosen == 0) break;
@@ -188,9 +320,13 @@ class Sampler final : public ElementOracle {
   Real rounding_;
   Real underflow_;
   Real largest_pixel_;
+  const bool dense_grid_ = is_dense(problem_.grid);
+  /// For each axis and each level of a seeded grid. Empty if that does not pay.
+  std::vector<Place> by_level_;
 
   // The current point.
   int64_t point_ = -1;
+  int64_t batch_entry_ = 0;
   int64_t entry_ = 0;
   bool overflows_ = false;
   Real doubt_ = 0;
@@ -198,10 +334,12 @@ class Sampler final : public ElementOracle {
   /// must.
   unsigned clampable_ = 0;
   unsigned outside_ = 0;
-  std::array<Axis<Real>, kMaxSpatialRank> axes_;
+  /// Whether nearest has a reflected tie.
+  bool tied_ = false;
+  std::array<const Place*, kMaxSpatialRank> places_;
+  std::array<Place, kMaxSpatialRank> own_places_;
   Stencil<Real> stencil_;
   Box box_;
-  Box other_box_;
 };
 
 class NoElements final : public ElementOracle {

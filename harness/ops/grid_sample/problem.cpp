@@ -1,5 +1,7 @@
 #include "ops/grid_sample/problem.hpp"
 
+#include <algorithm>
+
 namespace tensorvet::grid_sample {
 
 std::string_view name_of(Mode mode, int64_t opset) {
@@ -13,24 +15,41 @@ std::string_view name_of(Padding padding) {
   return padding == Padding::kBorder ? "border" : "reflection";
 }
 
-Problem::Problem(const Case& c)
-    : x(c.inputs[0]), grid(c.inputs[1]), opset(c.attributes.integer("opset", 22)) {
-  const std::string_view layout = c.attributes.text("layout", "nchw");
-  const std::string_view mode_name = c.attributes.text("mode", name_of(mode, opset));
-  const std::string_view padding_name = c.attributes.text("padding_mode", name_of(padding));
-  const int64_t align_corners = c.attributes.integer("align_corners", 0);
-  for (const Mode other : {Mode::kNearest, Mode::kCubic}) {
-    if (mode_name == name_of(other, opset)) mode = other;
+Problem::Problem(const Case& c) : x(c.inputs[0]), grid(c.inputs[1]) {
+  using namespace std::string_view_literals;
+  // One pass, and literals that compare inline: every step of a case's life starts here.
+  std::optional<std::string_view> mode_name;
+  std::string_view padding_name = "zeros";
+  std::string_view layout = "nchw";
+  int64_t align_corners = 0;
+  for (const Attribute& attribute : c.attributes.items()) {
+    const std::string_view name = attribute.name;
+    if (name == "opset"sv) opset = attribute.integer;
+    if (name == "align_corners"sv) align_corners = attribute.integer;
+    if (!attribute.text) continue;
+    if (name == "mode"sv) mode_name = *attribute.text;
+    if (name == "padding_mode"sv) padding_name = *attribute.text;
+    if (name == "layout"sv) layout = *attribute.text;
   }
-  for (const Padding other : {Padding::kBorder, Padding::kReflection}) {
-    if (padding_name == name_of(other)) padding = other;
+  const bool old = opset < 20;
+  if (mode_name == "nearest"sv) {
+    mode = Mode::kNearest;
+  } else if (old ? mode_name == "bicubic"sv : mode_name == "cubic"sv) {
+    mode = Mode::kCubic;
+  } else if (mode_name) {
+    bad_mode = old ? mode_name != "bilinear"sv : mode_name != "linear"sv;
   }
-  nhwc = layout == "nhwc";
+  if (padding_name == "border"sv) {
+    padding = Padding::kBorder;
+  } else if (padding_name == "reflection"sv) {
+    padding = Padding::kReflection;
+  } else {
+    bad_padding = padding_name != "zeros"sv;
+  }
+  nhwc = layout == "nhwc"sv;
   align = align_corners != 0;
 
-  bad_layout = !nhwc && layout != "nchw";
-  bad_mode = mode_name != name_of(mode, opset);
-  bad_padding = padding_name != name_of(padding);
+  bad_layout = !nhwc && layout != "nchw"sv;
   bad_attribute = bad_layout || bad_mode || bad_padding || opset < 16;
   bad_grid_dtype = !is_float(grid.dtype);
   bad_rank = x.rank() < 3 || x.rank() != grid.rank();
@@ -53,8 +72,9 @@ Problem::Problem(const Case& c)
 }
 
 Dims Problem::output_shape() const {
-  Dims shape(grid.shape.begin(), grid.shape.end() - 1);
-  shape.insert(nhwc ? shape.end() : shape.begin() + 1, channels);
+  Dims shape = grid.shape;
+  shape.back() = channels;
+  if (!nhwc) std::rotate(shape.begin() + 1, shape.end() - 1, shape.end());
   return shape;
 }
 

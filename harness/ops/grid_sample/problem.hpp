@@ -13,6 +13,8 @@ namespace tensorvet::grid_sample {
 /// Cubic has 4^r taps, so the oracle stops here.
 inline constexpr size_t kMaxSpatialRank = 6;
 
+inline constexpr int64_t kDefaultOpset = 22;
+
 enum class Mode : uint8_t { kLinear, kNearest, kCubic };
 enum class Padding : uint8_t { kZeros, kBorder, kReflection };
 
@@ -45,7 +47,7 @@ struct Problem {
 
   const Tensor& x;
   const Tensor& grid;
-  int64_t opset;
+  int64_t opset = kDefaultOpset;
   bool nhwc;
   bool align;
   Mode mode = Mode::kLinear;

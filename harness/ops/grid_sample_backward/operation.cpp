@@ -1,4 +1,5 @@
 #include "ops/grid_sample/call.hpp"
+#include "ops/grid_sample/large.hpp"
 #include "ops/grid_sample/sizes.hpp"
 #include "ops/grid_sample_backward/features.hpp"
 #include "ops/grid_sample_backward/generate.hpp"
@@ -70,6 +71,9 @@ class GridSampleBackward final : public Operation {
   }
   Case follow(const Case& previous, Choices& choices, const Aim& aim) const override {
     return grid_sample_backward::follow(previous, choices, aim);
+  }
+  std::vector<Case> large_cases(const Aim& aim) const override {
+    return grid_sample::large_cases(*this, aim);
   }
   Case refill(const Case& c, Choices& choices) const override {
     return grid_sample_backward::refill(c, choices);

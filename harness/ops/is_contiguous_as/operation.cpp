@@ -148,9 +148,7 @@ class IsContiguousAs final : public Operation {
     return expectation;
   }
 
-  CallPlan plan(const Case& c) const override {
-    return {.attributes = c.attributes, .output_bytes = 1};
-  }
+  CallPlan plan(const Case&) const override { return {.output_bytes = 1}; }
 
   std::string beyond_limits(const Case& c) const override {
     if (order_of(c) <= Order::kAny) return {};
