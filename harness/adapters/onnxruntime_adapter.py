@@ -8,7 +8,6 @@ from __future__ import annotations
 import functools
 import itertools
 import os
-from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -96,6 +95,10 @@ def _open(node: Node, cpu_may_step_in: bool = False) -> Any:
 @functools.lru_cache(maxsize=8192)
 def _session(node: Node) -> Any:
     """A session, or else the type and text of the error to raise, so that both are cached."""
+    # A kernel is chosen before its attributes are read, and a failed session costs as much as any.
+    plain = _session(node._replace(attributes=())) if node.attributes and _provider == CPU else None
+    if isinstance(plain, tuple) and plain[0] is NotImplementedError:
+        return plain
     try:
         return _open(node)
     except core.NotImplemented:
@@ -122,13 +125,13 @@ def _open_common_sessions() -> None:
             _session(Node(dtype, rank, dtype, rank, opset, given))
 
 
-def _run(node: Node, inputs: Iterable[Array]) -> Any:
+def _run(node: Node, x: Array, grid: Array) -> Any:
     session = _session(node)
     if isinstance(session, tuple):
         raise session[0](session[1])
     try:
         # It uses a dense array's memory in place, and makes its own copy of any other.
-        return session.run(["y"], dict(zip(("x", "grid"), inputs)))[0]
+        return session.run(["y"], {"x": x, "grid": grid})[0]
     except core.NotImplemented as error:
         raise NotImplementedError(str(error)) from None
 
@@ -136,13 +139,13 @@ def _run(node: Node, inputs: Iterable[Array]) -> Any:
 @functools.cache
 def _has(rank: int, mode: str) -> bool:
     node = Node("float32", rank, "float32", rank, 20, (("mode", mode),))
-    return takes(lambda: _run(node, plainest_inputs(rank)), _REFUSALS)
+    return takes(lambda: _run(node, *plainest_inputs(rank)), _REFUSALS)
 
 
 def grid_sample(x: Tensor, grid: Tensor, opset: int, layout: str, **attributes: Attribute) -> Any:
     node = node_for(x, grid, opset, attributes)
     try:
-        return _run(node, map(Tensor.numpy, (x, grid)))
+        return _run(node, x.numpy(), grid.numpy())
     except REJECTIONS:
         cubic = attributes.get("mode") in ("cubic", "bicubic")
         if cubic and node.x_rank not in (0, 1, 2, 4) and not _has(node.x_rank, "cubic"):

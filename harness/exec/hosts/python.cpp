@@ -3,9 +3,12 @@
 
 #include <malloc.h>
 
+#include <cstring>
+
 #include "exec/invoker.hpp"
 #include "exec/serve.hpp"
 
+using tensorvet::Dims;
 using tensorvet::Event;
 using tensorvet::Handover;
 using tensorvet::Hello;
@@ -72,6 +75,27 @@ TENSORVET_EXPORT int tensorvet_host_trace_python(int signal) {
 TENSORVET_EXPORT void tensorvet_host_deliver(const TensorvetCall* call, const DLTensor* result,
                                              int read_only) {
   Invoker::of(call).deliver(*result, read_only != 0);
+}
+
+TENSORVET_EXPORT void tensorvet_host_deliver_dense(const TensorvetCall* call, void* data,
+                                                   const int64_t* numbers) {
+  const DLDataType dtype{static_cast<uint8_t>(numbers[0]), static_cast<uint8_t>(numbers[1]), 1};
+  Dims shape(numbers + 3, numbers + 3 + numbers[2]);
+  const DLTensor result{data, {kDLCPU, 0}, static_cast<int32_t>(shape.size()), dtype, shape.data()};
+  Invoker::of(call).deliver(result, false);
+}
+
+/// A text that only calls with the same attributes share, so that Python decodes each set once.
+TENSORVET_EXPORT const char* tensorvet_host_attributes_key(const TensorvetCall* call) {
+  static std::string key;
+  key.clear();
+  for (const TensorvetAttribute& item : std::span(call->attributes, call->num_attributes)) {
+    key += item.name;
+    const auto number = item.text ? static_cast<int64_t>(std::strlen(item.text)) : item.integer;
+    ((key += item.text ? '"' : '=') += std::to_string(number)) += ',';
+    if (item.text) key += item.text;
+  }
+  return key.c_str();
 }
 
 /// Returns whether there is an event of that name.

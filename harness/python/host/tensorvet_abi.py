@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ctypes
+import struct
 from ctypes import POINTER, c_bool, c_char_p, c_int, c_int32, c_int64, c_size_t, c_uint32, c_void_p
 from types import SimpleNamespace
 from typing import Any
@@ -52,6 +53,12 @@ class DLTensor(ctypes.Structure):
     )
 
 
+#: The same fields, for reading them all in one step.
+DLTENSOR = struct.Struct("PiiiBBHPPQ")
+#: All addresses from MEMORY_START on. Reading through it is several times faster than ctypes.
+MEMORY_START = 4096
+MEMORY = memoryview((ctypes.c_char * 2**57).from_address(MEMORY_START)).cast("B")
+
 Deleter = ctypes.PYFUNCTYPE(None, c_void_p)
 
 
@@ -91,7 +98,7 @@ class Call(ctypes.Structure):
         ("op", c_char_p),
         ("attributes", POINTER(Attribute)),
         ("num_attributes", c_size_t),
-        ("inputs", POINTER(DLTensor)),
+        ("inputs", c_void_p),
         ("num_inputs", c_size_t),
         ("stream", c_void_p),
         ("allocate_output", c_void_p),
@@ -148,6 +155,8 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {
     "add_frame": (None, c_void_p, c_char_p, c_char_p, c_int),
     "trace_python": (c_int, c_int),
     "deliver": (None, c_void_p, c_void_p, c_int),
+    "deliver_dense": (None, c_void_p, c_void_p, c_char_p),
+    "attributes_key": (c_char_p, c_void_p),
     "note": (c_int, c_char_p),
     "export": (c_void_p, c_void_p, c_size_t, c_int),
     "destructor": (c_void_p, c_int),
@@ -156,7 +165,7 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {
     "compare": (None, c_void_p, c_void_p, c_int),
     "same_values": (c_int, c_void_p, c_void_p, c_int),
     "views_input": (c_int, c_void_p),
-    "decoy": (POINTER(DLTensor), c_void_p),
+    "decoy": (c_void_p, c_void_p),
     "read_again": (c_int, c_void_p),
     "watch_deleter": (None, c_void_p, c_int),
     "restore_deleter": (c_int, c_void_p),
@@ -210,8 +219,8 @@ def unused_name(capsule: object) -> bytes | None:
 
 
 def peek(capsule: object, name: bytes) -> ManagedTensor | ManagedTensorVersioned:
-    struct = ManagedTensorVersioned if name == VERSIONED else ManagedTensor
-    return struct.from_address(capsule_pointer(capsule, name))
+    layout = ManagedTensorVersioned if name == VERSIONED else ManagedTensor
+    return layout.from_address(capsule_pointer(capsule, name))
 
 
 def take(capsule: object, name: bytes) -> ManagedTensor | ManagedTensorVersioned:

@@ -102,7 +102,7 @@ class Consumer:
             raise RefusedError(error.with_traceback(None)) from None
 
     def _tensor(self) -> Tensor:
-        return Tensor(self._bridge, self._call, 0, self._call.inputs[0])
+        return Tensor(self._bridge, self._call, 0, self._call.inputs)
 
     def _ask(self, array: Any) -> object:
         """Asks as a consumer must: without the keywords that raise TypeError."""
@@ -226,7 +226,7 @@ class Consumer:
         raw = self._bridge.decoy(self._address)
         array = None
         with contextlib.suppress(*self._rejections):
-            array = self._function(Tensor(self._bridge, self._call, 1, raw[0])) if raw else None
+            array = self._function(Tensor(self._bridge, self._call, 1, raw)) if raw else None
         with contextlib.nullcontext() if array is None else self._aside(array, self._keywords):
             yield
 

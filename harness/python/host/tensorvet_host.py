@@ -93,45 +93,51 @@ def make_call(
     consumer = Consumer(bridge, rejections)
     is_foreign = functools.cache(lambda name: is_imported(getattr(module, name), options))
 
+    decoded: dict[bytes, dict[str, int | str]] = {}
+    tensor_size = abi.DLTENSOR.size
+
+    def end(address: int, status: int, message: str, error_class: object = None) -> int:
+        number = ERROR_CLASSES.index(error_class) if error_class in ERROR_CLASSES else 0
+        abi.Call.from_address(address).set_error(address, number, abi.to_c(message))
+        return status
+
+    def reject(address: int, error: BaseException) -> int:
+        message = f"{type(error).__name__}: {error}"
+        return end(address, abi.REJECTED, message, getattr(error, "error_class", None))
+
     def run(address: int) -> int:
         call = abi.Call.from_address(address)
-
-        def end(status: int, message: str, error_class: object = None) -> int:
-            number = ERROR_CLASSES.index(error_class) if error_class in ERROR_CLASSES else 0
-            call.set_error(address, number, abi.to_c(message))
-            return status
-
-        def reject(error: BaseException) -> int:
-            message = f"{type(error).__name__}: {error}"
-            return end(abi.REJECTED, message, getattr(error, "error_class", None))
-
         name = call.op.decode()
         function = getattr(module, name, None)
         # A plug-in from before these operations may have imported a function of such a name.
         is_recent = call.export_request or call.outputs > 1
         if function is None or (is_recent and is_foreign(name)):
-            return end(abi.UNSUPPORTED, "not implemented")
+            return end(address, abi.UNSUPPORTED, "not implemented")
         if call.export_request:
             try:
                 consumer.test(call, function)
             except NotImplementedError as error:
-                return end(abi.UNSUPPORTED, str(error) or "not implemented")
+                return end(address, abi.UNSUPPORTED, str(error) or "not implemented")
             except RefusedError as refusal:
-                return reject(refusal.args[0])
+                return reject(address, refusal.args[0])
             return abi.OK
 
         # The attributes of a handover shape the capsule, and are not for the function.
-        attributes = {} if call.is_offered else attributes_of(call)
-        inputs = [Tensor(bridge, call, i, call.inputs[i]) for i in range(call.num_inputs)]
+        attributes: dict[str, int | str] = {}
+        if not call.is_offered:
+            key = bridge.attributes_key(address)
+            attributes = decoded.get(key) or decoded.setdefault(key, attributes_of(call))
+        first = call.inputs
+        inputs = [Tensor(bridge, call, i, first + i * tensor_size) for i in range(call.num_inputs)]
         refusals: tuple[type[Exception], ...] = rejections + ODD_REJECTIONS * call.is_odd
         try:
             result = function(*inputs, **attributes)
         except NotImplementedError as error:
-            return end(abi.UNSUPPORTED, str(error) or "not implemented")
+            return end(address, abi.UNSUPPORTED, str(error) or "not implemented")
         except RecursionError:
             raise
         except refusals as error:
-            return reject(error)
+            return reject(address, error)
         several = call.outputs > 1 and isinstance(result, (tuple, list))
         try:
             for output in result if several else (result,):
@@ -139,7 +145,7 @@ def make_call(
         except rejections:
             if not call.is_odd:
                 raise
-            return end(abi.UNSUPPORTED, "it holds the tensor, and cannot show how")
+            return end(address, abi.UNSUPPORTED, "it holds the tensor, and cannot show how")
         if call.is_strict:
             bridge.note_event(b"result-dropped")
         return abi.OK
@@ -153,9 +159,7 @@ def make_call(
                 code = frame.f_code
                 names = abi.to_c(code.co_name), abi.to_c(code.co_filename)
                 bridge.add_frame(address, *names, line or 0)
-            message = f"{type(error).__name__}: {error}"
-            abi.Call.from_address(address).set_error(address, 0, abi.to_c(message))
-            return abi.INTERNAL_ERROR
+            return end(address, abi.INTERNAL_ERROR, f"{type(error).__name__}: {error}")
 
     return guarded
 

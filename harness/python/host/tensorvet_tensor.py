@@ -5,11 +5,16 @@ from __future__ import annotations
 import ctypes
 import functools
 import importlib
+import struct
 import weakref
 from typing import Any
 
 import numpy as np
 import tensorvet_abi as abi
+
+#: Readers of so many numbers: enough for any shape of NumPy's, and three more.
+_INT64S = [struct.Struct(f"{count}q") for count in range(68)]
+_PLAIN_DTYPES = {np.dtype(name): abi.DTYPES[name] for name in ("float16", "float32", "float64")}
 
 
 @functools.cache
@@ -39,23 +44,27 @@ class _Lender:
 class Tensor:
     """A descriptor exactly as the case has it, on guarded memory. Valid during one call."""
 
-    def __init__(self, bridge: abi.Bridge, call: abi.Call, index: int, raw: abi.DLTensor) -> None:
+    def __init__(self, bridge: abi.Bridge, call: abi.Call, index: int, address: int) -> None:
+        """`address` is that of the DLTensor."""
         self._bridge, self._call, self._index = bridge, call, index
-        self._device: tuple[int, int] = (raw.device_type, raw.device_id)
-        if call.is_odd:
-            self._device = (call.device_type, 0)
-        self._data: int = raw.data or 0
+        memory, start = abi.MEMORY, abi.MEMORY_START
+        data, device_type, device_id, rank, code, bits, lanes, shape, strides, offset = (
+            abi.DLTENSOR.unpack_from(memory, address - start)
+        )
+        self._device: tuple[int, int] = (
+            (call.device_type, 0) if call.is_odd else (device_type, device_id)
+        )
+        self._data: int = data
         #: For the test of an export: one for each view, and whether it was lent in another way.
         self.lenders: list[weakref.ref[_Lender]] = []
         self.lent_otherwise = False
-        self.shape: tuple[int, ...] = tuple(raw.shape[: raw.ndim])
+        read = _INT64S[rank].unpack_from
+        self.shape: tuple[int, ...] = read(memory, shape - start) if rank else ()
         #: In elements, or None for a NULL pointer.
-        self.strides: tuple[int, ...] | None = (
-            tuple(raw.strides[: raw.ndim]) if raw.strides else None
-        )
-        self.byte_offset: int = raw.byte_offset
-        self.dtype: str = abi.DTYPE_NAMES[raw.code, raw.bits]
-        self.lanes: int = raw.lanes
+        self.strides: tuple[int, ...] | None = read(memory, strides - start) if strides else None
+        self.byte_offset: int = offset
+        self.dtype: str = abi.DTYPE_NAMES[code, bits]
+        self.lanes: int = lanes
 
     @property
     def data_ptr(self) -> int:
@@ -83,14 +92,22 @@ class Tensor:
             raise NotImplementedError(f"NumPy here has no {self.dtype} with {self.lanes} lane(s)")
         if self._device[0] == abi.CUDA:
             raise NotImplementedError("NumPy cannot view a CUDA tensor")
-        size = dtype.itemsize
+        size, call = dtype.itemsize, self._call
+        strides = [step * size for step in self.strides] if self.strides else None
+        # Most calls do not test who keeps the memory alive, and need no owner for it.
+        if self._data and not (call.is_offered or call.export_request or 0 in self.shape):
+            at = self._data + self.byte_offset - abi.MEMORY_START
+            try:
+                return np.ndarray(self.shape, dtype, abi.MEMORY, at, strides)
+            except (ValueError, TypeError, OverflowError):
+                pass  # A descriptor without data may reach past all addresses.
         interface: dict[str, object] = {
             "version": 3,
             "shape": self.shape,
             "typestr": "<u2" if self.dtype == "bfloat16" else dtype.str,
             # NumPy allocates in place of a NULL pointer, and then ignores the strides.
             "data": ((self._pinned() + self.byte_offset) or size, self._call.read_only),
-            "strides": tuple(step * size for step in self.strides) if self.strides else None,
+            "strides": strides and tuple(strides),
         }
         lender = _Lender(interface)
         if self._call.export_request:
@@ -157,8 +174,12 @@ def deliver(bridge: abi.Bridge, call: int, result: Any) -> None:
         _deliver_capsule(bridge, call, result)
         return
     array = np.asarray(result)
-    size = array.itemsize
-    dense = array.flags.c_contiguous
+    size, flags = array.itemsize, array.flags
+    dense = flags.c_contiguous
+    if dense and flags.writeable and array.size and (plain := _PLAIN_DTYPES.get(array.dtype)):
+        numbers = _INT64S[3 + array.ndim].pack(*plain, array.ndim, *array.shape)
+        bridge.deliver_dense(call, ctypes.addressof(ctypes.c_char.from_buffer(array)), numbers)
+        return
     if not array.dtype.isnative or not (
         dense or (size and all(s % size == 0 for s in array.strides))
     ):
