@@ -40,7 +40,8 @@ endfunction()
 
 # Generators draw modulo a count, so the operands of comparisons would tell libFuzzer nothing.
 set(no_comparisons -fno-sanitize-coverage=trace-cmp)
-tensorvet_instrument_layer(oracles ops ${no_comparisons})
+tensorvet_instrument_layer(oracles ops ${no_comparisons} -fno-sanitize-coverage=indirect-calls
+  -fsanitize-address-use-after-return=never)
 tensorvet_instrument_layer(reader core ${no_comparisons} -O0)  # It halves the time to compile.
 tensorvet_add_cpu_reference(tensorvet_fuzz_reference OBJECT)
 tensorvet_instrument(tensorvet_fuzz_reference)

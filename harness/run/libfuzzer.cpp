@@ -78,6 +78,8 @@ std::vector<std::string> LibFuzzer::command(const Target& hosted, const Settings
                   fmt::format("-seed={}", SeededChoices(seed).between(1, INT32_MAX)),
                   fmt::format("-max_len={}", kUsefulInputBytes),
                   fmt::format("-verbosity={:d}", hosted.launch.show_output),
+                  // Its bookkeeping of rare features takes a quarter of the time.
+                  "-entropic=0",
                   // The engine keeps the time and saves the findings. Leaks and large allocations
                   // are no kind of finding, and a worker could not repeat them.
                   "-timeout=0", "-exact_artifact_path=/dev/null", "-detect_leaks=0",

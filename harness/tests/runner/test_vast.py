@@ -1,0 +1,56 @@
+"""Inputs of gigabytes, of which only the sampled pixels have memory."""
+
+from pathlib import Path
+
+import pytest
+
+# Nearest on a float32 image. {read} gives the flat array that pixels are taken from.
+PLUGIN = """
+import numpy as np
+
+SUPPORTS = {{"grid_sample": dict(dtype="float32", grid_dtype="float32", rank=4, layout="nchw",
+            mode="nearest", padding_mode="border", align_corners=1, strided=False, valid="yes")}}
+
+def grid_sample(x, grid, **attributes):
+    n, c, h, w = x.shape
+    if n * c * h * w < 2**20:
+        raise NotImplementedError("small")
+    at = np.rint((grid.numpy().astype(float).clip(-1, 1) + 1) / 2 * [w - 1, h - 1]).astype(int)
+    planes = np.arange(n * c).reshape(n, c, 1, 1) * h * w
+    offsets = planes + (at[..., 1] * w + at[..., 0])[:, None]
+    pixels = x.numpy().reshape(-1)
+    return {result}
+"""
+
+
+@pytest.fixture
+def fuzz(tensorvet):
+    def run(result):
+        Path("plugin.py").write_text(PLUGIN.format(result=result))
+        plan = ["--op", "grid_sample", "--cases", 18000, "--seed", 1, "--no-shrink"]
+        return tensorvet.run("fuzz", *plan, *tensorvet.flags("plugin.py"))
+
+    return run
+
+
+def test_a_correct_plugin_passes(fuzz):
+    run = fuzz("pixels[offsets]")
+    assert run.status == 0
+    assert run.counts["passed"] >= 4
+
+
+def test_an_offset_of_32_bits_is_caught(fuzz, tensorvet):
+    run = fuzz("pixels[offsets % 2**31]")
+    assert run.finding["rule"] == "grid_sample.large-index"
+    assert tensorvet.replay(run.finding).status == 1
+
+
+def test_a_plugin_that_copies_its_input_is_spared_and_that_is_counted(fuzz):
+    run = fuzz("pixels.copy()[offsets]")
+    assert not run.implementation["findings"]
+    assert "would read or copy all of a vast input" in run.out
+
+
+def test_a_failing_rehearsal_is_a_finding(fuzz):
+    assert fuzz("pixels.copy()[offsets] + 1").status == 1
+    assert fuzz("pixels[offsets] + (pixels.size < 2**28)").status == 1
