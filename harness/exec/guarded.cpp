@@ -6,7 +6,6 @@
 #include <algorithm>
 #include <cerrno>
 #include <cstring>
-#include <vector>
 
 #include "core/error.hpp"
 
@@ -16,17 +15,17 @@ namespace {
 /// Up to this much stays resident between calls.
 constexpr size_t kKeptBytes = size_t{6} << 20;
 
-size_t page_size() {
-  static const auto size = static_cast<size_t>(sysconf(_SC_PAGESIZE));
-  return size;
-}
-
 [[noreturn]] void fail(const char* action) {
   throw SetupError(std::string("cannot ") + action + " guarded memory: " + std::strerror(errno),
                    "guards need much address space, though little memory; raise `ulimit -v`");
 }
 
 }  // namespace
+
+size_t page_size() {
+  static const auto size = static_cast<size_t>(sysconf(_SC_PAGESIZE));
+  return size;
+}
 
 GuardedBuffer::GuardedBuffer(const Limits& limits) : limits_(limits) {
   void* const memory = mmap(nullptr, limits.capacity + 2 * limits.guard, PROT_NONE,
@@ -69,10 +68,10 @@ void GuardedBuffer::release() {
   if (accessible_ > kKeptBytes) discard();
 }
 
-size_t GuardedBuffer::untouched_pages() const {
-  std::vector<unsigned char> present(accessible_ / page_size());
-  if (mincore(window_, accessible_, present.data()) != 0) return 0;
-  return static_cast<size_t>(std::ranges::count_if(present, [](auto p) { return (p & 1) == 0; }));
+std::vector<uint8_t> GuardedBuffer::touched_pages() const {
+  std::vector<uint8_t> touched(accessible_ / page_size());
+  if (mincore(window_, accessible_, touched.data()) != 0) fail("inspect");
+  return touched;
 }
 
 void GuardedBuffer::discard() {

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <vector>
 
 namespace tensorvet {
 
@@ -34,8 +35,10 @@ class GuardedBuffer {
   void release();
   /// Gives all pages back, so that the next array starts as zeros.
   void discard();
-  /// How many of the array's pages nothing has read or written.
-  size_t untouched_pages() const;
+  /// For each of the array's pages: 1 if anything has read or written it, and otherwise 0.
+  std::vector<uint8_t> touched_pages() const;
+  /// How far into its first page the array starts.
+  size_t lead() const { return static_cast<size_t>(data_ - window_); }
 
   std::byte* data() const { return data_; }
   size_t size() const { return size_; }
@@ -63,6 +66,8 @@ class GuardedBuffer {
   size_t slack_ = 0;
   uint8_t poison_ = 0;
 };
+
+size_t page_size();
 
 /// The index of the first of `size` bytes that is not `value`.
 std::optional<size_t> first_other_than(const std::byte* bytes, size_t size, uint8_t value);

@@ -62,7 +62,9 @@ Slot& Invoker::slot(size_t tensor) {
 const Observation& Invoker::invoke(const Request& request) {
   request_ = &request;
   try {
+    backed_ = request.backed;
     call_once(request.placement);
+    seen_.swept = backed_ && repeat_with_what_was_read();
     // Elements that share bytes leave some of the output's unused.
     const bool is_packed = request.offer.dtype && request.offer.dtype->bits % 8 != 0;
     if (seen_.ending == Ending::kReturned && !is_packed) find_unwritten();
@@ -75,6 +77,19 @@ const Observation& Invoker::invoke(const Request& request) {
     if (!spoiled_) seen_.ending = Ending::kNoDeviceMemory;
   }
   return seen_;
+}
+
+/// A call that reads where an input is not backed finds zeros. So it is made again with the values
+/// there too, and then gives what it would on the whole input. Returns whether it swept.
+bool Invoker::repeat_with_what_was_read() {
+  Slot::Reads reads = slot(0).reads();
+  const auto element_bytes = static_cast<int64_t>(size_of(request_->inputs[0].dtype));
+  if (reads.runs && seen_.ending == Ending::kReturned &&
+      elements_in(*reads.runs) * element_bytes <= kVastBytes) {
+    backed_ = std::move(reads.runs);
+    call_once(request_->placement);
+  }
+  return reads.swept;
 }
 
 void Invoker::fail(const Fault& fault) {
@@ -104,7 +119,7 @@ void Invoker::prepare(Placement placement) {
   inputs_.clear();
   device_.begin_call(request, placement);
   for (size_t i = 0; i < request.inputs.size(); ++i) {
-    const Runs* const backed = i == 0 && request.backed ? &*request.backed : nullptr;
+    const Runs* const backed = i == 0 && backed_ ? &*backed_ : nullptr;
     inputs_.push_back(slot(i).stage_input(request.inputs[i], placement, backed));
   }
   original_inputs_ = inputs_;
@@ -152,7 +167,6 @@ void Invoker::call_once(Placement placement) {
   if (callback_error) std::rethrow_exception(callback_error);
   seen_.outputs.resize(outputs_given_);
   handover_.take_events(seen_.events);
-  seen_.swept = request_->backed && slot(0).was_swept();
   conclude(status);
   inspect();
   if (seen_.ending != Ending::kReturned) return;

@@ -95,6 +95,7 @@ class Invoker {
   void conclude(unsigned status);
   void inspect();
   std::vector<int64_t> poisoned_elements(const Allocated& output);
+  bool repeat_with_what_was_read();
   void find_unwritten();
   std::optional<size_t> accept_output(DLDataType dtype, int32_t ndim, const int64_t* shape);
   DLTensor* allocate_output(DLDataType dtype, int32_t ndim, const int64_t* shape);
@@ -129,6 +130,7 @@ class Invoker {
 
   // The call at hand.
   const Request* request_ = nullptr;
+  std::optional<Runs> backed_;
   Placement placement_;
   Call call_{};
   Handover::Round round_ = 0;

@@ -158,16 +158,20 @@ DLTensor Slot::stage_input(const Tensor& tensor, Placement placement, const Runs
   if (backed) data_.discard();
   data_.place(size, placement.front, poison_, backed || is_sparse(tensor), alignment_);
   regions_.clear();
+  pages_.reset();
   if (backed) {
     const size_t each = size_of(tensor.dtype);
-    for (const auto [first, count] : *backed) {
+    pages_ = {static_cast<int64_t>(page_size()), static_cast<int64_t>(data_.lead()),
+              static_cast<int64_t>(each), storage_size(tensor)};
+    const Runs runs = pages_->whole_pages(*backed);
+    backed_elements_ = elements_in(runs);
+    for (const auto [first, count] : runs) {
       write_run(tensor, data_.data(), first, count);
       regions_.push_back({static_cast<size_t>(first) * each, static_cast<size_t>(count) * each});
     }
   } else if (size != 0) {
     write_elements(tensor, placement.front);
   }
-  untouched_pages_ = backed && size <= kVastBytes ? data_.untouched_pages() : 0;
   data_digest_ = data_digest();
 
   DLDataType dtype = dlpack_type_of(tensor.dtype);
@@ -182,8 +186,12 @@ DLTensor Slot::stage_input(const Tensor& tensor, Placement placement, const Runs
   return staged;
 }
 
-bool Slot::was_swept() const {
-  return untouched_pages_ == 0 || data_.untouched_pages() < untouched_pages_ - untouched_pages_ / 4;
+Slot::Reads Slot::reads() const {
+  if (!pages_) return {true, {}};
+  Runs runs = pages_->runs_on(data_.touched_pages());
+  const int64_t more = elements_in(runs) - backed_elements_;
+  if (more <= 0) return {false, {}};
+  return {more > (pages_->elements - backed_elements_) / 4, std::move(runs)};
 }
 
 DLTensor Slot::stage_output(DLDataType dtype, const Dims& shape, size_t size, Placement placement) {

@@ -5,6 +5,7 @@
 #include <atomic>
 
 #include "core/observation.hpp"
+#include "exec/backing.hpp"
 #include "exec/device.hpp"
 #include "exec/device_buffer.hpp"
 
@@ -20,8 +21,14 @@ class Slot {
   /// Lays out an input. Its descriptor is exactly the case's. With `backed`, only those parts are
   /// written, unless a device needs a copy of all.
   DLTensor stage_input(const Tensor& tensor, Placement placement, const Runs* backed = nullptr);
-  /// Whether much of what was not backed has been touched since.
-  bool was_swept() const;
+  /// After a call on an input that was to be backed in part.
+  struct Reads {
+    /// Whether it went through much of the rest.
+    bool swept;
+    /// If it has read any of the rest: all that it has read, and what was backed.
+    std::optional<Runs> runs;
+  };
+  Reads reads() const;
   /// Lays out a dense output of `size` bytes, all of them poison.
   DLTensor stage_output(DLDataType dtype, const Dims& shape, size_t size, Placement placement);
   static uint8_t output_poison(Placement placement);
@@ -64,9 +71,9 @@ class Slot {
   GuardedBuffer strides_;
   /// The parts of the data that are backed: all of it, or each element of a sparse tensor.
   std::vector<Region> regions_;
-  /// For an input that is backed in part: the pages that staging left untouched, if they were
-  /// counted.
-  size_t untouched_pages_ = 0;
+  /// Set for an input that is backed in part, along with how many elements are.
+  std::optional<PageMap> pages_;
+  int64_t backed_elements_ = 0;
   bool is_input_ = false;
   bool watched_ = false;
   std::atomic<bool> sealed_ = false;

@@ -158,7 +158,8 @@ size_t Worker::submit(std::span<const Job> jobs) {
   std::span<std::byte> area(shared.request_area);
   allowances_.clear();
   for (const Job& job : jobs) {
-    const CallPlan plan = job.c->op->plan(*job.c);
+    CallPlan plan = job.c->op->plan(*job.c);
+    if (job.sweeps) plan.backed.reset();
     write(area, *job.c, plan, job.placement);
     // Whether the next call is still cold depends on how this one ends.
     if (allowances_.emplace_back(allowance_for(job, plan)).cold) break;

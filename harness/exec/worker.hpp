@@ -45,7 +45,7 @@ struct Job {
   const Case* c;
   Placement placement;
   Patience patience = Patience::kFull;
-  /// The implementation may go through all of a vast input.
+  /// The implementation may go through all of a vast input, so all of it is backed.
   bool sweeps = false;
 };
 

@@ -85,7 +85,7 @@ Trial Subject::attempt(const Case& c, Placement placement, Patience patience) {
   std::vector<Job> jobs;
   for (const Case& earlier : c.after) {
     if (exclusion(earlier, earlier.op->features(earlier))) continue;
-    jobs.push_back({&earlier, placement, patience, true});
+    jobs.push_back({&earlier, placement, patience, is_vast(earlier.inputs[0])});
   }
   if (!jobs.empty()) worker_.refresh();
   jobs.push_back({&c, placement, patience, swept});
