@@ -3,7 +3,7 @@
 
 file(GLOB seed_folders CONFIGURE_DEPENDS seeds/*)
 file(REMOVE_RECURSE ${TENSORVET_SHARE_DIR}/corpus)
-file(COPY ${seed_folders} DESTINATION ${TENSORVET_SHARE_DIR}/corpus PATTERN case_reader EXCLUDE)
+file(COPY ${seed_folders} DESTINATION ${TENSORVET_SHARE_DIR}/corpus PATTERN *_reader EXCLUDE)
 install(DIRECTORY ${TENSORVET_SHARE_DIR}/corpus DESTINATION share/tensorvet)
 
 if(TENSORVET_BUILD_TESTS)

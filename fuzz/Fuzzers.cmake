@@ -1,4 +1,4 @@
-# The libFuzzer targets: lib/tensorvet/fuzz-NAME for each operation, and for the case reader.
+# The libFuzzer targets: lib/tensorvet/fuzz-NAME for each operation, and for each reader of files.
 
 find_package(nlohmann_json 3.10 REQUIRED)
 
@@ -68,9 +68,10 @@ foreach(name IN LISTS operations)
   target_compile_definitions(tensorvet_fuzzer_${name} PRIVATE TENSORVET_FUZZ_OPERATION="${name}")
 endforeach()
 tensorvet_fuzzer(case_reader case_reader.cpp ${reader} nlohmann_json::nlohmann_json)
+tensorvet_fuzzer(npy_reader npy_reader.cpp ${reader} nlohmann_json::nlohmann_json)
 
 if(TENSORVET_BUILD_TESTS)
-  foreach(name IN LISTS operations ITEMS case_reader)
+  foreach(name IN LISTS operations ITEMS case_reader npy_reader)
     # New inputs go to the first folder, so that the seeds stay as they are.
     set(grown ${CMAKE_CURRENT_BINARY_DIR}/grown/${name})
     file(MAKE_DIRECTORY ${grown})

@@ -22,6 +22,14 @@ CLI::Option* add_repeated(CLI::App& app, const char* name, std::vector<std::stri
   return app.add_option(name, values, help)->allow_extra_args(false)->type_name(type);
 }
 
+void add_terms(CLI::App& app, std::string& like, std::string& precision) {
+  app.add_option("--like", like, "Pin the open rules to this library's readings")
+      ->check(CLI::IsMember({"pytorch", "onnxruntime", "numpy"}));
+  app.add_option("--precision", precision,
+                 "strict asks for float32 arithmetic with 16-bit types too")
+      ->check(CLI::IsMember({"native", "strict"}));
+}
+
 void add_run_options(CLI::App& app, RunOptions& o) {
   add_repeated(app, "--impl", o.impls, "SPEC",
                "cpu (the default), cuda, an adapter, a shared library or a .py file; repeatable");
@@ -31,11 +39,7 @@ void add_run_options(CLI::App& app, RunOptions& o) {
   add_repeated(app, "--op", o.ops, "OP", "Only this operation; repeatable");
   add_repeated(app, "--rule", o.rule_patterns, "GLOB", "Only cases about such a rule; repeatable");
   add_repeated(app, "--known", o.known, "FILE", "Accept the failures listed there; repeatable");
-  app.add_option("--like", o.like, "Pin the open rules to this library's readings")
-      ->check(CLI::IsMember({"pytorch", "onnxruntime", "numpy"}));
-  app.add_option("--precision", o.precision,
-                 "strict asks for float32 arithmetic with 16-bit types too")
-      ->check(CLI::IsMember({"native", "strict"}));
+  add_terms(app, o.like, o.precision);
   app.add_flag("--agree", o.agree, "Different readings of an open rule are a finding");
   app.add_flag("--fail-fast", o.fail_fast, "Stop at each implementation's first finding");
   app.add_flag("--fail-on-stale", o.fail_on_stale, "Fail if a known failure no longer fails");
@@ -126,6 +130,20 @@ void add_replay(CLI::App& app, RunOptions& o) {
   tensorvet replay --impl ./kernel.so findings/
   tensorvet replay --impl ./kernel.so --op grid_sample crash-5f2a9c --out findings
   tensorvet replay --impl ./kernel.so findings/one.json --debugger "gdb --args")");
+}
+
+void add_verify(CLI::App& app, VerifyOptions& o) {
+  CLI::App& verify = *app.add_subcommand("verify", "Judge results that you already have");
+  verify.add_option("paths", o.paths, "Case files, in which each `expect` is a result to judge")
+      ->required()
+      ->type_name("FILE");
+  add_terms(verify, o.like, o.precision);
+  verify.add_option("--json", o.json, "Write the verdicts as JSON; - is standard output")
+      ->type_name("FILE");
+  verify.footer(R"(Exit status: 1 if a result is wrong.
+
+Examples:
+  tensorvet verify my-model.json --precision strict)");
 }
 
 void add_list(CLI::App& app, ListOptions& o) {
@@ -223,6 +241,7 @@ int run(int argc, char** argv) {
   ReportOptions report;
   ExportOptions exported;
   BuildOptions build;
+  VerifyOptions verify;
   if (argc > 1 && std::string_view(argv[1]) == "build") {
     char** const dashes = std::find(argv, argv + argc, std::string_view("--"));
     if (dashes != argv + argc) build.flags.assign(dashes + 1, argv + argc);
@@ -235,6 +254,7 @@ int run(int argc, char** argv) {
   add_check(app, options);
   add_fuzz(app, options);
   add_replay(app, options);
+  add_verify(app, verify);
   add_build(app, build);
   add_export(app, exported);
   add_diff(app, diff);
@@ -252,6 +272,7 @@ int run(int argc, char** argv) {
 
   options.verb = app.get_subcommands().front()->get_name();
   if (options.verb == "build") return build_command(build);
+  if (options.verb == "verify") return verify_command(verify);
   if (options.verb == "diff") return diff_command(diff);
   if (options.verb == "report") return report_command(report);
   if (options.verb == "export") return export_command(exported);

@@ -78,6 +78,13 @@ struct ReportOptions {
   std::string html;
 };
 
+struct VerifyOptions {
+  std::vector<std::string> paths;
+  std::string like;
+  std::string precision;
+  std::string json;
+};
+
 struct ExportOptions {
   std::string path;
   std::string to;
@@ -104,6 +111,7 @@ int build_command(const BuildOptions& options);
 int diff_command(const DiffOptions& options);
 int report_command(const ReportOptions& options);
 int export_command(const ExportOptions& options);
+int verify_command(const VerifyOptions& options);
 int run_command(const RunOptions& options);
 int list_command(const ListOptions& options);
 

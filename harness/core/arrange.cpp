@@ -118,7 +118,13 @@ Tensor refilled(Tensor target, const Tensor& source,
   const int last_component = components_of(source.dtype) - 1;
   const bool wants_literal =
       source.storage == Tensor::Storage::kLiteral || count_of(target.shape) <= kFewElements;
-  if (wants_literal && fits_literal(target)) {
+  // A user's large array keeps its values, as long as the target takes no more than twice its room.
+  const auto keeps_values = [&] {
+    const std::optional<Reach> reach = reach_of(target);
+    return source.storage == Tensor::Storage::kLiteral && !fits_literal(source) && reach &&
+           std::max(reach->high, count_of(target.shape)) / 2 < storage_size(source);
+  };
+  if (wants_literal && (fits_literal(target) || keeps_values())) {
     fill_elements(target, [&](int64_t flat, int component) -> Number {
       if (source.empty()) return static_cast<Number>(flat % 2);
       return source.at(source.locate(source_flat(flat)), std::min(component, last_component));

@@ -75,6 +75,13 @@ struct Stated {
   std::vector<Number> values;
   double atol = 0;
   double rtol = 0;
+  /// Set in place of `values` where they come from a .npy file.
+  std::shared_ptr<const Tensor> array;
+
+  Number value_at(int64_t element, int component, DType dtype) const {
+    if (array) return array->at(array->locate(element), component);
+    return values[static_cast<size_t>(element * components_of(dtype) + component)];
+  }
 
   bool operator==(const Stated&) const = default;
 };

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "core/files.hpp"
+#include "core/npy.hpp"
 #include "core/tensor_json.hpp"
 #include "core/text.hpp"
 
@@ -62,6 +63,16 @@ double read_tolerance(const Node& node, std::string_view key) {
 }
 
 Stated read_stated(const Node& node, DType dtype) {
+  if (node.find("npy")) {
+    node.allow_keys({"npy", "dtype", "atol", "rtol"});
+    auto array = std::make_shared<const Tensor>(read_array(node));
+    if (is_complex(array->dtype) != is_complex(dtype)) {
+      node.at("npy").fail(
+          fmt::format("holds {}, but the output is {}", name_of(array->dtype), name_of(dtype)));
+    }
+    return {array->shape, {}, read_tolerance(node, "atol"), read_tolerance(node, "rtol"), array};
+  }
+  if (const auto stray = node.find("dtype")) stray->fail(R"(goes with "npy" alone)");
   const Node values = node.at("values");
   Stated stated{.shape = read_dims(node.at("shape"), 0),
                 .values = read_values(values, dtype),
@@ -76,7 +87,7 @@ Stated read_stated(const Node& node, DType dtype) {
 Expected read_outputs(const Node& node, const Operation& op, const Expectation& oracle) {
   const std::vector<std::string_view>& names = op.spec().outputs;
   if (names.size() == 1) {
-    node.allow_keys({"shape", "values", "atol", "rtol", "error", "any_of"});
+    node.allow_keys({"shape", "values", "npy", "dtype", "atol", "rtol", "error", "any_of"});
     return {.outputs = {read_stated(node, oracle.outputs[0].dtype)}};
   }
   node.allow_keys({"outputs", "error", "any_of"});
@@ -85,7 +96,7 @@ Expected read_outputs(const Node& node, const Operation& op, const Expectation& 
   Expected expected;
   for (size_t i = 0; i < names.size(); ++i) {
     const Node output = outputs.at(names[i]);
-    output.allow_keys({"shape", "values", "atol", "rtol"});
+    output.allow_keys({"shape", "values", "npy", "dtype", "atol", "rtol"});
     expected.outputs.push_back(read_stated(output, oracle.outputs[i].dtype));
   }
   return expected;
@@ -117,6 +128,11 @@ Case read_call(const Node& node, Operations operations) {
   for (const std::string_view name : c.op->spec().inputs) {
     c.inputs.push_back(read_tensor(inputs.at(name), c.op->spec().descriptors_only));
   }
+  size_t bytes = 0;
+  for (const Tensor& tensor : c.inputs) bytes += tensor.data.size();
+  if (bytes > kMaxLiteralBytes) {
+    inputs.fail(fmt::format("take more than the limit of {} MiB together", kMaxLiteralBytes >> 20));
+  }
   if (const std::string problem = c.op->beyond_limits(c); !problem.empty()) node.fail(problem);
   if (const auto id = node.find("id")) c.id = id->text();
   if (const auto note = node.find("note")) c.note = note->text();
@@ -127,14 +143,23 @@ Case read_call(const Node& node, Operations operations) {
 Node named(const Node& node) {
   const Node id = node.at("id");
   if (id.text().empty()) id.fail("is empty");
-  return {node.json(), fmt::format("{}: case {}", node.context(), in_quotes(id.text()))};
+  return Node(node.json(), fmt::format("{}: case {}", node.context(), in_quotes(id.text())))
+      .in_folder(node.folder());
 }
 
 Json stated_json(const Stated& stated, DType dtype) {
   // Literal values are not rounded to the output's dtype, so they are written at full width.
   if (is_float(dtype)) dtype = DType::kFloat64;
   if (is_complex(dtype)) dtype = DType::kComplex128;
-  Json json{{"shape", stated.shape}, {"values", values_json(stated.values, dtype)}};
+  Json json = stated.array ? array_json(*stated.array).value_or(Json()) : Json();
+  if (json.is_null()) {
+    std::vector<Number> values;
+    for (int64_t i = 0; i < count_of(stated.shape) * components_of(dtype); ++i) {
+      values.push_back(stated.value_at(i / components_of(dtype),
+                                       static_cast<int>(i % components_of(dtype)), dtype));
+    }
+    json = {{"shape", stated.shape}, {"values", values_json(values, dtype)}};
+  }
   if (stated.atol != 0) json["atol"] = stated.atol;
   if (stated.rtol != 0) json["rtol"] = stated.rtol;
   return json;
@@ -173,7 +198,7 @@ Case read_case(const Node& unnamed, Operations operations) {
 
 CaseFile parse_case_file(std::string_view text, const std::string& source, Operations operations) {
   const Json json = parse_json(text, source);
-  const Node root(json, source);
+  const Node root = Node(json, source).in_folder(std::filesystem::path(source).parent_path());
   if (root.find("op")) return {.cases = {read_case(root, operations)}};
   root.check_format();
   root.allow_keys({"format", "note", "$schema", "finding", "cases"});

@@ -190,11 +190,17 @@ void Node::fail_choice(const std::vector<std::string_view>& names) const {
   fail(fmt::format("is {}, but must be one of {}", in_quotes(text()), fmt::join(names, ", ")));
 }
 
+Node Node::child(const Json& json, std::string path) const {
+  Node node(json, context_, std::move(path));
+  node.folder_ = folder_;
+  return node;
+}
+
 std::optional<Node> Node::find(std::string_view key) const {
   if (!json_->is_object()) fail_type("an object");
   const auto found = json_->find(std::string(key));
   if (found == json_->end()) return std::nullopt;
-  return Node(*found, context_, path_.empty() ? std::string(key) : path_ + "." + std::string(key));
+  return child(*found, path_.empty() ? std::string(key) : path_ + "." + std::string(key));
 }
 
 Node Node::at(std::string_view key) const {
@@ -209,7 +215,7 @@ size_t Node::size() const {
 }
 
 Node Node::item(size_t index) const {
-  return {(*json_)[index], context_, fmt::format("{}[{}]", path_, index)};
+  return child((*json_)[index], fmt::format("{}[{}]", path_, index));
 }
 
 std::string Node::text() const {

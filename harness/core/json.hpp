@@ -2,6 +2,7 @@
 
 // Reading JSON with errors that say where, and writing it for people to read.
 
+#include <filesystem>
 #include <initializer_list>
 #include <nlohmann/json.hpp>
 #include <optional>
@@ -36,6 +37,12 @@ class Node {
 
   const Json& json() const { return *json_; }
   const std::string& context() const { return context_; }
+  /// What the names of files in the document are relative to. Nodes below this one inherit it.
+  std::filesystem::path folder() const { return folder_ ? *folder_ : ""; }
+  Node in_folder(std::filesystem::path folder) && {
+    folder_ = std::make_shared<const std::filesystem::path>(std::move(folder));
+    return std::move(*this);
+  }
   /// Throws "<context>: <path> <problem>".
   [[noreturn]] void fail(std::string_view problem) const;
   /// Throws for a string that is none of `names`.
@@ -58,11 +65,13 @@ class Node {
   void check_format() const;
 
  private:
+  Node child(const Json& json, std::string path) const;
   [[noreturn]] void fail_type(std::string_view wanted) const;
 
   const Json* json_;
   std::string context_;
   std::string path_;
+  std::shared_ptr<const std::filesystem::path> folder_;
 };
 
 }  // namespace tensorvet

@@ -127,6 +127,8 @@ class Operation {
   /// Cases one step simpler, the biggest steps first. Those that are no simpler get filtered out.
   /// The steps borrow `c`.
   virtual std::vector<Step> simplify(const Case& c) const = 0;
+  /// The least part of a case that leads to one output element, where the operation can tell.
+  virtual std::optional<Case> isolated(const Case&, ElementRef) const { return std::nullopt; }
   /// The same kind of case with other values, for when a failure hangs on a coincidence.
   virtual std::optional<Case> redraw(const Case&, Choices&) const { return std::nullopt; }
   /// Of the features of a shrunk case, those that its failure really needs.

@@ -3,7 +3,9 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
+#include <memory>
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "core/dtype.hpp"
@@ -56,6 +58,19 @@ struct Tensor {
   /// These two differ from their defaults only in descriptors without data.
   uint16_t lanes = 1;
   bool on_cuda = false;
+
+  /// The .npy file that it was read from, and may since have stopped matching. It is no part of the
+  /// value.
+  struct Source {
+    struct File {
+      std::string path;
+      size_t fingerprint;
+    };
+    std::shared_ptr<const File> file;
+
+    bool operator==(const Source&) const { return true; }
+  };
+  Source source;
 
   size_t rank() const { return shape.size(); }
   bool empty() const;

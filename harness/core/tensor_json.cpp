@@ -5,6 +5,8 @@
 #include <cmath>
 #include <limits>
 
+#include "core/error.hpp"
+#include "core/npy.hpp"
 #include "core/text.hpp"
 
 namespace tensorvet {
@@ -193,9 +195,41 @@ std::vector<Number> read_values(const Node& node, DType dtype) {
   return values;
 }
 
+Tensor read_array(const Node& node) {
+  const Node name = node.at("npy");
+  const std::filesystem::path path = node.folder() / name.text();
+  if (name.text().find('\0') != std::string::npos) name.fail("holds a NUL character");
+  const std::optional<Node> stated = node.find("dtype");
+  const std::optional<DType> dtype =
+      stated ? std::optional(read_dtype(*stated, false)) : std::nullopt;
+  Tensor tensor;
+  try {
+    tensor = read_npy(path, dtype == DType::kBFloat16);
+  } catch (const SetupError& error) {
+    name.fail(fmt::format("names {}, which {}", path.string(), error.what()));
+  }
+  if (stated && dtype != tensor.dtype) {
+    stated->fail(fmt::format("is {}, but {} holds {}", stated->text(), path.string(),
+                             name_of(tensor.dtype)));
+  }
+  return tensor;
+}
+
+std::optional<Json> array_json(const Tensor& tensor) {
+  constexpr int64_t kMaxWrittenValues = 1 << 14;
+  if (!tensor.source.file || storage_size(tensor) <= kMaxWrittenValues) return std::nullopt;
+  const std::optional<std::string> path = unchanged_source(tensor);
+  if (!path) return std::nullopt;
+  return Json{{"npy", *path}, {"dtype", name_of(tensor.dtype)}};
+}
+
 Tensor read_tensor(const Node& node, bool descriptor_only) {
+  if (node.find("npy")) {
+    node.allow_keys({"npy", "dtype"});
+    return read_array(node);
+  }
   std::vector<std::string_view> keys{"dtype", "shape", "strides", "byte_offset",
-                                     "data",  "fill",  "random"};
+                                     "data",  "fill",  "random",  "npy"};
   if (descriptor_only) keys.insert(keys.end(), {"lanes", "device"});
   node.allow_keys(keys);
   Tensor tensor{.dtype = read_dtype(node.at("dtype"), descriptor_only),
@@ -232,6 +266,7 @@ Json values_json(const std::vector<Number>& components, DType dtype) {
 }
 
 Json to_json(const Tensor& tensor) {
+  if (std::optional<Json> named = array_json(tensor)) return std::move(*named);
   Json json{{"dtype", name_of(tensor.dtype)}, {"shape", tensor.shape}};
   const bool surplus = tensor.storage == Storage::kLiteral && tensor.byte_offset == 0 &&
                        storage_size(tensor) != count_of(tensor.shape);

@@ -9,6 +9,10 @@ namespace tensorvet {
 /// may be anything.
 Tensor read_tensor(const Node& node, bool descriptor_only);
 Json to_json(const Tensor& tensor);
+/// Of a node that has the key `npy`, and perhaps `dtype`.
+Tensor read_array(const Node& node);
+/// Those keys, for a tensor that is too large to write out and still equals its file.
+std::optional<Json> array_json(const Tensor& tensor);
 
 Dims read_dims(const Node& node, int64_t lowest);
 /// The components of an array of elements, not yet rounded to `dtype`.

@@ -96,6 +96,11 @@ class Judge {
         const Expected* literal)
       : case_(c), seen_(seen), policy_(policy), oracle_(oracle), literal_(literal) {}
 
+  Verdict run_in_order() && {
+    in_order_ = true;
+    return std::move(*this).run();
+  }
+
   Verdict run() && {
     if (seen_.deletes_twice()) {
       fail(Kind::kMemory, Mismatch::kDeletedTwice);
@@ -208,9 +213,9 @@ class Judge {
       expected.elements->accept(element, component, out);
     }
     if (is_stated(output)) {
-      const auto at = static_cast<size_t>(element * components_of(expected.dtype) + component);
       const Stated& stated = literal_->outputs[output];
-      pin_to_literal(out, stated.values[at], stated, expected.dtype);
+      pin_to_literal(out, stated.value_at(element, component, expected.dtype), stated,
+                     expected.dtype);
     } else if (!policy_.like.empty()) {
       std::erase_if(out.ranges, [&](const auto& r) { return !policy_.allows(r.reading); });
     }
@@ -281,13 +286,14 @@ class Judge {
     if (given.foreign_device || (odd && !odd->has_values)) return Mismatch::kNone;
 
     const int64_t count = count_of(given.shape);
-    const bool whole = count <= kMaxWholeOutput;
+    const bool whole = count <= kMaxWholeOutput ||
+                       given.values.size() / size_of(expected.dtype) == static_cast<size_t>(count);
     const std::vector<int64_t> sample = whole ? std::vector<int64_t>() : sample_of(count);
     const int64_t steps = whole ? count : static_cast<int64_t>(sample.size());
     if (given.values.size() != static_cast<size_t>(steps) * size_of(expected.dtype)) {
       return Mismatch::kUnreadable;
     }
-    const bool reorder = whole && !literal_;
+    const bool reorder = whole && !literal_ && !in_order_;
     const int components = components_of(expected.dtype);
     Acceptable acceptable;
     for (int64_t step = 0; step < steps; ++step) {
@@ -348,6 +354,7 @@ class Judge {
   const Policy& policy_;
   const Expectation& oracle_;
   const Expected* literal_;
+  bool in_order_ = false;
   Verdict verdict_;
 };
 
@@ -368,7 +375,60 @@ const Rule* narrowing_rule(const Case& c, const Observation& seen, const Policy&
   return under(wider).failed() ? nullptr : c.op->spec().precision;
 }
 
+/// Whether a result that the oracle accepts surely meets an expectation of arrays too: it does if
+/// the oracle accepts those under the same readings. That is far quicker to find out than by
+/// pinning each element.
+bool is_plainly_met(const Case& c, const Observation& seen, const Policy& policy,
+                    const Expectation& oracle, const Verdict& by_oracle) {
+  const auto is_array = [](const Stated& stated) { return stated.array != nullptr; };
+  const Expected& expected = c.expect[0];
+  if (expected.error || !by_oracle.gave_result ||
+      !std::ranges::all_of(expected.outputs, is_array)) {
+    return false;
+  }
+  const Observation stated = observation_of(expected, oracle);
+  const auto same = [](const Output& a, const Output& b) {
+    return same_type(a.dtype, b.dtype) && a.shape == b.shape && a.values == b.values;
+  };
+  if (std::ranges::equal(stated.outputs, seen.outputs, same)) return true;
+  const Verdict verdict = Judge(c, stated, policy, oracle, nullptr).run();
+  return !verdict.failed() && verdict.readings.empty() && by_oracle.readings.empty();
+}
+
 }  // namespace
+
+Observation observation_of(const Expected& expected, const Expectation& oracle) {
+  Observation seen;
+  for (size_t i = 0; i < expected.outputs.size(); ++i) {
+    const Stated& stated = expected.outputs[i];
+    const DType dtype = stated.array ? stated.array->dtype : oracle.outputs[i].dtype;
+    Output& output = seen.outputs.emplace_back(Output{dlpack_type_of(dtype), stated.shape});
+    const size_t size = size_of(dtype);
+    output.values.resize(static_cast<size_t>(count_of(stated.shape)) * size);
+    std::byte* to = output.values.data();
+    for (size_t k = 0; k < stated.values.size(); ++k) {
+      store(dtype, to, static_cast<int64_t>(k), stated.values[k]);
+    }
+    if (!stated.array) continue;
+    const Bytes& data = stated.array->data;
+    if (is_dense(*stated.array)) {
+      output.values = data;
+      continue;
+    }
+    for_each_element(*stated.array, [&](int64_t at) {
+      to = std::copy_n(&data[static_cast<size_t>(at) * size], size, to);
+    });
+  }
+  return seen;
+}
+
+Verdict judge_in_order(const Case& c, const Observation& seen, const Policy& policy) {
+  Verdict verdict = judge(c, seen, policy);
+  if (verdict.mismatch != Mismatch::kWrongValue || !c.expect.empty()) return verdict;
+  Verdict first = Judge(c, seen, policy, c.op->expect(c, policy), nullptr).run_in_order();
+  first.by_policy = verdict.by_policy;
+  return first;
+}
 
 std::string_view name_of(Kind kind) { return kKindNames[static_cast<size_t>(kind)]; }
 
@@ -395,6 +455,8 @@ Verdict judge(const Case& c, const Observation& seen, const Policy& policy) {
     native.precision = Precision::kNative;
     return judge(c, seen, native);
   }
+
+  if (!by_oracle.failed() && is_plainly_met(c, seen, policy, oracle, by_oracle)) return by_oracle;
 
   // Of several failed alternatives, the one of the observation's own sort says most.
   std::optional<Verdict> by_file;

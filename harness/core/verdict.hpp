@@ -74,7 +74,7 @@ struct Verdict {
   Mismatch mismatch = Mismatch::kNone;
   Excuse excuse;
 
-  /// The output that is wrong, and its first wrong element in row-major order.
+  /// The output that is wrong, and the row-major index of a wrong element.
   size_t output = 0;
   std::optional<int64_t> element;
   int component = 0;
@@ -104,6 +104,14 @@ struct Verdict {
 
 /// Judges an observation against the case's `expect`, or against the oracle where there is none.
 Verdict judge(const Case& c, const Observation& observation, const Policy& policy = {});
+
+/// The same, but a wrong element is the first in row-major order even where another order is
+/// faster.
+Verdict judge_in_order(const Case& c, const Observation& observation, const Policy& policy);
+
+/// What an implementation would have returned that gave the outputs of `expected`. An array keeps
+/// its dtype, and literal values take that of the oracle's output.
+Observation observation_of(const Expected& expected, const Expectation& oracle);
 
 /// What judge() accepts of one output, for a reader or for a check that runs without the harness.
 struct Terms {

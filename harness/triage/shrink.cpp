@@ -4,6 +4,7 @@
 #include <cmath>
 #include <utility>
 
+#include "core/arrange.hpp"
 #include "core/complexity.hpp"
 #include "triage/witness.hpp"
 
@@ -56,6 +57,20 @@ Number largest_value(const Tensor& tensor) {
 bool is_cheap_to_repeat(const Case& c) {
   constexpr int64_t kMaxWork = int64_t{1} << 27;
   return c.op->plan(c).work <= kMaxWork;
+}
+
+void isolate(Trial& failure, Probe& probe) {
+  const auto is_large = [](const Tensor& tensor) {
+    return tensor.source.file && !fits_literal(tensor);
+  };
+  const std::optional<ElementRef> element = failure.verdict.wrong_element();
+  if (!element || !failure.c.after.empty() || std::ranges::none_of(failure.c.inputs, is_large))
+    return;
+  std::optional<Case> part = failure.c.op->isolated(failure.c, *element);
+  if (!part) return;
+  part->id = failure.c.id;
+  Trial trial = probe.run(*part, failure.placement);
+  if (trial.failed() && symptom_of(trial) == symptom_of(failure)) failure = std::move(trial);
 }
 
 bool is_simpler(const Case& a, const Case& b) { return complexity_of(a) < complexity_of(b); }

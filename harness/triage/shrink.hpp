@@ -6,6 +6,9 @@ namespace tensorvet {
 
 /// Whether a case is small enough to be run again and again.
 bool is_cheap_to_repeat(const Case& c);
+/// Where a failure has a user's large arrays and one wrong element, cuts it down to that element in
+/// one step, if it then fails in the same way.
+void isolate(Trial& failure, Probe& probe);
 bool is_simpler(const Case& a, const Case& b);
 /// The largest finite magnitude among the values that a tensor lists.
 Number largest_value(const Tensor& tensor);

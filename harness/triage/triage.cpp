@@ -163,6 +163,7 @@ bool Triage::investigate(Trial& failure, const Sighting& sighting) {
     failure = subject_.run(Case(failure.c), failure.placement);
     if (!failure.failed()) return false;
   }
+  if (sighting.may_run && options_.shrink) isolate(failure, subject_);
   Finding finding = finding_of(failure, sighting.counted);
   if (!is_cheap_to_repeat(failure.c) || !sighting.may_run) {
     if (!sighting.may_run) finding.notes = {Note::kNotFullyShrunk};

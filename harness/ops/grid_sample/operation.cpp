@@ -83,6 +83,9 @@ class GridSample final : public Operation {
   }
 
   std::vector<Step> simplify(const Case& c) const override { return grid_sample::simplify(c); }
+  std::optional<Case> isolated(const Case& c, ElementRef element) const override {
+    return grid_sample::isolated(c, element.index);
+  }
   std::optional<Case> redraw(const Case& c, Choices& choices) const override {
     return grid_sample::redraw(c, choices);
   }

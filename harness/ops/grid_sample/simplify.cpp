@@ -156,6 +156,21 @@ std::vector<Step> simplify(const Case& c) {
   return steps.take();
 }
 
+std::optional<Case> isolated(const Case& c, int64_t element) {
+  const Problem problem(c);
+  if (!problem.samples() || element >= count_of(problem.output_shape())) return std::nullopt;
+  const int64_t point = problem.point_of(element);
+  const auto rank = static_cast<int64_t>(problem.spatial_rank);
+  Dims one_point(problem.grid.rank(), 1);
+  one_point.back() = rank;
+  const Tensor channel = sliced(problem.x, problem.channel_axis(), problem.channel_of(element), 1);
+  return Case{c.op,
+              c.attributes,
+              {sliced(channel, 0, point / problem.points, 1),
+               refilled(describe(problem.grid.dtype, one_point), problem.grid,
+                        [&](int64_t flat) { return point * rank + flat; })}};
+}
+
 std::optional<Case> redraw(const Case& c, Choices& choices) {
   const Problem problem(c);
   if (!problem.samples() || count_of(problem.grid.shape) > kMaxRedrawn) return std::nullopt;

@@ -5,6 +5,7 @@
 namespace tensorvet::grid_sample {
 
 std::vector<Step> simplify(const Case& c);
+std::optional<Case> isolated(const Case& c, int64_t element);
 std::optional<Case> redraw(const Case& c, Choices& choices);
 
 }  // namespace tensorvet::grid_sample

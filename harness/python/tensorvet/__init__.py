@@ -2,6 +2,7 @@
 
 from tensorvet._results import Finding, FindingsError, NoDeviceError, Result, SetupError
 from tensorvet._run import check, command, fuzz, replay
+from tensorvet._verify import Verified, WrongResultError, verify
 
 __all__ = [
     "Finding",
@@ -9,8 +10,11 @@ __all__ = [
     "NoDeviceError",
     "Result",
     "SetupError",
+    "Verified",
+    "WrongResultError",
     "check",
     "command",
     "fuzz",
     "replay",
+    "verify",
 ]

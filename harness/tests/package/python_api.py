@@ -104,3 +104,39 @@ def test_what_cannot_be_sent_is_named():
 def test_precision_reaches_the_command():
     with pytest.raises(tensorvet.SetupError, match="strict"):
         tensorvet.check("cpu", precision="exact")
+
+
+class Producer:
+    """Has DLPack, and nothing of NumPy's."""
+
+    def __init__(self, array):
+        self.__dlpack__, self.__dlpack_device__ = array.__dlpack__, array.__dlpack_device__
+
+
+def test_verify_judges_a_result_from_any_producer():
+    x = np.array([[[[10, 20]], [[30, 40]]]], np.float32)
+    grid = np.zeros((1, 1, 1, 2), np.float32)
+    y = np.array([15, 35], np.float32).reshape(1, 2, 1, 1)
+    assert tensorvet.verify("grid_sample", [Producer(x), grid], Producer(y)).elements == 2
+    with pytest.raises(tensorvet.WrongResultError, match=r"\(0, 0, 0, 0\)"):
+        tensorvet.verify("grid_sample", {"x": x, "grid": grid}, y, mode="nearest")
+    y[0, 1] = 36
+    with pytest.raises(AssertionError) as raised:
+        tensorvet.verify("grid_sample", (x, grid), y, align_corners=True)
+    assert raised.value.index == (0, 1, 0, 0)
+    for wrong in (y.astype(np.float64), y[:, :1]):
+        with pytest.raises(tensorvet.WrongResultError):
+            tensorvet.verify("grid_sample", (x, grid), wrong)
+    with pytest.raises(tensorvet.SetupError, match="padding"):
+        tensorvet.verify("grid_sample", (x, grid), y, padding="zeros")
+
+
+def test_verify_takes_gradients_and_contiguity():
+    x, grid = np.ones((1, 1, 1), np.float32), np.zeros((1, 1, 1), np.float32)
+    tensorvet.verify("grid_sample_backward", (x, grid, x), (x, grid), mode="nearest")
+    with pytest.raises(tensorvet.WrongResultError) as raised:
+        tensorvet.verify("grid_sample_backward", (x, grid, x), (x, x), mode="nearest")
+    assert raised.value.output == "grad_grid"
+    tensorvet.verify("is_contiguous", Producer(np.ones(4)[::2]), False)
+    with pytest.raises(tensorvet.WrongResultError):
+        tensorvet.verify("is_contiguous", np.ones(4)[::2], True)

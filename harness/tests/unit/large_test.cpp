@@ -32,7 +32,8 @@ TEST(Large, EveryModePaddingAndLayoutOfADeclarationGetsAVastInput) {
       EXPECT_GT(count_of(c.inputs[0].shape), INT32_MAX);
       std::string kind;
       for (const std::string& name : sampling().names_of(sampling().features(c))) {
-        if (name.starts_with("mode=") || name.starts_with("padding_") || name.starts_with("layout")) {
+        if (name.starts_with("mode=") || name.starts_with("padding_") ||
+            name.starts_with("layout")) {
           kind += name;
         }
       }

@@ -57,9 +57,10 @@ TEST(Screen, PassesNothingThatTheOracleRefusesOrTiesToAReading) {
 // With many points, the oracle works each level of a seeded grid out once.
 TEST(Screen, ASeededGridGivesWhatItsValuesDo) {
   for (const char* mode : {"linear", "nearest", "cubic"}) {
-    Case seeded{operation_named(operations(), "grid_sample"),
-                {},
-                {describe(DType::kFloat32, {2, 2, 3, 4}), describe(DType::kFloat16, {2, 20, 20, 2})}};
+    Case seeded{
+        operation_named(operations(), "grid_sample"),
+        {},
+        {describe(DType::kFloat32, {2, 2, 3, 4}), describe(DType::kFloat16, {2, 20, 20, 2})}};
     seeded.attributes.set("mode", mode);
     seeded.attributes.set("padding_mode", mode[0] == 'c' ? "border" : "reflection");
     for (Tensor& tensor : seeded.inputs) tensor.storage = Tensor::Storage::kRandom;
@@ -73,9 +74,12 @@ TEST(Screen, ASeededGridGivesWhatItsValuesDo) {
       Acceptable b;
       one.outputs[0].elements->accept(element, 0, a);
       other.outputs[0].elements->accept(element, 0, b);
-      ASSERT_TRUE(std::ranges::equal(a.ranges, b.ranges, [](auto& p, auto& q) {
-        return p.low == q.low && p.high == q.high && p.reading == q.reading;
-      })) << mode << ", element " << element;
+      ASSERT_TRUE(std::ranges::equal(a.ranges, b.ranges,
+                                     [](auto& p, auto& q) {
+                                       return p.low == q.low && p.high == q.high &&
+                                              p.reading == q.reading;
+                                     }))
+          << mode << ", element " << element;
     }
   }
 }
