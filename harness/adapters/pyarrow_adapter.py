@@ -1,19 +1,37 @@
-"""Apache Arrow's Tensor. Its contiguity test has no order to ask for, and so is none of ours."""
+"""Apache Arrow's Tensor."""
 
 from __future__ import annotations
 
 from typing import Any
 
 import pyarrow as pa
-from tensorvet_adapters import FLOATS, INTEGERS, source_of
+from tensorvet_adapters import FLOATS, INTEGERS, excuse_if_too_large, source_of
 from tensorvet_tensor import Tensor
 
 NAME = "pyarrow"
 VERSION = pa.__version__
-SUPPORTS = {
+SUPPORTS: dict[str, dict[str, Any]] = {
+    # Its one test asks for row-major or column-major, which up to rank 2 is any order.
+    "is_contiguous_as": {
+        "dtype": [*INTEGERS, *FLOATS],
+        "lanes": 1,
+        "device": "cpu",
+        "order": "any",
+        "rank": [0, 1, 2],
+    },
     "from_dlpack": {"dtype": [*INTEGERS, *FLOATS]},
     "to_dlpack": {"dtype": [*INTEGERS, *FLOATS], "source": ["own", "wrapped"]},
 }
+
+
+def is_contiguous_as(tensor: Tensor, order: str) -> bool:
+    try:
+        return bool(pa.Tensor.from_dlpack(tensor).is_contiguous)
+    except ValueError:
+        if min(tensor.strides or (), default=0) < 0:
+            raise NotImplementedError("it does not import negative strides") from None
+        excuse_if_too_large(tensor)
+        raise
 
 
 def from_dlpack(tensor: Tensor) -> Any:

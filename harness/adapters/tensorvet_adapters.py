@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import ctypes
 import math
+import re
 from collections.abc import Callable
 from typing import Any, Union
 
 import numpy as np
-from tensorvet_abi import DTYPES
 from tensorvet_tensor import Tensor
 
 Array = np.ndarray[Any, Any]
@@ -48,7 +48,8 @@ def excuse_if_too_large(tensor: Tensor) -> None:
     """
     if min(tensor.shape, default=0) < 0 or math.prod(tensor.shape) >= 2**63:
         return  # These are invalid, and to refuse them is an answer.
-    size = max(DTYPES[tensor.dtype][1] // 8, 1)
+    bits = re.search(r"\d+", tensor.dtype)
+    size = max(int(bits[0]) // 8, 1) if bits else 1
     count = math.prod(filter(None, tensor.shape))
     span = sum(abs(step) * max(n - 1, 1) for step, n in zip(tensor.strides or (), tensor.shape))
     if max(count, span + 1) * size + tensor.byte_offset >= 2**63:
@@ -83,3 +84,16 @@ def ranks_taken(documented: list[int], takes_rank: Callable[[int], bool]) -> lis
 def source_of(tensor: Tensor) -> str:
     """How to_dlpack is asked to make its array: "own", "wrapped" or "lazy"."""
     return str(tensor.attributes.get("source", "own"))
+
+
+def opset16_mode(opset: int, mode: Attribute | None) -> Any:
+    """For a library that has the names of opset 16 alone. It gets an unknown name as it is."""
+    if opset >= 20 and mode in ("bilinear", "bicubic"):
+        raise NotImplementedError("it has no opsets, and so no mode name of another opset")
+    renamed = mode is None or (opset >= 20 and mode in ("linear", "cubic"))
+    return f"bi{mode or 'linear'}" if renamed else mode
+
+
+def as_flag(align_corners: Attribute) -> Any:
+    """For a library that takes a bool. It gets any other value as it is."""
+    return bool(align_corners) if align_corners in (0, 1) else align_corners

@@ -1,12 +1,14 @@
 """PyTorch.
 
-Options: device=cpu or device=cuda; backward=operator or backward=autograd.
+Options: device=cpu or device=cuda; backward=operator or backward=autograd; kernel=native,
+kernel=decomposition or kernel=compile.
 """
 
 from __future__ import annotations
 
 import contextlib
 import functools
+import importlib
 import warnings
 from collections.abc import Iterator
 from typing import Any
@@ -17,7 +19,9 @@ from tensorvet_adapters import (
     FLOATS,
     NUMPY_DTYPES,
     Attribute,
+    as_flag,
     excuse_if_too_large,
+    opset16_mode,
     plainest_inputs,
     ranks_taken,
     source_of,
@@ -52,19 +56,46 @@ REJECTIONS = (IndexError,)
 _MODES = ("bilinear", "nearest", "bicubic")
 _PADDINGS = ("zeros", "border", "reflection")
 _backward = "operator"
+_sampler: Any = torch.nn.functional.grid_sample
+
+torch.set_num_threads(1)
 
 
-def configure(device: str = "cpu", backward: str = "operator") -> None:
+def configure(device: str = "cpu", backward: str = "operator", kernel: str = "native") -> None:
     global DEVICE, _backward
+    if kernel not in ("native", "decomposition", "compile"):
+        raise ValueError(f"kernel is {kernel!r}, not native, decomposition or compile")
     if backward not in ("operator", "autograd"):
         raise ValueError(f"backward is {backward!r}, not operator or autograd")
     if device not in ("cpu", "cuda"):
         raise ValueError(f"device is {device!r}, not cpu or cuda")
-    torch.set_num_threads(1)
     if device != "cpu":
         _select_cuda()
     DEVICE, _backward = device, backward
     SUPPORTS["grid_sample"]["rank"] = ranks_taken([4, 5], lambda rank: _has(rank, "bilinear"))
+    if kernel != "native":
+        _select_kernel(kernel)
+
+
+def _select_kernel(kernel: str) -> None:
+    """Both replace the forward pass on images alone, and autograd derives their gradients."""
+    global _sampler, _backward, VERSION
+    _backward, VERSION = "autograd", f"{VERSION}+{kernel}"
+    SUPPORTS["grid_sample"]["rank"] = [0, 1, 2, 4]
+    if kernel == "decomposition":
+        # It has no checks of its own: tracing makes them before it is called.
+        SUPPORTS["grid_sample"]["valid"] = "yes"
+        _sampler = _decomposed
+        return
+    # Past these limits it would run the native kernel instead.
+    config = importlib.import_module("torch._dynamo").config
+    config.recompile_limit = config.accumulated_recompile_limit = 2**30
+    _sampler = torch.compile(lambda *given: torch.nn.functional.grid_sample(*given), fullgraph=True)
+
+
+def _decomposed(x: Any, grid: Any, name: str, padding_mode: str, align_corners: bool) -> Any:
+    function = torch._decomp.decomposition_table[torch.ops.aten.grid_sampler_2d.default]
+    return function(x, grid, _MODES.index(name), _PADDINGS.index(padding_mode), align_corners)
 
 
 def _select_cuda() -> None:
@@ -93,14 +124,6 @@ def _hold(tensor: Tensor) -> Any:
         if tensor.strides is None and tensor.byte_offset:
             raise NotImplementedError("a byte_offset with NULL strides is not imported") from None
         raise
-
-
-def _mode_name(opset: int, mode: Attribute | None) -> Any:
-    """PyTorch has the names of opset 16. It gets an unknown name as it is."""
-    if opset >= 20 and mode in ("bilinear", "bicubic"):
-        raise NotImplementedError("PyTorch has no opsets, and so no mode name of another opset")
-    renamed = mode is None or (opset >= 20 and mode in ("linear", "cubic"))
-    return f"bi{mode or 'linear'}" if renamed else mode
 
 
 def _describe(tensor: Tensor) -> Any:
@@ -172,9 +195,8 @@ def _excusing_cubic(rank: int, name: str) -> Iterator[None]:
 
 
 def _sample(x: Any, grid: Any, name: str, padding_mode: Any, align_corners: Any) -> Any:
-    align = bool(align_corners) if align_corners in (0, 1) else align_corners
     with _excusing_cubic(x.ndim, name):
-        return torch.nn.functional.grid_sample(x, grid, name, padding_mode, align)
+        return _sampler(x, grid, name, padding_mode, as_flag(align_corners))
 
 
 def grid_sample(
@@ -186,7 +208,7 @@ def grid_sample(
     padding_mode: Any = "zeros",
     align_corners: Any = 0,
 ) -> Any:
-    name = _mode_name(opset, mode)
+    name = opset16_mode(opset, mode)
     result = _sample(_channels_first(x, layout), _hold(grid), name, padding_mode, align_corners)
     return _in_layout(result, layout)
 
@@ -201,7 +223,7 @@ def grid_sample_backward(
     padding_mode: Any = "zeros",
     align_corners: Any = 0,
 ) -> tuple[Any, Any]:
-    name = _mode_name(opset, mode)
+    name = opset16_mode(opset, mode)
     inputs = _channels_first(x, layout), _hold(grid)
     upstream = _channels_first(grad_output, layout)
     # The operator takes numbers, so only the public function can be asked about an unknown name.

@@ -121,11 +121,7 @@ std::string script_for(const Reproducer& reproducer, const ExportOptions& option
     if (snippets.defines(std::string(c->op->name()))) continue;
     throw SetupError(fmt::format("{}: {} has no {}", options.path, spec, c->op->name()));
   }
-  if (!passed.empty()) {
-    fmt::print(stderr, "tensorvet: the script runs on the CPU, without the option {}\n",
-               printable(passed[0]));
-  }
-  return to_library_script(reproducer, snippets);
+  return to_library_script(reproducer, snippets, passed);
 }
 
 /// Several findings, and those of a folder, go into the folder `out`, each under its own name.

@@ -7,7 +7,9 @@
 #include <cstring>
 #include <sstream>
 
+#include "core/error.hpp"
 #include "core/poison.hpp"
+#include "core/printable.hpp"
 #include "export/python_literals.hpp"
 #include "report/quote.hpp"
 
@@ -65,21 +67,27 @@ std::string value_checks(const Reproducer& reproducer) {
 
 /// Of one output, which is in `y`.
 std::string output_checks(const Reproducer& reproducer) {
-  if (!reproducer.shape) return "raise AssertionError(f\"accepted, with the result {y}\")\n";
+  if (!reproducer.shape) return "raise AssertionError(f\"accepted, with the shape {y.shape}\")\n";
   std::string text =
       fmt::format("assert y.shape == {}, y.shape\n", python_tuple(*reproducer.shape));
-  const CallPlan plan = reproducer.c.op->plan(reproducer.c);
-  const std::string code = python_code(reproducer.type_code);
-  if (reproducer.foreign_device) return "raise AssertionError(\"it is taken for the CPU's\")\n";
-  if (plan.offer.outer_extent) return text;
-  if (reproducer.is_odd) return text + fmt::format("assert code_of(y) == {}, y.dtype\n", code);
-  if (plan.demand) {
-    text +=
-        fmt::format("assert y.code == {}, y.code\ny = values_of(y.code, y.shape, y.bytes)\n", code);
-  } else if (reproducer.dtype != DType::kBFloat16) {
-    text += fmt::format("assert y.dtype == \"{}\", y.dtype\n", name_of(reproducer.dtype));
+  if (reproducer.c.op->spec().descriptors_only) return text + value_checks(reproducer);
+  text += fmt::format("assert y.code == {}, y.code\n", python_code(reproducer.type_code));
+  if (reproducer.foreign_device) {
+    return text + fmt::format("assert y.device[0] == {}, y.device\n", *reproducer.foreign_device);
   }
-  return text + value_checks(reproducer);
+  if (reproducer.bounds.empty()) return text;
+  return text + "y = values_of(y.code, y.shape, y.bytes)\n" + value_checks(reproducer);
+}
+
+/// The last arguments of a Tensor() or of imported(), with a comma before each.
+std::string offer_of(const Case& c) {
+  std::string text = offer_keywords(c.op->plan(c).offer);
+  if (!text.empty()) text.insert(0, ", ");
+  return c.attributes.items().empty() ? text : text + ", attributes=" + python_dict(c.attributes);
+}
+
+std::string rejections_of(const CallPlan& plan) {
+  return plan.offer.is_odd() ? "rejections(odd=True)" : "rejections()";
 }
 
 class LibraryScript {
@@ -111,7 +119,6 @@ class LibraryScript {
     return reproducer_.about_memory() && !reproducer_.c.op->spec().descriptors_only;
   }
 
-  /// NumPy would normalise a descriptor, so one that is itself under test is made by hand.
   std::string input_of(const Case& c, const Tensor& tensor) const {
     const bool data = !c.op->spec().descriptors_only;
     const bool front = reproducer_.finding.front;
@@ -120,19 +127,8 @@ class LibraryScript {
       storage = fmt::format("surround({}, placed)", storage);
     }
     const CallPlan plan = c.op->plan(c);
-    const std::string shape = python_tuple(tensor.shape);
-    if (data && !plan.is_exchange()) {
-      const bool plain = tensor.strides == dense_strides(tensor.shape) && tensor.byte_offset == 0 &&
-                         storage_size(tensor) == count_of(tensor.shape);
-      if (plain) return fmt::format("{}.reshape({})", storage, shape);
-      return fmt::format("strided({}, {}, {}, {})", storage, shape, python_tuple(tensor.strides),
-                         tensor.origin());
-    }
     std::string text = fmt::format("Tensor({}, {}", storage, descriptor_of(tensor));
-    if (const std::string offer = offer_keywords(plan.offer);
-        plan.offer.is_made() && !offer.empty() && !follows_ownership(plan)) {
-      text += ", " + offer;
-    }
+    if (plan.offer.is_made() && !plan.demand && !follows_ownership(plan)) text += offer_of(c);
     if (front && tensor.empty() && storage_size(tensor) == 0 && tensor.byte_offset == 0) {
       text += ", null_data=True";
     }
@@ -164,24 +160,26 @@ class LibraryScript {
                          python_dict(given_attributes(c)));
     }
     if (plan.offer.is_made() && follows_ownership(plan)) {
-      const std::string offer = offer_keywords(plan.offer);
-      // Only the shape of a huge array can be copied.
+      // Nothing of an odd array but its descriptor is judged.
       const char* const read =
-          plan.offer.outer_extent ? "lambda y: types.SimpleNamespace(shape=y.shape)" : "np.array";
-      return fmt::format("imported({}, {}, rejections(), {}{}{})", c.op->name(), read, arguments[0],
-                         offer.empty() ? "" : ", ", offer);
+          plan.offer.is_odd() ? "lambda y: outcome_of(y, read=False)" : "outcome_of";
+      return fmt::format("imported({}, {}, {}, {}{})", c.op->name(), read, rejections_of(plan),
+                         arguments[0], offer_of(c));
     }
     const Attributes given = given_attributes(c);
     for (const Attribute& attribute : given.items()) {
       if (plan.offer.is_made()) break;
       arguments.push_back(attribute.name + "=" + python_value(attribute));
     }
-    return fmt::format("{}({})", c.op->name(), fmt::join(arguments, ", "));
+    const std::string call = fmt::format("{}({})", c.op->name(), fmt::join(arguments, ", "));
+    if (c.op->spec().outputs.size() > 1) return fmt::format("[outcome_of(y) for y in {}]", call);
+    return fmt::format("{}({})", c.op->spec().descriptors_only ? "np.array" : "outcome_of", call);
   }
 
   std::string checks() const {
     const std::vector<Reproducer> outputs = reproducer_.for_each_output();
-    if (outputs.size() == 1 || !reproducer_.shape) return output_checks(reproducer_);
+    if (outputs.size() == 1) return output_checks(reproducer_);
+    if (!reproducer_.shape) return "y = y[0]\n" + output_checks(reproducer_);
     const auto& names = reproducer_.c.op->spec().outputs;
     std::string text = fmt::format("{} = y\n", fmt::join(names, ", "));
     for (size_t i = 0; i < outputs.size(); ++i) {
@@ -193,9 +191,12 @@ class LibraryScript {
   std::string judged_call() const {
     const std::string call = fmt::format("y = {}\n", call_of(reproducer_.c));
     if (reproducer_.errors == 0) return call + checks();
-    return "try:\n" + indented(call) +
+    const CallPlan plan = reproducer_.c.op->plan(reproducer_.c);
+    // To lack a device is to refuse it. To lack anything else is no pass.
+    const bool moves = plan.demand && plan.demand->device;
+    return "try:\n" + indented(call) + (moves ? "" : "except NotImplementedError:\n    raise\n") +
            fmt::format("except {} as error:\n    print(\"refused:\", error)\nelse:\n",
-                       reproducer_.only_buffer_error ? "BufferError" : "rejections()") +
+                       reproducer_.only_buffer_error ? "BufferError" : rejections_of(plan)) +
            indented(checks());
   }
 
@@ -204,10 +205,20 @@ class LibraryScript {
 
 }  // namespace
 
-std::string to_library_script(const Reproducer& reproducer, const Snippets& snippets) {
+std::string to_library_script(const Reproducer& reproducer, const Snippets& snippets,
+                              const std::vector<std::string>& options) {
+  std::string body = LibraryScript(reproducer).body();
+  if (!options.empty()) {
+    if (!snippets.defines("configure")) {
+      throw SetupError("that adapter takes no options, but got " + printable(options[0]));
+    }
+    const char* const on_cpu = "assert DEVICE == \"cpu\", \"these tensors are on the CPU\"\n";
+    body.insert(0, fmt::format("configure(**{})\n{}", python_options(options),
+                               snippets.defines("DEVICE") ? on_cpu : ""));
+  }
   return comment("# ", reproducer.description()) +
-         "# Exported by tensorvet. It fails while the fault is there.\n" +
-         snippets.complete(LibraryScript(reproducer).body());
+         "# Exported by tensorvet. The case is at the end, and fails while the fault is there.\n" +
+         snippets.complete(body);
 }
 
 }  // namespace tensorvet

@@ -5,8 +5,9 @@
 
 namespace tensorvet {
 
-/// A short script in a library's own API, which fails while the fault is there. `snippets` has the
-/// common ones, and a function named for each operation.
-std::string to_library_script(const Reproducer& reproducer, const Snippets& snippets);
+/// A script in a library's own API, which fails while the fault is there. `snippets` has the common
+/// ones and the library's adapter. Its configure() runs only if there are `options`, as KEY=VALUE.
+std::string to_library_script(const Reproducer& reproducer, const Snippets& snippets,
+                              const std::vector<std::string>& options = {});
 
 }  // namespace tensorvet

@@ -60,15 +60,9 @@ std::string acceptable_entry(const Reproducer& reproducer) {
 
 std::string to_plugin_script(const Reproducer& reproducer, const Snippets& snippets,
                              const std::string& plugin, const std::vector<std::string>& options) {
-  std::vector<std::string> pairs;
-  for (const std::string& option : options) {
-    const size_t equals = std::min(option.find('='), option.size() - 1);
-    pairs.push_back(python_text(option.substr(0, equals)) + ": " +
-                    python_text(option.substr(equals + 1)));
-  }
   std::string body =
-      fmt::format("plugin = dict(path={}, name={}, options={{{}}})\ncalls = [\n",
-                  python_text(plugin), python_text(reproducer.record.name), fmt::join(pairs, ", "));
+      fmt::format("plugin = dict(path={}, name={}, options={})\ncalls = [\n", python_text(plugin),
+                  python_text(reproducer.record.name), python_options(options));
   for (const Case& earlier : reproducer.c.after) body += call_entry(earlier);
   body += fmt::format(
       "{}]\nacceptable = dict({})\ncheck(plugin, calls, acceptable, front={}, seconds={})\n"

@@ -99,6 +99,16 @@ std::string python_dict(const Attributes& attributes) {
   return fmt::format("{{{}}}", fmt::join(items, ", "));
 }
 
+std::string python_options(const std::vector<std::string>& options) {
+  std::vector<std::string> pairs;
+  for (const std::string& option : options) {
+    const size_t equals = std::min(option.find('='), option.size() - 1);
+    pairs.push_back(python_text(option.substr(0, equals)) + ": " +
+                    python_text(option.substr(equals + 1)));
+  }
+  return fmt::format("{{{}}}", fmt::join(pairs, ", "));
+}
+
 std::string offer_keywords(const Offer& offer) {
   std::vector<std::string> items;
   if (offer.kind == Offer::Kind::kLegacy) items.emplace_back("legacy=True");

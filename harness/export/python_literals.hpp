@@ -22,6 +22,8 @@ std::string python_value(const Attribute& attribute);
 std::string offer_keywords(const Offer& offer);
 std::string demand_keywords(const CallPlan& plan, bool keeps_read_only);
 std::string python_dict(const Attributes& attributes);
+/// Each of `options` is KEY=VALUE.
+std::string python_options(const std::vector<std::string>& options);
 std::string python_code(DLDataType type);
 /// The list that assert_within() takes.
 std::string python_ranges(const Reproducer& reproducer);

@@ -1,62 +1,85 @@
 #include "export/snippets.hpp"
 
 #include <algorithm>
-#include <cctype>
-#include <set>
-#include <sstream>
+#include <utility>
 
 namespace tensorvet {
 namespace {
 
-bool is_name_character(char c) { return std::isalnum(static_cast<unsigned char>(c)) || c == '_'; }
+using StatementKind = Statement::Kind;
 
-std::string name_at(std::string_view text) {
-  return {text.begin(), std::find_if_not(text.begin(), text.end(), is_name_character)};
+bool is_definition(const Statement& statement) {
+  return statement.kind == StatementKind::kBlock || statement.kind == StatementKind::kAssignment;
 }
 
-/// Whether code calls `name` or reads an attribute of it.
-bool uses(std::string_view code, const std::string& name) {
-  for (size_t at = 0; (at = code.find(name, at)) != std::string_view::npos; at += name.size()) {
-    const bool starts = at == 0 || !(is_name_character(code[at - 1]) || code[at - 1] == '.');
-    if (starts && code.find_first_of(".(,)", at) == at + name.size()) return true;
-  }
-  return false;
+bool binds_any(const Statement& statement, const std::set<std::string>& names) {
+  return std::ranges::any_of(statement.binds, [&](auto& name) { return names.contains(name); });
 }
+
+bool is_future(const Statement& statement) { return statement.text.starts_with("from __future__"); }
 
 }  // namespace
 
 void Snippets::add(std::string_view source) {
-  while (!source.empty()) {
-    const std::string block(source.substr(0, source.find("\n\n\n")));
-    source.remove_prefix(std::min(block.size() + 3, source.size()));
-    // A decorator has no space in it, so the name always follows the first one.
-    if (block.starts_with("def ") || block.starts_with("class ") || block.starts_with('@')) {
-      definitions_[name_at(block.substr(block.find(' ') + 1))] =
-          block.substr(0, block.find_last_not_of('\n') + 1);
-      continue;
+  const std::vector<Statement> added = statements_of(source);
+  std::set<std::string> defined;
+  for (const Statement& statement : added) {
+    if (is_definition(statement)) defined.insert(statement.binds.begin(), statement.binds.end());
+  }
+  std::erase_if(statements_, [&](const Statement& old) { return binds_any(old, defined); });
+  for (Statement statement : added) {
+    if (statement.text.starts_with("from tensorvet_")) continue;
+    // A change to what is imported, such as a library's settings, counts whoever reads it.
+    if (statement.kind == StatementKind::kUpdate && !binds_any(statement, defined)) {
+      statement.kind = StatementKind::kEffect;
     }
-    std::istringstream lines(block);
-    for (std::string line; std::getline(lines, line);) {
-      if (!line.starts_with("import ") && !line.starts_with("from ")) continue;
-      imports_.emplace_back(line, name_at(line.substr(line.rfind(' ') + 1)));
-    }
+    const bool repeated = statement.kind == StatementKind::kImport &&
+                          std::ranges::count(statements_, statement.text, &Statement::text) != 0;
+    if (!repeated) statements_.push_back(std::move(statement));
   }
 }
 
-std::string Snippets::complete(const std::string& body) const {
-  std::string code = body;
-  std::set<std::string> taken;
-  for (size_t before = SIZE_MAX; before != taken.size();) {
-    before = taken.size();
-    for (const auto& [name, definition] : definitions_) {
-      if (uses(code, name) && taken.insert(name).second) code.insert(0, definition + "\n\n\n");
+bool Snippets::defines(const std::string& name) const {
+  return std::ranges::any_of(statements_, [&](const Statement& statement) {
+    return is_definition(statement) && statement.binds.contains(name);
+  });
+}
+
+std::vector<bool> Snippets::needed_by(const std::string& body) const {
+  std::set<std::string> names;
+  for (Statement& statement : statements_of(body)) names.merge(statement.reads);
+  std::vector<bool> needed(statements_.size());
+  for (bool grows = true; std::exchange(grows, false);) {
+    for (size_t i = 0; i < statements_.size(); ++i) {
+      const Statement& statement = statements_[i];
+      const bool always = statement.kind == StatementKind::kEffect || is_future(statement);
+      if (needed[i] || !(always || binds_any(statement, names))) continue;
+      needed[i] = grows = true;
+      names.insert(statement.reads.begin(), statement.reads.end());
     }
   }
+  return needed;
+}
+
+std::string Snippets::complete(const std::string& body) const {
+  const std::vector<bool> needed = needed_by(body);
   std::string imports;
-  for (const auto& [line, name] : imports_) {
-    if (uses(code, name) && taken.insert(line).second) imports += line + "\n";
+  std::string code;
+  bool after_effect = false;
+  bool after_block = true;
+  for (size_t i = 0; i < statements_.size(); ++i) {
+    const Statement& statement = statements_[i];
+    if (!needed[i]) continue;
+    after_effect |= statement.kind == StatementKind::kEffect;
+    if (is_future(statement) || (statement.kind == StatementKind::kImport && !after_effect)) {
+      imports.insert(is_future(statement) ? 0 : imports.size(), statement.text + "\n");
+      continue;
+    }
+    const bool block = statement.kind == StatementKind::kBlock;
+    if (std::exchange(after_block, block) || block) code += "\n\n";
+    code += statement.text + "\n";
   }
-  return imports + "\n\n" + code;
+  return imports + code + "\n\n" + body;
 }
 
 }  // namespace tensorvet

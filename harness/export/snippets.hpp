@@ -1,26 +1,25 @@
 #pragma once
 
-#include <map>
-#include <string>
-#include <vector>
+#include "export/python_source.hpp"
 
 namespace tensorvet {
 
-/// Pieces of Python, of which a script gets only those that it uses.
+/// Python files, of which a script gets only the statements that it needs.
 class Snippets {
  public:
-  /// Adds a file's import lines, and its functions and classes, which two blank lines separate. A
-  /// definition replaces an earlier one of its name.
+  /// A definition replaces those of its name in earlier files. Imports from tensorvet's own modules
+  /// are dropped, so add those modules too.
   void add(std::string_view source);
-  bool defines(const std::string& name) const { return definitions_.contains(name); }
+  bool defines(const std::string& name) const;
 
-  /// `body`, after the imports and definitions that it needs.
+  /// `body`, after the imports and definitions that it needs, and every statement that is there for
+  /// its effect. They keep their order, except that imports go first where no effect precedes them.
   std::string complete(const std::string& body) const;
 
  private:
-  /// Each is an import line, and the name that it binds.
-  std::vector<std::pair<std::string, std::string>> imports_;
-  std::map<std::string, std::string> definitions_;
+  std::vector<bool> needed_by(const std::string& body) const;
+
+  std::vector<Statement> statements_;
 };
 
 }  // namespace tensorvet

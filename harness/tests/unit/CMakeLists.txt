@@ -1,7 +1,7 @@
 file(GLOB unit_tests CONFIGURE_DEPENDS *_test.cpp)
 add_executable(tensorvet_unit_test ${unit_tests})
 target_link_libraries(tensorvet_unit_test PRIVATE tensorvet_run tensorvet_ops tensorvet_translate
-                      GTest::gtest_main)
+                      tensorvet_export GTest::gtest_main)
 target_compile_options(tensorvet_unit_test PRIVATE -O0 -ffp-contract=off)
 target_compile_definitions(tensorvet_unit_test PRIVATE
   SUITE_FOLDER="${PROJECT_SOURCE_DIR}/conformance/cases"

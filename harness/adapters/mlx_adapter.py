@@ -1,0 +1,28 @@
+"""MLX, on the CPU. Its Python package has neither a contiguity test nor GridSample."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import mlx.core as mx
+from tensorvet_adapters import FLOATS, INTEGERS, source_of
+from tensorvet_tensor import Tensor
+
+NAME = "mlx"
+VERSION = mx.__version__
+_DTYPES = ["bool", *INTEGERS, *FLOATS, "bfloat16", "complex64"]
+SUPPORTS = {"from_dlpack": {"dtype": _DTYPES}, "to_dlpack": {"dtype": _DTYPES}}
+
+mx.set_default_device(mx.cpu)
+
+
+def from_dlpack(tensor: Tensor) -> Any:
+    return mx.from_dlpack(tensor)
+
+
+def to_dlpack(tensor: Tensor) -> Any:
+    """A lazy array is a view that has not been evaluated."""
+    dtype = mx.bool_ if tensor.dtype == "bool" else getattr(mx, tensor.dtype)
+    if source_of(tensor) == "lazy":
+        return mx.array(tensor.numpy().T, dtype).T
+    return mx.asarray(tensor.numpy(), dtype, copy=source_of(tensor) == "own" or None)

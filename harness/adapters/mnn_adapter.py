@@ -1,0 +1,47 @@
+"""MNN's ONNX converter and CPU backend. Its Python package has no other way to GridSample."""
+
+from __future__ import annotations
+
+import functools
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import _tools  # The converter. Its wrapper in MNN.tools sends telemetry.
+import MNN
+from tensorvet_adapters import Attribute
+from tensorvet_onnx import Node, node_for
+from tensorvet_tensor import Tensor
+
+NAME = "mnn"
+VERSION = MNN.version()
+# It computes in float32, and its converter says that it does not support cubic.
+SUPPORTS: dict[str, dict[str, Any]] = {
+    "grid_sample": {
+        "dtype": "float32",
+        "grid_dtype": "float32",
+        "layout": "nchw",
+        "mode": ["linear", "nearest", "invalid"],
+        "rank": [0, 1, 2, 4, 5],
+    }
+}
+
+
+@functools.lru_cache(maxsize=4096)
+def _module(node: Node) -> Any:
+    with tempfile.TemporaryDirectory() as folder:
+        source, converted = Path(folder, "case.onnx"), Path(folder, "case.mnn")
+        source.write_bytes(node.model())
+        _tools.mnnconvert(["", "-f", "ONNX", f"--modelFile={source}", f"--MNNModel={converted}"])
+        if not converted.exists():
+            raise RuntimeError("the converter writes no model")
+        return MNN.nn.load_module_from_file(str(converted), ["x", "grid"], ["y"])
+
+
+def grid_sample(x: Tensor, grid: Tensor, opset: int, layout: str, **attributes: Attribute) -> Any:
+    inputs = [MNN.expr.const(t.numpy(), list(t.shape), MNN.expr.NCHW) for t in (x, grid)]
+    outputs = _module(node_for(x, grid, opset, attributes)).forward(inputs)
+    if not outputs:
+        raise RuntimeError("forward gives no output")
+    y = MNN.expr.convert(outputs[0], MNN.expr.NCHW)
+    return y.read().copy()

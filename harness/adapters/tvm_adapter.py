@@ -1,0 +1,93 @@
+"""Apache TVM: the tensors of its runtime, and TOPI's grid_sample compiled with LLVM."""
+
+from __future__ import annotations
+
+import functools
+import hashlib
+import os
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from tensorvet_adapters import FLOATS, NUMPY_DTYPES, Attribute, opset16_mode
+from tensorvet_tensor import Tensor
+
+# Where PyTorch is installed too, the import would otherwise compile an extension for it.
+os.environ.setdefault("TVM_FFI_DISABLE_TORCH_C_DLPACK", "1")
+
+import tvm
+import tvm_ffi
+from tvm import te, topi
+
+NAME = "tvm"
+VERSION = tvm.__version__
+SUPPORTS: dict[str, dict[str, Any]] = {
+    "to_dlpack": {"dtype": NUMPY_DTYPES, "source": "own"},
+    "grid_sample": {"dtype": FLOATS, "dtypes": "same", "layout": "nchw", "rank": [4, 5]},
+}
+#: TOPI checks its arguments with assert.
+REJECTIONS = (AssertionError,)
+
+
+def is_contiguous(tensor: Tensor) -> bool:
+    return bool(tvm_ffi.from_dlpack(tensor).is_contiguous())
+
+
+def from_dlpack(tensor: Tensor) -> Any:
+    try:
+        return tvm.runtime.from_dlpack(tensor)
+    except (RuntimeError, ValueError):
+        if (tensor.data_ptr + tensor.byte_offset) % 64:
+            raise NotImplementedError("it requires data that is aligned to 64 bytes") from None
+        raise
+
+
+def to_dlpack(tensor: Tensor) -> Any:
+    return tvm.runtime.tensor(tensor.numpy())
+
+
+@functools.cache
+def _cache() -> Path:
+    """A kernel takes seconds to compile, so all workers share them until a file of TVM changes."""
+    libraries = [library._name for library in tvm.base._LOADED_LIBS.values()]
+    files = [*libraries, *sorted(Path(tvm.__file__).parent.rglob("*.py"))]
+    stamps = [(str(file), os.stat(file).st_mtime_ns) for file in files]
+    home = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+    return home / "tensorvet" / f"tvm-{hashlib.sha256(repr(stamps).encode()).hexdigest()[:16]}"
+
+
+@functools.cache
+def _kernel(dtype: str, rank: int, *attributes: Any) -> Any:
+    """For all extents."""
+    key = hashlib.sha256(repr((dtype, rank, attributes)).encode()).hexdigest()
+    path = _cache() / f"{key}.so"
+    if not path.exists():
+        batch, *extents = (te.var(f"n{i}", "int64") for i in range(2 * rank - 2))
+        x = te.placeholder((batch, *extents[: rank - 1]), dtype, "x")
+        grid = te.placeholder((batch, rank - 2, *extents[rank - 1 :]), dtype, "grid")
+        y = topi.image.grid_sample(x, grid, *attributes)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        draft = path.with_suffix(f".{os.getpid()}.so")
+        tvm.compile(te.create_prim_func([x, grid, y]), "llvm").export_library(str(draft))
+        draft.replace(path)
+    return tvm.runtime.load_module(str(path))
+
+
+def grid_sample(
+    x: Tensor,
+    grid: Tensor,
+    opset: int,
+    layout: str,
+    mode: Attribute | None = None,
+    padding_mode: Attribute = "zeros",
+    align_corners: Attribute = 0,
+) -> Any:
+    name, rank = opset16_mode(opset, mode), len(x.shape)
+    if name == "bicubic" and rank == 5:
+        raise NotImplementedError("TOPI documents no cubic at rank 5")
+    axes = "NCHW" if rank == 4 else "NCDHW"
+    kernel = _kernel(x.dtype, rank, name, axes, padding_mode, bool(align_corners))
+    y = tvm.runtime.empty((*x.shape[:2], *grid.shape[1:-1]), x.dtype)
+    # TOPI's grid has the coordinates on axis 1.
+    kernel(tvm.runtime.tensor(x.numpy()), tvm.runtime.tensor(np.moveaxis(grid.numpy(), -1, 1)), y)
+    return y.numpy()
