@@ -17,6 +17,9 @@ mx.set_default_device(mx.cpu)
 
 
 def from_dlpack(tensor: Tensor) -> Any:
+    span = sum(abs(step) * (n - 1) for step, n in zip(tensor.strides or (), tensor.shape))
+    if span > 2**26 and 0 not in tensor.shape:
+        raise NotImplementedError("it would copy the gigabytes between these elements")
     return mx.from_dlpack(tensor)
 
 

@@ -25,6 +25,8 @@ SUPPORTS: dict[str, dict[str, Any]] = {
         "rank": [0, 1, 2, 4, 5],
     }
 }
+#: Its binding returns a value although it has raised an error, which Python then wraps in this.
+REJECTIONS = (SystemError,)
 
 
 @functools.lru_cache(maxsize=4096)

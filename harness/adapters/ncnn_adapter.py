@@ -20,6 +20,9 @@ SUPPORTS: dict[str, dict[str, Any]] = {
     }
 }
 
+#: Its binding lets NumPy refuse an empty batch.
+REJECTIONS = (IndexError,)
+
 #: An unknown name becomes 0, which is no number of the layer's.
 _MODES = {"bilinear": 1, "nearest": 2, "bicubic": 3}
 _PADDINGS = {"zeros": 1, "border": 2, "reflection": 3}

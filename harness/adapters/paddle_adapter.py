@@ -19,9 +19,11 @@ from tensorvet_tensor import Tensor
 NAME = "paddle"
 VERSION = paddle.__version__
 _DTYPES = ["bool", "uint8", "int8", "int16", "int32", "int64", *FLOATS, *COMPLEX]
+#: It documents at most 9 axes, and a declaration cannot tell 9 from more.
+_RANKS = list(range(9))
 SUPPORTS: dict[str, dict[str, Any]] = {
-    "is_contiguous": {"dtype": [*_DTYPES, "bfloat16"], "lanes": 1, "device": "cpu"},
-    "from_dlpack": {"dtype": [*_DTYPES, "bfloat16"]},
+    "is_contiguous": {"dtype": [*_DTYPES, "bfloat16"], "rank": _RANKS, "lanes": 1, "device": "cpu"},
+    "from_dlpack": {"dtype": [*_DTYPES, "bfloat16"], "rank": _RANKS},
     "to_dlpack": {"dtype": _DTYPES, "source": ["own", "wrapped"]},
     "grid_sample": {
         "dtype": ["float32", "float64"],

@@ -26,6 +26,8 @@ def from_dlpack(tensor: Tensor) -> Any:
 
 def is_contiguous(tensor: Tensor) -> bool:
     """It imports contiguous tensors only, and has no other way to ask."""
+    if tensor.byte_offset:
+        raise NotImplementedError("it imports no tensor with a byte_offset")
     try:
         from_dlpack(tensor)
     except REJECTIONS:

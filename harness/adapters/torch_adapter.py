@@ -93,6 +93,10 @@ def _select_kernel(kernel: str) -> None:
     _sampler = torch.compile(lambda *given: torch.nn.functional.grid_sample(*given), fullgraph=True)
 
 
+def _patience(x: Tensor) -> contextlib.AbstractContextManager[None]:
+    return x.compiling() if VERSION.endswith("+compile") else contextlib.nullcontext()
+
+
 def _decomposed(x: Any, grid: Any, name: str, padding_mode: str, align_corners: bool) -> Any:
     function = torch._decomp.decomposition_table[torch.ops.aten.grid_sampler_2d.default]
     return function(x, grid, _MODES.index(name), _PADDINGS.index(padding_mode), align_corners)
@@ -209,7 +213,8 @@ def grid_sample(
     align_corners: Any = 0,
 ) -> Any:
     name = opset16_mode(opset, mode)
-    result = _sample(_channels_first(x, layout), _hold(grid), name, padding_mode, align_corners)
+    with _patience(x):
+        result = _sample(_channels_first(x, layout), _hold(grid), name, padding_mode, align_corners)
     return _in_layout(result, layout)
 
 
@@ -230,8 +235,12 @@ def grid_sample_backward(
     if _backward == "autograd" or name not in _MODES or padding_mode not in _PADDINGS:
         for held in inputs:
             held.requires_grad_()
-        result = _sample(inputs[0], inputs[1], name, padding_mode, align_corners)
-        grad_x, grad_grid = torch.autograd.grad(result, inputs, upstream)
+        with _patience(x):
+            result = _sample(inputs[0], inputs[1], name, padding_mode, align_corners)
+            # In the decomposition, nearest does not use the grid in a differentiable way.
+            grad_x, grad_grid = torch.autograd.grad(
+                result, inputs, upstream, materialize_grads=True
+            )
     else:
         operator = getattr(
             torch.ops.aten, f"grid_sampler_{3 if len(x.shape) == 5 else 2}d_backward"

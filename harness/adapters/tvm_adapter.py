@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from tensorvet_adapters import FLOATS, NUMPY_DTYPES, Attribute, opset16_mode
+from tensorvet_adapters import FLOATS, INTEGERS, Attribute, opset16_mode
 from tensorvet_tensor import Tensor
 
 # Where PyTorch is installed too, the import would otherwise compile an extension for it.
@@ -22,14 +22,16 @@ from tvm import te, topi
 NAME = "tvm"
 VERSION = tvm.__version__
 SUPPORTS: dict[str, dict[str, Any]] = {
-    "to_dlpack": {"dtype": NUMPY_DTYPES, "source": "own"},
+    "to_dlpack": {"dtype": ["bool", *INTEGERS, *FLOATS], "source": "own"},
     "grid_sample": {"dtype": FLOATS, "dtypes": "same", "layout": "nchw", "rank": [4, 5]},
 }
 #: TOPI checks its arguments with assert.
 REJECTIONS = (AssertionError,)
+_kernels: dict[object, Any] = {}
 
 
 def is_contiguous(tensor: Tensor) -> bool:
+    """Its tensors are those of tvm-ffi, whose import alone takes any strides."""
     return bool(tvm_ffi.from_dlpack(tensor).is_contiguous())
 
 
@@ -56,21 +58,20 @@ def _cache() -> Path:
     return home / "tensorvet" / f"tvm-{hashlib.sha256(repr(stamps).encode()).hexdigest()[:16]}"
 
 
-@functools.cache
 def _kernel(dtype: str, rank: int, *attributes: Any) -> Any:
-    """For all extents."""
+    """For all extents. Also the dtype of its output, which TOPI chooses."""
     key = hashlib.sha256(repr((dtype, rank, attributes)).encode()).hexdigest()
-    path = _cache() / f"{key}.so"
-    if not path.exists():
+    path = next(_cache().glob(f"{key}-*.so"), None)
+    if path is None:
         batch, *extents = (te.var(f"n{i}", "int64") for i in range(2 * rank - 2))
         x = te.placeholder((batch, *extents[: rank - 1]), dtype, "x")
         grid = te.placeholder((batch, rank - 2, *extents[rank - 1 :]), dtype, "grid")
         y = topi.image.grid_sample(x, grid, *attributes)
+        path, draft = _cache() / f"{key}-{y.dtype}.so", _cache() / f"draft-{os.getpid()}.so"
         path.parent.mkdir(parents=True, exist_ok=True)
-        draft = path.with_suffix(f".{os.getpid()}.so")
         tvm.compile(te.create_prim_func([x, grid, y]), "llvm").export_library(str(draft))
         draft.replace(path)
-    return tvm.runtime.load_module(str(path))
+    return tvm.runtime.load_module(str(path)), path.stem.rpartition("-")[2]
 
 
 def grid_sample(
@@ -86,8 +87,12 @@ def grid_sample(
     if name == "bicubic" and rank == 5:
         raise NotImplementedError("TOPI documents no cubic at rank 5")
     axes = "NCHW" if rank == 4 else "NCDHW"
-    kernel = _kernel(x.dtype, rank, name, axes, padding_mode, bool(align_corners))
-    y = tvm.runtime.empty((*x.shape[:2], *grid.shape[1:-1]), x.dtype)
+    key = x.dtype, rank, name, axes, padding_mode, bool(align_corners)
+    if key not in _kernels:
+        with x.compiling():
+            _kernels[key] = _kernel(*key)
+    kernel, dtype = _kernels[key]
+    y = tvm.runtime.empty((*x.shape[:2], *grid.shape[1:-1]), dtype)
     # TOPI's grid has the coordinates on axis 1.
     kernel(tvm.runtime.tensor(x.numpy()), tvm.runtime.tensor(np.moveaxis(grid.numpy(), -1, 1)), y)
     return y.numpy()

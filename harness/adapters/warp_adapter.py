@@ -23,6 +23,8 @@ wp.init()
 
 
 def from_dlpack(tensor: Tensor) -> Any:
+    if int(tensor.attributes.get("type_lanes", 1)) > 1:
+        raise NotImplementedError("it turns lanes into one more axis")
     try:
         return wp.from_dlpack(tensor)
     except ValueError:

@@ -87,7 +87,7 @@ struct Shared {
   KernelReport kernel;
   EventLog events;
   Trace trace;
-  /// Rises while a call that has returned is made again, to see whether a deleter runs late.
+  /// Rises while a call is made again to see whether a deleter runs late, or while it compiles.
   std::atomic<uint32_t> repeats;
 
   alignas(4096) std::byte request_area[kAreaBytes];

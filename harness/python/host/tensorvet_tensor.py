@@ -2,16 +2,21 @@
 
 from __future__ import annotations
 
+import contextlib
 import ctypes
 import functools
 import importlib
 import struct
+import threading
+import time
 import weakref
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 import tensorvet_abi as abi
 
+MAX_COMPILE_SECONDS = 300
 #: Readers of so many numbers: enough for any shape of NumPy's, and three more.
 _INT64S = [struct.Struct(f"{count}q") for count in range(68)]
 _PLAIN_DTYPES = {np.dtype(name): abi.DTYPES[name] for name in ("float16", "float32", "float64")}
@@ -76,6 +81,24 @@ class Tensor:
     def attributes(self) -> dict[str, int | str]:
         """Those of the case."""
         return attributes_of(self._call)
+
+    @contextlib.contextmanager
+    def compiling(self) -> Iterator[None]:
+        """Holds the call's time limit back, for up to MAX_COMPILE_SECONDS."""
+        done = threading.Event()
+
+        def show_life() -> None:
+            end = time.monotonic() + MAX_COMPILE_SECONDS
+            while not done.wait(0.01) and time.monotonic() < end:
+                self._bridge.note_repeat(ctypes.addressof(self._call))
+
+        thread = threading.Thread(target=show_life)
+        thread.start()
+        try:
+            yield
+        finally:
+            done.set()
+            thread.join()
 
     def _pinned(self) -> int:
         if self._call.is_strict:
