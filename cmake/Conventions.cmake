@@ -13,6 +13,9 @@ if(TENSORVET_WERROR)
   add_compile_options($<$<COMPILE_LANGUAGE:C,CXX>:-Werror>)
 endif()
 
+# Before glibc 2.34, these were no part of libc.
+link_libraries(rt pthread)
+
 # The build tree has the layout of an installation, so the command finds its files the same way in
 # both: relative to itself.
 set(TENSORVET_BIN_DIR ${PROJECT_BINARY_DIR}/bin)

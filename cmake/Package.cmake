@@ -20,7 +20,9 @@ install(FILES cmake/tensorvetConfig.cmake cmake/TensorvetTesting.cmake
               cmake/TensorvetInstrument.cmake ${version_file}
         DESTINATION lib/cmake/tensorvet)
 
-if(PROJECT_IS_TOP_LEVEL)
+if(SKBUILD_PROJECT_NAME STREQUAL "tensorvet")
+  include(cmake/Wheel.cmake)
+elseif(PROJECT_IS_TOP_LEVEL)
   set(CPACK_GENERATOR TGZ)
   set(CPACK_PACKAGE_DIRECTORY ${PROJECT_BINARY_DIR})
   include(CPack)

@@ -3,6 +3,9 @@
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 venv=$root/build/venv
+build_packages=(g++ cmake ninja-build nlohmann-json3-dev libcli11-dev libfmt-dev libhwy-dev libdw-dev
+  libboost-context-dev python3 python3-pip python3-venv)
+clang_packages=(clang-19 libclang-rt-19-dev llvm-19 libomp-19-dev)
 
 say() { printf 'tensorvet: %s\n' "$*" >&2; }
 
@@ -40,12 +43,10 @@ has_clang() {
 # Sets $build to the configured build folder.
 configure() {
   local preset=default
-  local packages=(g++ cmake ninja-build nlohmann-json3-dev libcli11-dev libfmt-dev libhwy-dev
-    libdw-dev libboost-context-dev libgtest-dev librapidcheck-dev
-    python3 python3-pip python3-venv python3-numpy)
+  local packages=("${build_packages[@]}" libgtest-dev librapidcheck-dev python3-numpy)
   if has_clang; then
     preset=clang
-    packages+=(clang-19 libclang-rt-19-dev llvm-19 libomp-19-dev)
+    packages+=("${clang_packages[@]}")
   fi
   build=$root/build/$preset
   install_packages "${packages[@]}"

@@ -13,12 +13,12 @@ jobs:
     runs-on: ubuntu-24.04
     timeout-minutes: 30
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v6
       - run: .ci/run
       - name: Fuzz briefly
         run: scripts/run fuzz --time 60 --jobs 2 --markdown "$GITHUB_STEP_SUMMARY"
       - if: failure()
-        uses: actions/upload-artifact@v4
+        uses: actions/upload-artifact@v7
         with:
           name: findings
           path: findings

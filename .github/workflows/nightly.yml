@@ -21,9 +21,9 @@ jobs:
       SEED: ${{ github.run_number }}${{ matrix.shard }}
       ENGINE: ${{ matrix.engine }}
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v6
       - if: matrix.engine == 'libfuzzer'
-        uses: actions/cache/restore@v4
+        uses: actions/cache/restore@v5
         with:
           path: grown
           key: corpus-${{ matrix.shard }}-${{ github.run_id }}
@@ -33,19 +33,21 @@ jobs:
           flags=(--engine "$ENGINE" --seed "$SEED" --markdown "$GITHUB_STEP_SUMMARY")
           if [[ $ENGINE == libfuzzer ]]; then flags+=(--corpus grown); fi
           scripts/run fuzz --time 3000 --jobs "$(nproc)" "${flags[@]}"
-      - name: Fuzz the case reader
+      - name: Fuzz the readers of files
         if: matrix.engine == 'libfuzzer'
         run: |
-          mkdir -p grown/case_reader findings
-          build/clang/lib/tensorvet/fuzz-case_reader -seed="$SEED" -max_total_time=600 \
-            -artifact_prefix=findings/ grown/case_reader corpus/seeds/case_reader
+          for reader in case_reader npy_reader; do
+            mkdir -p "grown/$reader" findings
+            "build/clang/lib/tensorvet/fuzz-$reader" -seed="$SEED" -max_total_time=300 \
+              -artifact_prefix=findings/ "grown/$reader" "corpus/seeds/$reader"
+          done
       - if: always() && matrix.engine == 'libfuzzer'
-        uses: actions/cache/save@v4
+        uses: actions/cache/save@v5
         with:
           path: grown
           key: corpus-${{ matrix.shard }}-${{ github.run_id }}
       - if: failure()
-        uses: actions/upload-artifact@v4
+        uses: actions/upload-artifact@v7
         with:
           name: findings-${{ matrix.engine }}-${{ matrix.shard }}
           path: findings
@@ -56,12 +58,29 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        library: [onnxruntime, torch, tvm-ffi, onnx-reference, numpy, jax, pyarrow, opencv, openvino]
+        library:
+          - jax
+          - mlx
+          - mnn
+          - ncnn
+          - numpy
+          - onnx-reference
+          - onnxruntime
+          - opencv
+          - openvino
+          - paddle
+          - pyarrow
+          - tensorflow
+          - torch
+          - torch-decomposition
+          - tvm
+          - tvm-ffi
+          - warp
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v6
       - run: scripts/test-libraries 300 ${{ matrix.library }}
       - if: always()
-        uses: actions/upload-artifact@v4
+        uses: actions/upload-artifact@v7
         with:
           name: ${{ matrix.library }}
           path: findings/libraries
@@ -70,13 +89,27 @@ jobs:
     runs-on: ubuntu-24.04
     timeout-minutes: 60
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v6
       - run: scripts/test-install
       - run: scripts/test-oss-fuzz
+
+  aarch64:
+    runs-on: ubuntu-24.04
+    # Its qemu can emulate other page sizes, and its mirrors have the arm64 libraries.
+    container: debian:12
+    timeout-minutes: 90
+    steps:
+      - uses: actions/checkout@v6
+      - run: scripts/test-aarch64
+      - if: failure()
+        uses: actions/upload-artifact@v7
+        with:
+          name: findings-aarch64
+          path: findings
 
   python-kernels:
     runs-on: ubuntu-24.04
     timeout-minutes: 30
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v6
       - run: scripts/test-python-kernels

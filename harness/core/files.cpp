@@ -1,6 +1,7 @@
 #include "core/files.hpp"
 
 #include <fmt/format.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -14,6 +15,9 @@ namespace tensorvet {
 namespace {
 
 namespace fs = std::filesystem;
+
+/// glibc has gettid() only since 2.30.
+long thread_id() { return syscall(SYS_gettid); }
 
 struct Close {
   void operator()(std::FILE* file) const { std::fclose(file); }
@@ -66,7 +70,7 @@ void write_file(const fs::path& path, std::string_view text) {
     return;
   }
   create_folder(path.parent_path());
-  const fs::path draft = path.parent_path() / fmt::format(".tensorvet-{}.tmp", gettid());
+  const fs::path draft = path.parent_path() / fmt::format(".tensorvet-{}.tmp", thread_id());
   const File file(std::fopen(draft.c_str(), "wbe"));
   if (write_all(file.get(), text) && std::rename(draft.c_str(), path.c_str()) == 0) return;
   const int error = errno;
@@ -82,7 +86,7 @@ void append_to_file(const fs::path& path, std::string_view text) {
 }
 
 void require_writable(const fs::path& folder) {
-  const fs::path probe = folder / fmt::format(".tensorvet-{}.probe", gettid());
+  const fs::path probe = folder / fmt::format(".tensorvet-{}.probe", thread_id());
   create_folder(folder);
   const bool written = write_all(File(std::fopen(probe.c_str(), "wbe")).get(), "probe");
   const int error = errno;

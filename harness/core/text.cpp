@@ -6,12 +6,30 @@
 #include <algorithm>
 #include <charconv>
 #include <cmath>
+#include <csignal>
 #include <cstring>
 
 #include "core/operation.hpp"
 
 namespace tensorvet {
 namespace {
+
+/// Of those that can end a process. glibc has sigabbrev_np() only since 2.32.
+std::string_view name_of_signal(int signal) {
+  constexpr std::pair<int, std::string_view> kNames[] = {
+      {SIGHUP, "SIGHUP"},       {SIGINT, "SIGINT"},   {SIGQUIT, "SIGQUIT"},
+      {SIGILL, "SIGILL"},       {SIGTRAP, "SIGTRAP"}, {SIGABRT, "SIGABRT"},
+      {SIGBUS, "SIGBUS"},       {SIGFPE, "SIGFPE"},   {SIGKILL, "SIGKILL"},
+      {SIGUSR1, "SIGUSR1"},     {SIGSEGV, "SIGSEGV"}, {SIGUSR2, "SIGUSR2"},
+      {SIGPIPE, "SIGPIPE"},     {SIGALRM, "SIGALRM"}, {SIGTERM, "SIGTERM"},
+      {SIGSTKFLT, "SIGSTKFLT"}, {SIGXCPU, "SIGXCPU"}, {SIGXFSZ, "SIGXFSZ"},
+      {SIGVTALRM, "SIGVTALRM"}, {SIGPROF, "SIGPROF"}, {SIGPOLL, "SIGPOLL"},
+      {SIGPWR, "SIGPWR"},       {SIGSYS, "SIGSYS"}};
+  for (const auto& [number, name] : kNames) {
+    if (number == signal) return name;
+  }
+  return "SIGNAL";
+}
 
 std::string range_text(DType dtype, const Acceptable::Range& range) {
   std::string text;
@@ -131,8 +149,7 @@ std::vector<std::string> to_lines(const Case& c) {
 std::string death_text(const Fault& fault) {
   if (fault.type == Fault::Type::kExit) return fmt::format("exits with status {}", fault.code);
   const auto signal = static_cast<int>(fault.code);
-  const char* const name = sigabbrev_np(signal);
-  return fmt::format("dies of SIG{} ({})", name ? name : "NAL", strsignal(signal));
+  return fmt::format("dies of {} ({})", name_of_signal(signal), strsignal(signal));
 }
 
 std::string shell_word(std::string_view text) {

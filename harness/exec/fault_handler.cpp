@@ -5,6 +5,11 @@
 
 #include <cstdlib>
 
+#ifdef __aarch64__
+#include "exec/aarch64.hpp"
+#include "exec/readback.hpp"
+#endif
+
 namespace tensorvet {
 namespace {
 
@@ -46,7 +51,17 @@ bool set_stepping(void* context, bool on) {
   return true;
 }
 #else
-Fault::Access access_of(void*) { return Fault::Access::kUnknown; }
+Fault::Access access_of([[maybe_unused]] void* context) {
+#ifdef __aarch64__
+  const mcontext_t& machine = static_cast<ucontext_t*>(context)->uc_mcontext;
+  const auto* const code = reinterpret_cast<const uint32_t*>(machine.pc);  // NOLINT(*-int-to-ptr)
+  // After a wild jump there is no instruction.
+  if (machine.pc % sizeof *code == 0 && is_readable(code, sizeof *code))
+    return access_by_aarch64(*code);
+#endif
+  return Fault::Access::kUnknown;
+}
+
 bool set_stepping(void*, bool) { return false; }
 #endif
 

@@ -14,6 +14,7 @@ namespace {
 
 /// Up to this much stays resident between calls.
 constexpr size_t kKeptBytes = size_t{6} << 20;
+constexpr size_t kSmallestPage = 4096;
 
 [[noreturn]] void fail(const char* action) {
   throw SetupError(std::string("cannot ") + action + " guarded memory: " + std::strerror(errno),
@@ -56,7 +57,8 @@ std::byte* GuardedBuffer::place(size_t size, bool front, uint8_t poison, bool sp
   slack_ = front ? 0 : -size & (alignment - 1);
   data_ = front ? window_ : window_ + accessible_ - size - slack_;
   if (slack_ != 0) std::memset(data_ + size, poison, slack_);
-  margin_size_ = std::min(accessible_ - size - slack_, limits_.margin);
+  margin_size_ =
+      std::min(accessible_ - size - slack_, limits_.margin * (page_size() / kSmallestPage));
   margin_ = front ? data_ + size : data_ - margin_size_;
   std::memset(margin_, poison, margin_size_);
   return data_;

@@ -15,7 +15,7 @@ class GuardedBuffer {
     size_t capacity;
     /// Inaccessible address space on each side.
     size_t guard;
-    /// How much of the rest of the page is poisoned and checked.
+    /// How much of the rest of the page is poisoned and checked, for each 4 KiB of a page's size.
     size_t margin;
   };
 

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cstring>
 #include <deque>
 #include <map>
@@ -31,14 +32,17 @@ Regions& regions() {
   return *all;
 }
 
-size_t whole_pages(size_t size) {
-  static const auto page = static_cast<size_t>(sysconf(_SC_PAGESIZE));
-  return (size + page - 1) / page * page;
+size_t page_size() {
+  static const auto size = static_cast<size_t>(sysconf(_SC_PAGESIZE));
+  return size;
 }
+
+size_t whole_pages(size_t size) { return (size + page_size() - 1) / page_size() * page_size(); }
 
 void mark_edges(const Region& region, bool known) {
   const auto start = reinterpret_cast<uintptr_t>(region.start);
-  for (const uintptr_t page : {start / kPageBytes, (start + region.size - 1) / kPageBytes}) {
+  page_bits = std::countr_zero(page_size());
+  for (const uintptr_t page : {start >> page_bits, (start + region.size - 1) >> page_bits}) {
     Edge& edge = edge_of(page);
     if (known && region.size != 0) edge = {page, &region};
     if (!known && edge.region == &region) edge = {};

@@ -8,8 +8,8 @@
 
 namespace tensorvet::emulation {
 
-/// No machine has smaller pages.
-inline constexpr uintptr_t kPageBytes = 4096;
+/// The logarithm of the size of a page. It is set before any region exists.
+inline int page_bits = 0;
 
 struct Region {
   enum class Users : uint8_t { kKernels, kHost, kBoth };
@@ -42,7 +42,7 @@ inline Edge& edge_of(uintptr_t page) { return edges[page * 0x9E3779B97F4A7C15 >>
 
 /// `by` is kRuntime for a copy, which may use the memory of either side.
 inline void check_access(const volatile void* address, size_t size, bool writes, Side by) {
-  const uintptr_t page = reinterpret_cast<uintptr_t>(address) / kPageBytes;
+  const uintptr_t page = reinterpret_cast<uintptr_t>(address) >> page_bits;
   const Edge& edge = edge_of(page);
   if (edge.page != page) return;
   const Region& region = *edge.region;

@@ -164,7 +164,13 @@ TENSORVET_EXPORT void tensorvet_host_note_repeat(const TensorvetCall* call) {
 }
 
 TENSORVET_EXPORT size_t tensorvet_host_heap_bytes() {
+#if __GLIBC_PREREQ(2, 33)
   const struct mallinfo2 heap = mallinfo2();
   return heap.uordblks + heap.hblkhd;
+#else
+  // These counts wrap at 4 GiB.
+  const struct mallinfo heap = mallinfo();
+  return static_cast<unsigned>(heap.uordblks) + static_cast<unsigned>(heap.hblkhd);
+#endif
 }
 }

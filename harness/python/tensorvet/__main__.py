@@ -7,6 +7,9 @@ from tensorvet._run import command
 
 
 def main() -> None:
+    if sys.argv[1:] == ["--cmake-dir"]:
+        print(command().parents[1] / "lib" / "cmake" / "tensorvet")
+        return
     os.environ.setdefault("TENSORVET_PYTHON", sys.executable)
     if os.path.basename(sys.argv[0]) == "tensorvet":
         os.environ.setdefault("TENSORVET_COMMAND", sys.argv[0])
