@@ -6,6 +6,7 @@ set(tools ${TENSORVET_OLD_ROOT}/toolchain)
 set(CMAKE_C_COMPILER ${tools}/bin/clang)
 set(CMAKE_CXX_COMPILER ${tools}/bin/clang++)
 list(APPEND CMAKE_PREFIX_PATH ${tools})
+set(fmt_DIR /usr/lib/x86_64-linux-gnu/cmake/fmt CACHE PATH "")
 
 # The header-only libraries are the system's, since those are what the tests ran with.
 foreach(name IN ITEMS CLI boost fmt hwy nlohmann)
@@ -15,6 +16,7 @@ endforeach()
 set(CMAKE_CXX_FLAGS_INIT "-isystem ${TENSORVET_OLD_ROOT}/include")
 set(TENSORVET_HIGHWAY_INCLUDE ${TENSORVET_OLD_ROOT}/include CACHE PATH "")
 set(TENSORVET_BOOST_INCLUDE ${TENSORVET_OLD_ROOT}/include CACHE PATH "")
+set(TENSORVET_BOOST_CONTEXT /usr/lib/x86_64-linux-gnu/libboost_context.a CACHE FILEPATH "")
 
 # Programs with sanitizers must share the system's C++ runtime with the plug-ins that they load. They
 # link to that of g++ 7, and take from the archive only what it lacks, as Red Hat's toolsets do.
