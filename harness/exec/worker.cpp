@@ -1,5 +1,6 @@
 #include "exec/worker.hpp"
 
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <fmt/format.h>
@@ -121,7 +122,8 @@ void Worker::stop_calls() {
 /// A worker that is stopped, or that blocks the signal, gives none.
 void Worker::ask_for_trace() {
   constexpr int kPauses = 500;
-  if (tgkill(caller_, caller_, kTraceSignal) != 0) return;
+  // glibc has tgkill() only since 2.30.
+  if (syscall(SYS_tgkill, caller_, caller_, kTraceSignal) != 0) return;
   for (int i = 0; i < kPauses && !process_->shared().trace.complete; ++i) {
     usleep(200);
   }
