@@ -10,7 +10,7 @@ from typing import Any
 import _tools  # The converter. Its wrapper in MNN.tools sends telemetry.
 import MNN
 from tensorvet_adapters import Attribute
-from tensorvet_onnx import Node, node_for
+from tensorvet_onnx import Node, common_nodes, node_for
 from tensorvet_tensor import Tensor
 
 NAME = "mnn"
@@ -27,6 +27,8 @@ SUPPORTS: dict[str, dict[str, Any]] = {
 }
 #: Its binding returns a value although it has raised an error, which Python then wraps in this.
 REJECTIONS = (SystemError,)
+#: Without threads, the worker can fork, which makes a crash cheap.
+_RUNTIME = MNN.nn.create_runtime_manager(({"backend": 0, "numThread": 1},))
 
 
 @functools.lru_cache(maxsize=4096)
@@ -37,7 +39,16 @@ def _module(node: Node) -> Any:
         _tools.mnnconvert(["", "-f", "ONNX", f"--modelFile={source}", f"--MNNModel={converted}"])
         if not converted.exists():
             raise RuntimeError("the converter writes no model")
-        return MNN.nn.load_module_from_file(str(converted), ["x", "grid"], ["y"])
+        return MNN.nn.load_module_from_file(
+            str(converted), ["x", "grid"], ["y"], runtime_manager=_RUNTIME
+        )
+
+
+def configure() -> None:
+    """Converting a model costs as much as dozens of calls."""
+    for node in common_nodes("float32"):
+        if "cubic" not in str(node.attributes):
+            _module(node)
 
 
 def grid_sample(x: Tensor, grid: Tensor, opset: int, layout: str, **attributes: Attribute) -> Any:

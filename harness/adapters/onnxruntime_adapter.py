@@ -24,7 +24,7 @@ from tensorvet_adapters import (
     takes,
     without_cuda,
 )
-from tensorvet_onnx import Node, node_for
+from tensorvet_onnx import Node, common_nodes, node_for
 from tensorvet_tensor import Tensor
 
 # Telemetry starts a thread at import, and would report every session that a run makes.
@@ -64,7 +64,9 @@ def configure(provider: str = CPU, **provider_options: str) -> None:
         raise unusable(f"this build of ONNX Runtime has no {name}")
     _provider, _provider_options = name, provider_options
     if name == CPU:
-        _open_common_sessions()
+        # A session costs as much as 30 calls.
+        for node in itertools.chain(*map(common_nodes, FLOATS)):
+            _session(node)
     else:
         VERSION = f"{VERSION} {name}"
         try:
@@ -107,22 +109,6 @@ def _session(node: Node) -> Any:
         if _provider != CPU and takes(lambda: _open(node, cpu_may_step_in=True), _REFUSALS):
             return NotImplementedError, f"{_provider} leaves this node to the CPU"
         return type(error), str(error)
-
-
-def _open_common_sessions() -> None:
-    """A session costs as much as 30 calls, and only those opened while loading outlive a crash."""
-    for dtype, (rank, opset) in itertools.product(
-        FLOATS, ((4, 16), (4, 20), (4, 22), (5, 20), (5, 22))
-    ):
-        prefix = "bi" if opset < 20 else ""
-        values = {
-            "align_corners": (None, 0, 1),
-            "mode": (None, f"{prefix}linear", "nearest", f"{prefix}cubic"),
-            "padding_mode": (None, "zeros", "border", "reflection"),
-        }
-        for chosen in itertools.product(*values.values()):
-            given = tuple((name, value) for name, value in zip(values, chosen) if value is not None)
-            _session(Node(dtype, rank, dtype, rank, opset, given))
 
 
 def _run(node: Node, x: Array, grid: Array) -> Any:

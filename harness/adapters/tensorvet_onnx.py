@@ -5,6 +5,8 @@ The field numbers are those of onnx.proto.
 
 from __future__ import annotations
 
+import itertools
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from tensorvet_adapters import Attribute
@@ -75,6 +77,20 @@ class Node(NamedTuple):
         graph += _field(12, _value_info("y", self.x_dtype, self.x_rank))
         ir_version = 10 if self.opset > 20 else 9 if self.opset > 18 else 8
         return _field(1, ir_version) + _field(7, graph) + _field(8, _field(2, self.opset))
+
+
+def common_nodes(dtype: str) -> Iterator[Node]:
+    """The valid calls at ranks 4 and 5. What is prepared for them while loading outlives a crash."""
+    for rank, opset in ((4, 16), (4, 20), (4, 22), (5, 20), (5, 22)):
+        prefix = "bi" if opset < 20 else ""
+        values = {
+            "align_corners": (None, 0, 1),
+            "mode": (None, f"{prefix}linear", "nearest", f"{prefix}cubic"),
+            "padding_mode": (None, "zeros", "border", "reflection"),
+        }
+        for chosen in itertools.product(*values.values()):
+            given = tuple((name, value) for name, value in zip(values, chosen) if value is not None)
+            yield Node(dtype, rank, dtype, rank, opset, given)
 
 
 def node_for(x: Tensor, grid: Tensor, opset: int, attributes: dict[str, Attribute]) -> Node:

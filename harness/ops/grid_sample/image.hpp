@@ -16,6 +16,12 @@ class Images {
  public:
   explicit Images(const Problem& problem) : x_(problem.x), rank_(problem.spatial_rank) {
     for (size_t axis = 0; axis < rank_; ++axis) strides_[axis] = x_.strides[problem.x_axis(axis)];
+    // Rounding a seeded value to a narrow type is slow, and a wide reach takes in many.
+    if (x_.storage != Tensor::Storage::kRandom || !is_half(x_.dtype) || storage_size(x_) < 1 << 20)
+      return;
+    for (int level = 0; level < 256; ++level) {
+      levels_.push_back(narrowed<Real>(x_.dtype, x_.random.value_of(level)));
+    }
   }
 
   /// Visits each value in a box of the padded image.
@@ -40,7 +46,9 @@ class Images {
   int component = 0;
 
  private:
-  Real pixel(int64_t at) const { return x_.at<Real>(at, component); }
+  Real pixel(int64_t at) const {
+    return levels_.empty() ? x_.at<Real>(at, component) : levels_[x_.random.level(at)];
+  }
 
   template <class ValueAt>
   Real weighed(const Stencil<Real>& stencil, size_t axis, int64_t at, ValueAt value_at) const {
@@ -71,6 +79,7 @@ class Images {
 
   const Tensor& x_;
   size_t rank_;
+  std::vector<Real> levels_;
   std::array<int64_t, kMaxSpatialRank> strides_{};
 };
 

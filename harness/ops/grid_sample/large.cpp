@@ -13,7 +13,7 @@ namespace {
 constexpr int64_t kRehearsalBytes = int64_t{16} << 20;
 /// The most pixels that a vast case may have backed: in a fuzz run, and in `check --large`.
 constexpr int64_t kFewBackedPixels = 1 << 14;
-constexpr int64_t kManyBackedPixels = 1 << 22;
+constexpr int64_t kManyBackedPixels = 1 << 25;
 constexpr int kGrowthTries = 8;
 
 enum class Growth : uint8_t {
