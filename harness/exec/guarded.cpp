@@ -44,6 +44,7 @@ void GuardedBuffer::resize(size_t accessible) {
   const int protection = accessible > accessible_ ? PROT_READ | PROT_WRITE : PROT_NONE;
   if (mprotect(window_ + low, high - low, protection) != 0) fail("open");
   accessible_ = accessible;
+  used_ = std::max(used_, accessible);
 }
 
 std::byte* GuardedBuffer::place(size_t size, bool front, uint8_t poison, bool sparse,
@@ -77,12 +78,13 @@ std::vector<uint8_t> GuardedBuffer::touched_pages() const {
 }
 
 void GuardedBuffer::discard() {
+  if (used_ == 0) return;
   // A new mapping also frees the page tables, which a sparse array leaves scattered.
-  if (mmap(window_, limits_.capacity, PROT_NONE,
+  if (mmap(window_, used_, PROT_NONE,
            MAP_FIXED | MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0) == MAP_FAILED) {
     fail("release");
   }
-  accessible_ = margin_size_ = slack_ = 0;
+  accessible_ = used_ = margin_size_ = slack_ = 0;
 }
 
 std::optional<int64_t> GuardedBuffer::damage() const {

@@ -59,6 +59,8 @@ class GuardedBuffer {
   std::byte* reservation_;
   std::byte* window_;
   size_t accessible_ = 0;
+  /// The most that was accessible since the pages were last given back.
+  size_t used_ = 0;
   std::byte* data_ = nullptr;
   size_t size_ = 0;
   std::byte* margin_ = nullptr;
