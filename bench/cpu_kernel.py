@@ -191,7 +191,7 @@ def table(rows: list[dict[str, Any]]) -> str:
         speedups = [row["speedup"] for row in rows if row["group"] == group]
         mean, worst = statistics.geometric_mean(speedups), min(speedups)
         lines.append(
-            f"{group} workloads against the faster peer: geometric mean {mean:.2f}, worst {worst:.2f}"
+            f"{group} workloads, to the faster peer: geometric mean {mean:.2f}, worst {worst:.2f}"
         )
     return "\n".join(lines)
 

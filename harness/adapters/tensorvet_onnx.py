@@ -80,7 +80,7 @@ class Node(NamedTuple):
 
 
 def common_nodes(dtype: str) -> Iterator[Node]:
-    """The valid calls at ranks 4 and 5. What is prepared for them while loading outlives a crash."""
+    """The valid calls at ranks 4 and 5. What loading prepares for them outlives a crash."""
     for rank, opset in ((4, 16), (4, 20), (4, 22), (5, 20), (5, 22)):
         prefix = "bi" if opset < 20 else ""
         values = {

@@ -153,10 +153,11 @@ Json stated_json(const Stated& stated, DType dtype) {
   if (is_complex(dtype)) dtype = DType::kComplex128;
   Json json = stated.array ? array_json(*stated.array).value_or(Json()) : Json();
   if (json.is_null()) {
-    std::vector<Number> values;
-    for (int64_t i = 0; i < count_of(stated.shape) * components_of(dtype); ++i) {
-      values.push_back(stated.value_at(i / components_of(dtype),
-                                       static_cast<int>(i % components_of(dtype)), dtype));
+    const int parts = components_of(dtype);
+    std::vector<Number> values(static_cast<size_t>(count_of(stated.shape) * parts));
+    for (int64_t i = 0; i < std::ssize(values); ++i) {
+      values[static_cast<size_t>(i)] =
+          stated.value_at(i / parts, static_cast<int>(i % parts), dtype);
     }
     json = {{"shape", stated.shape}, {"values", values_json(values, dtype)}};
   }

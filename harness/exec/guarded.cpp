@@ -80,8 +80,8 @@ std::vector<uint8_t> GuardedBuffer::touched_pages() const {
 void GuardedBuffer::discard() {
   if (used_ == 0) return;
   // A new mapping also frees the page tables, which a sparse array leaves scattered.
-  if (mmap(window_, used_, PROT_NONE,
-           MAP_FIXED | MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0) == MAP_FAILED) {
+  if (mmap(window_, used_, PROT_NONE, MAP_FIXED | MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1,
+           0) == MAP_FAILED) {
     fail("release");
   }
   accessible_ = used_ = margin_size_ = slack_ = 0;

@@ -201,7 +201,7 @@ def deliver(bridge: abi.Bridge, call: int, result: Any) -> None:
     dense = flags.c_contiguous
     if dense and flags.writeable and array.size and (plain := _PLAIN_DTYPES.get(array.dtype)):
         numbers = _INT64S[3 + array.ndim].pack(*plain, array.ndim, *array.shape)
-        bridge.deliver_dense(call, ctypes.addressof(ctypes.c_char.from_buffer(array)), numbers)
+        bridge.deliver_dense(call, ctypes.addressof(ctypes.c_char.from_buffer(array.data)), numbers)
         return
     if not array.dtype.isnative or not (
         dense or (size and all(s % size == 0 for s in array.strides))

@@ -29,7 +29,7 @@ class _ForNumPy:
     def __dlpack_device__(self) -> tuple[int, int]:
         return _CPU, 0
 
-    def __dlpack__(self, **keywords: Any) -> object:
+    def __dlpack__(self, **keywords: Any) -> Any:
         keywords = {name: value for name, value in keywords.items() if value is not None}
         if self._producer.__dlpack_device__()[0] != _CPU:
             keywords.update(dl_device=(_CPU, 0), copy=True)

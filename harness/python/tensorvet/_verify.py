@@ -32,7 +32,7 @@ class Verified:
 
 
 class WrongResultError(AssertionError):
-    """`index` is that of the first wrong element of `output`, or None if more than values is wrong."""
+    """`index` is that of the first wrong element of `output`. A wrong shape or dtype has none."""
 
     def __init__(
         self, message: str, output: str | None = None, index: tuple[int, ...] | None = None
