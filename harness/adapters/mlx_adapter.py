@@ -16,15 +16,20 @@ SUPPORTS = {"from_dlpack": {"dtype": _DTYPES}, "to_dlpack": {"dtype": _DTYPES}}
 mx.set_default_device(mx.cpu)
 
 
-def from_dlpack(tensor: Tensor) -> Any:
+def _excuse_if_sparse(tensor: Tensor) -> None:
     span = sum(abs(step) * (n - 1) for step, n in zip(tensor.strides or (), tensor.shape))
     if span > 2**26 and 0 not in tensor.shape:
         raise NotImplementedError("it would copy the gigabytes between these elements")
+
+
+def from_dlpack(tensor: Tensor) -> Any:
+    _excuse_if_sparse(tensor)
     return mx.from_dlpack(tensor)
 
 
 def to_dlpack(tensor: Tensor) -> Any:
     """A lazy array is a view that has not been evaluated."""
+    _excuse_if_sparse(tensor)
     dtype = mx.bool_ if tensor.dtype == "bool" else getattr(mx, tensor.dtype)
     if source_of(tensor) == "lazy":
         return mx.array(tensor.numpy().T, dtype).T

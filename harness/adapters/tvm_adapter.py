@@ -25,8 +25,6 @@ SUPPORTS: dict[str, dict[str, Any]] = {
     "to_dlpack": {"dtype": ["bool", *INTEGERS, *FLOATS], "source": "own"},
     "grid_sample": {"dtype": FLOATS, "dtypes": "same", "layout": "nchw", "rank": [4, 5]},
 }
-#: TOPI checks its arguments with assert.
-REJECTIONS = (AssertionError,)
 _kernels: dict[object, Any] = {}
 
 
@@ -66,7 +64,10 @@ def _kernel(dtype: str, rank: int, *attributes: Any) -> Any:
         batch, *extents = (te.var(f"n{i}", "int64") for i in range(2 * rank - 2))
         x = te.placeholder((batch, *extents[: rank - 1]), dtype, "x")
         grid = te.placeholder((batch, rank - 2, *extents[rank - 1 :]), dtype, "grid")
-        y = topi.image.grid_sample(x, grid, *attributes)
+        try:
+            y = topi.image.grid_sample(x, grid, *attributes)
+        except AssertionError as error:  # That is how TOPI checks its arguments.
+            raise ValueError(str(error)) from None
         path, draft = _cache() / f"{key}-{y.dtype}.so", _cache() / f"draft-{os.getpid()}.so"
         path.parent.mkdir(parents=True, exist_ok=True)
         tvm.compile(te.create_prim_func([x, grid, y]), "llvm").export_library(str(draft))
