@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cerrno>
 #include <cstring>
+#include <span>
 
 #include "core/error.hpp"
 
@@ -72,9 +73,23 @@ void GuardedBuffer::release() {
 }
 
 std::vector<uint8_t> GuardedBuffer::touched_pages() const {
-  std::vector<uint8_t> touched(accessible_ / page_size());
-  if (mincore(window_, accessible_, touched.data()) != 0) fail("inspect");
-  return touched;
+  // Where the system cannot tell, all count as touched.
+  std::vector<uint8_t> flags(accessible_ / kSmallestPage, 1);
+  const size_t pages = accessible_ / page_size();
+  if (pages == flags.size()) {
+    mincore(window_, accessible_, flags.data());
+    return flags;
+  }
+  // An emulator with larger pages than its host's answers for the host's, and so writes more.
+  constexpr uint8_t kUnwritten = 0x80;
+  flags.back() = kUnwritten;
+  mincore(window_, accessible_, flags.data());
+  const size_t each = flags.back() == kUnwritten ? 1 : flags.size() / pages;
+  for (size_t page = 0; page < pages; ++page) {
+    flags[page] = std::ranges::max(std::span(flags).subspan(page * each, each));
+  }
+  flags.resize(pages);
+  return flags;
 }
 
 void GuardedBuffer::discard() {
