@@ -8,7 +8,7 @@ namespace {
 /// One case in so many repeats the shapes of the one before, to show state kept between calls.
 constexpr uint64_t kFollowOdds = 8;
 constexpr uint64_t kRarity = 32;
-/// A vast case costs as much as a hundred others. It ends its block, since it runs alone.
+/// A vast case costs as much as hundreds of others. It ends its block, since it runs alone.
 constexpr uint64_t kBlocksForEachVast = 16;
 constexpr uint64_t kFirstVastBlock = 3;
 

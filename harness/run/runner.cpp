@@ -112,8 +112,8 @@ void Runner::run_alone(Entry& entry) {
   if (rehearsal) trial = std::move(*rehearsal);
   const Kind first = trial.verdict.kind;
   const bool may_be_stray = first == Kind::kWrongResult || first == Kind::kMissingError;
-  if (!rehearsal && (first == Kind::kPassed || may_be_stray) &&
-      c.op->plan(c).work <= kMaxWorkRunTwice) {
+  const bool twice = mode_ == Mode::kThorough && !rehearsal;
+  if (twice && (first == Kind::kPassed || may_be_stray) && c.op->plan(c).work <= kMaxWorkRunTwice) {
     Trial front = subject_.run(c, {.front = true}, entry.job.patience);
     if (front.verdict.kind == Kind::kUnsupported) canaries_.note_unsupported();
     if (front.failed() && (first == Kind::kPassed || front.verdict.mismatch == Mismatch::kFault)) {

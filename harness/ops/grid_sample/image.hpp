@@ -46,7 +46,7 @@ class Images {
   int component = 0;
 
  private:
-  Real pixel(int64_t at) const {
+  [[gnu::always_inline]] Real pixel(int64_t at) const {
     return levels_.empty() ? x_.at<Real>(at, component) : levels_[x_.random.level(at)];
   }
 
