@@ -112,7 +112,7 @@ void Runner::run_alone(Entry& entry) {
   if (rehearsal) trial = std::move(*rehearsal);
   const Kind first = trial.verdict.kind;
   const bool may_be_stray = first == Kind::kWrongResult || first == Kind::kMissingError;
-  const bool twice = mode_ == Mode::kThorough && !rehearsal;
+  const bool twice = !is_vast(c.inputs[0]);
   if (twice && (first == Kind::kPassed || may_be_stray) && c.op->plan(c).work <= kMaxWorkRunTwice) {
     Trial front = subject_.run(c, {.front = true}, entry.job.patience);
     if (front.verdict.kind == Kind::kUnsupported) canaries_.note_unsupported();

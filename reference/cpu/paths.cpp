@@ -86,10 +86,11 @@ struct Sizes {
 Cost direct_cost(const Problem& problem, const Sizes& n) {
   const double sharing = n.interleaved ? std::min(n.channels, 16.0) : 1;
   const double plane_bytes = n.pixels * (problem.scalar == Scalar::kFloat32 ? 4 : 2);
+  const double all_bytes = plane_bytes * n.channels * static_cast<double>(problem.batch);
   const double listing = 0.54 * problem.rank + 0.16 * n.taps;
   const double loads = n.interleaved ? 0.5 * n.taps + 0.2 : 0.5 * n.rows;
-  const double missing = 0.5 * misses(plane_bytes * sharing, 32 << 10) +
-                         1.2 * misses(plane_bytes * n.channels, 4 << 20) / sharing;
+  const double missing =
+      0.5 * misses(plane_bytes * sharing, 32 << 10) + 1.2 * misses(all_bytes, 4 << 20) / sharing;
   return {67 + n.points * (listing + n.channels * loads), n.points * n.channels * n.rows * missing};
 }
 

@@ -31,7 +31,7 @@ struct CpuOptions {
   // 0 takes OpenMP's default.
   int threads = 0;
   // A call with less work, in output elements times taps, stays on the calling thread.
-  int64_t parallel_threshold = int64_t{1} << 18;
+  int64_t parallel_threshold = int64_t{1} << 17;
   // One of simd_targets(), "none" for the general path alone, or empty for the best.
   std::string_view simd;
   // Taken whenever it can take the call. Otherwise a cost model chooses.
