@@ -127,6 +127,10 @@ void become_worker() {
   start_keeper(*shared);
 }
 
+void note_compiling(bool begins) {
+  if (shared) shared->compiling += begins ? 1 : -1;
+}
+
 void serve(const LoadedPlugin& loaded, const HostHooks& hooks) {
   if (is_debugged()) serve_debugger(loaded);
   prepare_tracing();

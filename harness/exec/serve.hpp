@@ -17,6 +17,9 @@ struct HostHooks {
 /// Ties this process to its supervisor. Call it before loading anything that could hang.
 void become_worker();
 
+/// Marks the beginning or the end of a stretch that does not count against a call's time limit.
+void note_compiling(bool begins);
+
 /// The worker's side of the protocol in wire.hpp. It ends the process when the supervisor is done.
 [[noreturn]] void serve(const LoadedPlugin& loaded, const HostHooks& hooks);
 

@@ -87,8 +87,10 @@ struct Shared {
   KernelReport kernel;
   EventLog events;
   Trace trace;
-  /// Rises while a call is made again to see whether a deleter runs late, or while it compiles.
+  /// Rises while a call is made again to see whether a deleter runs late.
   std::atomic<uint32_t> repeats;
+  /// Above 0 while the call compiles or loads code, which its time limit is not meant for.
+  std::atomic<int> compiling;
 
   alignas(4096) std::byte request_area[kAreaBytes];
   std::byte reply_area[kAreaBytes];

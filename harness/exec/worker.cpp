@@ -22,6 +22,7 @@ constexpr double kLongestGap = 0.25;
 /// While only the worker is suspended its time passes this slowly, so one that stops itself hangs.
 constexpr double kSuspendedRate = 0.05;
 constexpr double kLoadSeconds = 120;
+constexpr double kCompileSeconds = 300;
 /// The calls before an operation's first result are often refusals, which compile nothing.
 constexpr int kColdCalls = 64;
 constexpr double kBriefestSeconds = 0.04;
@@ -171,6 +172,7 @@ size_t Worker::submit(std::span<const Job> jobs) {
   shared.done = 0;
   shared.stop = shared.spoiled = false;
   shared.faulted = false;
+  shared.compiling = 0;
   shared.kernel = {};
   shared.events.clear();
   shared.trace.clear();
@@ -186,6 +188,7 @@ Signal Worker::watch(std::optional<size_t>& hung) {
   uint32_t repeats = shared.repeats;
   double total = 0;
   double stalled = 0;
+  double compiled = 0;
   for (;;) {
     const std::optional<Signal> signal = wait();
     const Allowance& allowed = allowances_[std::min<size_t>(seen, allowances_.size() - 1)];
@@ -194,10 +197,11 @@ Signal Worker::watch(std::optional<size_t>& hung) {
       if (allowed.cold) pace_.add_warm_up(stalled / allowed.scale);
       slow_calls_ += stalled > limits_.call * allowed.scale;
       seen = done;
-      stalled = 0;
+      stalled = compiled = 0;
     }
     if (const uint32_t now = shared.repeats; std::exchange(repeats, now) != now) stalled = 0;
     if (signal) return *signal;
+    if (shared.compiling > 0 && (compiled += kTick) < kCompileSeconds) stalled = 0;
     total += kTick;
     stalled += stalled > 0 && is_suspended(caller_) ? kTick * kSuspendedRate : kTick;
     if (total > kBatchSeconds) shared.stop = true;

@@ -163,6 +163,10 @@ TENSORVET_EXPORT void tensorvet_host_note_repeat(const TensorvetCall* call) {
   Invoker::of(call).note_repeat();
 }
 
+TENSORVET_EXPORT void tensorvet_host_note_compiling(int begins) {
+  tensorvet::note_compiling(begins != 0);
+}
+
 TENSORVET_EXPORT size_t tensorvet_host_heap_bytes() {
 #if __GLIBC_PREREQ(2, 33)
   const struct mallinfo2 heap = mallinfo2();

@@ -171,6 +171,7 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {
     "restore_deleter": (c_int, c_void_p),
     "release": (None, c_void_p),
     "note_repeat": (None, c_void_p),
+    "note_compiling": (None, c_int),
     "heap_bytes": (c_size_t,),
 }
 

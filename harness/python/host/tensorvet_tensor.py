@@ -6,9 +6,9 @@ import contextlib
 import ctypes
 import functools
 import importlib
+import mmap
+import os
 import struct
-import threading
-import time
 import weakref
 from collections.abc import Iterator
 from typing import Any
@@ -16,19 +16,29 @@ from typing import Any
 import numpy as np
 import tensorvet_abi as abi
 
-MAX_COMPILE_SECONDS = 300
 #: Readers of so many numbers: enough for any shape of NumPy's, and three more.
 _INT64S = [struct.Struct(f"{count}q") for count in range(68)]
 _PLAIN_DTYPES = {np.dtype(name): abi.DTYPES[name] for name in ("float16", "float32", "float64")}
+#: One byte that forks share: whether any of them has needed bfloat16.
+_NEEDS_BFLOAT16 = mmap.mmap(-1, 1)
+
+
+@functools.cache
+def _bfloat16() -> np.dtype[Any] | None:
+    """The import can take over a second, so it waits until a case needs it."""
+    _NEEDS_BFLOAT16[0] = 1
+    try:
+        return np.dtype(importlib.import_module("ml_dtypes").bfloat16)  # type: ignore[no-any-return]
+    except ImportError:
+        return None
+
+
+# Or the fork that follows each crash would import it again.
+os.register_at_fork(before=lambda: _NEEDS_BFLOAT16[0] and _bfloat16())
 
 
 @functools.cache
 def _numpy_dtype(name: str) -> np.dtype[Any] | None:
-    try:
-        if name == "bfloat16":
-            return np.dtype(importlib.import_module("ml_dtypes").bfloat16)  # type: ignore[no-any-return]
-    except ImportError:
-        return None
     code, bits = abi.DTYPES[name]
     return np.dtype(name) if bits >= 8 and code <= 6 else None
 
@@ -84,21 +94,12 @@ class Tensor:
 
     @contextlib.contextmanager
     def compiling(self) -> Iterator[None]:
-        """Holds the call's time limit back, for up to MAX_COMPILE_SECONDS."""
-        done = threading.Event()
-
-        def show_life() -> None:
-            end = time.monotonic() + MAX_COMPILE_SECONDS
-            while not done.wait(0.01) and time.monotonic() < end:
-                self._bridge.note_repeat(ctypes.addressof(self._call))
-
-        thread = threading.Thread(target=show_life)
-        thread.start()
+        """Holds the call's time limit back."""
+        self._bridge.note_compiling(True)
         try:
             yield
         finally:
-            done.set()
-            thread.join()
+            self._bridge.note_compiling(False)
 
     def _pinned(self) -> int:
         if self._call.is_strict:
@@ -110,7 +111,11 @@ class Tensor:
 
     def numpy(self) -> np.ndarray[Any, Any]:
         """A view with the tensor's strides. The case is unsupported where NumPy can make none."""
-        dtype = _numpy_dtype(self.dtype)
+        if self.dtype == "bfloat16":
+            with self.compiling():
+                dtype = _bfloat16()
+        else:
+            dtype = _numpy_dtype(self.dtype)
         if dtype is None or self.lanes != 1:
             raise NotImplementedError(f"NumPy here has no {self.dtype} with {self.lanes} lane(s)")
         if self._device[0] == abi.CUDA:

@@ -116,3 +116,38 @@ def test_a_legacy_capsule_is_no_pass_for_the_versioned_kind(tensorvet, asks, cou
     run = tensorvet.check(cases=cases, impl=plugin(CONSUMER.format(asks)))
     assert run.counts == counts
     assert sorted(run.implementation["rules"]["from_dlpack.capsule"]["readings"]) == readings
+
+
+@pytest.mark.parametrize(("context", "status"), [("tensor.compiling()", 0), ("open(__file__)", 1)])
+def test_compiling_holds_the_limit_back_even_with_pythons_lock(tensorvet, context, status):
+    source = f"""
+        import ctypes
+
+        def from_dlpack(tensor):
+            with {context}:
+                ctypes.PyDLL(None).usleep(1_500_000)
+            return tensor.numpy()
+    """
+    limits = ["--timeout", 0.2, "--startup-timeout", 0.2, "--no-shrink"]
+    assert tensorvet.check(*limits, impl=plugin(source), cases=IMPORTS[:1]).status == status
+
+
+def test_a_slow_import_of_bfloat16_is_no_hang_and_is_not_repeated(tensorvet, monkeypatch):
+    Path("ml_dtypes.py").write_text(
+        "import time\nfrom numpy import uint16 as bfloat16\n"
+        "with open('imports', 'a') as log: log.write('.')\ntime.sleep(1.5)\n"
+    )
+    monkeypatch.setenv("PYTHONPATH", str(Path.cwd()))
+    source = """
+        import os
+
+        def is_contiguous(tensor):
+            tensor.numpy()
+            os.abort()
+    """
+    inputs = {"tensor": {"dtype": "bfloat16", "shape": [2]}}
+    cases = [{"id": f"case-{i}", "op": "is_contiguous", "inputs": inputs} for i in range(5)]
+    limits = ["--timeout", 0.2, "--startup-timeout", 0.2, "--no-shrink"]
+    run = tensorvet.check(*limits, impl=plugin(source), cases=cases)
+    assert (run.finding["kind"], run.counts) == ("crash", {"failed": 5})
+    assert len(Path("imports").read_text()) <= 2
