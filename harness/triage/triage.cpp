@@ -207,7 +207,17 @@ void Triage::study(Finding& finding, const Trial& failure, const Sighting& sight
   example.c = failure.c.bare();
   if (!recurs(example, inquiry)) return study_history(finding, failure, sighting.history, inquiry);
   finding.example = Witness::unshrunk(std::move(example));
-  if (options_.shrink) shrink(finding, inquiry);
+  if (!options_.shrink) return;
+  try {
+    shrink(finding, inquiry);
+  } catch (const OutOfTime&) {
+    if (finding.example.shrunk) throw;
+    // The place takes only a few calls, and is worth more than the last steps of shrinking.
+    inquiry.extend(kShrinkSeconds);
+    finding.notes = explain_memory(finding.example, inquiry);
+    explain_place(finding.example, inquiry);
+    throw;
+  }
 }
 
 void Triage::study_history(Finding& finding, const Trial& failure, const History& history,

@@ -63,7 +63,10 @@ class Implementation final : public Probe {
 
   const Policy& policy() const override { return policy_; }
   void refresh() override { earlier.clear(); }
+  double seconds() const override { return clock; }
 
+  /// A flaw may put it forward.
+  double clock = 0;
   /// The calls of this "process" before the one at hand.
   std::vector<Case> earlier;
   Patience patience = Patience::kFull;

@@ -38,6 +38,23 @@ fake::Flaw faults_in_line(int64_t line, const Fault& fault, const fake::When& wh
   };
 }
 
+TEST(Explaining, AFailureThatIsTooSlowToShrinkStillGetsItsPlace) {
+  fake::Implementation* subject = nullptr;
+  fake::Run run({[&](const Case& c, Observation& seen) {
+    subject->clock += 1;
+    if (count_of(c.inputs[0].shape) < 300) return;
+    fake::adds(subject->placement.other_poison ? 2 : 1, fake::always)(c, seen);
+    if (subject->placement.watch != Placement::Watch::kReads) return;
+    faults_in_line(20, {Fault::Type::kStrayAccess}, fake::always)(c, seen);
+  }});
+  subject = &run.subject;
+  const Finding& finding = run.on(fake::import_of({5, 7, 9, 11})).book.findings.front();
+  EXPECT_EQ(finding.notes, (std::vector{Note::kReadsPoison, Note::kNotFullyShrunk}));
+  EXPECT_EQ(finding.kind(), Kind::kMemory);
+  ASSERT_FALSE(finding.stack().empty());
+  EXPECT_EQ(finding.stack()[0].line, 20);
+}
+
 TEST(Grouping, AnAbortIsItsLine) {
   const auto findings = [](int64_t second_line) {
     return fake::Run({faults_in_line(20, kAbort, fake::has("deleter=null")),
