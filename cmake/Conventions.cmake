@@ -44,14 +44,23 @@ function(tensorvet_builtin_plugin name)
   install(TARGETS ${target} LIBRARY DESTINATION lib/tensorvet/plugins)
 endfunction()
 
-# Adds a test that runs pytest on a file or folder, with the built command in $TENSORVET.
+# Adds a test that runs pytest on a file or folder, with the built command in $TENSORVET. With
+# SLOW_PART, the tests that are marked `slow` become the test NAME.slow, with the label `slow`.
 function(tensorvet_pytest name path)
   cmake_path(ABSOLUTE_PATH path)
-  add_test(NAME ${name}
-           COMMAND ${Python3_EXECUTABLE} -B -m pytest -q -rs -p no:cacheprovider ${path})
+  set(pytest ${Python3_EXECUTABLE} -B -m pytest -q -rs -p no:cacheprovider ${path})
   string(REGEX REPLACE "\\..*" "" label ${name})
-  set_tests_properties(${name} PROPERTIES LABELS ${label} COST 50 ENVIRONMENT
+  if("SLOW_PART" IN_LIST ARGN)
+    add_test(NAME ${name} COMMAND ${pytest} -m "not slow")
+    add_test(NAME ${name}.slow COMMAND ${pytest} -m slow)
+    set(slow_part ${name}.slow)
+  else()
+    add_test(NAME ${name} COMMAND ${pytest})
+    set(slow_part "")
+  endif()
+  set_tests_properties(${name} ${slow_part} PROPERTIES LABELS ${label} COST 50 ENVIRONMENT
     "TENSORVET=${TENSORVET_BIN_DIR}/tensorvet;CC=${CMAKE_C_COMPILER};CXX=${CMAKE_CXX_COMPILER}")
+  set_property(TEST ${slow_part} APPEND PROPERTY LABELS slow)
 endfunction()
 
 # Puts files into share/tensorvet/FOLDER, in the build tree and in an installation.

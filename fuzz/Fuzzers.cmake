@@ -75,7 +75,7 @@ if(TENSORVET_BUILD_TESTS)
     # New inputs go to the first folder, so that the seeds stay as they are.
     set(grown ${CMAKE_CURRENT_BINARY_DIR}/grown/${name})
     file(MAKE_DIRECTORY ${grown})
-    add_test(NAME fuzz.${name} COMMAND tensorvet_fuzzer_${name} -seed=1 -runs=20000 ${grown}
+    add_test(NAME fuzz.${name} COMMAND tensorvet_fuzzer_${name} -seed=1 -runs=6000 ${grown}
                                        ${PROJECT_SOURCE_DIR}/corpus/seeds/${name})
     set_tests_properties(fuzz.${name} PROPERTIES LABELS fuzz)
   endforeach()

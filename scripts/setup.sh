@@ -17,9 +17,23 @@ is_installed() {
   [[ $(dpkg-query --show --showformat '${db:Status-Status}\n' "$@" 2>&1 | sort -u) == installed ]]
 }
 
+# Runs a command while no other script runs one under the same NAME.
+in_turn() {
+  mkdir -p "$root/build"
+  {
+    flock 9
+    "${@:2}"
+  } 9>"$root/build/.$1.lock"
+}
+
 refresh_package_lists() {
-  [[ -n ${lists_are_fresh:-} ]] || as_root apt-get update -qq >&2
+  [[ -n ${lists_are_fresh:-} ]] || in_turn apt as_root apt-get update -qq >&2
   lists_are_fresh=1
+}
+
+is_available() {
+  command -v "$1" >/dev/null && return
+  command -v apt-get >/dev/null && refresh_package_lists && apt-cache show "$1" >/dev/null 2>&1
 }
 
 # Elsewhere than on Debian or Ubuntu this does nothing, and CMake names what is missing.
@@ -29,15 +43,14 @@ install_packages() {
   for package; do is_installed "$package" || missing+=("$package"); done
   say "installing with apt-get: ${missing[*]}"
   refresh_package_lists
-  as_root env DEBIAN_FRONTEND=noninteractive \
+  in_turn apt as_root env DEBIAN_FRONTEND=noninteractive \
     apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
 }
 
 # clang 19 brings libFuzzer. A release that does not have it builds with g++, without libFuzzer.
 has_clang() {
   command -v clang++-19 >/dev/null && return
-  [[ ! -e $root/build/default/build.ninja ]] && command -v apt-get >/dev/null &&
-    refresh_package_lists && apt-cache show clang-19 >/dev/null 2>&1
+  [[ ! -e $root/build/default/build.ninja ]] && is_available clang-19
 }
 
 # Sets $build to the configured build folder.
@@ -64,19 +77,16 @@ quietly() {
   exit 2
 }
 
-# Installs, configures, and builds the given targets. Two scripts at once take turns.
-build_targets() {
-  mkdir -p "$root/build"
-  exec 9>"$root/build/.lock"
-  flock 9
+configure_and_build() {
   configure
   [[ -e $build/bin/tensorvet ]] || say "building; the first time takes a few minutes"
   quietly cmake --build "$build" --parallel "$(nproc)" --target "$@"
-  exec 9>&-
 }
 
-# Makes $venv hold the packages of a requirements file in scripts/.
-install_python_packages() {
+# Installs, configures, and builds the given targets.
+build_targets() { in_turn build configure_and_build "$@"; }
+
+fill_venv() {
   local stamp=$venv/$1
   cmp -s "$root/scripts/$1" "$stamp" && return
   install_packages python3 python3-venv
@@ -85,6 +95,9 @@ install_python_packages() {
   "$venv/bin/pip" install --quiet --disable-pip-version-check -r "$root/scripts/$1" >&2
   cp "$root/scripts/$1" "$stamp"
 }
+
+# Makes $venv hold the packages of a requirements file in scripts/.
+install_python_packages() { in_turn venv fill_venv "$1"; }
 
 # Makes the environment NAME with these libraries, and prints its interpreter. It comes from
 # conda-forge where possible, since PyPI's PyTorch brings gigabytes of CUDA libraries.

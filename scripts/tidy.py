@@ -1,4 +1,7 @@
-"""Runs clang-tidy once on each of the project's sources in a build's compilation database."""
+"""Runs clang-tidy once on each of the project's sources in a build's compilation database.
+
+usage: tidy.py BUILD CLANG_TIDY [ARGUMENT]...
+"""
 
 from __future__ import annotations
 
@@ -13,7 +16,7 @@ from pathlib import Path
 CONFIG = Path(__file__).resolve().parents[1] / ".clang-tidy"
 
 
-def main(build: Path) -> int:
+def main(build: Path, tidy: list[str]) -> int:
     # Some sources are built several times, with and without sanitizers. Once is enough here.
     commands: dict[str, dict[str, str]] = {}
     for entry in json.loads((build / "compile_commands.json").read_text()):
@@ -25,7 +28,7 @@ def main(build: Path) -> int:
         Path(folder, "compile_commands.json").write_text(json.dumps(list(commands.values())))
 
         def is_clean(source: str) -> bool:
-            command = ["clang-tidy-19", "--quiet", f"--config-file={CONFIG}", "-p", folder, source]
+            command = [*tidy, "--quiet", f"--config-file={CONFIG}", "-p", folder, source]
             result = subprocess.run(command, capture_output=True, text=True)
             if result.returncode != 0:
                 print(result.stdout, result.stderr, flush=True)
@@ -38,4 +41,4 @@ def main(build: Path) -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(main(Path(sys.argv[1]).resolve()))
+    sys.exit(main(Path(sys.argv[1]).resolve(), sys.argv[2:]))

@@ -9,6 +9,13 @@ permissions:
   contents: read
 
 jobs:
+  slow-tests:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 60
+    steps:
+      - uses: actions/checkout@v6
+      - run: scripts/test --all
+
   fuzz:
     runs-on: ubuntu-24.04
     timeout-minutes: 90

@@ -24,6 +24,6 @@ target_compile_options(tensorvet_mutants PRIVATE
 set_target_properties(tensorvet_mutants PROPERTIES
   PREFIX "" OUTPUT_NAME mutants LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/test-plugins)
 
-tensorvet_pytest(mutants test_mutants.py)
-tensorvet_pytest(mutants.capsules test_capsules.py)
-tensorvet_pytest(mutants.cuda test_cuda.py)
+tensorvet_pytest(mutants test_mutants.py SLOW_PART)
+tensorvet_pytest(mutants.capsules test_capsules.py SLOW_PART)
+tensorvet_pytest(mutants.cuda test_cuda.py SLOW_PART)

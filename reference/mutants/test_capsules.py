@@ -28,6 +28,7 @@ def run(tmp_path):
 
 
 @pytest.mark.parametrize("name", FAULTS)
+@pytest.mark.one_in(3)
 def test_a_fault_is_one_finding_that_its_script_shows(run, tmp_path, name):
     op, kind, rule = FAULTS[name]
     assert run("check", f"fault={name}", "--op", op, "--fail-fast", "--no-shrink")["findings"]
@@ -43,6 +44,7 @@ def test_a_fault_is_one_finding_that_its_script_shows(run, tmp_path, name):
 
 
 @pytest.mark.parametrize("name", ["", *VARIANTS])
+@pytest.mark.one_in(3)
 def test_a_correct_variant_is_not_flagged(run, name):
     assert run("check", f"variant={name}", *BOTH)["findings"] == []
     fuzzed = run("fuzz", f"variant={name}", *BOTH, "--seed", 1, "--cases", 3000)

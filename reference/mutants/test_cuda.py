@@ -70,12 +70,14 @@ def test_every_fault_is_tried():
 
 
 @pytest.mark.parametrize("style", STYLES)
+@pytest.mark.one_in(3)
 def test_a_correct_kernel_is_not_flagged(run, style):
     for result in (run("check", style), run("fuzz", style, "--seed", 1, "--cases", 4000)):
         assert (result["findings"], result["passed"] > 50) == ([], True)
 
 
 @pytest.mark.parametrize("fault", FAULTS)
+@pytest.mark.one_in(3)
 def test_a_fault_gives_one_finding_with_its_place(run, fault):
     style, cases, words, function = FAULTS[fault]
     result = run("fuzz", style, "--option", f"fault={fault}", "--seed", 1, "--cases", cases)
@@ -87,5 +89,6 @@ def test_a_fault_gives_one_finding_with_its_place(run, fault):
 
 
 @pytest.mark.skipif(not shutil.which("nvcc"), reason="there is no nvcc")
+@pytest.mark.slow
 def test_nvcc_compiles_them(tmp_path):
     subprocess.run([COMMAND, "build", SOURCE, "-o", tmp_path / "k.so"], check=True)

@@ -5,6 +5,7 @@ import json
 import os
 import re
 import runpy
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -18,6 +19,10 @@ CPU = BUILD / "lib" / "tensorvet" / "plugins" / "cpu.so"
 MANIFEST = json.loads((HERE / "manifest.json").read_text())
 FAULTS = {fault["name"]: fault for fault in MANIFEST["faults"]}
 SMALL = [name for name, fault in FAULTS.items() if not fault["large_only"]]
+# Of so many faults, the quick tests take one.
+STEP = 4
+QUICK = tuple(SMALL[::STEP])
+OTHERS = tuple(name for name in SMALL if name not in QUICK)
 
 SEED = 1
 CASES_TO_CATCH = 100_000
@@ -86,11 +91,13 @@ def test_an_unknown_switch_is_a_set_up_error(option):
 
 
 @pytest.mark.parametrize("name", SMALL)
+@pytest.mark.one_in(STEP)
 def test_the_suite_catches(run, name):
     assert run("check", f"fault={name}", "--op", FAULTS[name]["op"], "--fail-fast")["findings"]
 
 
 @pytest.mark.parametrize("name", SMALL)
+@pytest.mark.one_in(STEP)
 def test_fuzzing_catches_groups_and_explains(run, first_catch, name):
     first = first_catch(name)
     assert first["findings"]
@@ -110,22 +117,30 @@ def test_fuzzing_catches_groups_and_explains(run, first_catch, name):
 
 @pytest.fixture(scope="module")
 def exported(tmp_path_factory, saved, first_catch):
-    """A folder with the reproducers of all faults, and the name that each fault has in them."""
-    folder = tmp_path_factory.mktemp("exported")
-    for name in SMALL:
-        first_catch(name)
-    for to, out in [("gtest", "all.cpp"), ("python", "scripts")]:
-        export = [os.environ["TENSORVET"], "export", saved, "--to", to, "-o", folder / out]
-        subprocess.run(export, check=True)
-    tests = re.findall(
-        r'TEST\(Tensorvet, (\w+)\).*\n.*"fault=([\w-]+)"', (folder / "all.cpp").read_text()
-    )
-    assert {fault for _, fault in tests} == set(SMALL)
-    return folder, dict(tests)
+    """Gives a folder with the reproducers of some faults, and each fault's name in them."""
+
+    @functools.cache
+    def export(names):
+        folder = tmp_path_factory.mktemp("exported")
+        for name in names:
+            first_catch(name)
+            shutil.copytree(saved / name, folder / "saved" / name)
+        for to, out in [("gtest", "all.cpp"), ("python", "scripts")]:
+            line = [os.environ["TENSORVET"], "export", "saved", "--to", to, "-o", out]
+            subprocess.run(line, cwd=folder, check=True)
+        tests = re.findall(
+            r'TEST\(Tensorvet, (\w+)\).*\n.*"fault=([\w-]+)"', (folder / "all.cpp").read_text()
+        )
+        assert {fault for _, fault in tests} == set(names)
+        return folder, dict(tests)
+
+    return export
 
 
-def test_each_exported_gtest_fails_on_its_fault_and_passes_on_cpu(exported):
-    folder, faults = exported
+@pytest.mark.one_in(2)
+@pytest.mark.parametrize("names", [QUICK, OTHERS], ids=["quick", "others"])
+def test_each_exported_gtest_fails_on_its_fault_and_passes_on_cpu(exported, names):
+    folder, faults = exported(names)
     includes = [f"-I{BUILD}/include", f"-I{BUILD}/include/tensorvet/external"]
     flags = ["-std=c++17", "-Wall", "-Wextra", "-Werror", *includes]
     subprocess.run([os.environ["CXX"], *flags, "-c", "all.cpp"], cwd=folder, check=True)
@@ -141,16 +156,17 @@ def test_each_exported_gtest_fails_on_its_fault_and_passes_on_cpu(exported):
 
     hangs = ":".join(f"*.{test}" for test, fault in faults.items() if fault in HANG_LIMIT)
     assert passing("mutants", f"-{hangs}") == set()
-    assert passing("mutants", hangs, TENSORVET_TIMEOUT=HANG_SECONDS) == set()
-    assert passing("mutants", TENSORVET_OPTIONS="") == set(SMALL)
-    assert passing("cpu") == set(SMALL)
+    assert not hangs or passing("mutants", hangs, TENSORVET_TIMEOUT=HANG_SECONDS) == set()
+    assert passing("mutants", TENSORVET_OPTIONS="") == set(names)
+    assert passing("cpu") == set(names)
 
 
 @pytest.mark.filterwarnings("ignore:.*fork")
 @pytest.mark.parametrize("name", SMALL)
+@pytest.mark.one_in(STEP)
 def test_the_exported_script_fails_on_its_fault_and_passes_on_cpu(exported, monkeypatch, name):
     """A script makes its calls in a fork, so this process can run it and import NumPy only once."""
-    folder, faults = exported
+    folder, faults = exported(QUICK if name in QUICK else OTHERS)
     for script in (str(folder / "scripts" / f"{t}.py") for t in faults if faults[t] == name):
         monkeypatch.setattr(sys, "argv", [script, str(CPU)])
         runpy.run_path(script)
@@ -176,6 +192,7 @@ def test_the_exported_script_fails_on_its_fault_and_passes_on_cpu(exported, monk
     ],
     ids="+".join,
 )
+@pytest.mark.one_in(3)
 def test_two_faults_are_not_merged(run, tmp_path, pair):
     """Each fault must have a finding of its own: one whose case the other fault alone passes."""
     findings = fuzz(run, ",".join(pair), 2 * CASES_TO_GROUP)["findings"]
@@ -204,6 +221,7 @@ def test_a_finding_on_empty_tensors_keeps_its_other_needs(run):
 
 
 @pytest.mark.parametrize("variants", MANIFEST["correct"], ids=lambda names: names or "plain")
+@pytest.mark.one_in(3)
 def test_a_correct_variant_is_not_flagged(run, variants):
     suite = run("check", f"variant={variants}")
     assert (suite["findings"], suite["unsupported"]) == ([], 0)
@@ -214,6 +232,7 @@ def test_a_correct_variant_is_not_flagged(run, variants):
 
 
 @pytest.mark.parametrize("variants", MANIFEST["correct_in_dlpack"])
+@pytest.mark.one_in(3)
 def test_a_correct_way_with_dlpack_is_not_flagged(run, variants):
     both = ["--op", "from_dlpack", "--op", "to_dlpack"]
     some = ["--case", "*/release/*", "--case", "*/lifetime/*"]
@@ -230,6 +249,7 @@ def test_a_leak_shows_in_a_consumer_that_is_late(run):
 @pytest.mark.parametrize(
     "name", ["x-offset-in-int32", "batch-in-uint16", "backward-batch-in-uint16"]
 )
+@pytest.mark.one_in(3)
 def test_only_the_large_cases_catch(run, name):
     large = ["--large", "--no-shrink", "--case", FAULTS[name]["large_case"]]
     assert run("check", f"fault={name}", *large)["findings"]

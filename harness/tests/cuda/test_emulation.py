@@ -37,6 +37,7 @@ def test_the_language_and_the_runtime_in_every_order(tensorvet):
 
 
 @pytest.mark.skipif(not shutil.which("nvcc"), reason="there is no nvcc")
+@pytest.mark.slow
 def test_those_checks_are_cuda(tensorvet):
     built = tensorvet.plain("build", LANGUAGE, "-o", "plugin.so")
     assert built.status == 0, built.err
@@ -76,6 +77,10 @@ def test_a_finding_has_its_line_block_and_thread_and_says_emulated(tensorvet):
         assert "(emulated)" in text
     assert tensorvet.replay(finding).finding["summary"] == finding["summary"]
 
+
+@pytest.mark.slow
+def test_a_fault_in_a_kernel_can_be_known(tensorvet):
+    build_example(tensorvet, "threadIdx.x >= count", "threadIdx.x > count")
     tensorvet.run("fuzz", "--impl", "plugin.so", *SHORT, "--write-known", "known.json")
     assert tensorvet.run("fuzz", "--impl", "plugin.so", *SHORT, "--known", "known.json").status == 0
 
@@ -124,6 +129,7 @@ def test_sanitizers_and_libfuzzer_see_into_a_kernel(tensorvet):
     assert "out of bounds" in run.finding["actual"] and run.counts["passed"] > 0
 
 
+@pytest.mark.slow
 def test_a_leak_on_the_device_does_not_wear_the_worker_out(tensorvet):
     leak = (
         "for (int i = 0; i < 100; ++i) { void* p; if (cudaMalloc(&p, 8)) return cudaErrorUnknown; }"

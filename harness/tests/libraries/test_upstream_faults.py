@@ -14,7 +14,9 @@ def rules_of(run):
 
 
 @pytest.mark.parametrize(
-    "verb", [["check"], ["fuzz", "--seed", 1, "--cases", 4000]], ids=["check", "fuzz"]
+    "verb",
+    [["check"], pytest.param(["fuzz", "--seed", 1, "--cases", 4000], marks=pytest.mark.slow)],
+    ids=["check", "fuzz"],
 )
 def test_onnxruntime(tensorvet, old_python, fixed_python, verb):
     old, fixed = (
@@ -26,6 +28,7 @@ def test_onnxruntime(tensorvet, old_python, fixed_python, verb):
     assert (old.count("grid_sample.empty-input"), fixed.count("grid_sample.empty-input")) == (1, 1)
 
 
+@pytest.mark.slow
 def test_the_diff_of_those_releases(tensorvet, old_python, fixed_python):
     for name, python in (("old.json", old_python), ("new.json", fixed_python)):
         tensorvet.run("check", "--impl", "onnxruntime", "--python", python, "--json", name)
@@ -37,12 +40,13 @@ def test_the_diff_of_those_releases(tensorvet, old_python, fixed_python):
 
 
 def test_tvm_ffi(tensorvet, old_python, fixed_python):
-    flags = ["fuzz", "--impl", "tvm-ffi", "--seed", 1, "--cases", 1000]
+    flags = ["fuzz", "--impl", "tvm-ffi", "--op", "is_contiguous", "--seed", 1, "--cases", 300]
     flags += ["--known", KNOWN / "tvm-ffi.json", "--python"]
     assert rules_of(tensorvet.run(*flags, old_python)) == ["is_contiguous.empty"]
     assert tensorvet.run(*flags, fixed_python).status == 0
 
 
+@pytest.mark.slow
 def test_tvm_ffis_header(tensorvet, old_python, fixed_python):
     guided = (COMMAND.parents[1] / "lib/tensorvet/fuzz-is_contiguous").exists()
     source = tensorvet.root / "harness/adapters/tvm_ffi_cpp.cpp"
@@ -71,6 +75,7 @@ def test_a_known_failures_file_is_valid(tensorvet, path):
 
 
 @pytest.mark.parametrize(("library", "version"), [("onnxruntime", "1.24.2"), ("tvm-ffi", "0.1.11")])
+@pytest.mark.slow
 def test_the_known_failures_cover_the_suite_and_the_corpus(tensorvet, old_python, library, version):
     flags = ["--impl", library, "--python", old_python, "--known", KNOWN / f"{library}.json"]
     flags += ["--known", KNOWN / f"{library}-{version}.json"]
@@ -79,6 +84,7 @@ def test_the_known_failures_cover_the_suite_and_the_corpus(tensorvet, old_python
         assert (run.status, "known" in run.counts) == (0, True), run.out
 
 
+@pytest.mark.slow
 def test_list_says_what_runs_and_why_not(tensorvet, old_python):
     listed = tensorvet.run("list", "adapters", "--python", old_python).results["adapters"]
     adapters = {adapter["name"]: adapter for adapter in listed}

@@ -86,6 +86,7 @@ def test_dlpack(prefix, example, name):
         ("nearest.py", "np.add.at(grad_x, ", "grad_x.__setitem__(", "overwrites"),
     ],
 )
+@pytest.mark.slow
 def test_gradients(prefix, example, name, right, wrong, diagnosis):
     command, source = prefix / "bin" / "tensorvet", example("gradients") / name
     impl = source if source.suffix == ".py" else "gradients.so"
@@ -99,6 +100,7 @@ def test_gradients(prefix, example, name, right, wrong, diagnosis):
         source.write_text(source.read_text().replace(right, wrong))
 
 
+@pytest.mark.slow
 def test_cpp_passes_and_then_fails_with_a_fault(prefix, example):
     source = example("cpp")
     build(source, prefix)
@@ -138,6 +140,7 @@ def test_libfuzzer_goes_past_known_faults_and_sees_into_libraries(prefix, exampl
 
 
 @pytest.mark.skipif(not shutil.which("nvcc"), reason="there is no nvcc")
+@pytest.mark.slow
 def test_cuda_builds_and_passes_or_is_skipped(prefix, example):
     build(example("cuda"), prefix)
     report = run("ctest", "--test-dir", "build", "--no-tests=error")
@@ -145,6 +148,7 @@ def test_cuda_builds_and_passes_or_is_skipped(prefix, example):
 
 
 @pytest.mark.skipif(not shutil.which("clang++-19"), reason="the emulation needs clang")
+@pytest.mark.slow
 def test_emulated_cuda_passes_and_then_fails_with_a_fault_in_a_header(prefix, example):
     source = example("cuda_sampler")
     build(source, prefix)
@@ -188,6 +192,7 @@ def test_python_errors(example, pytest_with_package):
 
 
 @pytest.mark.skipif(not shutil.which("gdb"), reason="there is no gdb")
+@pytest.mark.slow
 def test_the_walk_through(prefix, example):
     folder = example("walkthrough")
     environment = {**os.environ, "PATH": f"{prefix / 'bin'}:{os.environ['PATH']}"}

@@ -129,6 +129,7 @@ def test_the_report_has_the_matrix_and_a_timeline(tensorvet):
     assert "The life of the managed tensor" in page
 
 
+@pytest.mark.slow
 def test_a_known_leak_hides_no_other_step(tensorvet):
     def run(faults, flag):
         return tensorvet.fuzz(flag, "known.json", impl=tensorvet.mutants, fault=faults).status

@@ -28,8 +28,8 @@ def fuzz(tensorvet, fault, seed, *arguments):
     ("known", "others"),
     [
         ("width-5", ["width-7", "height-3", "all-zero", "channels-3"]),
-        ("one-channel", ["batch-2"]),
-        ("abort-height-4", ["abort-channels-2"]),
+        pytest.param("one-channel", ["batch-2"], marks=pytest.mark.slow),
+        pytest.param("abort-height-4", ["abort-channels-2"], marks=pytest.mark.slow),
     ],
 )
 def test_an_entry_accepts_its_fault_and_no_other(tensorvet, known, others):
@@ -45,6 +45,7 @@ def test_an_entry_accepts_its_fault_and_no_other(tensorvet, known, others):
         assert all(Path(finding["file"]).exists() for finding in run.implementation["findings"])
 
 
+@pytest.mark.slow
 def test_a_known_hang_avoids_only_its_own_cases(tensorvet):
     limit = ["--timeout", 0.15]
     fuzz(tensorvet, "hang-width-4", 1, *limit, "--write-known", "known.json")
@@ -91,6 +92,7 @@ def test_rewriting_keeps_reasons_and_what_was_not_run(tensorvet):
     assert entries() == [narrowed]
 
 
+@pytest.mark.slow
 def test_a_failure_after_earlier_calls_accepts_no_plain_one(tensorvet):
     assert tensorvet.fuzz("--write-known", "known.json", fault="stateful").status == 1
     assert tensorvet.fuzz(*KNOWN, fault="stateful", seed=2).status == 0
