@@ -201,7 +201,10 @@ Signal Worker::watch(std::optional<size_t>& hung) {
     }
     if (const uint32_t now = shared.repeats; std::exchange(repeats, now) != now) stalled = 0;
     if (signal) return *signal;
-    if (shared.compiling > 0 && (compiled += kTick) < kCompileSeconds) stalled = 0;
+    if (shared.compiling > 0) {
+      compiled += kTick;
+      if (compiled < kCompileSeconds) stalled = 0;
+    }
     total += kTick;
     stalled += stalled > 0 && is_suspended(caller_) ? kTick * kSuspendedRate : kTick;
     if (total > kBatchSeconds) shared.stop = true;
