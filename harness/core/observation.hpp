@@ -121,6 +121,8 @@ struct Observation {
     if (ending != Ending::kFaulted) return has(Event::kDeletedAgain);
     return fault.type == Fault::Type::kUseAfterRelease && fault.part == Fault::Part::kDeleter;
   }
+  /// Whether the process died in the allocator, of a heap that was damaged there or earlier.
+  bool shows_damaged_heap() const { return has(Fault::Type::kSignal) && ends_in_allocator(stack); }
   /// The kind of managed tensor that a consumer was given last, which is the one that it keeps.
   std::optional<Event> last_sent() const;
 };

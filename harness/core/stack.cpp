@@ -29,10 +29,8 @@ bool only_reports(const Frame& frame) {
          (name.starts_with('~') && has("log"));
 }
 
-/// The allocator notices a damaged heap long after the fault, wherever it is next called.
 bool is_allocator(const Frame& frame) {
-  return frame.is_runtime() &&
-         starts_with_any(frame.function, {"malloc", "calloc", "realloc", "free", "cfree", "_int_",
+  return starts_with_any(frame.function, {"malloc", "calloc", "realloc", "free", "cfree", "_int_",
                                           "__libc_malloc", "__libc_free", "posix_memalign"});
 }
 
@@ -52,9 +50,14 @@ bool Frame::is_runtime() const {
          file.find("/tensorvet/emulation/") != std::string::npos;
 }
 
+bool ends_in_allocator(const Stack& stack) {
+  const auto caller = std::ranges::find_if_not(stack, &Frame::is_runtime);
+  return std::any_of(stack.begin(), caller, is_allocator);
+}
+
 Site::Site(const Stack& stack) {
+  if (ends_in_allocator(stack)) return;
   for (const Frame& frame : stack) {
-    if (frames_.empty() && is_allocator(frame)) return;
     if (frame.is_runtime() || (frames_.empty() && only_reports(frame))) continue;
     // Generated code has no lasting address, and a compiler gives line 0 to code that it has
     // merged from several lines.

@@ -25,6 +25,9 @@ struct Frame {
 /// Innermost first.
 using Stack = std::vector<Frame>;
 
+/// Whether it ends in the C library's allocator, which notices a damaged heap long after the fault.
+bool ends_in_allocator(const Stack& stack);
+
 /// The top frames of a stack that can tell one fault from another.
 class Site {
  public:

@@ -303,6 +303,9 @@ std::string_view to_words(Note note) {
              "between their elements, or in the output before it is written.";
     case Note::kNeedsNullData:
       return "It fails when the empty tensor's data pointer is NULL.";
+    case Note::kDamagedHeap:
+      return "It died in the allocator, which found its heap damaged. The stray write or wrong "
+             "`free` may lie elsewhere; a build with AddressSanitizer names it.";
     case Note::kWitnessChanged:
       return "A known-failure list has this case as a witness, but says that it fails in another "
              "way.";

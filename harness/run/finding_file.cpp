@@ -106,6 +106,7 @@ Json to_json(const Finding& finding, const Origin& origin) {
   std::vector<std::string> notes;
   notes.reserve(finding.notes.size());
   for (const Note note : finding.notes) notes.emplace_back(to_words(note));
+  if (trial.observation.shows_damaged_heap()) notes.emplace_back(to_words(Note::kDamagedHeap));
   std::set<std::string_view> other_ops;
   for (const Witness& witness : finding.witnesses) other_ops.insert(witness.op().name());
   other_ops.erase(finding.op().name());

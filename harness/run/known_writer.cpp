@@ -1,5 +1,9 @@
 #include "run/known_writer.hpp"
 
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
 #include "core/json.hpp"
 #include "report/wording.hpp"
 #include "triage/known_file.hpp"
@@ -20,14 +24,33 @@ bool still_stands(const KnownEntry& entry, size_t witness, std::list<Session>& s
   return !refuted;
 }
 
-void add_given_entries(std::list<Session>& sessions, Json& entries) {
-  for (const KnownEntry& entry : sessions.front().ledger().known.entries()) {
-    Json json{{"reason", entry.reason}};
-    for (size_t i = 0; i < entry.witnesses.size(); ++i) {
-      if (still_stands(entry, i, sessions))
-        json["witnesses"].push_back(to_json(entry.witnesses[i]));
+std::set<std::string_view> judged_ids(std::list<Session>& sessions) {
+  std::set<std::string_view> ids;
+  for (Session& session : sessions) {
+    for (const auto& [id, kind] : session.ledger().tally.named) {
+      if (kind != Kind::kUnsupported) ids.insert(id);
     }
-    if (json.contains("witnesses")) entries.push_back(std::move(json));
+  }
+  return ids;
+}
+
+/// Of an entry without witnesses, what was run is stale or has witnesses now. The rest stays.
+void add_given_entries(std::list<Session>& sessions, Json& entries) {
+  const std::set<std::string_view> judged = judged_ids(sessions);
+  for (const KnownEntry& entry : sessions.front().ledger().known.entries()) {
+    KnownEntry kept = entry;
+    kept.witnesses.clear();
+    for (size_t i = 0; i < entry.witnesses.size(); ++i) {
+      if (still_stands(entry, i, sessions)) kept.witnesses.push_back(entry.witnesses[i]);
+    }
+    std::erase_if(kept.ids, [&](const std::string& id) { return judged.contains(id); });
+    const auto ran_it = [&](Session& session) {
+      return kept.pattern && session.ledger().evidence.has_cases_of(*kept.pattern->op);
+    };
+    if (std::ranges::any_of(sessions, ran_it)) kept.pattern.reset();
+    if (!kept.witnesses.empty() || !kept.ids.empty() || kept.pattern) {
+      entries.push_back(to_json(kept));
+    }
   }
 }
 
@@ -53,7 +76,11 @@ std::string to_known_list(std::list<Session>& sessions) {
   Json entries = Json::array();
   add_given_entries(sessions, entries);
   for (Session& session : sessions) add_findings_of(session.ledger(), entries);
-  return to_pretty({{"format", kFormat}, {"known", entries}});
+  Json list{{"format", kFormat}};
+  const std::vector<std::string>& notes = sessions.front().ledger().known.notes;
+  if (!notes.empty()) list["note"] = fmt::to_string(fmt::join(notes, " "));
+  list["known"] = std::move(entries);
+  return to_pretty(list);
 }
 
 }  // namespace tensorvet

@@ -39,12 +39,13 @@ Symptom symptom_of(const Trial& failure) {
   if (fault.type == Fault::Type::kSignal || fault.type == Fault::Type::kExit) {
     symptom.code = fault.code;
   }
+  symptom.by_allocator = fault.code == SIGABRT && failure.observation.shows_damaged_heap();
   if (fault.type == Fault::Type::kInternalError) symptom.exception = failure.observation.exception;
   return symptom;
 }
 
 bool look_alike(const Symptom& a, const Symptom& b) {
-  return a == b || (a.is_bad_address() && b.is_bad_address()) ||
+  return a == b || (a.is_bad_memory() && b.is_bad_memory()) ||
          (a.is_after_release() && b.is_after_release());
 }
 
@@ -53,8 +54,8 @@ bool could_share_cause(const Symptom& a, const Symptom& b) {
     return s.mismatch == Mismatch::kWrongValue || s.mismatch == Mismatch::kAcceptsInvalid;
   };
   const bool wrong_values = a.mismatch == Mismatch::kWrongValue && b.mismatch == a.mismatch;
-  return look_alike(a, b) || wrong_values || (a.is_bad_address() && is_an_answer(b)) ||
-         (b.is_bad_address() && is_an_answer(a));
+  return look_alike(a, b) || wrong_values || (a.is_bad_memory() && is_an_answer(b)) ||
+         (b.is_bad_memory() && is_an_answer(a));
 }
 
 bool Cause::covers(const Traits& traits) const {

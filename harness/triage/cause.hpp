@@ -17,9 +17,13 @@ struct Symptom {
   Event event{};
   /// Which of the outputs is wrong.
   size_t output = 0;
+  /// Whether a signal is the allocator's abort.
+  bool by_allocator = false;
 
   bool is(Fault::Type type) const { return mismatch == Mismatch::kFault && fault == type; }
   bool is_bad_address() const;
+  /// A stray access faults, or damages the heap: which of the two depends on where memory lies.
+  bool is_bad_memory() const { return is_bad_address() || by_allocator; }
   /// A use of a managed tensor whose deleter has run, if only to run that again.
   bool is_after_release() const {
     return is(Fault::Type::kUseAfterRelease) || mismatch == Mismatch::kDeletedTwice;
@@ -30,8 +34,7 @@ struct Symptom {
 };
 
 Symptom symptom_of(const Trial& failure);
-/// Equal, or both a bad address: which one that gives depends on where memory lies. So too for a
-/// use of a released tensor and its second release.
+/// Equal, or both bad memory, or a use of a released tensor and its second release.
 bool look_alike(const Symptom& a, const Symptom& b);
 /// Whether one fault can show as either. A stray read faults or yields a wrong number.
 bool could_share_cause(const Symptom& a, const Symptom& b);
@@ -80,6 +83,7 @@ struct Cause {
 
   void set_place(const Trial& failure);
   bool strays() const { return stray || symptom.is_bad_address(); }
+  bool misuses_memory() const { return stray || symptom.is_bad_memory(); }
 
   /// Whether a case has the features, and none of the spared sizes.
   bool covers(const Traits& traits) const;

@@ -32,9 +32,7 @@ bool holds(const KnownWitness& known, const Trial& now) {
   const Cause& cause = known.witness.cause;
   const Symptom symptom = symptom_of(now);
   // What a stray access leads to depends on what lies there.
-  if (cause.stray || cause.symptom.is_bad_address()) {
-    return could_share_cause(symptom, cause.symptom);
-  }
+  if (cause.misuses_memory()) return could_share_cause(symptom, cause.symptom);
   return symptom == cause.symptom &&
          (!known.has_value || is_same_error(now.verdict, known.witness.trial.verdict));
 }

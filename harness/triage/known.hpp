@@ -47,6 +47,9 @@ class KnownFailures {
   const KnownEntry* by_id(const Trial& failure) const;
   const KnownEntry* by_pattern(const Finding& finding) const;
 
+  /// The `note` of each list that has one.
+  std::vector<std::string> notes;
+
  private:
   std::deque<KnownEntry> entries_;
   std::multimap<std::string, size_t> by_id_;

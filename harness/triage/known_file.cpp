@@ -115,6 +115,7 @@ Symptom read_symptom(const Node& did) {
     Symptom symptom{known.mismatch, known.fault};
     if (const auto output = did.find("output")) symptom.output = output->integer(0);
     if (const auto code = did.find("code")) symptom.code = code->integer();
+    if (const auto heap = did.find("heap")) symptom.by_allocator = heap->boolean();
     if (const auto exception = did.find("exception")) symptom.exception = exception->text();
     if (symptom.mismatch != Mismatch::kEvent) return symptom;
     const std::optional<Event> event = event_named(did.at("event").text());
@@ -126,8 +127,8 @@ Symptom read_symptom(const Node& did) {
 }
 
 void read_deed(const Node& did, KnownWitness& known) {
-  did.allow_keys({"kind", "symptom", "event", "code", "exception", "stray", "recurs", "output",
-                  "element", "component", "value"});
+  did.allow_keys({"kind", "symptom", "event", "code", "heap", "exception", "stray", "recurs",
+                  "output", "element", "component", "value"});
   Witness& witness = known.witness;
   Verdict& verdict = witness.trial.verdict;
   witness.cause.symptom = read_symptom(did);
@@ -228,6 +229,7 @@ Json deed_json(const KnownWitness& known) {
   }
   if (symptom.mismatch == Mismatch::kEvent) did["event"] = name_of(symptom.event);
   if (symptom.code != 0) did["code"] = symptom.code;
+  if (symptom.by_allocator) did["heap"] = true;
   if (!symptom.exception.empty()) did["exception"] = symptom.exception;
   if (witness.cause.stray) did["stray"] = true;
   if (witness.recurrence == Recurrence::kNever) did["recurs"] = false;
@@ -266,6 +268,9 @@ void parse_known(std::string_view text, const std::string& source, Operations op
   const Node root(json, source);
   root.check_format();
   root.allow_keys({"format", "note", "known"});
+  if (const std::optional<Node> note = root.find("note")) {
+    known.notes.push_back(note->json().is_string() ? note->text() : note->json().dump());
+  }
   const Node entries = root.at("known");
   for (size_t i = 0; i < entries.size(); ++i) {
     KnownEntry entry = read_entry(entries.item(i), operations);
@@ -285,6 +290,20 @@ KnownWitness to_known(const Witness& witness) {
   c.after = trial.c.after;
   c.id = fmt::format("{}/witness-{}", c.op->name(), digest_of(c));
   return known;
+}
+
+Json to_json(const KnownEntry& entry) {
+  Json json{{"reason", entry.reason}};
+  for (const KnownWitness& witness : entry.witnesses) json["witnesses"].push_back(to_json(witness));
+  if (!entry.ids.empty()) json["id"] = entry.ids;
+  if (const std::optional<KnownEntry::Pattern>& pattern = entry.pattern) {
+    json["op"] = pattern->op->name();
+    if (pattern->rule) json["rule"] = pattern->rule->id;
+    if (pattern->features.any()) json["features"] = pattern->op->names_of(pattern->features);
+    if (pattern->only_after_calls) json["after"] = true;
+  }
+  for (const Kind kind : entry.kinds) json["kind"].push_back(name_of(kind));
+  return json;
 }
 
 Json to_json(const KnownWitness& known) {

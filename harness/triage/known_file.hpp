@@ -16,5 +16,6 @@ void parse_known(std::string_view text, const std::string& source, Operations op
 /// What a list keeps of a witness.
 KnownWitness to_known(const Witness& witness);
 nlohmann::ordered_json to_json(const KnownWitness& known);
+nlohmann::ordered_json to_json(const KnownEntry& entry);
 
 }  // namespace tensorvet

@@ -14,6 +14,7 @@ enum class Note : uint8_t {
   kNotFullyShrunk,
   kReadsPoison,
   kNeedsNullData,
+  kDamagedHeap,
   kWitnessChanged
 };
 

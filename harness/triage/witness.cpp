@@ -72,7 +72,7 @@ bool Witness::subsumes(const Witness& other, const Policy& policy) const {
            trial.c.bare() == other.trial.c.bare();
   }
   if (recurrence == Recurrence::kAlone && overflows_like(other)) return true;
-  const bool both_stray = cause.strays() && other.cause.strays();
+  const bool both_stray = cause.misuses_memory() && other.cause.misuses_memory();
   if (!both_stray && cause.symptom != other.cause.symptom) return false;
   // Where a failure does not recur, its case says next to nothing about its cause.
   if (recurrence == Recurrence::kNever) return other.depends_on_history();
@@ -85,7 +85,7 @@ bool Witness::subsumes(const Witness& other, const Policy& policy) const {
     const bool misplaced = (cause.needs & op().features_about(Feature::Aspect::kStorage)).any() &&
                            std::ranges::any_of(other.trial.c.inputs, is_sparse);
     if (misplaced) return cause.covers(traits);
-    if (!cause.strays()) return false;
+    if (!cause.misuses_memory()) return false;
   }
   // The least sizes tell faults apart only where neither a stack nor a diagnosis does.
   const bool named =

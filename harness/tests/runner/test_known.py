@@ -92,6 +92,24 @@ def test_rewriting_keeps_reasons_and_what_was_not_run(tensorvet):
     assert entries() == [narrowed]
 
 
+def test_rewriting_keeps_the_note_and_the_patterns_and_ids_that_were_not_run(tensorvet):
+    pattern = {
+        "reason": "ties",
+        "op": "grid_sample",
+        "rule": "grid_sample.nearest-ties",
+        "features": ["mode=nearest"],
+        "after": True,
+        "kind": ["wrong_result"],
+    }
+    ids = {"reason": "ours", "id": ["trigger", "elsewhere"], "kind": ["crash"]}
+    stale = {"reason": "mended", "op": "from_dlpack"}
+    given = {"format": 1, "note": "Version 2.", "known": [pattern, ids, stale]}
+    Path("known.json").write_text(json.dumps(given))
+    assert tensorvet.check(*KNOWN, "--write-known", "known.json").status == 0
+    kept = [pattern, {**ids, "id": ["elsewhere"]}]
+    assert json.loads(Path("known.json").read_text()) == {**given, "known": kept}
+
+
 @pytest.mark.slow
 def test_a_failure_after_earlier_calls_accepts_no_plain_one(tensorvet):
     assert tensorvet.fuzz("--write-known", "known.json", fault="stateful").status == 1

@@ -56,6 +56,34 @@ TEST(Known, AWitnessThatFailsInAnotherWayIsANewFinding) {
   }
 }
 
+fake::Flaw aborts_in(const char* function, const fake::When& when) {
+  return [=](const Case& c, Observation& seen) {
+    if (!when(c)) return;
+    seen = Observation::of({Fault::Type::kSignal, SIGABRT});
+    seen.stack = {{.function = function, .module = "libc.so.6"}, {"import", "kernel.c", 7}};
+  };
+}
+
+TEST(Known, AStrayWriteMayFaultInOneRunAndDamageTheHeapInAnother) {
+  const fake::When when = fake::last_extent_is(5);
+  const fake::Flaw faults = fake::faults({Fault::Type::kSignal, SIGSEGV}, when);
+  const fake::Flaw damages = aborts_in("free", when);
+  for (const auto& [then, now] : {std::pair(faults, damages), std::pair(damages, faults)}) {
+    fake::Run run({now}, written_for(then));
+    EXPECT_EQ(run.states, std::vector{WitnessState::kHolds});
+    EXPECT_EQ(run.fuzz(2).new_findings(), 0);
+  }
+}
+
+TEST(Known, ADamagedHeapAcceptsNoAssertionAndNoDamageOnOtherCases) {
+  const fake::Flaw damages = aborts_in("free", fake::last_extent_is(5));
+  const KnownFailures known = written_for(damages);
+  EXPECT_EQ(fake::Run({aborts_in("__assert_fail", fake::last_extent_is(5))}, known).states,
+            std::vector{WitnessState::kChanged});
+  const fake::Flaw other = aborts_in("free", fake::last_extent_is(3));
+  EXPECT_EQ(fake::Run({damages, other}, known).fuzz(2).new_findings(), 1);
+}
+
 TEST(Known, AWitnessThatPassesIsStaleAndAcceptsNothing) {
   const auto at_five_with_offset = [](const Case& c) {
     return fake::last_extent_is(5)(c) && fake::has("tensor.byte_offset=non-zero")(c);
