@@ -84,6 +84,18 @@ TEST(Known, ADamagedHeapAcceptsNoAssertionAndNoDamageOnOtherCases) {
   EXPECT_EQ(fake::Run({damages, other}, known).fuzz(2).new_findings(), 1);
 }
 
+TEST(Known, ADamagedHeapThatDoesNotRecurMayShowInAnyOperation) {
+  const auto once = [] {
+    return aborts_in("free", [done = std::make_shared<bool>()](const Case&) {
+      return !std::exchange(*done, true);
+    });
+  };
+  const KnownFailures known = written_for(once());
+  const Case other{&fake::op("is_contiguous"), {}, fake::import_of({5}).inputs};
+  EXPECT_EQ(fake::Run({once()}, known).on(other).new_findings(), 0);
+  EXPECT_EQ(fake::Run({aborts_in("free", fake::always)}, known).on(other).new_findings(), 1);
+}
+
 TEST(Known, AWitnessThatPassesIsStaleAndAcceptsNothing) {
   const auto at_five_with_offset = [](const Case& c) {
     return fake::last_extent_is(5)(c) && fake::has("tensor.byte_offset=non-zero")(c);
