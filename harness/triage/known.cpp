@@ -37,6 +37,23 @@ bool holds(const KnownWitness& known, const Trial& now) {
          (!known.has_value || is_same_error(now.verdict, known.witness.trial.verdict));
 }
 
+Replayed replay(const KnownWitness& known, Probe& probe) {
+  const Witness& witness = known.witness;
+  const Trial& then = witness.trial;
+  if (witness.recurrence == Recurrence::kNever || then.verdict.kind == Kind::kDisagreement ||
+      !is_cheap_to_repeat(then.c)) {
+    return {WitnessState::kNotReplayed, then};
+  }
+  const bool hangs = witness.cause.symptom.is(Fault::Type::kHang);
+  const Patience patience = hangs ? Patience::kModerate : Patience::kFull;
+  Trial now = probe.run(then.c, then.placement, patience);
+  if (now.verdict.kind == Kind::kUnsupported) return {WitnessState::kUnsupported, std::move(now)};
+  if (!now.failed()) now = probe.run(then.c, {!then.placement.front}, patience);
+  if (!now.failed()) return {WitnessState::kPasses, std::move(now)};
+  if (now.verdict.element && witness.cause.stray) now.verdict.kind = Kind::kMemory;
+  return {holds(known, now) ? WitnessState::kHolds : WitnessState::kChanged, std::move(now)};
+}
+
 }  // namespace
 
 bool KnownEntry::takes(Kind kind) const {
@@ -76,20 +93,23 @@ const KnownEntry* KnownFailures::by_pattern(const Finding& finding) const {
   return nullptr;
 }
 
-Replayed replay(const KnownWitness& known, Probe& probe) {
-  const Witness& witness = known.witness;
-  const Trial& then = witness.trial;
-  if (witness.recurrence == Recurrence::kNever || !is_cheap_to_repeat(then.c)) {
-    return {WitnessState::kNotReplayed, then};
+std::vector<Replayed> replay(const KnownEntry& entry, Operations selected, Probe& probe) {
+  std::vector<Replayed> all;
+  for (const KnownWitness& known : entry.witnesses) {
+    const Trial& then = known.witness.trial;
+    Replayed now{WitnessState::kNotReplayed, then};
+    if (std::ranges::count(selected, then.c.op) != 0) now = replay(known, probe);
+    // Two builds of a library can show one fault in two ways.
+    const auto foresees_it = [&](const KnownWitness& other) {
+      const Case& c = other.witness.trial.c;
+      return c.bare() == then.c.bare() && c.after == then.c.after && holds(other, now.trial);
+    };
+    if (now.state == WitnessState::kChanged && std::ranges::any_of(entry.witnesses, foresees_it)) {
+      now.state = WitnessState::kAlternative;
+    }
+    all.push_back(std::move(now));
   }
-  const bool hangs = witness.cause.symptom.is(Fault::Type::kHang);
-  const Patience patience = hangs ? Patience::kModerate : Patience::kFull;
-  Trial now = probe.run(then.c, then.placement, patience);
-  if (now.verdict.kind == Kind::kUnsupported) return {WitnessState::kUnsupported, std::move(now)};
-  if (!now.failed()) now = probe.run(then.c, {!then.placement.front}, patience);
-  if (!now.failed()) return {WitnessState::kPasses, std::move(now)};
-  if (now.verdict.element && witness.cause.stray) now.verdict.kind = Kind::kMemory;
-  return {holds(known, now) ? WitnessState::kHolds : WitnessState::kChanged, std::move(now)};
+  return all;
 }
 
 }  // namespace tensorvet

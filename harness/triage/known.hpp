@@ -60,6 +60,8 @@ enum class WitnessState : uint8_t {
   kHolds,
   kPasses,
   kChanged,
+  /// It fails as another witness of its entry says, which has the same case.
+  kAlternative,
   kUnsupported,
   /// It does not recur on demand, is too large to replay in every run, or is of an operation that
   /// the run leaves out.
@@ -72,6 +74,7 @@ struct Replayed {
   Trial trial;
 };
 
-Replayed replay(const KnownWitness& known, Probe& probe);
+/// One for each of its witnesses.
+std::vector<Replayed> replay(const KnownEntry& entry, Operations selected, Probe& probe);
 
 }  // namespace tensorvet

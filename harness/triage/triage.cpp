@@ -319,12 +319,9 @@ void Triage::shrink(Finding& finding, Inquiry& inquiry) {
 
 std::vector<WitnessState> Triage::admit(const KnownEntry& entry, Operations selected) {
   std::vector<WitnessState> states;
-  for (const KnownWitness& known : entry.witnesses) {
-    Witness witness = known.witness;
+  for (Replayed& now : replay(entry, selected, subject_)) {
+    Witness witness = entry.witnesses[states.size()].witness;
     const bool in_run = std::ranges::count(selected, &witness.op()) != 0;
-    const bool replayable = in_run && witness.trial.verdict.kind != Kind::kDisagreement;
-    Replayed now =
-        replayable ? replay(known, subject_) : Replayed{WitnessState::kNotReplayed, witness.trial};
     states.push_back(now.state);
     const std::lock_guard lock(book_.mutex);
     if (now.state == WitnessState::kChanged) {
@@ -333,8 +330,8 @@ std::vector<WitnessState> Triage::admit(const KnownEntry& entry, Operations sele
       finding.witnesses = {finding.example};
       finding.notes = {Note::kWitnessChanged};
       book_.add_new(std::move(finding), subject_.policy());
-    } else if (in_run && now.state != WitnessState::kPasses &&
-               now.state != WitnessState::kUnsupported) {
+    } else if (now.state == WitnessState::kHolds ||
+               (in_run && now.state == WitnessState::kNotReplayed)) {
       witness.trial = std::move(now.trial);
       // Lines move from build to build, so a list stores none.
       witness.cause.set_place(witness.trial);

@@ -68,7 +68,7 @@ bool Witness::overflows_like(const Witness& other) const {
 bool Witness::subsumes(const Witness& other, const Policy& policy) const {
   // All operations share a heap, so any of them may come upon the damage that one has done.
   if (recurrence == Recurrence::kNever && cause.symptom.by_allocator &&
-      other.recurrence == Recurrence::kNever && other.trial.observation.shows_damaged_heap()) {
+      other.recurrence == Recurrence::kNever && other.cause.symptom.is_bad_memory()) {
     return true;
   }
   if (cause.op != other.cause.op) return false;

@@ -56,6 +56,22 @@ TEST(Known, AWitnessThatFailsInAnotherWayIsANewFinding) {
   }
 }
 
+TEST(Known, AnEntryMayListTwoWaysInWhichOneCaseFails) {
+  const fake::Flaw aborts = fake::faults({Fault::Type::kSignal, SIGABRT}, fake::last_extent_is(5));
+  KnownEntry entry = written_for(kWrongAtFive).entries().front();
+  KnownWitness other = written_for(aborts).entries().front().witnesses[0];
+  other.witness.trial.c = entry.witnesses[0].witness.trial.c;
+  entry.witnesses.push_back(other);
+  const KnownFailures known = list_of(Json::array({to_json(entry)}));
+  using enum WitnessState;
+  fake::Run run({aborts}, known);
+  EXPECT_EQ(run.states, (std::vector{kAlternative, kHolds}));
+  EXPECT_EQ(run.fuzz(2).new_findings(), 0);
+  EXPECT_EQ(fake::Run({kWrongAtFive}, known).states, (std::vector{kHolds, kAlternative}));
+  EXPECT_EQ(fake::Run({fake::adds(2, fake::last_extent_is(5))}, known).states,
+            (std::vector{kChanged, kChanged}));
+}
+
 fake::Flaw aborts_in(const char* function, const fake::When& when) {
   return [=](const Case& c, Observation& seen) {
     if (!when(c)) return;
