@@ -195,7 +195,7 @@ void GuidedRunner::enter(const Lane& lane, Trial failure, Patience patience, boo
 void GuidedRunner::enter(const Case& c, const Verdict& verdict) {
   const FeatureSet features = c.op->features(c);
   const std::lock_guard lock(ledger_.mutex);
-  if (verdict.kind != Kind::kUnsupported) ledger_.evidence.add(*c.op, features, verdict.failed());
+  if (verdict.kind != Kind::kUnsupported) ledger_.evidence.add(*c.op, features, verdict.mismatch);
   ledger_.tally.add(c, features, verdict);
 }
 

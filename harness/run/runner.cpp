@@ -245,7 +245,7 @@ size_t Runner::run_batch(const std::vector<Case>& cases, size_t first,
     const std::lock_guard lock(ledger_.mutex);
     for (const Entry& entry : std::span(entries_).first(settled)) {
       if (entry.verdict.kind == Kind::kUnsupported) continue;
-      ledger_.evidence.add(*entry.job.c->op, entry.features, entry.verdict.failed());
+      ledger_.evidence.add(*entry.job.c->op, entry.features, entry.verdict.mismatch);
     }
   }
 

@@ -28,6 +28,11 @@ struct Symptom {
   bool is_after_release() const {
     return is(Fault::Type::kUseAfterRelease) || mismatch == Mismatch::kDeletedTwice;
   }
+  /// The exchange of a tensor broke a rule, whatever its values were.
+  bool is_of_exchange() const {
+    return mismatch == Mismatch::kEvent || mismatch == Mismatch::kDeletedTwice ||
+           mismatch == Mismatch::kWrongDevice;
+  }
   /// An abort, a trap, an exit or an exception: the code stopped where something was wrong.
   bool is_stop() const;
   auto operator<=>(const Symptom&) const = default;

@@ -11,16 +11,16 @@ constexpr double kRateRatio = 3;
 
 }  // namespace
 
-void Evidence::add(const Operation& op, const FeatureSet& features, bool failed) {
+void Evidence::add(const Operation& op, const FeatureSet& features, Mismatch mismatch) {
   std::deque<Sample>& kept = samples_[&op];
-  kept.push_back({features, failed});
+  kept.push_back({features, mismatch});
   if (kept.size() > kKept) kept.pop_front();
 }
 
 bool Evidence::is_ample(const Operation& op, const FeatureSet& features) const {
   const auto kept = samples_.find(&op);
   const auto counts = [&](const Sample& seen) {
-    return seen.failed && contains(seen.features, features);
+    return seen.failed() && contains(seen.features, features);
   };
   return kept != samples_.end() && std::ranges::count_if(kept->second, counts) >= kFewestFailures;
 }
@@ -33,8 +33,8 @@ FeatureSet Evidence::in_every_case(const Operation& op) const {
   return common;
 }
 
-bool Evidence::stands_out(const Operation& op, const FeatureSet& narrow,
-                          const FeatureSet& wide) const {
+bool Evidence::stands_out(const Operation& op, const FeatureSet& narrow, const FeatureSet& wide,
+                          std::optional<Mismatch> only) const {
   const auto kept = samples_.find(&op);
   if (kept == samples_.end()) return false;
   struct Count {
@@ -43,9 +43,10 @@ bool Evidence::stands_out(const Operation& op, const FeatureSet& narrow,
   } inside, around;
   for (const Sample& seen : kept->second) {
     if (!contains(seen.features, wide)) continue;
+    if (only && seen.failed() && seen.mismatch != *only) continue;
     Count& count = contains(seen.features, narrow) ? inside : around;
     count.cases += 1;
-    count.failures += seen.failed ? 1 : 0;
+    count.failures += seen.failed() ? 1 : 0;
   }
   // The added ones pull both rates together while there are few cases.
   return inside.failures >= kFewestFailures &&

@@ -4,18 +4,21 @@
 #include <map>
 
 #include "core/operation.hpp"
+#include "core/verdict.hpp"
 
 namespace tensorvet {
 
 /// Which of the latest cases failed, by their features.
 class Evidence {
  public:
-  void add(const Operation& op, const FeatureSet& features, bool failed);
+  void add(const Operation& op, const FeatureSet& features, Mismatch mismatch);
   bool has_cases_of(const Operation& op) const { return samples_.contains(&op); }
 
   /// Whether cases with the features `narrow` fail far more often than the other cases that have
-  /// those of `wide`. That points to a second fault. Equal rates point to one.
-  bool stands_out(const Operation& op, const FeatureSet& narrow, const FeatureSet& wide) const;
+  /// those of `wide`. That points to a second fault. Equal rates point to one. Given `only`, cases
+  /// that fail in another way are left out.
+  bool stands_out(const Operation& op, const FeatureSet& narrow, const FeatureSet& wide,
+                  std::optional<Mismatch> only = {}) const;
   /// Whether enough cases with these features have failed for stands_out() to tell.
   bool is_ample(const Operation& op, const FeatureSet& features) const;
   /// The features that a declaration leaves no case without.
@@ -24,7 +27,9 @@ class Evidence {
  private:
   struct Sample {
     FeatureSet features;
-    bool failed;
+    Mismatch mismatch;
+
+    bool failed() const { return mismatch != Mismatch::kNone; }
   };
   std::map<const Operation*, std::deque<Sample>> samples_;
 };

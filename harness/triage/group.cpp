@@ -190,6 +190,10 @@ Ruling by_diagnoses(const Witness& a, const Witness& b, const Policy& policy) {
   if (!a.cause.mistake && !b.cause.mistake) return std::nullopt;
   const Witness& diagnosed = a.cause.mistake ? a : b;
   const Witness& other = a.cause.mistake ? b : a;
+  // A mistake explains values, and says nothing of the steps of the exchange that carried them.
+  if (other.cause.symptom.is_of_exchange() && other.cause.symptom != diagnosed.cause.symptom) {
+    return Kinship::kApart;
+  }
   if (diagnosed.cause.accounts_for(other.trial, policy)) return Kinship::kSame;
   // Where a mistake in addressing leads cannot always be worked out.
   return strays(other) && needed(diagnosed, Aspect::kStorage).any() ? Ruling() : Kinship::kApart;
@@ -297,7 +301,11 @@ Kinship as_instance(const Witness& narrow, const Witness& wide, bool alike,
   if (!narrow.shrunk || other_route_to_size || misread_further) return Kinship::kSame;
   if (!alike) return Kinship::kApart;
   if (other_branch || further) return Kinship::kSame;
-  return evidence.stands_out(op, own, core) ? Kinship::kApart : Kinship::kLikely;
+  // A stray access shows in any way. Otherwise, another fault's failures would skew the rates.
+  std::optional<Mismatch> only;
+  const Mismatch shown = narrow.cause.symptom.mismatch;
+  if (!strays(narrow) && !strays(wide) && shown == wide.cause.symptom.mismatch) only = shown;
+  return evidence.stands_out(op, own, core, only) ? Kinship::kApart : Kinship::kLikely;
 }
 
 /// An index that is one too large leaves a tensor in its last row, and takes a wrong element in

@@ -204,6 +204,11 @@ def test_two_faults_are_not_merged(run, tmp_path, pair):
         assert alone["failed"] and alone["passed"], name
 
 
+def test_a_diagnosis_of_values_does_not_take_in_a_breach_of_the_protocol(run):
+    findings = fuzz(run, "export-drops-offset,export-null-strides", CASES_TO_GROUP)["findings"]
+    assert sorted(finding["kind"] for finding in findings) == ["protocol", "wrong_result"]
+
+
 def test_a_huge_extent_shrinks_to_where_the_fault_begins(run, tmp_path):
     # Whether a double hides this stride's error depends on the low bits of the extent.
     extent = 5993209894221017

@@ -17,7 +17,7 @@ struct Run {
 
   Run& on(const Case& c, const Sighting& sighting = {}) {
     Trial trial = subject.run(c, {}, sighting.patience);
-    book.evidence.add(*c.op, c.op->features(c), trial.failed());
+    book.evidence.add(*c.op, c.op->features(c), trial.verdict.mismatch);
     if (trial.failed()) triage.handle(trial, sighting);
     return *this;
   }

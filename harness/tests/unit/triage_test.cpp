@@ -30,6 +30,19 @@ TEST(Grouping, OtherFeaturesOrSymptomsAreOtherFindings) {
   }
 }
 
+TEST(Evidence, CanLeaveOutTheFailuresOfAnotherFault) {
+  const Operation& op = fake::op("from_dlpack");
+  const FeatureSet narrow = FeatureSet().set(0);
+  Evidence evidence;
+  for (int i = 0; i < 100; ++i) {
+    const Mismatch own = i % 10 == 0 ? Mismatch::kFault : Mismatch::kNone;
+    evidence.add(op, {}, own);
+    evidence.add(op, narrow, i % 2 == 0 ? own : Mismatch::kWrongValue);
+  }
+  EXPECT_TRUE(evidence.stands_out(op, narrow, {}));
+  EXPECT_FALSE(evidence.stands_out(op, narrow, {}, Mismatch::kFault));
+}
+
 fake::Flaw faults_in_line(int64_t line, const Fault& fault, const fake::When& when) {
   return [=](const Case& c, Observation& seen) {
     if (c.inputs[0].empty() || !when(c)) return;
