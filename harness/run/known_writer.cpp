@@ -34,6 +34,13 @@ std::set<std::string_view> judged_ids(std::list<Session>& sessions) {
   return ids;
 }
 
+bool was_judged(const Operation& op, std::list<Session>& sessions) {
+  return std::ranges::any_of(sessions, [&](Session& session) {
+    const auto& counts = session.ledger().tally.operations;
+    return counts.contains(&op) && counts.at(&op).judged != 0;
+  });
+}
+
 /// Of an entry without witnesses, what was run is stale or has witnesses now. The rest stays.
 void add_given_entries(std::list<Session>& sessions, Json& entries) {
   const std::set<std::string_view> judged = judged_ids(sessions);
@@ -44,10 +51,7 @@ void add_given_entries(std::list<Session>& sessions, Json& entries) {
       if (still_stands(entry, i, sessions)) kept.witnesses.push_back(entry.witnesses[i]);
     }
     std::erase_if(kept.ids, [&](const std::string& id) { return judged.contains(id); });
-    const auto ran_it = [&](Session& session) {
-      return kept.pattern && session.ledger().evidence.has_cases_of(*kept.pattern->op);
-    };
-    if (std::ranges::any_of(sessions, ran_it)) kept.pattern.reset();
+    if (kept.pattern && was_judged(*kept.pattern->op, sessions)) kept.pattern.reset();
     if (!kept.witnesses.empty() || !kept.ids.empty() || kept.pattern) {
       entries.push_back(to_json(kept));
     }
@@ -60,13 +64,10 @@ void add_findings_of(const Ledger& ledger, Json& entries) {
     std::string reason = to_words(finding.example.trial, ledger.origin.policy).summary;
     if (const Mistake* mistake = finding.example.cause.mistake) reason = mistake->text;
     reason.insert(0, std::string(finding.rule().id) + ": ");
-    Json json{{"reason", finding.known ? finding.known->reason : reason}};
-    std::vector<Witness> all = finding.witnesses;
-    all.insert(all.end(), finding.mixed.begin(), finding.mixed.end());
-    for (const Witness& witness : all) {
-      json["witnesses"].push_back(to_json(to_known(witness)));
-    }
-    entries.push_back(std::move(json));
+    KnownEntry entry{.reason = finding.known ? finding.known->reason : reason};
+    for (const Witness& witness : finding.witnesses) entry.witnesses.push_back(to_known(witness));
+    for (const Witness& witness : finding.mixed) entry.witnesses.push_back(to_known(witness));
+    entries.push_back(to_json(entry));
   }
 }
 

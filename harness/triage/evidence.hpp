@@ -12,7 +12,6 @@ namespace tensorvet {
 class Evidence {
  public:
   void add(const Operation& op, const FeatureSet& features, Mismatch mismatch);
-  bool has_cases_of(const Operation& op) const { return samples_.contains(&op); }
 
   /// Whether cases with the features `narrow` fail far more often than the other cases that have
   /// those of `wide`. That points to a second fault. Equal rates point to one. Given `only`, cases
