@@ -93,7 +93,8 @@ Configuration configuration_of(std::span<char*> arguments) {
     if (argument.starts_with(fuzzer_flag::kPlugin)) given.plugin = value;
     if (argument.starts_with(fuzzer_flag::kOption)) given.options.push_back(value);
     if (argument.starts_with(fuzzer_flag::kLike)) given.policy.like = value;
-    if (argument == fuzzer_flag::kStrict) given.policy.precision = Precision::kStrict;
+    if (argument.starts_with(fuzzer_flag::kPrecision))
+      given.policy.precision = precision_named(value);
     if (argument.starts_with(fuzzer_flag::kOperation)) given.op = value;
   }
   return given.linked || given.worker ? given : from_environment();

@@ -21,6 +21,8 @@ from . import (
     large,
     orders,
     ownership,
+    sixteen_bits,
+    widths,
 )
 
 MODULES = (
@@ -36,6 +38,8 @@ MODULES = (
     backward_errors,
     backward_values,
     backward_tensors,
+    sixteen_bits,
+    widths,
     large,
 )
 

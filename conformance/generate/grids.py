@@ -97,6 +97,8 @@ def other_readings(usual: Settings, dtype: str) -> Iterator[tuple[str, Settings]
     """Each open rule that applies, with the settings of another reading of it."""
     if (usual.mode, usual.padding) == ("nearest", "reflection"):
         yield "nearest-reflection-tie", replace(usual, reflect_first=True)
+    if usual.mode == "nearest":
+        yield from (("nearest-ties", replace(usual, tie_side=side)) for side in (-1, 1))
     if (usual.mode, usual.padding) == ("cubic", "border"):
         for where in ("past-edge", "from-edge", "past-centre"):
             yield "cubic-border", replace(usual, clamp_point=where)

@@ -32,6 +32,9 @@ class Settings:
     clamp_point: str = ""
     # The other reading of the cast to an integer type.
     round_integers: bool = False
+    # Where the pitch of the pixels is no power of two, a position may be rounded to either side of
+    # a tie. This is the side, -1 or 1, or 0 for the even pixel.
+    tie_side: int = 0
 
     def channels(self, x: Tensor) -> int:
         return x.shape[-1 if self.channels_last else 1]
@@ -80,6 +83,9 @@ def taps(coordinate: Fraction, extent: int, settings: Settings) -> list[Tap]:
         position = min(max(position, Fraction(0)), Fraction(extent - 1))
 
     if settings.mode == "nearest":
+        size = int(high - low)
+        if size & (size - 1) and position % 1 == HALF:
+            position += settings.tie_side * HALF
         reached = [(round(position), Fraction(1))]  # round() takes ties to even
     else:
         radius, cell = (1 if settings.mode == "linear" else 2), math.floor(position)
@@ -112,7 +118,8 @@ def coordinates(grid: Tensor, point: Shape, extents: Shape) -> list[tuple[Fracti
     """Each axis's coordinate and extent, outermost first. None if one is or becomes non-finite."""
     listed = [grid.at((*point, k)).real for k in range(len(extents))]
     pairs = list(zip(reversed(listed), extents))
-    if not all((abs(g) + 1) * n <= dtypes.largest(grid.dtype) for g, n in pairs):
+    largest = max(dtypes.largest(grid.dtype), dtypes.largest("float32"))
+    if not all((abs(g) + 1) * n <= largest for g, n in pairs):
         return None
     return [(Fraction(g), n) for g, n in pairs]
 

@@ -64,9 +64,10 @@ def test_the_schema_refuses(path, value):
     assert not VALIDATOR.is_valid(document)
 
 
-def test_the_suite_is_literal():
+def test_the_suite_is_literal_but_for_its_wide_cases():
     assert len(SUITE) >= 500
-    assert [case["id"] for case in SUITE if "expect" not in case or not case.get("rules")] == []
+    assert [case["id"] for case in SUITE if not case.get("rules")] == []
+    assert {case["id"].split("/")[1] for case in SUITE if "expect" not in case} == {"widths"}
 
 
 @pytest.fixture(scope="module")

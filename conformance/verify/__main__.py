@@ -82,6 +82,7 @@ def main() -> int:
     unexplained = 0
     try:
         cases = [case for path in files for case in json.loads(path.read_text())["cases"]]
+        cases = [case for case in cases if "expect" in case]
         unconfirmed = {case["id"] for case in cases}
         for library in args.library or LIBRARIES:
             version, verdicts = ask(python, library, cases)

@@ -26,7 +26,7 @@ void add_terms(CLI::App& app, std::string& like, std::string& precision) {
   app.add_option("--like", like, "Pin the open rules to this library's readings")
       ->check(CLI::IsMember({"pytorch", "onnxruntime", "numpy"}));
   app.add_option("--precision", precision,
-                 "strict asks for float32 arithmetic with 16-bit types too")
+                 "strict, the default, asks for float32 arithmetic; native allows 16-bit")
       ->check(CLI::IsMember({"native", "strict"}));
 }
 
@@ -140,10 +140,10 @@ void add_verify(CLI::App& app, VerifyOptions& o) {
   add_terms(verify, o.like, o.precision);
   verify.add_option("--json", o.json, "Write the verdicts as JSON; - is standard output")
       ->type_name("FILE");
-  verify.footer(R"(Exit status: 1 if a result is wrong.
+  verify.footer(R"(Exit status: 1 if a result is wrong, 2 if the bounds leave most of one free.
 
 Examples:
-  tensorvet verify my-model.json --precision strict)");
+  tensorvet verify my-model.json)");
 }
 
 void add_list(CLI::App& app, ListOptions& o) {

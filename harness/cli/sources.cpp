@@ -84,6 +84,14 @@ class Collection {
                                         : "no case matches the filters");
     }
     LoadedCases loaded{.precision = precision()};
+    if (const auto native = found_under_.find(Precision::kNative);
+        native != found_under_.end() && loaded.precision != Precision::kNative &&
+        options_.precision.empty()) {
+      loaded.warnings.push_back(
+          fmt::format("{} was found under --precision native, and other cases were not; without "
+                      "that flag it may fail for its precision alone",
+                      native->second.string()));
+    }
     for (const auto& [like, file] : other_likes_) {
       loaded.warnings.push_back(fmt::format(
           "{} was found under --like {}, and may pass without that flag", file.string(), like));
@@ -93,14 +101,12 @@ class Collection {
   }
 
  private:
-  /// A finding of a strict run can pass under native precision with its fault still there.
+  /// The tightest that the cases record: under a looser one, a finding can pass with its fault
+  /// still there.
   Precision precision() const {
-    if (!options_.precision.empty() || strict_.empty()) return precision_named(options_.precision);
-    if (strict_.size() == cases_.size()) return Precision::kStrict;
-    throw SetupError(
-        fmt::format("{}: this was found under --precision strict, and other cases were not",
-                    strict_.begin()->second.string()),
-        "give --precision strict or --precision native for all of them");
+    if (!options_.precision.empty()) return precision_named(options_.precision);
+    if (found_under_.contains(Precision::kStrict)) return Precision::kStrict;
+    return found_under_.contains(Precision::kDefault) ? Precision::kDefault : Precision::kNative;
   }
 
   void add_file(const fs::path& path) {
@@ -110,9 +116,8 @@ class Collection {
                         : parse_case_file(text, path.string(), operations());
     const Policy& found = file.found_under;
     for (Case& c : file.cases) {
-      const std::string id = c.id;
       if (!add_case(std::move(c), path)) continue;
-      if (found.precision == Precision::kStrict) strict_.try_emplace(id, path);
+      found_under_.try_emplace(found.precision, path);
       if (!found.like.empty() && found.like != options_.like) {
         other_likes_.try_emplace(found.like, path);
       }
@@ -145,8 +150,8 @@ class Collection {
   bool replay_;
   std::map<std::string, std::pair<fs::path, size_t>> origins_;
   std::vector<Case> cases_;
-  /// The file of each case that a strict run found, by id.
-  std::map<std::string, fs::path> strict_;
+  /// A file for each precision that the cases record.
+  std::map<Precision, fs::path> found_under_;
   /// A file for each --like that findings were made under and that this run lacks.
   std::map<std::string, fs::path> other_likes_;
 };

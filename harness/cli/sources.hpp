@@ -11,7 +11,7 @@ std::vector<const Operation*> selected_operations(const RunOptions& options);
 struct LoadedCases {
   std::vector<Case> cases;
   /// That of --precision. Without the flag, that under which the cases were found.
-  Precision precision = Precision::kNative;
+  Precision precision = Precision::kDefault;
   std::vector<std::string> warnings;
 };
 

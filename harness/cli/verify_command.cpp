@@ -26,15 +26,21 @@ Trial verified(Case c, const Policy& policy, const std::string& path) {
   return {std::move(c), {}, std::move(seen), std::move(verdict)};
 }
 
+/// A result that the bounds say little about is neither right nor wrong.
+bool is_unjudged(const Verdict& verdict) { return !verdict.failed() && verdict.unconstrained; }
+
 Json verdict_json(const Trial& trial, const std::string& message) {
   const Verdict& verdict = trial.verdict;
   Json json{{"id", trial.c.id},
-            {"kind", name_of(verdict.kind)},
+            {"kind", is_unjudged(verdict) ? "unconstrained" : name_of(verdict.kind)},
             {"message", message},
             {"elements_judged", verdict.elements_judged},
             {"elements_free", verdict.elements_free}};
   if (verdict.kind == Kind::kWrongResult)
     json["output"] = trial.c.op->spec().outputs[verdict.output];
+  if (is_unjudged(verdict)) {
+    json["output"] = trial.c.op->spec().outputs[verdict.unconstrained->output];
+  }
   if (verdict.element) {
     json["index"] = unflatten(*verdict.element, trial.observation.outputs[verdict.output].shape);
   }
@@ -43,6 +49,16 @@ Json verdict_json(const Trial& trial, const std::string& message) {
 
 std::string verdict_words(const Trial& trial, const Policy& policy) {
   const Verdict& verdict = trial.verdict;
+  if (is_unjudged(verdict)) {
+    const auto [output, elements, free] = *verdict.unconstrained;
+    return fmt::format(
+        "not verified: the bounds leave {} of the {} elements of {} unconstrained, so a wrong "
+        "result would pass too\n  {}",
+        free, elements, trial.c.op->spec().outputs[output],
+        policy.precision == Precision::kNative
+            ? "native precision lets 16-bit positions be off by whole pixels; try the default"
+            : "look for values that are not finite or near overflow, and for points far outside");
+  }
   if (!verdict.failed()) {
     return fmt::format("right in all {} elements, of which the oracle leaves {} free",
                        verdict.elements_judged, verdict.elements_free);
@@ -58,11 +74,13 @@ int verify_command(const VerifyOptions& options) {
   const Policy policy{options.like, precision_named(options.precision)};
   Json results = Json::array();
   bool failed = false;
+  bool unjudged = false;
   for (const std::string& path : options.paths) {
     for (Case& c : read_cases(path, operations())) {
       const Trial trial = verified(std::move(c), policy, path);
       const std::string message = verdict_words(trial, policy);
       failed |= trial.failed();
+      unjudged |= is_unjudged(trial.verdict);
       results.push_back(verdict_json(trial, message));
       if (options.json != "-") write_file("-", printable(trial.c.id) + ": " + message + "\n");
     }
@@ -71,7 +89,8 @@ int verify_command(const VerifyOptions& options) {
   if (!options.json.empty()) {
     write_file(options.json, to_pretty({{"format", kFormat}, {"verdicts", results}}));
   }
-  return failed ? kExitFindings : kExitClean;
+  if (failed) return kExitFindings;
+  return unjudged ? kExitCouldNotRun : kExitClean;
 }
 
 }  // namespace tensorvet

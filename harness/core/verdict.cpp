@@ -263,7 +263,11 @@ class Judge {
   void judge_result() {
     if (!result_allowed()) return fail(Kind::kMissingError, Mismatch::kAcceptsInvalid);
     for (size_t output = 0; output < oracle_.outputs.size(); ++output) {
+      Verdict::Unconstrained own{output, -verdict_.elements_judged, -verdict_.elements_free};
       const Mismatch mismatch = judge_output(output);
+      own.elements += verdict_.elements_judged;
+      own.free += verdict_.elements_free;
+      if (2 * own.free > own.elements && !verdict_.unconstrained) verdict_.unconstrained = own;
       if (mismatch == Mismatch::kNone) continue;
       verdict_.output = output;
       return fail(Kind::kWrongResult, mismatch);
@@ -358,6 +362,17 @@ class Judge {
   Verdict verdict_;
 };
 
+/// Whether the policy has tighter bounds for the case than native precision has.
+bool is_held_to_float32(const Case& c, const Policy& policy) {
+  return policy.precision != Precision::kNative && c.op->spec().precision &&
+         std::ranges::any_of(c.inputs, [](const Tensor& input) { return is_half(input.dtype); });
+}
+
+/// Whether the policy may refuse an outcome of the case that another policy allows.
+bool is_narrowed(const Case& c, const Policy& policy) {
+  return !policy.like.empty() || is_held_to_float32(c, policy);
+}
+
 /// The rule by which a policy refuses an observation that the rules alone allow. Otherwise null.
 const Rule* narrowing_rule(const Case& c, const Observation& seen, const Policy& policy) {
   const auto under = [&](const Policy& other) {
@@ -365,8 +380,9 @@ const Rule* narrowing_rule(const Case& c, const Observation& seen, const Policy&
   };
   Policy wider = policy;
   wider.like.clear();
-  if (const Verdict verdict = under(wider); !verdict.failed()) {
-    for (const ReadingRef& reading : verdict.readings) {
+  if (const auto verdict = policy.like.empty() ? std::nullopt : std::optional(under(wider));
+      verdict && !verdict->failed()) {
+    for (const ReadingRef& reading : verdict->readings) {
       if (!policy.allows(reading)) return reading.rule;
     }
     return nullptr;
@@ -442,18 +458,21 @@ std::optional<Kind> kind_named(std::string_view name) {
 Verdict judge(const Case& c, const Observation& seen, const Policy& policy) {
   const Expectation oracle = c.op->expect(c, policy);
   Verdict by_oracle = Judge(c, seen, policy, oracle, nullptr).run();
-  if (by_oracle.failed() && policy.is_narrowed()) {
+  if (by_oracle.failed() && is_narrowed(c, policy)) {
     by_oracle.by_policy = narrowing_rule(c, seen, policy);
   }
   if (c.expect.empty() || by_oracle.kind == Kind::kUnsupported || by_oracle.by_policy) {
     return by_oracle;
   }
 
-  // A file's values are for native precision, where an element that strict pins may be free.
-  if (policy.precision != Precision::kNative) {
+  // The oracle has judged the precision. A file's values may come from 16-bit arithmetic, so they
+  // get its leeway.
+  if (is_held_to_float32(c, policy)) {
     Policy native = policy;
     native.precision = Precision::kNative;
-    return judge(c, seen, native);
+    Verdict by_file = judge(c, seen, native);
+    const bool both_pass = !by_file.failed() && !by_oracle.failed();
+    return both_pass ? by_oracle : by_file;
   }
 
   if (!by_oracle.failed() && is_plainly_met(c, seen, policy, oracle, by_oracle)) return by_oracle;
@@ -482,7 +501,7 @@ Terms terms_of(const Case& c, const Policy& policy, const std::vector<int64_t>& 
   const Observation none;
   Terms terms{.dtype = oracle.outputs[output].dtype};
   // A file lists every reading, and only the oracle can tell which of them a policy leaves.
-  if (c.expect.empty() || policy.is_narrowed()) {
+  if (c.expect.empty() || is_narrowed(c, policy)) {
     Judge(c, none, policy, oracle, nullptr).widen(terms, elements, output);
     return terms;
   }

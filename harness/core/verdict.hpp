@@ -94,6 +94,13 @@ struct Verdict {
   bool gave_result = false;
   int64_t elements_judged = 0;
   int64_t elements_free = 0;
+  /// The first output that passed with most of its elements free.
+  struct Unconstrained {
+    size_t output;
+    int64_t elements;
+    int64_t free;
+  };
+  std::optional<Unconstrained> unconstrained;
 
   static Verdict excused(Excuse why) { return {Kind::kUnsupported, {}, std::move(why)}; }
   std::optional<ElementRef> wrong_element() const {

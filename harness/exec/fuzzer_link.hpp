@@ -21,7 +21,7 @@ inline constexpr std::string_view kWorker = "--worker";
 inline constexpr std::string_view kPlugin = "--plugin=";
 inline constexpr std::string_view kOption = "--option=";
 inline constexpr std::string_view kLike = "--like=";
-inline constexpr std::string_view kStrict = "--strict";
+inline constexpr std::string_view kPrecision = "--precision=";
 inline constexpr std::string_view kOperation = "--op=";
 }  // namespace fuzzer_flag
 

@@ -54,7 +54,9 @@ std::string replay_command(const Finding& finding, const Origin& origin) {
   const Settings& settings = origin.settings;
   std::string flags = finding.replay_flags + origin.target.flags;
   if (!settings.policy.like.empty()) flags += " --like " + settings.policy.like;
-  if (settings.policy.precision == Precision::kStrict) flags += " --precision strict";
+  if (settings.policy.precision != Precision::kDefault) {
+    flags += fmt::format(" --precision {}", name_of(settings.policy.precision));
+  }
   if (!finding.file.path.empty()) {
     return fmt::format("{} replay {} {}", settings.program, flags, shell_word(finding.file.path));
   }
@@ -145,7 +147,9 @@ Json to_json(const Finding& finding, const Origin& origin) {
     json["thread"] = kernel->thread.thread;
   }
   if (!origin.policy.like.empty()) json["like"] = origin.policy.like;
-  if (origin.policy.precision == Precision::kStrict) json["precision"] = "strict";
+  if (origin.policy.precision != Precision::kDefault) {
+    json["precision"] = name_of(origin.policy.precision);
+  }
   if (verdict.oracle_disagrees) json["oracle_disagrees"] = true;
   if (!finding.file.path.empty()) json["file"] = finding.file.path;
   if (!finding.other_files.empty()) json["other_files"] = finding.other_files;

@@ -84,7 +84,8 @@ std::vector<std::string> LibFuzzer::command(const Target& hosted, const Settings
                   // are no kind of finding, and a worker could not repeat them.
                   "-timeout=0", "-exact_artifact_path=/dev/null", "-detect_leaks=0",
                   "-rss_limit_mb=0", "-print_funcs=0", folders_.corpus / op.name()});
-  if (settings.policy.precision == Precision::kStrict) command.emplace_back(fuzzer_flag::kStrict);
+  command.push_back(
+      fmt::format("{}{}", fuzzer_flag::kPrecision, name_of(settings.policy.precision)));
   if (fs::is_directory(folders_.seeds / op.name())) command.push_back(folders_.seeds / op.name());
   return command;
 }

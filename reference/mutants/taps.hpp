@@ -31,8 +31,18 @@ T multiply_add(T a, T b, T c) {
 }
 
 template <class T>
-T pixel_position(T g, int64_t extent, bool align) {
+T pixel_position(T g, int64_t extent, const Request& request) {
+  const bool align = request.align;
   const T one(1), two(2), half(0.5), size(Wide(align ? extent - 1 : extent));
+  // The forms that divide by the size or by n - 1 need more than one pixel.
+  if (variant("by-pitch") && extent > 1) return (g + one) / (two / size) - (align ? T(0) : half);
+  if (variant("from-first-centre") && extent > 1) {
+    return (g - ((align ? T(0) : one / size) - one)) / (two / size);
+  }
+  if (variant("other-alignment") && extent > 1 && !align && request.mode != Mode::kNearest) {
+    const T last(Wide(extent - 1));
+    return (g * (size / last) + one) * last / two;
+  }
   if (variant("scale-and-shift") || variant("fma")) {
     return multiply_add(g, size / two, T(Wide(extent - 1)) / two);
   }
@@ -67,7 +77,7 @@ class Axis {
 
   // No taps come back for a position that is not a finite number.
   Taps<T> taps(Wide coordinate) const {
-    Wide exact = Wide(pixel_position(T(coordinate), extent_, request_.align));
+    Wide exact = Wide(pixel_position(T(coordinate), extent_, request_));
     if (planted("positions-through-float16") && is(request_.grid.dtype, kDLFloat, 32) &&
         std::abs(exact) < 65504) {
       exact = Wide(Float16(exact));

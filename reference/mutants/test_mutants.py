@@ -228,10 +228,11 @@ def test_a_finding_on_empty_tensors_keeps_its_other_needs(run):
 @pytest.mark.parametrize("variants", MANIFEST["correct"], ids=lambda names: names or "plain")
 @pytest.mark.one_in(3)
 def test_a_correct_variant_is_not_flagged(run, variants):
-    suite = run("check", f"variant={variants}")
+    terms = [f"variant={variants}", *(["--precision", "native"] if "narrow" in variants else [])]
+    suite = run("check", *terms)
     assert (suite["findings"], suite["unsupported"]) == ([], 0)
     assert suite["passed"] >= 500
-    fuzzed = run("fuzz", f"variant={variants}", "--seed", SEED, "--cases", CASES_FOR_CORRECT)
+    fuzzed = run("fuzz", *terms, "--seed", SEED, "--cases", CASES_FOR_CORRECT)
     assert (fuzzed["findings"], fuzzed["unsupported"]) == ([], 0)
     assert fuzzed["passed"] == CASES_FOR_CORRECT
 

@@ -35,13 +35,6 @@ tensorvet_test_reference(cpu-threads cpu threads=2 parallel_threshold=0)
 # On a busy machine, a thread that spins between calls takes the core from the one that it awaits.
 set_tests_properties(reference.unit PROPERTIES ENVIRONMENT OMP_WAIT_POLICY=passive)
 
-foreach(impl IN ITEMS cpu cuda-emulation)
-  add_test(NAME reference.${impl}.strict-gradients
-    COMMAND ${TENSORVET_BIN_DIR}/tensorvet fuzz --impl ${impl} --precision strict --seed 2
-            --op grid_sample_backward --cases 10000 --out ${CMAKE_CURRENT_BINARY_DIR}/findings/strict)
-  set_tests_properties(reference.${impl}.strict-gradients PROPERTIES LABELS reference)
-endforeach()
-
 tensorvet_test_reference(cuda-emulation cuda-emulation)
 tensorvet_test_reference(cuda-emulation-64-bit cuda-emulation index=64 max_blocks=1)
 tensorvet_test_reference(cuda-emulation-general cuda-emulation kernel=general max_blocks=1)

@@ -113,6 +113,31 @@ int64_t draw_vector_count(Choices& choices) {
   return count + choices.pick<int64_t>({1, 0, -1, 1, 2, 3});
 }
 
+int64_t draw_model_width(Choices& choices) {
+  // clang-format off
+  const auto power = choices.weighted<int64_t>({
+      {10, 32}, {20, 64}, {20, 128}, {26, 256}, {30, 512}, {30, 1024}, {14, 2048}, {8, 4096},
+      {2, 8192}, {1, 16384}});
+  // clang-format on
+  if (choices.one_in(16)) return power + choices.between(0, power - 1);
+  // Beside powers of two come such as 768, 1,280, 224 and 576.
+  const auto eighths = choices.weighted<int64_t>(
+      {{24, 8}, {7, 12}, {4, 10}, {2, 14}, {1, 9}, {1, 11}, {1, 13}, {1, 15}});
+  return power / 8 * eighths + choices.pick<int64_t>({0, 0, 0, 1, -1});
+}
+
+int64_t draw_16_bit_limit(Choices& choices) {
+  return (choices.one_in(4) ? 1 << 16 : 1 << 15) + choices.pick<int64_t>({1, 1, 0, 2, 3, 8});
+}
+
+Arrangement draw_dense_arrangement(Choices& choices, const Dims& shape) {
+  constexpr int64_t kWide = 32;
+  Arrangement arrangement(shape.size());
+  const auto is_wide = [](int64_t extent) { return extent >= kWide; };
+  arrangement.null_strides = std::ranges::any_of(shape, is_wide) && choices.one_in(3);
+  return arrangement;
+}
+
 Arrangement draw_arrangement(Choices& choices, const Dims& shape) {
   Arrangement arrangement(shape.size());
   const int twists = choices.weighted<int>({{7, 1}, {2, 2}, {1, 4}});

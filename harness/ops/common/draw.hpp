@@ -18,7 +18,13 @@ DType steered_dtype(Choices& choices, const Aim& aim, size_t first_feature, DTyp
 int64_t draw_small_extent(Choices& choices);
 /// At or next to a multiple of a usual vector width, block size or unroll factor.
 int64_t draw_vector_count(Choices& choices);
+/// At or next to a width that models use, from 32 to below 2^15. Libraries choose kernels by these.
+int64_t draw_model_width(Choices& choices);
+/// At or just past 2^15 or 2^16.
+int64_t draw_16_bit_limit(Choices& choices);
 
+/// Dense. With a wide axis its strides are often NULL, so that the implementation works them out.
+Arrangement draw_dense_arrangement(Choices& choices, const Dims& shape);
 /// Something other than plain dense: gapped, permuted, reversed, broadcast, overlapping, offset,
 /// NULL strides, odd strides where they address nothing, or several of these.
 Arrangement draw_arrangement(Choices& choices, const Dims& shape);

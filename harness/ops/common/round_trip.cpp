@@ -29,7 +29,14 @@ Dims draw_shape(Choices& choices) {
   if (shape.empty()) return shape;
   const auto any_axis = [&]() -> int64_t& { return shape[choices.below(shape.size())]; };
   if (shape.size() < 3 && choices.one_in(12)) any_axis() = draw_vector_count(choices);
-  if (shape.size() == 1 && choices.one_in(400)) shape[0] = (1 << 16) + choices.between(1, 9);
+  if (shape.size() < 6 && choices.one_in(40)) {
+    // The other axes stay short, so that the case stays cheap.
+    for (int64_t& extent : shape) extent = 1;
+    any_axis() = choices.between(1, 3);
+    const int64_t width =
+        choices.one_in(20) ? draw_16_bit_limit(choices) : draw_model_width(choices);
+    any_axis() = width;
+  }
   if (choices.percent(18)) any_axis() = 0;
   return shape;
 }
@@ -40,6 +47,8 @@ Tensor draw_tensor(Choices& choices, DType dtype, const Dims& shape) {
     arrangement = draw_sparse_arrangement(choices, shape, dtype);
   } else if (choices.percent(60)) {
     arrangement = draw_arrangement(choices, shape);
+  } else {
+    arrangement = draw_dense_arrangement(choices, shape);
   }
   Tensor tensor = describe(dtype, shape, arrangement);
   draw_data(choices, tensor);

@@ -20,14 +20,15 @@ struct Arithmetic {
     const DType pixels = is_float(x) ? x : DType::kFloat32;
     const DType grid = problem.grid.dtype;
     const bool strict =
-        problem.precision == Precision::kStrict && x == component_of(problem.x.dtype);
-    precision = std::min(precision_of(pixels), precision_of(grid));
-    if (strict) precision = std::max(precision, precision_of(DType::kFloat32));
+        problem.precision != Precision::kNative && x == component_of(problem.x.dtype);
+    const auto held_in = [&](DType dtype) {
+      return strict && is_half(dtype) ? DType::kFloat32 : dtype;
+    };
+    precision = std::min(precision_of(held_in(pixels)), precision_of(held_in(grid)));
     roundoff = 1 / static_cast<double>(int64_t{1} << precision);
     grid_is_wider = grid != pixels && precision_of(grid) >= precision_of(pixels);
-    largest_position = strict ? std::numeric_limits<Number>::infinity()
-                              : std::min(highest_of(pixels), highest_of(grid));
-    largest_pixel = static_cast<double>(highest_of(pixels));
+    largest_position = std::min(highest_of(held_in(pixels)), highest_of(held_in(grid)));
+    largest_pixel = static_cast<double>(highest_of(held_in(pixels)));
     underflow = pixels == DType::kFloat64 ? 0x1p-1022 : 0x1p-126;
     rounds_last = strict && is_half(pixels);
     if (pixels == DType::kFloat16 && !strict) underflow = 0x1p-24;
@@ -64,6 +65,10 @@ inline long double round_down(long double value) {
 template <class Real>
 Real round_up(Real value) {
   return -round_down(-value);
+}
+template <class Real>
+Real round_inward(Real value) {
+  return value < 0 ? round_up(value) : round_down(value);
 }
 
 template <class Real>
@@ -190,17 +195,22 @@ class Axis {
     if (align_ && extent_ == 1) return 0;
     const double size = std::fabs(coordinate);
     const auto n = static_cast<double>(extent_);
-    // Where every intermediate value fits the significand, no formula rounds at all.
-    const double room = 0.5 / arithmetic.roundoff / ((size + 3) * n);
-    if (room >= 1) {
-      const double scaled = size * static_cast<double>(std::bit_floor(static_cast<uint64_t>(room)));
-      if (scaled == std::floor(scaled)) return 0;
-    }
+    if (mode_ == Mode::kNearest && is_exact(arithmetic, size)) return 0;
     const Real scale = (static_cast<Real>(size) + 1) * n / 2;
     const bool rounded_extent = n * arithmetic.roundoff > 1;
     Real doubt = scale * (4 + rounded_extent + arithmetic.grid_is_wider) + 2;
     if (padding_ == Padding::kReflection) doubt += scale * (1 + rounded_extent) + 4 * n;
     return doubt * arithmetic.roundoff;
+  }
+
+  /// Whether the pitch of the pixels is a power of two and every intermediate value fits the
+  /// significand, so that nothing rounds.
+  bool is_exact(const Arithmetic& arithmetic, double size) const {
+    if (!std::has_single_bit(static_cast<uint64_t>(extent_ - align_))) return false;
+    const double room = 0.5 / arithmetic.roundoff / ((size + 3) * static_cast<double>(extent_));
+    if (room < 1) return false;
+    const double scaled = size * static_cast<double>(std::bit_floor(static_cast<uint64_t>(room)));
+    return scaled == std::floor(scaled);
   }
 
   bool truncates() const { return departure_ && departure_->truncates; }

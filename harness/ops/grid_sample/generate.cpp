@@ -13,7 +13,7 @@ namespace {
 
 // clang-format off
 enum class Size : uint8_t {
-  kTiny, kRoomy, kChannels, kPoints, kLongAxis, kPlane, kSparse, kBatches, kPast16Bits
+  kTiny, kRoomy, kChannels, kPoints, kLongAxis, kPlane, kSparse, kModelWidth, k16BitLimit
 };
 enum class Flaw : uint8_t {
   kNone, kEmptyOutput, kEmptyImage, kEmptyBoth, kLowRank, kUnequalRanks, kGridShape, kBatch,
@@ -102,9 +102,26 @@ void draw_tiny_sizes(Choices& choices, size_t rank, Sketch& sketch) {
   }
 }
 
+/// Gives one axis of x or of the grid this width. The others stay short, to keep the case cheap,
+/// but one may be 2, so that a stride which has the width as a factor counts.
+void widen(Choices& choices, int64_t width, Sketch& sketch) {
+  std::vector<int64_t*> axes{&sketch.channels, &sketch.batch};
+  for (int64_t& extent : sketch.points) axes.push_back(&extent);
+  for (int64_t* extent : axes) *extent = 1;
+  for (int64_t& extent : sketch.extents) {
+    extent = choices.between(1, 2);
+    axes.push_back(&extent);
+  }
+  *axes[choices.below(axes.size())] = 2;
+  // Kernels are most often chosen by the channels, so those get two tickets.
+  *axes[choices.below(axes.size() + 1) % axes.size()] = width;
+}
+
 void enlarge(Choices& choices, Size size, Sketch& sketch) {
   const size_t rank = sketch.extents.size();
   if (size == Size::kTiny || size == Size::kSparse) return;
+  if (size == Size::kModelWidth) return widen(choices, draw_model_width(choices), sketch);
+  if (size == Size::k16BitLimit) return widen(choices, draw_16_bit_limit(choices), sketch);
   if (size != Size::kRoomy && !choices.one_in(8)) sketch.batch = sketch.channels = 1;
   const auto few = [&](Dims& dims) {
     for (int64_t& extent : dims) extent = choices.between(1, 2);
@@ -123,19 +140,10 @@ void enlarge(Choices& choices, Size size, Sketch& sketch) {
     few(sketch.extents);
     const int bits = choices.weighted<int>({{12, 8}, {3, 10}, {10, 11}, {1, 15}, {1, 16}});
     any_entry(choices, sketch.extents) = just_past(choices, int64_t{1} << bits);
-  } else if (size == Size::kPlane) {
+  } else {
     const double area = choices.one_in(3) ? 0x1p16 : 0x1p15;
     const auto side = static_cast<int64_t>(std::pow(area, 1 / static_cast<double>(rank)));
     for (int64_t& extent : sketch.extents) extent = side + choices.between(1, side / 8);
-  } else {
-    sketch.channels = sketch.batch = 1;
-    sketch.points.assign(rank, 1);
-    few(sketch.extents);
-    if (size == Size::kBatches) sketch.batch = just_past(choices, 256);
-    if (size == Size::kPast16Bits) {
-      *choices.pick({&sketch.batch, &sketch.batch, &sketch.points.back(), &sketch.channels}) =
-          (1 << 16) + choices.between(1, 8);
-    }
   }
 }
 
@@ -203,11 +211,13 @@ Mode draw_mode(Choices& choices, const Aim& aim, const Sketch& sketch) {
         return choices.weighted<Mode>({{4, Mode::kLinear}, {3, Mode::kNearest}, {3, Mode::kCubic}});
       },
       [&](Mode drawn) { return aim.allows(bits().of(drawn)); });
-  // Cubic on many points in many dimensions takes long, and shows nothing that linear does not.
-  const int64_t most_taps = aim.allows(bits().linear) ? 1 << 13 : 1 << 21;
+  if (mode != Mode::kCubic) return mode;
+  // Cubic on many points in many dimensions takes long, so it is rarer there.
   const int64_t work = sketch.batch * sketch.channels * count_of(sketch.points);
-  return mode == Mode::kCubic && work << (2 * sketch.extents.size()) > most_taps ? Mode::kLinear
-                                                                                 : mode;
+  const int64_t taps = work << (2 * sketch.extents.size());
+  const bool skipped =
+      taps > 1 << 21 || (taps > 1 << 15 && aim.allows(bits().linear) && !choices.one_in(3));
+  return skipped ? Mode::kLinear : mode;
 }
 
 Attributes draw_attributes(Choices& choices, const Aim& aim, Flaw flaw, const Sketch& sketch) {
@@ -277,7 +287,11 @@ Dims spatial_extents(const Problem& problem) {
 Tensor draw_descriptor(Choices& choices, const Aim& aim, DType dtype, Dims shape, bool arranged,
                        bool sparse) {
   const Features& bit = bits();
-  if (!arranged && !sparse) return describe(dtype, std::move(shape));
+  if (!arranged && !sparse) {
+    if (!aim.allows(bit.not_canonical)) return describe(dtype, std::move(shape));
+    const Arrangement dense = draw_dense_arrangement(choices, shape);
+    return describe(dtype, std::move(shape), dense);
+  }
   const auto draw = [&] {
     return describe(
         dtype, shape,
@@ -293,9 +307,9 @@ Case generate(const Operation& op, Choices& choices, const Aim& aim) {
   const Features& bit = bits();
   // clang-format off
   const auto size = choices.weighted<Size>({
-      {7750, Size::kTiny}, {1200, Size::kRoomy}, {300, Size::kChannels}, {300, Size::kPoints},
-      {290, Size::kLongAxis}, {90, Size::kPlane}, {50, Size::kSparse}, {17, Size::kBatches},
-      {3, Size::kPast16Bits}});
+      {7562, Size::kTiny}, {200, Size::kModelWidth}, {1200, Size::kRoomy}, {300, Size::kChannels},
+      {300, Size::kPoints}, {290, Size::kLongAxis}, {90, Size::kPlane}, {50, Size::kSparse},
+      {8, Size::k16BitLimit}});
   // clang-format on
   const bool large = size >= Size::kLongAxis;
   const Flaw flaw = large ? Flaw::kNone : draw_flaw(choices, aim);
@@ -308,7 +322,8 @@ Case generate(const Operation& op, Choices& choices, const Aim& aim) {
   draw_tiny_sizes(choices, rank, sketch);
   enlarge(choices, size, sketch);
   make_empty(choices, flaw, sketch);
-  std::tie(sketch.x, sketch.grid) = draw_dtypes(choices, aim, size == Size::kPast16Bits ? 0 : 48);
+  // Other types than float32 take longer to judge.
+  std::tie(sketch.x, sketch.grid) = draw_dtypes(choices, aim, size >= Size::kModelWidth ? 24 : 48);
   if (flaw == Flaw::kEarlyBFloat16) sketch.x = sketch.grid = DType::kBFloat16;
   if (flaw == Flaw::kGridDType) {
     sketch.grid = choices.pick({DType::kInt32, DType::kInt64, DType::kUInt8, DType::kBool});

@@ -16,9 +16,11 @@ class Images {
  public:
   explicit Images(const Problem& problem) : x_(problem.x), rank_(problem.spatial_rank) {
     for (size_t axis = 0; axis < rank_; ++axis) strides_[axis] = x_.strides[problem.x_axis(axis)];
-    // Rounding a seeded value to a narrow type is slow, and a wide reach takes in many.
-    if (x_.storage != Tensor::Storage::kRandom || !is_half(x_.dtype) || storage_size(x_) < 1 << 20)
+    // Casting a seeded value to another type than float32 is slow, so each level is cast once.
+    if (x_.storage != Tensor::Storage::kRandom || x_.dtype == DType::kFloat32 ||
+        is_complex(x_.dtype)) {
       return;
+    }
     for (int level = 0; level < 256; ++level) {
       levels_.push_back(narrowed<Real>(x_.dtype, x_.random.value_of(level)));
     }

@@ -11,6 +11,10 @@ namespace tensorvet::grid_sample {
 namespace {
 
 constexpr int64_t kLevels = 256;
+/// With so much doubt in pixels, the range of a blend is half that of its pixels, and on one axis
+/// nearest is never sure of its pixel.
+constexpr double kVagueBlend = 0.25;
+constexpr double kVagueNearest = 0.5;
 
 /// `Real` is wider than any type in the case.
 template <class Real>
@@ -71,7 +75,7 @@ class Sampler final : public ElementOracle {
   Screened screen(const std::byte* values, int64_t step, int64_t end) override {
     const DType dtype = problem_.x.dtype;
     Screened passed;
-    if (!is_float(dtype) || arithmetic_.rounds_last || step == end) return passed;
+    if (!is_float(dtype) || step == end) return passed;
     const int64_t channels = problem_.channels;
     const int64_t channel_stride = problem_.x.strides[problem_.channel_axis()];
     const int64_t output_stride = problem_.nhwc ? 1 : problem_.points;
@@ -123,7 +127,7 @@ class Sampler final : public ElementOracle {
     // This and the taps are built in place: copying what was just written stalls the processor.
     const Axis<Real>& axis =
         *std::construct_at(&place.axis, problem_, arithmetic_, problem_.extent(i), coordinate);
-    place.doubt = 0;
+    place.doubt = axis.effective_doubt();
     place.clampable = place.outside = false;
     if (problem_.mode == Mode::kNearest) {
       place.window = axis.nearest(true);
@@ -133,7 +137,6 @@ class Sampler final : public ElementOracle {
     }
     place.window = place.other_window = axis.reach();
     new (&place.taps) Taps<Real>(axis.taps(false));
-    place.doubt = axis.effective_doubt();
     if (problem_.mode == Mode::kCubic && problem_.padding == Padding::kBorder &&
         axis.clamping_matters()) {
       (axis.surely_outside() ? place.outside : place.clampable) = true;
@@ -180,6 +183,7 @@ class Sampler final : public ElementOracle {
       box_[i] = place.window;
       if (problem_.mode == Mode::kNearest) {
         tied_ |= place.window != place.other_window;
+        doubt_ = std::max(doubt_, place.doubt);
         continue;
       }
       stencil_[i] = place.taps;
@@ -202,13 +206,38 @@ class Sampler final : public ElementOracle {
         found |= pixel == value;
       });
       if (frees) return Fit::kFree;
-      return found ? Fit::kInside : Fit::kOutside;
+      if (!found) return Fit::kOutside;
+      return is_vague_nearest(image) ? Fit::kFree : Fit::kInside;
     }
     const Pixels pixels = pixels_near(image);
     if (pixels.frees) return Fit::kFree;
     const auto [from, to] = range_of(pixels, stencil_, image);
-    if (!(value >= from && value <= to)) return Fit::kOutside;
-    return to - from > pixels.magnitude() ? Fit::kFree : Fit::kInside;
+    if (overflows_output(from, to)) return Fit::kFree;
+    const DType dtype = problem_.x.dtype;
+    const bool inside =
+        (value >= from && value <= to) ||
+        (arithmetic_.rounds_last && value == narrowed(dtype, value < from ? from : to));
+    if (!inside) return Fit::kOutside;
+    return is_loose(pixels, to - from) ? Fit::kFree : Fit::kInside;
+  }
+
+  /// Whether the last rounding may overflow, which a cast may or may not saturate.
+  bool overflows_output(Real from, Real to) const {
+    return arithmetic_.rounds_last && std::max(-from, to) > largest_output_;
+  }
+
+  /// Whether a range of this width says next to nothing: it is as wide as the pixels are large, or
+  /// takes in half of a difference between them that rounding alone would not hide.
+  bool is_loose(const Pixels& pixels, Real width) const {
+    return width > pixels.magnitude() ||
+           (doubt_ * slope_ >= kVagueBlend &&
+            pixels.high - pixels.low > 2 * rounding_ * pixels.magnitude());
+  }
+
+  bool is_vague_nearest(int64_t image) const {
+    if (doubt_ < kVagueNearest) return false;
+    const Pixels pixels = pixels_near(image);
+    return pixels.low != pixels.high;
   }
 
   Pixels pixels_near(int64_t image) const {
@@ -245,6 +274,7 @@ class Sampler final : public ElementOracle {
         out.allow(value - radius, value + radius, reading);
       });
     };
+    out.loose |= is_vague_nearest(image);
     if (!tied_) return add(box_, {});
     add(box_, {&kReflectedTie, 0});
     Box other;
@@ -261,7 +291,8 @@ class Sampler final : public ElementOracle {
     const auto add = [&](const Stencil<Real>& stencil, ReadingRef reading) {
       const auto [from, to] = range_of(pixels, stencil, image);
       out.allow(from, to, reading);
-      out.loose |= to - from > pixels.magnitude();
+      out.free |= overflows_output(from, to);
+      out.loose |= is_loose(pixels, to - from);
     };
     add(stencil_, outside_ != 0 ? ReadingRef{&kCubicBorder, 0} : ReadingRef{});
     // Implementations that clamp the point differ on the outer half of the edge pixels, so each
@@ -296,7 +327,7 @@ class Sampler final : public ElementOracle {
   void cast_to_integer(Acceptable& out) const {
     for (size_t i = 0, count = out.ranges.size(); i < count; ++i) {
       const auto [low, high, reading] = out.ranges[i];
-      out.ranges[i] = {std::trunc(low), std::trunc(high), reading};
+      out.ranges[i] = {round_inward(low), round_inward(high), reading};
       if (problem_.mode == Mode::kNearest) continue;
       // A tie may go either way. A range has one reading, and keeps the one that --like can pin.
       const Number first = round_up(low - 0.5L);
@@ -320,6 +351,7 @@ class Sampler final : public ElementOracle {
   Real rounding_;
   Real underflow_;
   Real largest_pixel_;
+  const Real largest_output_ = static_cast<Real>(highest_of(problem_.x.dtype));
   const bool dense_grid_ = is_dense(problem_.grid);
   /// For each axis and each level of a seeded grid. Empty if that does not pay.
   std::vector<Place> by_level_;
@@ -329,6 +361,7 @@ class Sampler final : public ElementOracle {
   int64_t batch_entry_ = 0;
   int64_t entry_ = 0;
   bool overflows_ = false;
+  /// The sum over the axes, or for nearest the largest.
   Real doubt_ = 0;
   /// One bit for each axis on which cubic with border may clamp the point, or under that reading
   /// must.

@@ -16,6 +16,6 @@ inline constexpr double kCubicWeightError = 48;
 
 /// Fills in how the call may be rejected, and returns whether it may succeed.
 bool expect_errors(const Problem& problem, Expectation& expectation);
-Expectation expect(const Case& c, Precision precision = Precision::kNative);
+Expectation expect(const Case& c, Precision precision);
 
 }  // namespace tensorvet::grid_sample

@@ -53,6 +53,7 @@ struct Problem {
   Mode mode = Mode::kLinear;
   Padding padding = Padding::kZeros;
   const Departure* departure = nullptr;
+  /// Until a policy sets it, the one with the widest bounds.
   Precision precision = Precision::kNative;
 
   /// The rules that the case breaks.

@@ -67,7 +67,7 @@ std::optional<Runs> runs_within_reach(const Problem& problem) {
   Runs runs;
   for (int64_t point = 0; point < points; ++point) {
     const std::optional<Box> box = box_of(problem, point);
-    // Strict precision judges some of the points that overflow.
+    // A point that overflows a 16-bit type is still judged in float32.
     if (!box) return std::nullopt;
     const int64_t entry = x.origin() + point / problem.points * x.strides[0];
     for (int64_t channel = 0; channel < problem.channels; ++channel) {

@@ -111,10 +111,10 @@ inline const Rule kStrides{"grid_sample.strides", Basis::kSpec,
 inline const Rule kLargeIndex{"grid_sample.large-index", Basis::kSpec,
                               "Results are right at every size: no index or count wraps or rounds.",
                               "ONNX GridSample 22, inputs X and grid, whose extents have no limit"};
-inline const Rule kPrecision{"grid_sample.precision", Basis::kConsensus,
-                             "Arithmetic is no coarser than the tensors' types. Under --precision "
-                             "strict it is at least that of float32, with one rounding at the end, "
-                             "and a finite coordinate that overflows when scaled counts as far."};
+inline const Rule kPrecision{
+    "grid_sample.precision", Basis::kConsensus,
+    "Arithmetic is no coarser than the tensors' types or than float32, with one rounding at the "
+    "end. Under native precision it may be that of a 16-bit tensor."};
 inline const Rule kSafety{"grid_sample.safety", Basis::kSafety,
                           "No input causes a crash, a hang, a stray access, a changed input or an "
                           "unwritten output element."};

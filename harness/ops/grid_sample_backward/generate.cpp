@@ -13,6 +13,7 @@ namespace tensorvet::grid_sample_backward {
 namespace {
 
 constexpr int64_t kMaxDrawnGradients = 4096;
+constexpr int64_t kLongSum = 256;
 
 Aim for_forward(const Aim& aim) {
   Aim own{aim.avoided | impossible(), aim.wanted};
@@ -53,6 +54,14 @@ void crowd(Choices& choices, Case& c) {
 void draw_gradients(Choices& choices, Tensor& upstream) {
   enum class Palette : uint8_t { kWhole, kOnes, kUnit, kScaled };
   const uint64_t seed = choices.below(1 << 16);
+  // The bound of a long sum can hide one missing term, so here all terms but a few are 0.
+  if (const int64_t count = count_of(upstream.shape);
+      count > kLongSum && fits_literal(upstream) && choices.one_in(3)) {
+    const int64_t chosen = choices.between(0, count - 1);
+    return fill_elements(upstream, [&](int64_t flat, int) {
+      return flat == 0 || flat == chosen || flat == count - 1 ? 1.0 : 0.0;
+    });
+  }
   if (!fits_literal(upstream) || count_of(upstream.shape) > kMaxDrawnGradients) {
     upstream.storage = Tensor::Storage::kRandom;
     upstream.data.clear();

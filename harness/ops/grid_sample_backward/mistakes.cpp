@@ -76,7 +76,7 @@ void add_narrow_sums(Mistakes& list, DType format) {
            fmt::format("sums are kept in {}", name_of(format)), {explains});
 }
 
-/// Only strict precision forbids this.
+/// Native precision allows this.
 bool sums_in_own_type(const Sampled& s) {
   const DType dtype = s.problem.x.dtype;
   // A lone term that is rounded to its own type shows no sum.

@@ -18,7 +18,7 @@ using grid_sample::Taps;
 struct Sums {
   Sums(const Problem& problem, const Slip& slip)
       : arithmetic(problem), roundoff(arithmetic.roundoff), cubic(problem.mode == Mode::kCubic) {
-    const bool strict = problem.precision == Precision::kStrict;
+    const bool strict = problem.precision != Precision::kNative;
     for (DType dtype : {problem.x.dtype, problem.grid.dtype, slip.sums.value_or(DType::kFloat64)}) {
       if (strict && is_half(dtype) && dtype != slip.sums) dtype = DType::kFloat32;
       largest = std::min(largest, static_cast<double>(highest_of(dtype)) / 4);

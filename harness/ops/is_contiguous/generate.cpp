@@ -33,6 +33,9 @@ Dims draw_shape(Choices& choices) {
   if (rank == 0) return shape;
   const auto any_axis = [&]() -> int64_t& { return shape[choices.below(rank)]; };
   if (choices.one_in(10)) any_axis() = draw_vector_count(choices);
+  if (choices.one_in(10)) {
+    any_axis() = choices.one_in(4) ? draw_16_bit_limit(choices) : draw_model_width(choices);
+  }
   const auto size = choices.weighted<Size>({{62, Size::kSmall},
                                             {20, Size::kEmpty},
                                             {14, Size::kHuge},
@@ -57,9 +60,9 @@ int64_t near_miss(Choices& choices, int64_t right) {
 
 void draw_strides(Choices& choices, Tensor& tensor) {
   const bool arranged = choices.percent(50);
-  const Tensor drawn =
-      arranged ? describe(tensor.dtype, tensor.shape, draw_arrangement(choices, tensor.shape))
-               : describe(tensor.dtype, tensor.shape);
+  const Tensor drawn = describe(tensor.dtype, tensor.shape,
+                                arranged ? draw_arrangement(choices, tensor.shape)
+                                         : draw_dense_arrangement(choices, tensor.shape));
   tensor.strides = drawn.strides;
   tensor.null_strides = drawn.null_strides;
   tensor.byte_offset = drawn.byte_offset;

@@ -84,6 +84,7 @@ def verify(
     """Raises WrongResultError unless the oracle accepts `output` as the result of `op`.
 
     Tensors are NumPy arrays or any DLPack producers. The attributes are those of a case file.
+    Raises SetupError if the bounds leave most of an output unconstrained.
     """
     __tracebackhide__ = True
     given = {k: v if isinstance(v, str) else operator.index(v) for k, v in attributes.items()}
@@ -96,9 +97,11 @@ def verify(
         done = subprocess.run(
             line, cwd=folder, capture_output=True, encoding="utf-8", errors="replace"
         )
-    if done.returncode not in (0, 1):
+    if done.returncode not in (0, 1, 2) or not done.stdout:
         raise SetupError(done.stderr.strip())
     (verdict,) = json.loads(done.stdout)["verdicts"]
+    if done.returncode == 2:
+        raise SetupError(verdict["message"])
     if done.returncode == 1:
         index = tuple(verdict["index"]) if "index" in verdict else None
         raise WrongResultError(verdict["message"], verdict.get("output"), index)

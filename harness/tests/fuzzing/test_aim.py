@@ -80,29 +80,31 @@ def test_few_shapes_get_many_values(tensorvet):
     assert run.status == 1
 
 
-def test_the_reference_passes_strict_precision(tensorvet):
-    assert tensorvet.run("check", "--precision", "strict").status == 0
-    assert fuzz(tensorvet, "--precision", "strict", "--op", "grid_sample", cases=30_000).status == 0
-
-
-def test_16_bit_arithmetic_fails_strict_precision_alone(tensorvet):
+def test_16_bit_arithmetic_passes_native_precision_alone(tensorvet):
     flags = ["--op", "grid_sample", *tensorvet.flags(tensorvet.mutants, variant="float32,narrow")]
-    assert fuzz(tensorvet, *flags).status == 0
+    assert fuzz(tensorvet, *flags, "--precision", "native").status == 0
+    assert fuzz(tensorvet, *flags, "--fail-fast").finding["rule"] == "grid_sample.precision"
+    for op in ("grid_sample", "grid_sample_backward"):
+        suite = ["check", *flags[2:], "--case", f"{op}/16-bit/positions-*", "--fail-fast"]
+        assert tensorvet.run(*suite).status == 1
+
+
+def test_a_finding_is_replayed_under_the_precision_that_it_records(tensorvet):
+    flags = ["--op", "grid_sample", *tensorvet.flags(tensorvet.mutants, variant="float32,narrow")]
     finding = fuzz(tensorvet, *flags, "--precision", "strict", "--fail-fast").finding
-    assert finding["rule"] == "grid_sample.precision"
-    assert json.loads(Path(finding["file"]).read_text())["finding"]["precision"] == "strict"
+    saved = json.loads(Path(finding["file"]).read_text())
+    assert saved["finding"]["precision"] == "strict"
     assert tensorvet.replay(finding).status == 1
 
     replay = ["replay", *flags, finding["file"]]
     assert tensorvet.run(*replay).status == 1
     assert tensorvet.run(*replay, "--precision", "native").status == 0
-    saved = json.loads(Path(finding["file"]).read_text())
     saved["cases"][0]["id"] = "other"
-    saved["finding"] = {"like": "pytorch"}
+    saved["finding"] = {"like": "pytorch", "precision": "native"}
     Path("other.json").write_text(json.dumps(saved))
     mixed = tensorvet.run(*replay, "other.json")
-    assert mixed.status == 2
-    assert f"{finding['file']}: this was found under --precision strict" in mixed.err
+    assert mixed.status == 1
+    assert "other.json was found under --precision native" in mixed.err
     other = tensorvet.run(*replay, "other.json", "--case", "other")
     assert other.status == 0
     assert "other.json was found under --like pytorch" in other.err

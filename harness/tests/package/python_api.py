@@ -131,6 +131,13 @@ def test_verify_judges_a_result_from_any_producer():
         tensorvet.verify("grid_sample", (x, grid), y, padding="zeros")
 
 
+def test_verify_fails_where_one_output_is_unconstrained():
+    x, grid = np.full((1, 1, 9, 9), np.nan, "float32"), np.zeros((1, 1, 1, 2), "float32")
+    zero = np.zeros((1, 1, 1, 1), "float32")
+    with pytest.raises(tensorvet.SetupError, match="2 of the 2 elements of grad_grid"):
+        tensorvet.verify("grid_sample_backward", (x, grid, zero), (np.zeros_like(x), grid))
+
+
 def test_verify_takes_gradients_and_contiguity():
     x, grid = np.ones((1, 1, 1), np.float32), np.zeros((1, 1, 1), np.float32)
     tensorvet.verify("grid_sample_backward", (x, grid, x), (x, grid), mode="nearest")

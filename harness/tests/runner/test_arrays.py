@@ -113,6 +113,27 @@ def test_a_large_failure_that_is_not_shrunk_names_its_files(tensorvet):
     assert tensorvet.replay(run.finding).status == 1
 
 
+def test_verify_refuses_a_constant_for_a_16_bit_image(tensorvet):
+    generator = np.random.default_rng(1)
+    x = generator.random((1, 1, 1024, 1024)).astype("float16")
+    grid = generator.uniform(0.7, 0.95, (1, 8, 8, 2)).astype("float16")
+    case = write_case(x, grid, np.full((1, 1, 8, 8), 0.5, "float16"))
+    Path(case).write_text(Path(case).read_text().replace("nearest", "linear"))
+    assert tensorvet.run("verify", case).status == 1
+
+    native = tensorvet.run("verify", case, "--precision", "native")
+    (verdict,) = native.results["verdicts"]
+    assert (native.status, verdict["kind"]) == (2, "unconstrained")
+    assert "leave 64 of the 64 elements of output unconstrained" in verdict["message"]
+
+
+@pytest.mark.parametrize(("rows", "status"), [(2, 0), (3, 2)])
+def test_verify_fails_once_most_points_are_free(tensorvet, rows, status):
+    x, grid, y = arrays()
+    grid[:, :rows] = np.nan
+    assert tensorvet.run("verify", write_case(x, grid, y)).status == status
+
+
 def test_verify_names_the_first_wrong_element(tensorvet):
     x, grid, y = arrays()
     assert "right in all 64 elements" in tensorvet.plain("verify", write_case(x, grid, y)).out

@@ -131,11 +131,9 @@ TEST(Gradients, LeaveAnUnreachedPixelAtExactlyZero) {
 
 TEST(Gradients, AllowASixteenBitSumOnlyUnderNativePrecision) {
   const Case c = on_a_row(-0.25, "zeros", DType::kBFloat16, 1024);
-  EXPECT_TRUE(admits(accepted(c, 0, 1), 256));
-  Policy strict;
-  strict.precision = Precision::kStrict;
-  EXPECT_TRUE(admits(accepted(c, 0, 1, strict), 1024));
-  EXPECT_FALSE(admits(accepted(c, 0, 1, strict), 1008));
+  EXPECT_TRUE(admits(accepted(c, 0, 1, {.precision = Precision::kNative}), 256));
+  EXPECT_TRUE(admits(accepted(c, 0, 1), 1024));
+  EXPECT_FALSE(admits(accepted(c, 0, 1), 1008));
 }
 
 }  // namespace

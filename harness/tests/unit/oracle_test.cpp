@@ -39,7 +39,7 @@ void expect_only(const Acceptable& acceptable, Number value, Number margin) {
 TEST(Oracle, IsAsTightAsTheTypeAllows) {
   expect_only(at(0, "linear", "zeros", DType::kFloat64), 30, 1e-12);
   expect_only(at(0, "linear", "zeros"), 30, 1e-4);
-  expect_only(at(0, "linear", "zeros", DType::kFloat16), 30, 0.5);
+  expect_only(at(0, "linear", "zeros", DType::kFloat16), 30, 1e-9);
   expect_only(at(0, "cubic", "zeros"), 0.59375 * (20 + 40) - 0.09375 * (10 + 80), 1e-3);
 }
 
@@ -89,6 +89,42 @@ TEST(Oracle, FreesBothPartsOfAComplexElementThatHasANonFinitePart) {
 TEST(Oracle, FreesNonFiniteAndOverflowingPoints) {
   EXPECT_TRUE(at(std::nan(""), "linear", "zeros").free);
   EXPECT_TRUE(at(3e38, "linear", "zeros").free);
+}
+
+/// One point of a row of seeded pixels from 1 to 100.
+Acceptable on_wide_row(int64_t width, double g, const char* mode, DType dtype,
+                       Precision precision = Precision::kDefault) {
+  Case c{operation_named(operations(), "grid_sample"),
+         {},
+         {describe(dtype, {1, 1, width}), describe(dtype, {1, 1, 1})}};
+  c.attributes.set("mode", mode);
+  c.inputs[0].storage = Tensor::Storage::kRandom;
+  c.inputs[0].random = {1, 1, 100};
+  fill_elements(c.inputs[1], [&](int64_t, int) { return g; });
+  Acceptable acceptable;
+  c.op->expect(c, {.precision = precision}).outputs[0].elements->accept(0, 0, acceptable);
+  return acceptable;
+}
+
+TEST(Oracle, HoldsSixteenBitPositionsToFloat32UnlessThePrecisionIsNative) {
+  for (const char* mode : {"linear", "nearest", "cubic"}) {
+    const Acceptable usual = on_wide_row(1000, 0.8, mode, DType::kFloat16);
+    ASSERT_EQ(usual.ranges.size(), 1U) << mode;
+    EXPECT_LT(usual.ranges[0].high - usual.ranges[0].low, 0.3) << mode;
+    EXPECT_FALSE(usual.free || usual.loose) << mode;
+    EXPECT_TRUE(on_wide_row(1000, 0.8, mode, DType::kFloat16, Precision::kNative).loose) << mode;
+  }
+}
+
+TEST(Oracle, FreesAPointThatOverflowsTheTypeOfTheArithmetic) {
+  EXPECT_TRUE(on_wide_row(4, 3e38, "linear", DType::kFloat32, Precision::kStrict).free);
+  EXPECT_TRUE(on_wide_row(40000, 0.9, "linear", DType::kFloat16, Precision::kNative).free);
+  EXPECT_FALSE(on_wide_row(40000, 0.9, "linear", DType::kFloat16).free);
+}
+
+TEST(Oracle, TakesEitherPixelAtATieOnlyWhereThePitchRounds) {
+  EXPECT_EQ(on_wide_row(14, 0, "nearest", DType::kFloat32).ranges.size(), 2U);
+  EXPECT_EQ(on_wide_row(16, 0, "nearest", DType::kFloat32).ranges.size(), 1U);
 }
 
 }  // namespace

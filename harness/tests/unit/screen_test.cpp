@@ -26,7 +26,7 @@ TEST(Screen, PassesNothingThatTheOracleRefusesOrTiesToAReading) {
   int64_t refused = 0;
   for (int i = 0; i < 30'000; ++i) {
     const Case c = op.generate(choices, {});
-    const Policy policy{.precision = i % 4 == 0 ? Precision::kStrict : Precision::kNative};
+    const Policy policy{.precision = i % 4 == 0 ? Precision::kNative : Precision::kDefault};
     const Expectation screening = op.expect(c, policy);
     const Expectation exact = op.expect(c, policy);
     const ExpectedOutput& output = exact.outputs[0];

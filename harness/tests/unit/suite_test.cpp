@@ -17,7 +17,7 @@ const std::vector<Case>& suite_cases() {
     for (const auto& file : std::filesystem::directory_iterator(SUITE_FOLDER)) {
       for (Case& c : read_cases(file.path(), operations())) {
         // No file can state a tensor with an invalid extent.
-        if (!c.op->plan(c).offer.outer_extent) cases.push_back(std::move(c));
+        if (!c.expect.empty() && !c.op->plan(c).offer.outer_extent) cases.push_back(std::move(c));
       }
     }
     return cases;
@@ -30,14 +30,17 @@ struct Part {
   const Case& c;
   size_t output;
 
-  Terms terms(const Case& judged) const {
+  Terms terms(const Case& judged, Precision precision) const {
     const Dims shape = c.op->expect(c).outputs[output].shape;
     std::vector<int64_t> elements(static_cast<size_t>(count_of(shape)));
     std::iota(elements.begin(), elements.end(), 0);
-    return terms_of(judged, {}, elements, output);
+    return terms_of(judged, {.precision = precision}, elements, output);
   }
-  Terms by_oracle() const { return terms(c.bare()); }
-  Terms by_file() const { return terms(c); }
+  Terms by_oracle(Precision precision = Precision::kDefault) const {
+    return terms(c.bare(), precision);
+  }
+  /// Only under native precision do the terms of every case come from its file.
+  Terms by_file() const { return terms(c, Precision::kNative); }
 };
 
 std::vector<Part> suite_parts() {
@@ -80,7 +83,7 @@ TEST(Suite, NoAlternativeContradictsTheOracle) {
 TEST(Suite, AcceptsAllThatTheOracleDoes) {
   for (const Part& part : suite_parts()) {
     const Case& c = part.c;
-    const Terms oracle = part.by_oracle();
+    const Terms oracle = part.by_oracle(Precision::kNative);
     const Terms file = part.by_file();
     EXPECT_EQ(oracle.errors & ~file.errors, 0U) << c.id;
     ASSERT_EQ(oracle.shape, file.shape) << c.id;
