@@ -38,8 +38,16 @@ std::string range_text(DType dtype, const Acceptable::Range& range) {
   } else if (!is_float(component_of(dtype))) {
     text = to_text(dtype, range.low) + " to " + to_text(dtype, range.high);
   } else {
-    const Number radius = range.high / 2 - range.low / 2;
-    text = fmt::format("{} +/- {:.2g}", to_text(dtype, narrowed(dtype, range.low + radius)),
+    Number radius = range.high / 2 - range.low / 2;
+    Number centre = range.low + radius;
+    // A range that is cut on one side is not centred on the exact result. Where that is a round
+    // number, the part of the range around it is shown.
+    const Number round = std::strtold(fmt::format("{:.4g}", centre).c_str(), nullptr);
+    if (const Number offset = std::fabs(round - centre); offset <= radius / 2) {
+      centre = round;
+      radius -= offset;
+    }
+    text = fmt::format("{} +/- {:.2g}", to_text(dtype, narrowed(dtype, centre)),
                        static_cast<double>(radius));
   }
   if (range.reading) text += fmt::format(" ({})", range.reading.reading().name);

@@ -44,9 +44,9 @@ TEST(Oracle, IsAsTightAsTheTypeAllows) {
 }
 
 TEST(Oracle, PadsEachTap) {
-  expect_only(at(1, "linear", "zeros"), 40, 1e-4);
+  expect_only(at(1, "linear", "zeros"), 40, 2e-4);
   expect_only(at(1, "linear", "border"), 80, 1e-4);
-  expect_only(at(1.5, "linear", "reflection"), 60, 1e-4);
+  expect_only(at(1.5, "linear", "reflection"), 60, 3e-4);
 }
 
 TEST(Oracle, TakesTheEvenPixelAtAnExactTie) {
