@@ -29,11 +29,12 @@ class Call:
     rank: int = 2
     layout: str = "nchw"
     mode: str = "linear"
+    padding: str = "zeros"
     dtype: str = "float32"
     null_strides: bool = False
 
     def name(self) -> str:
-        kind = f"{self.rank}d-{self.layout}-{self.mode}-{self.dtype}"
+        kind = f"{self.rank}d-{self.layout}-{self.mode}-{self.padding}-{self.dtype}"
         return f"widths/{self.axis}-{self.width}-{kind}{'-null-strides' * self.null_strides}"
 
     def inputs(self) -> dict[str, Tensor]:
@@ -74,14 +75,15 @@ def calls() -> Iterator[Call]:
         yield from (Call(axis, width) for width in WIDTHS)
         yield from (Call(axis, width, null_strides=True) for width in WITH_NULL_STRIDES)
         yield Call(axis, 1024, layout="nhwc")
+        yield from (Call(axis, 1024, mode=mode) for mode in ("nearest", "cubic"))
+        yield from (Call(axis, 1024, padding=padding) for padding in ("border", "reflection"))
+        yield from (Call(axis, 1024, dtype=dtype) for dtype in ("float16", "bfloat16", "float64"))
+    yield from (Call(axis, 1024, rank=1) for axis in axes(1))
     for axis in axes(3):
         yield Call(axis, 1024, rank=3)
         if "depth" in axis:
             yield Call(axis, PAST_INT16, rank=3)
     yield from (Call("channels", width, layout="nhwc") for width in WIDTHS if width != 1024)
-    for axis in ("channels", "output-width"):
-        yield from (Call(axis, 1024, mode=mode) for mode in ("nearest", "cubic"))
-        yield from (Call(axis, 1024, dtype=dtype) for dtype in ("float16", "bfloat16", "float64"))
 
 
 def sampling(op: str, names: Sequence[str]) -> Iterator[Json]:
@@ -89,7 +91,7 @@ def sampling(op: str, names: Sequence[str]) -> Iterator[Json]:
         tensors = call.inputs()
         inputs = {name: tensors[name].json() for name in names}
         # Without align_corners, a point's weights depend on it even in an image of one pixel.
-        given = settings(call.mode, "zeros", 0, layout=call.layout)
+        given = settings(call.mode, call.padding, 0, layout=call.layout)
         yield case(op, call.name(), ["large-index"], inputs, None, given)
 
 
