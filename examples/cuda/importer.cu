@@ -11,7 +11,7 @@ TENSORVET_PLUGIN("importer", plugin) {
   plugin.device(kDLCUDA);
   int devices = 0;
   if (cudaGetDeviceCount(&devices) != cudaSuccess || devices == 0) throw Unsupported("no GPU");
-  plugin.supports("from_dlpack", {{"dtype", "float32"}, {"rank", "1"}});
+  plugin.supports("from_dlpack", {{"dtype", "float32"}, {"rank", "1"}, {"ownership", "no"}});
   plugin.from_dlpack([](const Call& call) {
     const DLTensor& from = call.input(0);
     const DLTensor& to = call.output(from.dtype, shape(from));

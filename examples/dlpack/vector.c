@@ -77,11 +77,12 @@ static TensorvetStatus call(const TensorvetCall* c) {
 }
 
 const TensorvetPlugin* tensorvet_plugin(void) {
-  static const TensorvetSupport supports[] = {
-      {"from_dlpack", "ownership", "yes"}, {"from_dlpack", "capsule", "versioned"},
-      {"from_dlpack", "dtype", "float32"}, {"from_dlpack", "rank", "1"},
-      {"to_dlpack", "dtype", "float32"},   {"to_dlpack", "rank", "1"},
-      {"is_contiguous_as", "rank", "1"}};
+  static const TensorvetSupport supports[] = {{"from_dlpack", "capsule", "versioned"},
+                                              {"from_dlpack", "dtype", "float32"},
+                                              {"from_dlpack", "rank", "1"},
+                                              {"to_dlpack", "dtype", "float32"},
+                                              {"to_dlpack", "rank", "1"},
+                                              {"is_contiguous_as", "rank", "1"}};
   static const TensorvetPlugin plugin = {.abi_version = TENSORVET_ABI_VERSION,
                                          .size = sizeof plugin,
                                          .name = "vector",

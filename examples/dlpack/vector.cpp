@@ -19,8 +19,7 @@ TENSORVET_PLUGIN("vector", plugin) {
   for (const char* op : {"from_dlpack", "to_dlpack"}) {
     plugin.supports(op, {{"dtype", "float32"}, {"rank", "1"}, {"strided", "no"}});
   }
-  plugin.supports("from_dlpack",
-                  {{"ownership", "yes"}, {"capsule", "legacy"}, {"descriptor", "usual"}});
+  plugin.supports("from_dlpack", {{"capsule", "legacy"}, {"descriptor", "usual"}});
   plugin.from_dlpack([](const Call& call) {
     const std::unique_ptr<DLManagedTensor, decltype(&release)> owner(call.raw().managed_legacy,
                                                                      release);

@@ -11,7 +11,9 @@ from tensorvet_tensor import Tensor
 NAME = "mlx"
 VERSION = mx.__version__
 _DTYPES = ["bool", *INTEGERS, *FLOATS, "bfloat16", "complex64"]
-SUPPORTS = {"from_dlpack": {"dtype": _DTYPES}, "to_dlpack": {"dtype": _DTYPES}}
+# It copies all the memory between the first element and the last, which may be gigabytes.
+_ARRAYS = {"dtype": _DTYPES, "soft tensor.bytes": f"at most {2**26}"}
+SUPPORTS = {"from_dlpack": _ARRAYS, "to_dlpack": _ARRAYS}
 
 mx.set_default_device(mx.cpu)
 

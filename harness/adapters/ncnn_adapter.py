@@ -6,7 +6,7 @@ import functools
 from typing import Any
 
 import ncnn
-from tensorvet_adapters import Attribute, opset16_mode
+from tensorvet_adapters import OPSET16_NAMES, Attribute, opset16_mode
 from tensorvet_tensor import Tensor
 
 NAME = "ncnn"
@@ -17,6 +17,9 @@ SUPPORTS: dict[str, dict[str, Any]] = {
         "grid_dtype": "float32",
         "layout": "nchw",
         "rank": [0, 1, 2, 4, 5],
+        # The layer says that it has no cubic at rank 5.
+        "mode if rank=5": "not cubic",
+        **OPSET16_NAMES,
     }
 }
 
@@ -55,8 +58,6 @@ def grid_sample(
     align_corners: Attribute = 0,
 ) -> Any:
     name = opset16_mode(opset, mode)
-    if name == "bicubic" and len(x.shape) == 5:
-        raise NotImplementedError("the layer says that it has no cubic at rank 5")
     net = _net(_MODES.get(name, 0), _PADDINGS.get(padding_mode, 0), align_corners)
     with net.create_extractor() as extractor:
         for blob, tensor in (("x", x), ("grid", grid)):

@@ -5,18 +5,19 @@ from __future__ import annotations
 from typing import Any
 
 import numpy as np
-from tensorvet_adapters import NUMPY_DTYPES, Array, excuse_if_too_large, source_of
+from tensorvet_adapters import FITS_INT64, NUMPY_DTYPES, Array, excuse_if_too_large, source_of
 from tensorvet_tensor import Tensor
 
 NAME = "numpy"
 VERSION = np.__version__
 SUPPORTS: dict[str, dict[str, Any]] = {
-    "is_contiguous": {"dtype": NUMPY_DTYPES, "lanes": 1, "device": "cpu"},
+    "is_contiguous": {"dtype": NUMPY_DTYPES, "lanes": 1, "device": "cpu", **FITS_INT64},
     "is_contiguous_as": {
         "dtype": NUMPY_DTYPES,
         "lanes": 1,
         "device": "cpu",
         "order": "column_major",
+        **FITS_INT64,
     },
     "from_dlpack": {"dtype": NUMPY_DTYPES},
     "to_dlpack": {"dtype": NUMPY_DTYPES, "source": ["own", "wrapped"]},

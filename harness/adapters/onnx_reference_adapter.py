@@ -15,10 +15,17 @@ from tensorvet_tensor import Tensor
 
 NAME = "onnx-reference"
 VERSION = onnx.__version__
-SUPPORTS = {"grid_sample": {"layout": "nchw"}}
-
 #: It loops over every tap in Python, so a large case would be taken for a hang.
 MAX_TAPS = 8192
+#: A valid case within both of these has no more taps than that.
+_SMALL_X, _SMALL_GRID = 64, 32
+SUPPORTS = {
+    "grid_sample": {
+        "layout": "nchw",
+        "soft x.elements": f"at most {_SMALL_X}",
+        "soft grid.elements": f"at most {_SMALL_GRID}",
+    }
+}
 
 
 @functools.lru_cache(maxsize=4096)
@@ -35,7 +42,8 @@ def _taps(x: Tensor, grid: Tensor, mode: Attribute | None) -> int:
 
 
 def grid_sample(x: Tensor, grid: Tensor, opset: int, layout: str, **attributes: Attribute) -> Any:
-    if _taps(x, grid, attributes.get("mode")) > MAX_TAPS:
+    small = math.prod(x.shape) <= _SMALL_X and math.prod(grid.shape) <= _SMALL_GRID
+    if not small and _taps(x, grid, attributes.get("mode")) > MAX_TAPS:
         raise NotImplementedError(f"too slow for more than {MAX_TAPS} taps")
     evaluator = _evaluator(node_for(x, grid, opset, attributes))
     with np.errstate(all="ignore"):  # This only silences warnings.

@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 from tensorvet_adapters import (
+    FITS_INT64,
     FLOATS,
     INTEGERS,
     Array,
@@ -37,10 +38,16 @@ NAME = "onnxruntime"
 VERSION = ort.__version__
 SUPPORTS: dict[str, dict[str, Any]] = {
     # Only the types that every release imports: a refusal must not have another cause.
-    "is_contiguous": {"dtype": [*INTEGERS, *FLOATS], "lanes": 1, "device": "cpu"},
+    "is_contiguous": {"dtype": [*INTEGERS, *FLOATS], "lanes": 1, "device": "cpu", **FITS_INT64},
     "from_dlpack": {"dtype": [*INTEGERS, *FLOATS, "bfloat16"]},
     "to_dlpack": {"dtype": ["bool", *INTEGERS, *FLOATS], "source": ["own", "wrapped"]},
-    "grid_sample": {"dtype": FLOATS, "layout": "nchw"},
+    "grid_sample": {
+        "dtype": FLOATS,
+        "layout": "nchw",
+        # Its table of kernels has these. Other providers and releases may have more.
+        "soft dtype if opset=16": "not float64",
+        "soft rank if mode=cubic": [0, 1, 2, 4],
+    },
 }
 #: These derive from Exception alone. A failed check in a kernel arrives as any of them.
 REJECTIONS = (core.Fail, core.InvalidArgument, core.InvalidGraph, core.RuntimeException)
@@ -69,6 +76,10 @@ def configure(provider: str = CPU, **provider_options: str) -> None:
             _session(node)
     else:
         VERSION = f"{VERSION} {name}"
+        # Beyond the node that is tried next, a provider may leave any to the CPU.
+        plainest = {"dtype": "float32", "grid_dtype": "float32", "rank": 4, "opset": 16}
+        plainest.update(mode="linear", padding_mode="zeros", valid="yes")
+        SUPPORTS["grid_sample"].update({f"soft {key}": value for key, value in plainest.items()})
         try:
             _open(Node("float32", 4, "float32", 4, 16))
         except (*_REFUSALS, core.EPFail, ValueError) as error:
@@ -77,6 +88,10 @@ def configure(provider: str = CPU, **provider_options: str) -> None:
     # Some releases take bool only as uint8 with a flag.
     if takes(lambda: _import(np.ones(2, bool)), _REFUSALS):
         SUPPORTS["from_dlpack"]["dtype"].append("bool")
+    if not hasattr(core.OrtValue, "from_dlpack"):
+        del SUPPORTS["from_dlpack"], SUPPORTS["is_contiguous"]
+    if not hasattr(ort.OrtValue, "__dlpack__"):
+        del SUPPORTS["to_dlpack"]
 
 
 def _open(node: Node, cpu_may_step_in: bool = False) -> Any:

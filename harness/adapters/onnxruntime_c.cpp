@@ -139,5 +139,8 @@ TENSORVET_PLUGIN("onnxruntime-c", plugin) {
                                   {"layout", "nchw"},
                                   {"strided", "no"},
                                   {"rank", "0,1,2,4,5"}});
+  // Its table of kernels has these. Later releases may have more.
+  plugin.supports("grid_sample", {{"soft dtype if opset=16", "not float64"},
+                                  {"soft rank if mode=cubic", "0,1,2,4"}});
   plugin.grid_sample(grid_sample);
 }

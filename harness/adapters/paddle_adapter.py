@@ -7,7 +7,9 @@ from typing import Any
 import paddle
 from tensorvet_adapters import (
     COMPLEX,
+    FITS_INT64,
     FLOATS,
+    OPSET16_NAMES,
     Attribute,
     as_flag,
     excuse_if_too_large,
@@ -22,7 +24,13 @@ _DTYPES = ["bool", "uint8", "int8", "int16", "int32", "int64", *FLOATS, *COMPLEX
 #: It documents at most 9 axes, and a declaration cannot tell 9 from more.
 _RANKS = list(range(9))
 SUPPORTS: dict[str, dict[str, Any]] = {
-    "is_contiguous": {"dtype": [*_DTYPES, "bfloat16"], "rank": _RANKS, "lanes": 1, "device": "cpu"},
+    "is_contiguous": {
+        "dtype": [*_DTYPES, "bfloat16"],
+        "rank": _RANKS,
+        "lanes": 1,
+        "device": "cpu",
+        **FITS_INT64,
+    },
     "from_dlpack": {"dtype": [*_DTYPES, "bfloat16"], "rank": _RANKS},
     "to_dlpack": {"dtype": _DTYPES, "source": ["own", "wrapped"]},
     "grid_sample": {
@@ -31,6 +39,7 @@ SUPPORTS: dict[str, dict[str, Any]] = {
         "layout": "nchw",
         "mode": ["linear", "nearest", "invalid"],
         "rank": [0, 1, 2, 4, 5],
+        **OPSET16_NAMES,
     },
 }
 SUPPORTS["grid_sample_backward"] = SUPPORTS["grid_sample"]

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 import pyarrow as pa
-from tensorvet_adapters import FLOATS, INTEGERS, excuse_if_too_large, source_of
+from tensorvet_adapters import FITS_INT64, FLOATS, INTEGERS, excuse_if_too_large, source_of
 from tensorvet_tensor import Tensor
 
 NAME = "pyarrow"
@@ -18,6 +18,8 @@ SUPPORTS: dict[str, dict[str, Any]] = {
         "device": "cpu",
         "order": "any",
         "rank": [0, 1, 2],
+        "soft tensor.strides": "not negative",
+        **FITS_INT64,
     },
     "from_dlpack": {"dtype": [*INTEGERS, *FLOATS]},
     "to_dlpack": {"dtype": [*INTEGERS, *FLOATS], "source": ["own", "wrapped"]},

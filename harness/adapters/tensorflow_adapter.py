@@ -5,14 +5,21 @@ from __future__ import annotations
 from typing import Any
 
 import tensorflow as tf
-from tensorvet_adapters import NUMPY_DTYPES, excuse_if_too_large
+from tensorvet_adapters import FITS_INT64, NUMPY_DTYPES, excuse_if_too_large
 from tensorvet_tensor import Tensor
 
 NAME = "tensorflow"
 VERSION = tf.__version__
 _DTYPES = [*NUMPY_DTYPES, "bfloat16"]
 SUPPORTS: dict[str, dict[str, Any]] = {
-    "is_contiguous": {"dtype": _DTYPES, "lanes": 1, "device": "cpu"},
+    "is_contiguous": {
+        "dtype": _DTYPES,
+        "lanes": 1,
+        "device": "cpu",
+        # It imports no tensor with a byte_offset.
+        "tensor.byte_offset": "not non-zero",
+        **FITS_INT64,
+    },
     "from_dlpack": {"dtype": _DTYPES},
     "to_dlpack": {"dtype": _DTYPES, "source": "own"},
 }
@@ -26,8 +33,6 @@ def from_dlpack(tensor: Tensor) -> Any:
 
 def is_contiguous(tensor: Tensor) -> bool:
     """It imports contiguous tensors only, and has no other way to ask."""
-    if tensor.byte_offset:
-        raise NotImplementedError("it imports no tensor with a byte_offset")
     try:
         from_dlpack(tensor)
     except REJECTIONS:

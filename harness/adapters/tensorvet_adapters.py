@@ -19,6 +19,9 @@ INTEGERS = [f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)
 FLOATS = ["float16", "float32", "float64"]
 COMPLEX = ["complex64", "complex128"]
 NUMPY_DTYPES = ["bool", *INTEGERS, *FLOATS, *COMPLEX]
+#: The limits to declare with excuse_if_too_large(), and with opset16_mode().
+FITS_INT64 = {"soft tensor.bytes": f"at most {2**63 - 1}"}
+OPSET16_NAMES = {"soft mode if opset=20,22": "not invalid"}
 
 
 class NoDeviceError(Exception):

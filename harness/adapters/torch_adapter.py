@@ -16,8 +16,10 @@ from typing import Any
 import numpy as np
 import torch
 from tensorvet_adapters import (
+    FITS_INT64,
     FLOATS,
     NUMPY_DTYPES,
+    OPSET16_NAMES,
     Attribute,
     as_flag,
     excuse_if_too_large,
@@ -33,23 +35,42 @@ from tensorvet_tensor import Tensor
 NAME = "torch"
 VERSION = str(torch.__version__)
 DEVICE = "cpu"
+
+
+def _held(*inputs: str) -> dict[str, str]:
+    """The limits of _hold() on these inputs."""
+    limits = {f"soft {name}.strides": "not negative" for name in inputs}
+    for name in inputs:
+        limits[f"soft {name}.byte_offset if {name}.strides=null"] = "not non-zero"
+    return limits
+
+
 SUPPORTS: dict[str, dict[str, Any]] = {
     "is_contiguous": {
         "dtype": [*NUMPY_DTYPES, "bfloat16"],
         "lanes": 1,
         "device": "cpu",
+        **_held("tensor"),
+        **FITS_INT64,
     },
     "is_contiguous_as": {
         "dtype": [*NUMPY_DTYPES, "bfloat16"],
         "lanes": 1,
         "device": "cpu",
+        **_held("tensor"),
+        **FITS_INT64,
         "order": ["channels_last", "any"],
     },
     "from_dlpack": {"dtype": [*NUMPY_DTYPES, "bfloat16"]},
-    "to_dlpack": {"dtype": [*NUMPY_DTYPES, "bfloat16"]},
-    "grid_sample": {"dtype": [*FLOATS, "bfloat16"], "dtypes": "same"},
+    "to_dlpack": {"dtype": [*NUMPY_DTYPES, "bfloat16"], **_held("tensor")},
+    "grid_sample": {
+        "dtype": [*FLOATS, "bfloat16"],
+        "dtypes": "same",
+        "soft rank if mode=cubic": [0, 1, 2, 4],
+        **OPSET16_NAMES,
+        **_held("x", "grid"),
+    },
 }
-SUPPORTS["grid_sample_backward"] = SUPPORTS["grid_sample"]
 #: Its checks raise this for an axis that a tensor does not have.
 REJECTIONS = (IndexError,)
 
@@ -75,6 +96,7 @@ def configure(device: str = "cpu", backward: str = "operator", kernel: str = "na
     SUPPORTS["grid_sample"]["rank"] = ranks_taken([4, 5], lambda rank: _has(rank, "bilinear"))
     if kernel != "native":
         _select_kernel(kernel)
+    SUPPORTS["grid_sample_backward"] = {**SUPPORTS["grid_sample"], **_held("grad_output")}
 
 
 def _select_kernel(kernel: str) -> None:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from tensorvet_adapters import FLOATS, INTEGERS, Attribute, opset16_mode
+from tensorvet_adapters import FLOATS, INTEGERS, OPSET16_NAMES, Attribute, opset16_mode
 from tensorvet_tensor import Tensor
 
 # Where PyTorch is installed too, the import would otherwise compile an extension for it.
@@ -23,7 +23,15 @@ NAME = "tvm"
 VERSION = tvm.__version__
 SUPPORTS: dict[str, dict[str, Any]] = {
     "to_dlpack": {"dtype": ["bool", *INTEGERS, *FLOATS], "source": "own"},
-    "grid_sample": {"dtype": FLOATS, "dtypes": "same", "layout": "nchw", "rank": [4, 5]},
+    "grid_sample": {
+        "dtype": FLOATS,
+        "dtypes": "same",
+        "layout": "nchw",
+        "rank": [4, 5],
+        # TOPI documents no cubic at rank 5.
+        "mode if rank=5": "not cubic",
+        **OPSET16_NAMES,
+    },
 }
 _kernels: dict[object, Any] = {}
 
@@ -85,8 +93,6 @@ def grid_sample(
     align_corners: Attribute = 0,
 ) -> Any:
     name, rank = opset16_mode(opset, mode), len(x.shape)
-    if name == "bicubic" and rank == 5:
-        raise NotImplementedError("TOPI documents no cubic at rank 5")
     axes = "NCHW" if rank == 4 else "NCDHW"
     key = x.dtype, rank, name, axes, padding_mode, bool(align_corners)
     if key not in _kernels:

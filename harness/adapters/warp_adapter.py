@@ -11,7 +11,8 @@ from tensorvet_tensor import Tensor
 NAME = "warp"
 VERSION = wp.__version__
 # An array has one to four axes.
-_ARRAYS = {"dtype": ["bool", *INTEGERS, *FLOATS, "bfloat16"], "rank": [1, 2, 3, 4]}
+_ARRAYS: dict[str, Any] = {"dtype": ["bool", *INTEGERS, *FLOATS, "bfloat16"], "rank": [1, 2, 3, 4]}
+_ARRAYS["soft tensor.shape"] = f"at most {2**31 - 1}"
 SUPPORTS = {
     "is_contiguous": {**_ARRAYS, "lanes": 1, "device": "cpu"},
     "from_dlpack": _ARRAYS,

@@ -34,7 +34,15 @@ void add_run_options(CLI::App& app, RunOptions& o) {
   add_repeated(app, "--impl", o.impls, "SPEC",
                "cpu (the default), cuda, an adapter, a shared library or a .py file; repeatable");
   add_repeated(app, "--option", o.plugin_options, "[SPEC:]KEY=VALUE", "Pass an option to plug-ins");
-  app.add_option("--python", o.python, "The interpreter that has the library under test")
+  // The command that replays a disagreement joins the flags of two implementations.
+  const auto set_python = [&o](const std::vector<std::string>& given) {
+    o.python = given.front();
+    if (std::ranges::count(given, o.python) == std::ssize(given)) return;
+    throw CLI::ValidationError("--python", "all implementations of a run share one interpreter");
+  };
+  app.add_option_function<std::vector<std::string>>(
+         "--python", set_python, "The interpreter that has the library under test")
+      ->allow_extra_args(false)
       ->type_name("INTERPRETER");
   add_repeated(app, "--op", o.ops, "OP", "Only this operation; repeatable");
   add_repeated(app, "--rule", o.rule_patterns, "GLOB", "Only cases about such a rule; repeatable");

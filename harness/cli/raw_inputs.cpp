@@ -30,6 +30,13 @@ bool is_named_like_raw_input(const fs::path& path) {
   return ends_with_digest(name) || path.extension() == ".bin" || !(path.has_extension() || is_note);
 }
 
+bool is_named_like_failure(const fs::path& path) {
+  const std::string name = path.filename();
+  const auto has = [&](const char* word) { return name.find(word) != std::string::npos; };
+  return ends_with_digest(name) &&
+         (has("crash-") || has("timeout-") || has("leak-") || has("oom-"));
+}
+
 std::vector<Case> cases_of_raw_input(const fs::path& path, std::string_view bytes,
                                      Operations candidates) {
   const std::string name = path.filename();

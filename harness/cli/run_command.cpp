@@ -5,6 +5,7 @@
 #include <random>
 
 #include "cli/debugger.hpp"
+#include "cli/gaps.hpp"
 #include "cli/installation.hpp"
 #include "cli/outputs.hpp"
 #include "cli/sources.hpp"
@@ -83,17 +84,32 @@ std::unique_ptr<LibFuzzer> libfuzzer_of(const RunOptions& options, Operations se
   return nullptr;
 }
 
-int exit_status(std::list<Session>& sessions) {
+/// Compares the implementations, and notes what each was asked for and not judged on.
+std::vector<Difference> review(std::list<Session>& sessions, const RunOptions& options,
+                               const LoadedCases& loaded, FuzzPlan plan) {
+  if (interrupted()) return {};
+  // `check` has no seed, and gives the same result each time.
+  if (options.verb != "fuzz") plan.seed = 0;
+  const bool generates = options.agree && (options.verb == "fuzz" || samples_everything(options));
+  Comparison comparison = compare(sessions, {loaded.cases, generates ? &plan : nullptr});
+  for (const Difference& difference : comparison.differences) {
+    if (options.agree) require_agreement(difference);
+  }
+  for (Session& session : sessions) note_gaps(session, options, loaded, comparison);
+  return std::move(comparison.differences);
+}
+
+int exit_status(std::list<Session>& sessions, const RunOptions& options) {
   bool errors = false;
   bool findings = false;
-  bool ran = false;
+  int ran = 0;
   bool too_few = false;
   for (Session& session : sessions) {
     const Ledger& ledger = session.ledger();
     const Standing standing(ledger);
     errors |= !ledger.errors.empty();
     findings |= standing.has_new_findings || standing.fails_as_stale;
-    ran |= !ledger.skipped;
+    ran += !ledger.skipped;
     too_few |= standing.too_few || (!ledger.skipped && standing.judged == 0);
     for (const std::string& error : ledger.errors) {
       std::fprintf(stderr, "tensorvet: %s\n", printable(error).c_str());
@@ -102,21 +118,24 @@ int exit_status(std::list<Session>& sessions) {
   if (interrupted()) return kExitInterrupted;
   if (errors) return kExitCouldNotRun;
   if (findings) return kExitFindings;
-  if (!ran) return kExitNoDevice;
+  if (ran < (options.agree ? 2 : 1)) return kExitNoDevice;
   return too_few ? kExitCouldNotRun : kExitClean;
 }
 
 }  // namespace
 
 int run_command(const RunOptions& options) {
+  if (options.agree && options.impls.size() < 2) {
+    throw SetupError("--agree compares implementations, and this run has only one",
+                     "give --impl twice or more; `--impl cpu` is the reference");
+  }
   Settings settings = settings_of(options);
   const bool fuzzing = options.verb == "fuzz";
   const std::vector<const Operation*> selected = selected_operations(options);
   FuzzPlan plan = plan_of(options, selected);
-  std::vector<Case> cases;
+  const LoadedCases loaded = fuzzing ? LoadedCases() : load_cases(options);
+  const std::vector<Case>& cases = loaded.cases;
   if (!fuzzing) {
-    LoadedCases loaded = load_cases(options);
-    cases = std::move(loaded.cases);
     settings.policy.precision = loaded.precision;
     for (const std::string& warning : loaded.warnings) {
       std::fprintf(stderr, "tensorvet: warning: %s\n", printable(warning).c_str());
@@ -141,19 +160,16 @@ int run_command(const RunOptions& options) {
     } else {
       // Generated cases have no id for --case to match.
       const bool grows = options.large && options.case_patterns.empty();
+      for (const InvalidCase& c : loaded.invalid) session.ledger().tally.invalid.insert(c.id);
       session.check(cases, grows ? Operations(selected) : Operations(), plan.rules);
     }
   }
-  std::vector<Difference> differences;
-  if (!interrupted()) differences = find_differences(sessions);
-  for (const Difference& difference : differences) {
-    if (options.agree) require_agreement(difference);
-  }
+  const std::vector<Difference> differences = review(sessions, options, loaded, plan);
 
   Json results = to_results(options.verb, sessions, differences, operations());
   if (fuzzing) results["seed"] = plan.seed;
   write_outputs(results, [&] { return to_known_list(sessions); }, options);
-  return exit_status(sessions);
+  return exit_status(sessions, options);
 }
 
 }  // namespace tensorvet

@@ -61,6 +61,25 @@ bool is_about(const Case& c, const std::vector<std::string>& patterns) {
   return std::any_of(ids.begin(), ids.end(), [&](auto id) { return matches(patterns, id); });
 }
 
+/// Any implementation passes an invalid case by refusing it, so a slip in a file would test
+/// nothing. A case is invalid on purpose if it expects an error, or cites a rule as that of a
+/// finding does.
+std::optional<InvalidCase> invalid_by_accident(const Case& c, const fs::path& file) {
+  const auto is_error = [](const Expected& expected) { return expected.error.has_value(); };
+  if (std::ranges::any_of(c.expect, is_error)) return std::nullopt;
+  const Expectation oracle = c.op->expect(c);
+  if (oracle.may_succeed()) return std::nullopt;
+  const FeatureSet features = c.op->features(c);
+  FeatureSet faults;
+  for (size_t i = 0; i < c.op->spec().features.size(); ++i) {
+    faults[i] = features[i] && c.op->spec().features[i].key() == "invalid";
+  }
+  const Rule& broken = c.op->rule_for(faults.any() ? faults : features);
+  const auto cites = [&](const Rule& rule) { return std::ranges::count(c.rules, rule.id) != 0; };
+  if (c.expect.empty() && (cites(broken) || cites(*c.op->spec().safety))) return std::nullopt;
+  return InvalidCase{file.string(), c.id, oracle.reason, &broken};
+}
+
 class Collection {
  public:
   explicit Collection(const RunOptions& options)
@@ -83,7 +102,10 @@ class Collection {
       throw SetupError(origins_.empty() ? "there are no cases to run"
                                         : "no case matches the filters");
     }
-    LoadedCases loaded{.precision = precision()};
+    LoadedCases loaded{.filters = filters(),
+                       .findings = std::move(findings_),
+                       .invalid = std::move(invalid_),
+                       .precision = precision()};
     if (const auto native = found_under_.find(Precision::kNative);
         native != found_under_.end() && loaded.precision != Precision::kNative &&
         options_.precision.empty()) {
@@ -101,6 +123,28 @@ class Collection {
   }
 
  private:
+  std::vector<CaseFilter> filters() const {
+    std::vector<CaseFilter> all;
+    const auto add = [&](CaseFilter filter, const auto& selects) {
+      for (const Case& c : cases_) {
+        if (selects(c)) filter.ids.push_back(c.id);
+      }
+      if (filter.ids.empty() && filter.rules.empty()) {
+        throw SetupError(filter.flag + ": no case of this run matches it");
+      }
+      all.push_back(std::move(filter));
+    };
+    for (const std::string& pattern : options_.case_patterns) {
+      add({"--case " + pattern}, [&](const Case& c) { return matches({pattern}, c.id); });
+    }
+    for (const std::string& pattern : options_.rule_patterns) {
+      CaseFilter filter{"--rule " + pattern};
+      if (options_.large) filter.rules = rules_like(pattern, ops_);
+      add(std::move(filter), [&](const Case& c) { return is_about(c, {pattern}); });
+    }
+    return all;
+  }
+
   /// The tightest that the cases record: under a looser one, a finding can pass with its fault
   /// still there.
   Precision precision() const {
@@ -115,13 +159,21 @@ class Collection {
     CaseFile file = raw ? CaseFile{.cases = cases_of_raw_input(path, text, ops_)}
                         : parse_case_file(text, path.string(), operations());
     const Policy& found = file.found_under;
+    const bool is_users = !raw && !file.is_finding && !options_.paths.empty();
+    SavedFinding finding{path.string()};
     for (Case& c : file.cases) {
+      const std::string id = c.id;
+      auto invalid = is_users && is_selected(c) ? invalid_by_accident(c, path) : std::nullopt;
       if (!add_case(std::move(c), path)) continue;
+      if (invalid) invalid_.push_back(std::move(*invalid));
+      finding.ids.push_back(id);
       found_under_.try_emplace(found.precision, path);
       if (!found.like.empty() && found.like != options_.like) {
         other_likes_.try_emplace(found.like, path);
       }
     }
+    const bool is_finding = raw ? is_named_like_failure(path) : file.is_finding;
+    if (replay_ && is_finding && !finding.ids.empty()) findings_.push_back(std::move(finding));
   }
 
   bool is_selected(const Case& c) const {
@@ -150,6 +202,8 @@ class Collection {
   bool replay_;
   std::map<std::string, std::pair<fs::path, size_t>> origins_;
   std::vector<Case> cases_;
+  std::vector<SavedFinding> findings_;
+  std::vector<InvalidCase> invalid_;
   /// A file for each precision that the cases record.
   std::map<Precision, fs::path> found_under_;
   /// A file for each --like that findings were made under and that this run lacks.
@@ -171,15 +225,21 @@ std::vector<const Operation*> selected_operations(const RunOptions& options) {
   return selected;
 }
 
+std::vector<const Rule*> rules_like(const std::string& pattern, Operations selected) {
+  std::vector<const Rule*> rules;
+  for (const Operation* op : selected) {
+    std::ranges::copy_if(op->spec().rules, std::back_inserter(rules),
+                         [&](const Rule* rule) { return matches({pattern}, rule->id); });
+  }
+  return rules;
+}
+
 std::vector<const Rule*> selected_rules(const RunOptions& options, Operations selected) {
   std::vector<const Rule*> rules;
   for (const std::string& pattern : options.rule_patterns) {
-    const size_t before = rules.size();
-    for (const Operation* op : selected) {
-      std::ranges::copy_if(op->spec().rules, std::back_inserter(rules),
-                           [&](const Rule* rule) { return matches({pattern}, rule->id); });
-    }
-    if (rules.size() > before) continue;
+    const std::vector<const Rule*> named = rules_like(pattern, selected);
+    rules.insert(rules.end(), named.begin(), named.end());
+    if (!named.empty()) continue;
     throw SetupError(
         fmt::format("--rule {}: the operations of this run have no such rule", pattern),
         "`tensorvet list rules` names them");

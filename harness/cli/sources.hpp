@@ -8,17 +8,43 @@ namespace tensorvet {
 /// The operations that --op names, or all of them. Throws SetupError.
 std::vector<const Operation*> selected_operations(const RunOptions& options);
 
+/// One --case or --rule, with what it selects: cases from files, and rules for generated cases.
+struct CaseFilter {
+  std::string flag;
+  std::vector<std::string> ids;
+  std::vector<const Rule*> rules;
+};
+
+struct SavedFinding {
+  std::string file;
+  std::vector<std::string> ids;
+};
+
+/// A user's case that must be refused, and does not say so.
+struct InvalidCase {
+  std::string file;
+  std::string id;
+  std::string_view reason;
+  const Rule* rule;
+};
+
 struct LoadedCases {
   std::vector<Case> cases;
+  std::vector<CaseFilter> filters;
+  /// Only for replay.
+  std::vector<SavedFinding> findings;
+  std::vector<InvalidCase> invalid;
   /// That of --precision. Without the flag, that under which the cases were found.
   Precision precision = Precision::kDefault;
   std::vector<std::string> warnings;
 };
 
 /// The cases of check or replay: those of the named files and folders, or the built-in suite,
-/// that pass the filters. Throws SetupError, also if there are none.
+/// that pass the filters. Throws SetupError, also if there are none for some filter.
 LoadedCases load_cases(const RunOptions& options);
 
+/// The rules that one pattern names.
+std::vector<const Rule*> rules_like(const std::string& pattern, Operations selected);
 /// Those that --rule names. Throws SetupError for a pattern that names none.
 std::vector<const Rule*> selected_rules(const RunOptions& options, Operations selected);
 

@@ -217,7 +217,9 @@ CaseFile parse_case_file(std::string_view text, const std::string& source, Opera
     const Json::json_pointer place("/finding/" + key);
     return json.contains(place) && json[place].is_string() ? json[place].get<std::string>() : "";
   };
-  return {std::move(cases), {recorded("like"), precision_named(recorded("precision"))}};
+  return {std::move(cases),
+          {recorded("like"), precision_named(recorded("precision"))},
+          !recorded("kind").empty()};
 }
 
 std::vector<Case> parse_cases(std::string_view text, const std::string& source,

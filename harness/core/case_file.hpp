@@ -13,6 +13,7 @@ struct CaseFile {
   std::vector<Case> cases;
   /// For a saved finding, the terms of the run that found it.
   Policy found_under;
+  bool is_finding = false;
 };
 
 /// Reads a case file or a saved finding. Throws a SetupError that names `source`, the case, the key

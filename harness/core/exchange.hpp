@@ -9,7 +9,7 @@
 
 namespace tensorvet {
 
-/// The key of the feature by which a native plug-in takes on the rules of ownership and version.
+/// The key of the feature by which a plug-in opts out of the rules of ownership and version.
 inline constexpr std::string_view kOwnershipKey = "ownership";
 /// The key of the feature that tells versioned from legacy managed tensors.
 inline constexpr std::string_view kCapsuleKey = "capsule";

@@ -20,7 +20,7 @@ void LimitFinder::add(const FeatureSet& features, const Verdict& verdict) {
   const bool unsupported = verdict.kind == Kind::kUnsupported;
   if (unsupported && !verdict.excuse.was_sent()) return;
   seen_ |= features;
-  if (unsupported || verdict.kind == Kind::kWrongRejection) ++refused_[features & declarable_];
+  if (unsupported || verdict.is_wrong_refusal()) ++refused_[features & declarable_];
   // An empty output may come from a return before the checks.
   if (verdict.elements_judged > 0 || verdict.kind == Kind::kWrongResult) accepted_ |= features;
 }

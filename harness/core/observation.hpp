@@ -112,6 +112,9 @@ struct Observation {
   std::optional<KernelReport> kernel;
   /// Where only parts of an input were backed: whether the call went through much of the rest.
   bool swept = false;
+  /// For kUnsupported: the harness's own code could not make the call, so the implementation has
+  /// declined nothing.
+  bool by_harness = false;
 
   static Observation of(const Fault& fault) { return {Ending::kFaulted, fault}; }
   bool has(Fault::Type type) const { return ending == Ending::kFaulted && fault.type == type; }

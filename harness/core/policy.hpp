@@ -1,8 +1,12 @@
 #pragma once
 
+#include <functional>
+
 #include "core/rule.hpp"
 
 namespace tensorvet {
+
+struct Case;
 
 enum class Precision : uint8_t {
   /// None was asked for. Results are judged as under kStrict.
@@ -32,6 +36,8 @@ struct Policy {
   Precision precision = Precision::kDefault;
   /// The `op.key` of each feature that the implementation declares limits for.
   std::vector<std::string> declared;
+  /// Whether its declaration covers a case, so that "unsupported" is no answer to it. May be empty.
+  std::function<bool(const Case&)> promised;
 
   bool allows(const ReadingRef& reading) const;
 };

@@ -12,15 +12,19 @@ constexpr uint64_t kRarity = 32;
 constexpr uint64_t kBlocksForEachVast = 16;
 constexpr uint64_t kFirstVastBlock = 3;
 
-bool hits(const Aim& aim, const Case& c) { return aim.is_open() || aim.admits(c.op->features(c)); }
+bool hits(const Stream::Source& source, const Case& c) {
+  if (source.is_open()) return true;
+  const FeatureSet features = c.op->features(c);
+  return source.aim.admits(features) && (!source.filter || source.filter(c, features));
+}
 
 /// Whether cases hit the aim often enough to wait for them.
 bool can_hit(const Stream::Source& source) {
   constexpr int kTries = 20'000;
-  int missing = source.aim.is_open() ? 0 : 8;
+  int missing = source.is_open() ? 0 : 8;
   SeededChoices choices(0);
   for (int i = 0; i < kTries && missing > 0; ++i) {
-    missing -= hits(source.aim, source.op->generate(choices, source.aim));
+    missing -= hits(source, source.op->generate(choices, source.aim));
   }
   return missing == 0;
 }
@@ -28,7 +32,7 @@ bool can_hit(const Stream::Source& source) {
 /// The source must be one that can_hit().
 Case draw_hit(const Stream::Source& source, Choices& choices) {
   for (;;) {
-    if (Case c = source.op->generate(choices, source.aim); hits(source.aim, c)) return c;
+    if (Case c = source.op->generate(choices, source.aim); hits(source, c)) return c;
   }
 }
 
@@ -61,7 +65,7 @@ Stream::Stream(const std::vector<Source>& sources, uint64_t seed, std::optional<
   for (Source source : sources) {
     if (!can_hit(source)) {
       if (source.aim.wanted.any()) continue;
-      source.aim = {};  // Its cases are then counted as unsupported, each with its reason.
+      source = {source.op};  // Its cases are then counted as unsupported, each with its reason.
     }
     lanes_.push_back({source, draw_patterns(source, shapes.value_or(0), choices)});
   }
@@ -96,8 +100,8 @@ std::vector<Case> Stream::block(uint64_t index, Operations rare) const {
       return follows ? lane->op->follow(model, choices, lane->aim)
                      : lane->op->refill(model, choices);
     };
-    bool hit = lane->aim.is_open();
-    Case c = draw_until(draw, [&](const Case& drawn) { return hit = hits(lane->aim, drawn); });
+    bool hit = lane->is_open();
+    Case c = draw_until(draw, [&](const Case& drawn) { return hit = hits(*lane, drawn); });
     cases.push_back(hit ? std::move(c) : Case(model));
   }
   for (const Lane& lane : lanes_) {

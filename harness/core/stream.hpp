@@ -16,6 +16,10 @@ class Stream {
   struct Source {
     const Operation* op;
     Aim aim;
+    /// If set, only cases that pass this are kept. It is for what an aim cannot say.
+    std::function<bool(const Case&, const FeatureSet&)> filter;
+
+    bool is_open() const { return aim.is_open() && !filter; }
   };
 
   /// With `shapes`, each operation has only so many calls, which differ from case to case in their

@@ -109,7 +109,10 @@ class Judge {
     } else if (seen_.ending == Ending::kReturned || seen_.ending == Ending::kRejected) {
       judge_answer();
     } else if (seen_.ending == Ending::kUnsupported) {
-      return Verdict::excused({Excuse::Type::kSaysSo, seen_.message});
+      const bool promised = !seen_.by_harness && policy_.promised && policy_.promised(case_) &&
+                            !is_optional(oracle_.optional_feature);
+      if (!promised) return Verdict::excused({Excuse::Type::kSaysSo, seen_.message});
+      fail(Kind::kProtocol, Mismatch::kWithdrawn);
     } else {
       return Verdict::excused({Excuse::Type::kDeviceMemory});
     }

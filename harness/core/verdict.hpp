@@ -37,7 +37,7 @@ enum class Mismatch : uint8_t {
   kWrongDevice,
   kUnreadable,
   kWrongValue,
-  /// It calls a case unsupported that it has answered before.
+  /// It calls a case unsupported that it has declared, or has answered before.
   kWithdrawn,
   /// Under --agree: it takes the first of Verdict::readings, and another implementation the second.
   kOtherReading
@@ -58,7 +58,9 @@ struct Excuse {
     /// It goes through all of an input, and that of this case is vast.
     kSweeps,
     kHostMemory,
-    kDeviceMemory
+    kDeviceMemory,
+    /// It rightly refused a user's case that is invalid by accident.
+    kInvalidCase
   };
   Type type = Type::kSaysSo;
   std::string subject;
@@ -107,6 +109,10 @@ struct Verdict {
     return element ? std::optional(ElementRef{output, *element}) : std::nullopt;
   }
   bool failed() const { return kind > Kind::kUnsupported; }
+  /// Whether a narrower declaration would have kept this failure away.
+  bool is_wrong_refusal() const {
+    return kind == Kind::kWrongRejection || mismatch == Mismatch::kWithdrawn;
+  }
 };
 
 /// Judges an observation against the case's `expect`, or against the oracle where there is none.

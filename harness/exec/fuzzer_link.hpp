@@ -70,7 +70,8 @@ struct FuzzerLink {
     if (verdict.kind == Kind::kUnsupported) {
       const bool refused = verdict.excuse.type == Excuse::Type::kLacksOptional;
       Observation seen{.ending = refused ? Ending::kRejected : Ending::kUnsupported,
-                       .message = verdict.excuse.subject};
+                       .message = verdict.excuse.subject,
+                       .by_harness = true};
       if (refused && seen.message == kCapsuleKey) seen.events = {Event::kRefusesKind};
       write(area, seen);
     }

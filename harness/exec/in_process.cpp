@@ -13,12 +13,12 @@ LoadedPlugin ready(const LoadedPlugin& loaded) {
 }  // namespace
 
 InProcess::InProcess(const LoadedPlugin& loaded, Operations operations, Policy policy)
-    : support_(ready(loaded).hello, operations), policy_(std::move(policy)), invoker_(loaded) {
-  policy_.declared = support_.declared();
-}
+    : support_(ready(loaded).hello, operations),
+      policy_(support_.added_to(std::move(policy))),
+      invoker_(loaded) {}
 
-const std::string* InProcess::excluded(const Case& c) const {
-  return support_.outside(*c.op).none() ? nullptr : support_.excluded(*c.op, c.op->features(c));
+std::optional<std::string> InProcess::excluded(const Case& c) const {
+  return support_.names(*c.op) ? support_.exclusion(c, c.op->features(c)) : std::nullopt;
 }
 
 const Observation& InProcess::call(const Case& c, Placement placement) {
@@ -27,7 +27,7 @@ const Observation& InProcess::call(const Case& c, Placement placement) {
 }
 
 Trial InProcess::examine(const Case& c, bool hurried) {
-  if (const std::string* feature = excluded(c)) {
+  if (const std::optional<std::string> feature = excluded(c)) {
     return {.verdict = Verdict::excused({Excuse::Type::kUndeclared, *feature})};
   }
   Trial trial;

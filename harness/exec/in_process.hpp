@@ -23,7 +23,7 @@ class InProcess {
   const Device& device() const { return invoker_.device(); }
 
  private:
-  const std::string* excluded(const Case& c) const;
+  std::optional<std::string> excluded(const Case& c) const;
 
   Support support_;
   Policy policy_;

@@ -103,6 +103,7 @@ void Invoker::prepare(Placement placement) {
   seen_.error = ErrorClass::kAny;
   seen_.message.clear();
   seen_.exception.clear();
+  seen_.by_harness = false;
   seen_.stack.clear();
   seen_.outputs.resize(request.outputs);
   outputs_given_ = 0;

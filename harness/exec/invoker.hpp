@@ -57,6 +57,8 @@ class Invoker {
   /// input has freed. Null if the input is too large for that.
   const DLTensor* decoy();
   /// Notes the type of the exception that ends the call.
+  /// The "unsupported" that follows is the host's, and not the plug-in's.
+  void excuse() { seen_.by_harness = true; }
   void name_exception(const char* type) { seen_.exception = type; }
   /// Notes the next frame of that exception's stack.
   void add_frame(Frame frame) { seen_.stack.push_back(std::move(frame)); }

@@ -6,60 +6,107 @@
 #include "exec/loader.hpp"
 
 namespace tensorvet {
+namespace {
+
+/// In place of an operation, for a line on the whole plug-in.
+constexpr std::string_view kWholePlugin = "*";
+constexpr std::string_view kPrecisionKey = "precision";
+
+}  // namespace
 
 std::optional<bool> declares(const Hello& hello, std::string_view op, std::string_view key,
                              std::string_view value) {
   for (const Hello::Support& support : hello.supports) {
     if (support.op != op || support.feature != key) continue;
-    return std::ranges::count(split_list(support.values), value) != 0;
+    const std::vector<std::string> words = split_list(support.values);
+    const bool negated = !words.empty() && words[0] == "not";
+    return (std::ranges::count(words, value) != 0) != negated;
   }
   return std::nullopt;
 }
 
 bool takes_ownership(const Hello& hello, std::string_view op) {
-  return declares(hello, op, kOwnershipKey, "yes").value_or(hello.hosted);
+  return declares(hello, op, kOwnershipKey, "yes").value_or(true);
 }
 
 Support::Support(const Hello& hello, Operations operations) {
-  for (const Operation* op : operations) {
-    const std::optional<size_t> bit = op->feature_named(fmt::format("{}=yes", kOwnershipKey));
-    if (bit && !takes_ownership(hello, op->name())) excluded_[op].set(*bit);
+  for (const Hello::Support& line : hello.supports) {
+    try {
+      add(line, operations);
+    } catch (const SetupError& error) {
+      const std::string limit =
+          line.feature.empty() ? "" : fmt::format(R"(, "{}": "{}")", line.feature, line.values);
+      throw SetupError(fmt::format(R"({} declares support for "{}"{}: {})", hello.name, line.op,
+                                   limit, error.what()),
+                       "`tensorvet list features` shows each operation with its features");
+    }
   }
-  for (const Hello::Support& support : hello.supports) {
-    const Operation* const op = operation_named(operations, support.op);
-    if (!op) continue;
-    const auto fail = [&](const std::string& what) {
-      throw SetupError(fmt::format("{} declares support for {}, which {} does not have", hello.name,
-                                   what, support.op),
-                       "`tensorvet list features` shows each operation's features");
-    };
-    const std::string prefix = support.feature + "=";
-    FeatureSet others;
-    for (size_t i = 0; i < op->spec().features.size(); ++i) {
-      others[i] = op->spec().features[i].name.starts_with(prefix);
+}
+
+void Support::add(const Hello::Support& line, Operations operations) {
+  if (line.op == kWholePlugin || line.feature == kPrecisionKey) {
+    precision_ = precision_named(line.values);
+    if (line.op != kWholePlugin || line.feature != kPrecisionKey ||
+        precision_ == Precision::kDefault) {
+      throw SetupError(
+          R"(a line on "*" or "precision" must be "*", "precision": "native" or "strict")");
     }
-    if (others.none()) fail(fmt::format("the feature \"{}\"", support.feature));
-    for (const std::string& value : split_list(support.values)) {
-      const std::optional<size_t> bit = op->feature_named(prefix + value);
-      if (!bit) fail(prefix + value);
-      others.reset(*bit);
-    }
-    excluded_[op] |= others;
-    declared_.push_back(support.op + "." + support.feature);
+    return;
+  }
+  const Operation* const op = operation_named(operations, line.op);
+  if (!op) throw SetupError("there is no such operation");
+  Declaration& declaration = operations_[op];
+  declaration.promises |= line.feature != kOwnershipKey;
+  if (line.feature.empty() && line.values.empty()) return;
+  Clause clause(*op, line);
+  if (clause.is_plain()) {
+    declaration.excluded |= clause.excluded();
+    declared_.push_back(line.op + "." + line.feature);
+  } else {
+    declaration.others.push_back(std::move(clause));
   }
 }
 
 FeatureSet Support::outside(const Operation& op) const {
-  const auto found = excluded_.find(&op);
-  return found == excluded_.end() ? FeatureSet() : found->second;
+  return names(op) ? operations_.at(&op).excluded : FeatureSet();
 }
 
-const std::string* Support::excluded(const Operation& op, const FeatureSet& features) const {
-  const FeatureSet beyond = features & outside(op);
-  for (size_t i = 0; beyond.any(); ++i) {
-    if (beyond[i]) return &op.spec().features[i].name;
+bool Support::excludes_more(const Operation& op) const {
+  return names(op) && !std::ranges::all_of(operations_.at(&op).others, &Clause::is_soft);
+}
+
+std::optional<std::string> Support::exclusion(const Case& c, const FeatureSet& features) const {
+  const auto found = operations_.find(c.op);
+  if (found == operations_.end()) return std::nullopt;
+  const FeatureSet beyond = features & found->second.excluded;
+  if (beyond.any()) return c.op->names_of(beyond).front();
+  for (const Clause& clause : found->second.others) {
+    if (clause.is_soft()) continue;
+    if (std::optional<std::string> breach = clause.breach(c, features)) return breach;
   }
-  return nullptr;
+  return std::nullopt;
+}
+
+bool Support::promises(const Case& c) const {
+  const auto found = operations_.find(c.op);
+  if (found == operations_.end() || !found->second.promises) return false;
+  // Its features are those of the tensor behind it, so a limit on dtypes has not kept it away.
+  if (c.op->plan(c).offer.is_odd()) return false;
+  const FeatureSet features = c.op->features(c);
+  return (features & found->second.excluded).none() &&
+         std::ranges::none_of(found->second.others, [&](const Clause& clause) {
+           return clause.breach(c, features).has_value();
+         });
+}
+
+Policy Support::added_to(Policy policy) const {
+  if (policy.precision == Precision::kDefault) policy.precision = precision_;
+  policy.declared = declared_;
+  // Policies are copied often, and may outlive this.
+  policy.promised = [self = std::make_shared<const Support>(*this)](const Case& c) {
+    return self->promises(c);
+  };
+  return policy;
 }
 
 }  // namespace tensorvet

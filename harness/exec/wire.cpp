@@ -22,7 +22,7 @@ void fields(auto& io, Is<Attribute> auto& a) { io(a.name, a.text, a.integer); }
 void fields(auto& io, Is<Frame> auto& f) { io(f.function, f.file, f.line); }
 void fields(auto& io, Is<Output> auto& o) { io(o.dtype, o.shape, o.values, o.foreign_device); }
 void fields(auto& io, Is<Observation> auto& o) {
-  io(o.ending, o.error, o.message, o.exception, o.outputs, o.events, o.swept);
+  io(o.ending, o.error, o.message, o.exception, o.outputs, o.events, o.swept, o.by_harness);
   if (o.ending == Ending::kFaulted) io(o.fault, o.stack);
 }
 void fields(auto& io, Is<Hello::Support> auto& s) { io(s.op, s.feature, s.values); }

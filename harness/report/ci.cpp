@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <set>
+
 #include "report/quote.hpp"
 
 namespace tensorvet {
@@ -23,9 +25,25 @@ struct TestCounts {
   }
 };
 
+/// CI systems keep one result for each key, so a failure could hide behind a pass of the same name.
+class UniqueNames {
+ public:
+  std::string take(const std::string& wanted) {
+    std::string name = wanted;
+    while (!taken_.insert(name).second)
+      name = fmt::format("{} #{}", wanted, ++repeats_[wanted] + 1);
+    return name;
+  }
+
+ private:
+  std::set<std::string> taken_;
+  std::map<std::string, int64_t> repeats_;
+};
+
 class Suite {
  public:
-  Suite(const Record& record, TestCounts& all) : record_(record), all_(all) {}
+  Suite(const Record& record, std::string title, std::string classname, TestCounts& all)
+      : record_(record), title_(std::move(title)), classname_(std::move(classname)), all_(all) {}
 
   std::string render() && {
     own_.seconds = record_.seconds;
@@ -40,8 +58,8 @@ class Suite {
       for (const std::string& problem : record_.problems) error("run", problem);
       if (record_.interrupted) error("completion", "the run was interrupted");
     }
-    return fmt::format("  <testsuite name=\"{}\" {}>\n{}  </testsuite>\n",
-                       xml_text(record_.title()), own_.attributes(), body_);
+    return fmt::format("  <testsuite name=\"{}\" {}>\n{}  </testsuite>\n", title_,
+                       own_.attributes(), body_);
   }
 
  private:
@@ -52,8 +70,8 @@ class Suite {
 
   void test(std::string_view name, const std::string& outcome = {}) {
     count(&TestCounts::tests);
-    body_ += fmt::format(R"(    <testcase classname="{}" name="{}")", xml_text(record_.name),
-                         xml_text(name));
+    body_ += fmt::format(R"(    <testcase classname="{}" name="{}")", classname_,
+                         names_.take(xml_text(name)));
     body_ += outcome.empty() ? "/>\n" : ">" + outcome + "</testcase>\n";
   }
 
@@ -116,6 +134,10 @@ class Suite {
   }
 
   const Record& record_;
+  /// These are XML already.
+  std::string title_;
+  std::string classname_;
+  UniqueNames names_;
   TestCounts& all_;
   TestCounts own_;
   std::string body_;
@@ -185,7 +207,17 @@ std::vector<std::string> parts_of(const Record& record) {
 std::string to_junit(const Records& records) {
   TestCounts all;
   std::string suites;
-  for (const Record& record : records) suites += Suite(record, all).render();
+  UniqueNames titles;
+  UniqueNames classes;
+  for (const Record& record : records) {
+    std::string title = record.title();
+    std::string classname = record.name;
+    if (std::ranges::count(records, record.name, &Record::name) > 1) {
+      classname = title += fmt::format(" ({})", record.spec);
+    }
+    suites += Suite(record, titles.take(xml_text(title)), classes.take(xml_text(classname)), all)
+                  .render();
+  }
   return fmt::format(
       "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
       "<testsuites name=\"tensorvet\" {}>\n{}</testsuites>\n",

@@ -159,6 +159,7 @@ class Page {
     std::string name = text(implementation, "name");
     if (!text(implementation, "version").empty()) name += " " + text(implementation, "version");
     if (implementation.contains("emulated")) name += " (emulated)";
+    if (implementation.value("precision", "") == "native") name += " (native precision)";
     if (implementation.contains("skipped")) {
       out_ += fmt::format("{}: {}: {}\n", painted("1", name), painted("33", "skipped"),
                           text(implementation, "skipped"));

@@ -235,7 +235,10 @@ FailureText failure_text(const Trial& failure, const Policy& policy) {
     return text;
   }
   if (mismatch != Mismatch::kFault) {
-    text.summary = mismatch_text(mismatch, oracle.reason);
+    const bool declared =
+        mismatch == Mismatch::kWithdrawn && policy.promised && policy.promised(failure.c);
+    text.summary = declared ? "calls a case unsupported that its declaration covers"
+                            : mismatch_text(mismatch, oracle.reason);
     text.actual = answer_text(failure);
     return text;
   }
@@ -274,6 +277,8 @@ std::string to_words(const Excuse& excuse) {
                          static_cast<double>(excuse.bytes) / 0x1p30);
     case Excuse::Type::kDeviceMemory:
       return "needs more device memory than is free";
+    case Excuse::Type::kInvalidCase:
+      return "the case is invalid, and expects no error";
     default:
       return excuse.subject.empty() ? "not implemented" : excuse.subject;
   }

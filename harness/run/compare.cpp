@@ -2,45 +2,162 @@
 
 #include <algorithm>
 
+#include "run/coverage.hpp"
+#include "run/interrupt.hpp"
+
 namespace tensorvet {
 namespace {
 
-Difference readings_on(const Case& c, const Rule* rule, std::list<Session>& sessions) {
-  Difference difference{c, {}};
-  for (Session& session : sessions) {
-    if (session.ledger().skipped) continue;
-    const Verdict verdict = session.try_case(c.bare());
-    const auto shown =
-        std::find_if(verdict.readings.begin(), verdict.readings.end(),
-                     [&](const ReadingRef& reading) { return reading.rule == rule; });
-    if (verdict.kind == Kind::kPassed && shown != verdict.readings.end()) {
-      difference.sides.push_back({&session, *shown});
+class Comparer {
+ public:
+  Comparer(std::vector<Session*> sessions, const ComparisonPlan& plan)
+      : sessions_(std::move(sessions)), plan_(plan) {}
+
+  Comparison run() && {
+    for (Session* session : sessions_) result_.shared[session];
+    for (Session* session : sessions_) {
+      for (const Tally::ReadingSeen& seen : session->ledger().tally.readings) {
+        if (is_undecided(seen.reading.rule)) try_on_all(seen.example);
+      }
+    }
+    compare_named_cases();
+    for (size_t i = 0; plan_.generated && i < sessions_.size(); ++i) {
+      for (size_t k = 0; k < i; ++k) compare_generated_cases(*sessions_[k], *sessions_[i]);
+    }
+    if (has_stopped()) result_.shared.clear();
+    return std::move(result_);
+  }
+
+ private:
+  bool has_stopped() const {
+    return interrupted() ||
+           std::ranges::any_of(sessions_, [](Session* s) { return s->ledger().stop.load(); });
+  }
+
+  /// Whether a difference on this rule would be a new one.
+  bool is_undecided(const Rule* rule) const {
+    return rule->changes_results &&
+           std::ranges::none_of(result_.differences, [&](const Difference& difference) {
+             return difference.sides[0].reading.rule == rule;
+           });
+  }
+
+  void note_shared(const Case& c, const std::vector<Session*>& judged) {
+    const auto is_new = [&](Session* session) { return !result_.shared[session].contains(c.op); };
+    if (judged.size() < 2 || std::ranges::none_of(judged, is_new)) return;
+    // Unless the user has picked it, a case that all must refuse is nothing to compare them on.
+    if (plan_.generated && !c.op->expect(c).may_succeed()) return;
+    for (Session* session : judged) result_.shared[session].insert(c.op);
+  }
+
+  /// One case can show several readings of a rule. They differ if one of them shows `reading`, and
+  /// another shows only other readings of that rule.
+  void note_difference(const Case& c, const std::vector<Verdict>& verdicts, ReadingRef reading) {
+    if (!is_undecided(reading.rule)) return;
+    if (std::ranges::count(shown_, reading.rule) == 0) shown_.push_back(reading.rule);
+    Difference difference{c, {}};
+    bool differs = false;
+    for (size_t i = 0; i < verdicts.size(); ++i) {
+      const std::vector<ReadingRef>& own = verdicts[i].readings;
+      auto shown = std::ranges::find(own, reading);
+      if (shown == own.end()) shown = std::ranges::find(own, reading.rule, &ReadingRef::rule);
+      if (shown == own.end()) continue;
+      differs |= *shown != reading;
+      difference.sides.push_back({sessions_[i], *shown});
+    }
+    if (differs) result_.differences.push_back(std::move(difference));
+  }
+
+  void try_on_all(const Case& c) {
+    std::vector<Verdict> verdicts;
+    std::vector<Session*> judged;
+    for (Session* session : sessions_) {
+      Verdict& verdict = verdicts.emplace_back(session->try_case(c.bare()));
+      if (verdict.kind != Kind::kUnsupported) judged.push_back(session);
+      if (verdict.kind != Kind::kPassed) verdict.readings.clear();
+    }
+    note_shared(c, judged);
+    for (const Verdict& verdict : verdicts) {
+      for (const ReadingRef& reading : verdict.readings) note_difference(c, verdicts, reading);
     }
   }
-  return difference;
-}
 
-}  // namespace
-
-std::vector<Difference> find_differences(std::list<Session>& sessions) {
-  std::vector<Difference> differences;
-  if (sessions.size() < 2) return differences;
-  for (Session& session : sessions) {
-    for (const Tally::ReadingSeen& seen : session.ledger().tally.readings) {
-      if (!seen.reading.rule->changes_results) continue;
-      const auto same_rule = [&](const Difference& d) {
-        return d.sides[0].reading.rule == seen.reading.rule;
+  void compare_named_cases() {
+    std::map<std::string_view, std::vector<ReadingRef>> readings;
+    std::vector<Coverage> coverages;
+    for (Session* session : sessions_) {
+      coverages.emplace_back(session->ledger().tally);
+      for (const Tally::ReadingSeen& seen : session->ledger().tally.readings) {
+        for (const std::string& id : seen.ids) readings[id].push_back(seen.reading);
+      }
+    }
+    for (const Case& c : plan_.cases) {
+      std::vector<Session*> judged;
+      for (size_t i = 0; i < sessions_.size(); ++i) {
+        if (coverages[i].of(std::span(&c.id, 1)) == Outcome::kJudged)
+          judged.push_back(sessions_[i]);
+      }
+      note_shared(c, judged);
+      const std::vector<ReadingRef>& shown = readings[c.id];
+      const auto has_rival = [&](const ReadingRef& one) {
+        const auto is_rival = [&](auto& other) { return other.rule == one.rule && other != one; };
+        return is_undecided(one.rule) && std::ranges::any_of(shown, is_rival);
       };
-      if (std::any_of(differences.begin(), differences.end(), same_rule)) continue;
-      Difference difference = readings_on(seen.example, seen.reading.rule, sessions);
-      const auto& sides = difference.sides;
-      const auto differs = [&](const auto& side) { return side.reading != sides[0].reading; };
-      if (std::any_of(sides.begin(), sides.end(), differs)) {
-        differences.push_back(std::move(difference));
+      if (std::ranges::any_of(shown, has_rival)) try_on_all(c);
+    }
+  }
+
+  /// Cases about these rules inside both declarations, the cheapest first.
+  std::vector<Case> shared_cases(const Operation& op, const Support& a, const Support& b,
+                                 std::span<const Rule* const> rules) const {
+    const auto wanted = rules.empty() ? FeatureSet() : features_about(op, rules);
+    if (!wanted) return {};
+    const auto inside = [&](const Case& c, const FeatureSet& features) {
+      return !a.exclusion(c, features) && !b.exclusion(c, features);
+    };
+    const Stream stream({{&op, {a.outside(op) | b.outside(op), *wanted}, inside}},
+                        plan_.generated->seed, plan_.generated->shapes);
+    if (stream.empty()) return {};
+    std::vector<Case> cases = stream.block(0);
+    std::ranges::sort(cases, {}, [&](const Case& c) { return op.plan(c).work; });
+    return cases;
+  }
+
+  void compare_generated_cases(Session& a, Session& b) {
+    for (const Operation* op : plan_.generated->operations) {
+      const auto has_op = [&](Session& session) {
+        const Outcome outcome = Coverage(session.ledger().tally).of(*op);
+        return outcome == Outcome::kJudged || session.support().names(*op);
+      };
+      if (!has_op(a) || !has_op(b)) continue;
+      for (const Case& c : shared_cases(*op, a.support(), b.support(), plan_.generated->rules)) {
+        if (!has_stopped()) try_on_all(c);
+      }
+      // A copy, since these cases may show further rules.
+      for (const Rule* rule : std::vector(shown_)) {
+        if (!is_undecided(rule)) continue;
+        for (const Case& c : shared_cases(*op, a.support(), b.support(), {&rule, 1})) {
+          if (is_undecided(rule) && !has_stopped()) try_on_all(c);
+        }
       }
     }
   }
-  return differences;
+
+  std::vector<Session*> sessions_;
+  const ComparisonPlan& plan_;
+  /// The open rules of which some implementation has shown a reading.
+  std::vector<const Rule*> shown_;
+  Comparison result_;
+};
+
+}  // namespace
+
+Comparison compare(std::list<Session>& sessions, const ComparisonPlan& plan) {
+  std::vector<Session*> ran;
+  for (Session& session : sessions) {
+    if (!session.ledger().skipped) ran.push_back(&session);
+  }
+  return ran.size() < 2 ? Comparison() : Comparer(std::move(ran), plan).run();
 }
 
 void require_agreement(const Difference& difference) {

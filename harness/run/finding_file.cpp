@@ -60,9 +60,11 @@ std::string replay_command(const Finding& finding, const Origin& origin) {
   if (!finding.file.path.empty()) {
     return fmt::format("{} replay {} {}", settings.program, flags, shell_word(finding.file.path));
   }
-  return fmt::format("{} {} {}{} --case {}", settings.program, settings.verb, flags,
-                     settings.sources,
-                     shell_word(finding.ids.empty() ? named_case(finding).id : finding.ids[0]));
+  // A generated case has no id that --case could match.
+  const std::string filter = finding.ids.empty() ? fmt::format("--op {}", finding.op().name())
+                                                 : "--case " + shell_word(finding.ids[0]);
+  return fmt::format("{} {} {}{} {}", settings.program, settings.verb, flags, settings.sources,
+                     filter);
 }
 
 /// The kinds that the same fault may show as in another run, where memory lies otherwise.

@@ -160,7 +160,7 @@ Json suggested_limits(const Ledger& ledger, Operations operations) {
     for (const Finding& finding : ledger.findings) {
       if (finding.known || &finding.op() != op) continue;
       ++found;
-      refusals += finding.kind() == Kind::kWrongRejection &&
+      refusals += finding.example.trial.verdict.is_wrong_refusal() &&
                   (finding.example.trial.features() & excluded).any();
     }
     const bool wasted = ledger.fuzzed && 2 * counts->second.judged < counts->second.cases;
@@ -183,6 +183,7 @@ Json to_json(const Ledger& ledger, Operations operations) {
             {"unsupported", tally.total.unsupported},
             {"known", standing.known},
             {"seconds", std::round(ledger.seconds * 1e4) / 1e4}};
+  json["precision"] = ledger.origin.policy.precision == Precision::kNative ? "native" : "strict";
   if (ledger.origin.emulated) json["emulated"] = true;
   if (ledger.skipped) json["skipped"] = *ledger.skipped;
   add_findings(ledger, json);

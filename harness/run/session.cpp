@@ -128,7 +128,7 @@ Stream Session::stream_for(const FuzzPlan& plan) const {
   std::vector<Stream::Source> sources;
   for (const Operation* op : plan.operations) {
     const auto wanted = plan.rules.empty() ? FeatureSet() : features_about(*op, plan.rules);
-    if (wanted) sources.push_back({op, {subject_.undeclared(*op), *wanted}});
+    if (wanted) sources.push_back(subject_.source_of(*op, *wanted));
   }
   Stream stream(sources, plan.seed, plan.shapes);
   if (!stream.empty()) return stream;

@@ -37,6 +37,7 @@ class Session {
   Verdict try_case(const Case& c);
 
   const Target& target() const { return target_; }
+  const Support& support() const { return subject_.support(); }
   Ledger& ledger() { return ledger_; }
 
  private:

@@ -46,13 +46,20 @@ std::optional<Excuse> memory_shortage(const Case& c, bool sweeps) {
 Subject::Subject(const Target& target, const Settings& settings, std::function<bool()> cancelled)
     : worker_(target.launch, std::move(cancelled), settings.limits),
       support_(worker_.hello(), settings.operations),
-      policy_(settings.policy) {
-  policy_.declared = support_.declared();
+      policy_(support_.added_to(settings.policy)) {}
+
+Stream::Source Subject::source_of(const Operation& op, const FeatureSet& wanted) const {
+  Stream::Source source{&op, {undeclared(op), wanted}};
+  if (!support_.excludes_more(op)) return source;
+  source.filter = [this](const Case& c, const FeatureSet& features) {
+    return !support_.exclusion(c, features);
+  };
+  return source;
 }
 
 std::optional<Excuse> Subject::exclusion(const Case& c, const FeatureSet& features) const {
-  if (const std::string* feature = support_.excluded(*c.op, features)) {
-    return Excuse{Excuse::Type::kUndeclared, *feature};
+  if (std::optional<std::string> breach = support_.exclusion(c, features)) {
+    return Excuse{Excuse::Type::kUndeclared, std::move(*breach)};
   }
   return c.id.empty() ? std::nullopt : memory_shortage(c, false);  // Generated cases need little.
 }

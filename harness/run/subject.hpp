@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/stream.hpp"
 #include "exec/support.hpp"
 #include "run/settings.hpp"
 
@@ -16,6 +17,9 @@ class Subject final : public Probe {
   void refresh() override { worker_.refresh(); }
   double seconds() const override { return worker_.seconds(); }
 
+  const Support& support() const { return support_; }
+  /// For generating cases inside its declaration. The source borrows this.
+  Stream::Source source_of(const Operation& op, const FeatureSet& wanted = {}) const;
   /// The features that it declares itself not to take.
   FeatureSet undeclared(const Operation& op) const { return support_.outside(op); }
   /// Why a case will not be sent: it is outside what is declared, or memory is short.

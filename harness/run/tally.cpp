@@ -21,16 +21,21 @@ void add_reading(std::vector<Tally::ReadingSeen>& all, const ReadingRef& reading
   auto seen = std::find_if(all.begin(), all.end(), [&](auto& s) { return s.reading == reading; });
   if (seen == all.end()) seen = all.insert(all.end(), {reading, 0, c});
   ++seen->count;
+  if (!c.id.empty()) seen->ids.push_back(c.id);
   if (bulk_of(c) < bulk_of(seen->example)) seen->example = c;
 }
 
 }  // namespace
 
 void Tally::add(const Case& c, const FeatureSet& features, const Verdict& verdict) {
+  if (verdict.kind == Kind::kPassed && invalid.contains(c.id)) {
+    return add(c, features, Verdict::excused({Excuse::Type::kInvalidCase}));
+  }
   const Operation::Spec& spec = c.op->spec();
   const auto count = [&](Counts& counts) {
     counts.passed += verdict.kind == Kind::kPassed;
     counts.unsupported += verdict.kind == Kind::kUnsupported;
+    counts.judged += verdict.kind != Kind::kUnsupported;
   };
   ++cases;
   count(total);
@@ -40,6 +45,8 @@ void Tally::add(const Case& c, const FeatureSet& features, const Verdict& verdic
   OperationCounts& op = operations.try_emplace(c.op, *c.op).first->second;
   ++op.cases;
   op.judged += verdict.kind != Kind::kUnsupported;
+  op.undeclared += verdict.excuse.type == Excuse::Type::kUndeclared;
+  op.declined += verdict.mismatch == Mismatch::kWithdrawn;
   op.limits.add(features, verdict);
   // Every case exercises the rule on safety.
   std::array<const Rule*, FeatureSet().size() + 1> touched;

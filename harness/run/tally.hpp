@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 
 #include "core/limits.hpp"
 
@@ -11,12 +12,16 @@ struct Tally {
   struct Counts {
     int64_t passed = 0;
     int64_t unsupported = 0;
+    int64_t judged = 0;
   };
   struct OperationCounts {
     explicit OperationCounts(const Operation& op) : limits(op) {}
     LimitFinder limits;
     int64_t cases = 0;
     int64_t judged = 0;
+    /// Those outside the declaration, and the judged ones that failed for being called unsupported.
+    int64_t undeclared = 0;
+    int64_t declined = 0;
     std::array<int64_t, FeatureSet().size()> features{};
     /// Of the cases with each feature.
     std::array<int64_t, FeatureSet().size()> taken{};
@@ -27,12 +32,17 @@ struct Tally {
     int64_t count = 0;
     /// A small case that shows it.
     Case example;
+    /// The cases from files that show it.
+    std::vector<std::string> ids;
   };
 
   /// Counts any case that was judged or excluded.
   void add(const Case& c, const FeatureSet& features, const Verdict& verdict);
 
-  int64_t judged() const { return cases - total.unsupported; }
+  int64_t judged() const { return total.judged; }
+
+  /// The ids of the cases that are invalid by accident. To refuse one is no pass.
+  std::set<std::string> invalid;
 
   int64_t cases = 0;
   Counts total;

@@ -21,6 +21,7 @@ IMPORTS = [
     import_case("after", 4),
 ]
 UNEQUAL_RANKS = sample_case("unequal-ranks", (1, 1, 2, 2), (1, 1, 2))
+UNEQUAL_RANKS["expect"] = {"error": "rank"}
 #: PyTorch rejects it, and the references give the empty output.
 OPEN_CASE = sample_case("open", (1, 1, 0, 2), (1, 0, 1, 2))
 #: Text that would act, were it put into HTML, XML, Markdown, Python, C++ or a terminal.

@@ -24,9 +24,6 @@ struct Backend {
                                  const DLTensor& grad_grid, void* stream);
 };
 
-// Both take on the rules of ownership and version.
-inline constexpr TensorvetSupport kOwnership = {"from_dlpack", "ownership", "yes"};
-
 TensorvetStatus serve_call(const Backend& backend, const TensorvetCall& call) noexcept;
 
 // The body of a plug-in's open(): hands each option to `set_option`, then runs `prepare`, if any.

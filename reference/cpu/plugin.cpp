@@ -89,8 +89,6 @@ constexpr TensorvetPlugin kPlugin = {
     .version = TENSORVET_REFERENCE_VERSION,
     .device_type = kDLCPU,
     .call = [](const TensorvetCall* call) { return serve_call(kBackend, *call); },
-    .supports = &kOwnership,
-    .num_supports = 1,
     .open =
         [](const TensorvetAttribute* raw, size_t count, const char** message) {
           options = {};

@@ -74,7 +74,6 @@ const TensorvetPlugin* tensorvet_plugin() {
       "bool,int8,int16,int32,int64,uint8,uint16,uint32,uint64,float16,bfloat16,float32,float64,"
       "complex64,complex128";
   static const TensorvetSupport supports[] = {{"from_dlpack", "dtype", kDTypes},
-                                              {"from_dlpack", "ownership", "yes"},
                                               {"to_dlpack", "dtype", kDTypes}};
   static const TensorvetPlugin plugin = {.abi_version = TENSORVET_ABI_VERSION,
                                          .size = sizeof(TensorvetPlugin),

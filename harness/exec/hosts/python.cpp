@@ -63,6 +63,10 @@ TENSORVET_EXPORT void tensorvet_host_name_exception(const TensorvetCall* call, c
   Invoker::of(call).name_exception(type);
 }
 
+TENSORVET_EXPORT void tensorvet_host_excuse(const TensorvetCall* call) {
+  Invoker::of(call).excuse();
+}
+
 TENSORVET_EXPORT void tensorvet_host_add_frame(const TensorvetCall* call, const char* function,
                                                const char* file, int line) {
   Invoker::of(call).add_frame({function, file, line});

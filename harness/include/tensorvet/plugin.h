@@ -42,7 +42,8 @@ typedef enum {
   TENSORVET_OK = 0,
   /* The input is invalid. A finding if it was valid. */
   TENSORVET_REJECTED = 1,
-  /* The input may be valid, but this implementation does not cover it. Never a pass. */
+  /* The input may be valid, but this implementation does not cover it. Never a pass, and a
+   * finding inside the plug-in's declaration. */
   TENSORVET_UNSUPPORTED = 2,
   /* The implementation failed. Always a finding, and the worker is restarted. */
   TENSORVET_INTERNAL_ERROR = 3,
@@ -102,11 +103,12 @@ typedef struct TensorvetCall {
                     const char* message);
 
   /* For from_dlpack: inputs[0] as a producer hands it over. Exactly one is not NULL. The plug-in
-   * may run its deleter, which can be NULL, at most once.
+   * must run its deleter, which can be NULL, exactly once, now or in a later call, unless it
+   * answers TENSORVET_UNSUPPORTED. It is also sent other versions, flags and descriptors, so it
+   * must read the managed tensor and not inputs[0].
    *
-   * A plug-in that declares {"from_dlpack", "ownership", "yes"} must run it exactly once, now or in
-   * a later call, unless it answers TENSORVET_UNSUPPORTED. It is also sent other versions, flags
-   * and descriptors, so it must read the managed tensor and not inputs[0]. */
+   * A plug-in that declares {"from_dlpack", "ownership", "no"} is sent none of those, and need not
+   * run the deleter. */
   DLManagedTensorVersioned* managed_versioned;
   DLManagedTensor* managed_legacy;
 
@@ -122,7 +124,15 @@ typedef struct TensorvetCall {
 
 /* Limits one feature of one operation to a comma-separated list of values, such as
  * {"grid_sample", "dtype", "float32,float64"}. Other cases count as unsupported and are not sent;
- * inside the limits, a refusal is a finding. `tensorvet list features` shows the names. */
+ * inside the limits, a refusal or TENSORVET_UNSUPPORTED is a finding. `tensorvet list features`
+ * shows the names. The other forms are:
+ *
+ *   {"grid_sample", "dtype", "not bool,int8"}                      all values but these
+ *   {"grid_sample", "rank if mode=cubic", "4"}                     a limit on some cases only
+ *   {"grid_sample", "x.shape[1]", "at most 1024, multiple of 4"}   a limit on a size
+ *   {"grid_sample", "soft rank", "4"}    other ranks are sent too, and may be called unsupported
+ *   {"grid_sample", NULL, NULL}          the operation, without limits
+ *   {"*", "precision", "native"}         arithmetic is as coarse as the tensors' own types */
 typedef struct {
   const char* op;
   const char* feature;

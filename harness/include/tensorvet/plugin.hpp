@@ -22,7 +22,8 @@ struct Rejected : std::runtime_error {
   TensorvetErrorClass error_class;
 };
 
-/// Throw this for input that may be valid, but that the implementation does not cover.
+/// Throw this for input that may be valid, but that the implementation does not cover. Inside the
+/// plug-in's declaration, it is a finding.
 struct Unsupported : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
@@ -100,8 +101,9 @@ class Definition {
   void version(const char* text) { table_.version = text; }
   /// kDLCPU, the default, or kDLCUDA.
   void device(DLDeviceType type) { table_.device_type = type; }
-  /// Limits each feature to a comma-separated list of values; see `tensorvet list features`.
+  /// Limits each feature to a comma-separated list of values; see TensorvetSupport.
   void supports(const char* op, std::initializer_list<std::pair<const char*, const char*>> limits) {
+    if (limits.size() == 0) supports_.push_back({op, nullptr, nullptr});
     for (const auto& [feature, values] : limits) supports_.push_back({op, feature, values});
   }
   /// Runs once, with the user's `--option`s. Throw Unsupported if the device is absent.

@@ -151,6 +151,7 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {
     "begin": (None, c_void_p, c_void_p),
     "serve": (None, POINTER(Plugin), ForkFunction, CollectFunction),
     "fail": (None, c_int, c_char_p, c_char_p),
+    "excuse": (None, c_void_p),
     "name_exception": (None, c_void_p, c_char_p),
     "add_frame": (None, c_void_p, c_char_p, c_char_p, c_int),
     "trace_python": (c_int, c_int),

@@ -7,15 +7,13 @@ from __future__ import annotations
 
 import ctypes
 import faulthandler
-import functools
 import gc
 import importlib.util
-import inspect
 import os
 import signal
 import sys
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -44,7 +42,13 @@ def load_module(path: Path, options: dict[str, str]) -> ModuleType:
     return module
 
 
-def list_supports(declared: dict[str, dict[str, Any]]) -> list[abi.Support]:
+def list_supports(declared: object) -> list[abi.Support]:
+    """An operation without limits gets one line with no feature."""
+    if not isinstance(declared, Mapping) or not all(
+        isinstance(limits, Mapping) for limits in declared.values()
+    ):
+        raise TypeError("its SUPPORTS must map each operation to a dict of limits")
+
     def spell(values: Any) -> str:
         if isinstance(values, bool):
             return "no,yes" if values else "no"
@@ -53,7 +57,7 @@ def list_supports(declared: dict[str, dict[str, Any]]) -> list[abi.Support]:
     return [
         abi.Support(abi.to_c(op), abi.to_c(feature), abi.to_c(spell(values)))
         for op, features in declared.items()
-        for feature, values in features.items()
+        for feature, values in (features or {"": ""}).items()
     ]
 
 
@@ -72,26 +76,13 @@ def describe(error: BaseException) -> str:
     return f"{type(error).__name__}: {error}\n{''.join(frames)}".rstrip()
 
 
-def is_imported(function: object, options: dict[str, str]) -> bool:
-    """Whether a name is an installed library's own, as after `from library import to_dlpack`."""
-    owner = getattr(function, "__module__", None)
-    file = Path(getattr(sys.modules.get(owner or ""), "__file__", None) or "")
-    installed = file.parent != Path(sys.argv[2]).absolute().parent and any(
-        part in ("site-packages", "dist-packages") for part in file.parts
-    )
-    return inspect.isbuiltin(function) or (installed and owner != options.get("module"))
-
-
-def make_call(
-    bridge: abi.Bridge, module: ModuleType, options: dict[str, str]
-) -> Callable[[int], int]:
+def make_call(bridge: abi.Bridge, module: ModuleType) -> Callable[[int], int]:
     # Here, so that a missing NumPy gets a hint.
     from tensorvet_consumer import Consumer, RefusedError
-    from tensorvet_tensor import Tensor, attributes_of, deliver
+    from tensorvet_tensor import NoViewError, Tensor, attributes_of, deliver
 
     rejections = list_rejections(getattr(module, "REJECTIONS", ()))
     consumer = Consumer(bridge, rejections)
-    is_foreign = functools.cache(lambda name: is_imported(getattr(module, name), options))
 
     decoded: dict[bytes, dict[str, int | str]] = {}
     tensor_size = abi.DLTENSOR.size
@@ -105,19 +96,23 @@ def make_call(
         message = f"{type(error).__name__}: {error}"
         return end(address, abi.REJECTED, message, getattr(error, "error_class", None))
 
+    def decline(address: int, error: NotImplementedError) -> int:
+        if isinstance(error, NoViewError):
+            bridge.excuse(address)
+        return end(address, abi.UNSUPPORTED, str(error) or "not implemented")
+
     def run(address: int) -> int:
         call = abi.Call.from_address(address)
         name = call.op.decode()
         function = getattr(module, name, None)
-        # A plug-in from before these operations may have imported a function of such a name.
-        is_recent = call.export_request or call.outputs > 1
-        if function is None or (is_recent and is_foreign(name)):
+        if function is None:
+            bridge.excuse(address)
             return end(address, abi.UNSUPPORTED, "not implemented")
         if call.export_request:
             try:
                 consumer.test(call, function)
             except NotImplementedError as error:
-                return end(address, abi.UNSUPPORTED, str(error) or "not implemented")
+                return decline(address, error)
             except RefusedError as refusal:
                 return reject(address, refusal.args[0])
             return abi.OK
@@ -133,7 +128,7 @@ def make_call(
         try:
             result = function(*inputs, **attributes)
         except NotImplementedError as error:
-            return end(address, abi.UNSUPPORTED, str(error) or "not implemented")
+            return decline(address, error)
         except RecursionError:
             raise
         except refusals as error:
@@ -176,7 +171,7 @@ def make_plugin(bridge: abi.Bridge, path: Path, options: dict[str, str]) -> abi.
         name=abi.to_c(getattr(module, "NAME", path.stem)),
         version=abi.to_c(getattr(module, "VERSION", "")),
         device_type=DEVICES[device],
-        call=abi.CallFunction(make_call(bridge, module, options)),
+        call=abi.CallFunction(make_call(bridge, module)),
         supports=(abi.Support * len(supports))(*supports),
         num_supports=len(supports),
     )

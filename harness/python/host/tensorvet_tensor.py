@@ -49,6 +49,10 @@ def _dlpack_dtype(dtype: np.dtype[Any]) -> tuple[int, int]:
     return abi.DTYPES.get(dtype.name, (3, 0))
 
 
+class NoViewError(NotImplementedError):
+    """NumPy cannot view a tensor. That is a limit of this host, and not of the plug-in."""
+
+
 class _Lender:
     """What a NumPy view of a tensor keeps alive, as it would the owner of a user's buffer."""
 
@@ -117,9 +121,9 @@ class Tensor:
         else:
             dtype = _numpy_dtype(self.dtype)
         if dtype is None or self.lanes != 1:
-            raise NotImplementedError(f"NumPy here has no {self.dtype} with {self.lanes} lane(s)")
+            raise NoViewError(f"NumPy here has no {self.dtype} with {self.lanes} lane(s)")
         if self._device[0] == abi.CUDA:
-            raise NotImplementedError("NumPy cannot view a CUDA tensor")
+            raise NoViewError("NumPy cannot view a CUDA tensor")
         size, call = dtype.itemsize, self._call
         strides = [step * size for step in self.strides] if self.strides else None
         # Most calls do not test who keeps the memory alive, and need no owner for it.
@@ -143,7 +147,7 @@ class Tensor:
         try:
             view = np.asarray(lender)
         except (ValueError, OverflowError):
-            raise NotImplementedError("NumPy cannot represent this shape or stride") from None
+            raise NoViewError("NumPy cannot represent this shape or stride") from None
         return view.view(dtype) if self.dtype == "bfloat16" else view
 
     def __dlpack__(

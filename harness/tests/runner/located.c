@@ -70,7 +70,8 @@ static TensorvetStatus configure(const TensorvetAttribute* options, size_t count
 
 const TensorvetPlugin* tensorvet_plugin(void) {
   static const TensorvetSupport limits[] = {{"from_dlpack", "rank", "1"},
-                                            {"from_dlpack", "dtype", "float32"}};
+                                            {"from_dlpack", "dtype", "float32"},
+                                            {"from_dlpack", "ownership", "no"}};
   static const TensorvetPlugin plugin = {.abi_version = TENSORVET_ABI_VERSION,
                                          .size = sizeof plugin,
                                          .name = "located",

@@ -165,20 +165,24 @@ static TensorvetStatus use_mock_device(void) {
 static TensorvetStatus configure(const TensorvetAttribute* options, size_t count,
                                  const char** message) {
   static char ranks[64];
-  static const TensorvetSupport support = {"from_dlpack", "rank", ranks};
+  static const TensorvetSupport supports[] = {{"from_dlpack", "ownership", "no"},
+                                              {"from_dlpack", "rank", ranks}};
+  plugin.supports = supports;
+  plugin.num_supports = 1;
   for (const TensorvetAttribute* option = options; option < options + count; ++option) {
     if (strcmp(option->name, "fault") == 0) {
       snprintf(fault, sizeof fault, "%s", option->text);
     } else if (strcmp(option->name, "ranks") == 0) {
       snprintf(ranks, sizeof ranks, "%s", option->text);
-      plugin.supports = &support;
-      plugin.num_supports = 1;
+      plugin.num_supports = 2;
+    } else if (strcmp(option->name, "undeclared") == 0) {
+      plugin.num_supports = 0;
     } else if (strcmp(option->name, "device") == 0) {
       *message = "the device is absent";
       if (strcmp(option->text, "gives-up") == 0) plugin.device_type = kDLCUDA;
       return strcmp(option->text, "mock") == 0 ? use_mock_device() : TENSORVET_NO_DEVICE;
     } else if (strcmp(option->name, "tag") != 0) { /* A tag only marks a worker's command line. */
-      *message = "the options are fault, ranks, device and tag";
+      *message = "the options are fault, ranks, undeclared, device and tag";
       return TENSORVET_REJECTED;
     }
   }

@@ -10,7 +10,7 @@ import numpy as np
 
 NAME = "misbehaving in Python"
 VERSION = "4.5"
-SUPPORTS = {"from_dlpack": {"dtype": ["float32"]}}
+SUPPORTS = {"from_dlpack": {"dtype": ["float32"], "soft rank": "not 3"}}
 FAULT = ""
 
 

@@ -89,10 +89,10 @@ def to_dlpack(tensor): return unlocked(tensor.numpy())
     }
 
 
-def test_an_imported_to_dlpack_is_not_the_plugins(tensorvet):
-    impl = plugin(NUMPY + "from numpy import save as to_dlpack")
+def test_a_function_that_is_imported_from_an_installed_library_is_the_plugins(tensorvet):
+    impl = plugin(NUMPY + "from numpy import from_dlpack as to_dlpack")
     run = tensorvet.check(impl=impl, cases=[case("from_dlpack"), case("to_dlpack", copy=True)])
-    assert run.counts == {"passed": 1, "unsupported": 1}
+    assert run.counts == {"passed": 2}
 
 
 def test_a_lying_descriptor_costs_one_case(tensorvet):

@@ -52,9 +52,24 @@ def test_giving_up_is_a_finding_that_replays(tensorvet, engine):
     assert tensorvet.run("replay", "findings").status == 0
 
 
-def test_giving_up_on_a_part_is_a_finding_and_never_having_it_is_not(tensorvet):
-    assert fuzz(tensorvet, "gives-up-on-nearest").finding["kind"] == "protocol"
-    assert fuzz(tensorvet, "never-nearest").status == 0
+@pytest.mark.parametrize(("condition", "status"), [("next(calls) > 60", 1), ("True", 0)])
+def test_without_a_declaration_only_giving_up_is_a_finding(tensorvet, condition, status):
+    Path("partial.py").write_text(
+        "import itertools\n"
+        "calls = itertools.count()\n"
+        "def from_dlpack(tensor):\n"
+        f"    if len(tensor.shape) == 2 and {condition}: raise NotImplementedError\n"
+        "    return tensor.numpy()\n"
+    )
+    run = tensorvet.fuzz("--no-shrink", impl="partial.py", cases=2000)
+    assert [finding["kind"] for finding in run.implementation["findings"]][:1] == [
+        "protocol"
+    ] * status
+
+
+@pytest.mark.parametrize("fault", ["gives-up-on-nearest", "never-nearest"])
+def test_lacking_a_declared_part_is_a_finding(tensorvet, fault):
+    assert fuzz(tensorvet, fault, "--fail-fast").finding["kind"] == "protocol"
 
 
 def test_giving_up_in_the_suite(tensorvet):

@@ -10,6 +10,7 @@ import numpy as np
 
 SUPPORTS = {{"grid_sample": dict(dtype="float32", grid_dtype="float32", rank=4, layout="nchw",
             mode="nearest", padding_mode="border", align_corners=1, strided=False, valid="yes")}}
+SUPPORTS["grid_sample"]["soft x.elements"] = "at least 1048576"
 
 def grid_sample(x, grid, **attributes):
     n, c, h, w = x.shape

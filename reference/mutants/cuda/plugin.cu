@@ -98,6 +98,8 @@ TENSORVET_PLUGIN("cuda-mutants", plugin) {
                          {"dtypes", "same"}});
     plugin.supports(op, {{"rank", "4"}, {"layout", "nchw"}, {"valid", "yes"}});
     plugin.supports(op, {{"mode", "linear"}, {"padding_mode", "zeros,border"}});
+    plugin.supports(op, {{"soft grid.strides", "not custom"}});
+    if (is_backward) plugin.supports(op, {{"soft grad_output.strides", "not custom"}});
     plugin.operation(op, [is_backward](const Call& call) {
       is_backward ? gradients(call) : forward(call);
       require(cudaGetLastError());
