@@ -44,7 +44,10 @@ SUPPORTS: dict[str, dict[str, Any]] = {
     "grid_sample": {
         "dtype": FLOATS,
         "layout": "nchw",
-        # Its table of kernels has these. Other providers and releases may have more.
+        # The CPU has kernels for these. Other providers and releases may have more.
+        "soft grid_dtype": "not bfloat16",
+        "soft dtypes if dtype=float64": "same",
+        "soft dtypes if grid_dtype=float64": "same",
         "soft dtype if opset=16": "not float64",
         "soft rank if mode=cubic": [0, 1, 2, 4],
     },
@@ -148,7 +151,7 @@ def grid_sample(x: Tensor, grid: Tensor, opset: int, layout: str, **attributes: 
     try:
         return _run(node, x.numpy(), grid.numpy())
     except REJECTIONS:
-        cubic = attributes.get("mode") in ("cubic", "bicubic")
+        cubic = attributes.get("mode") == ("cubic" if opset >= 20 else "bicubic")
         if cubic and node.x_rank not in (0, 1, 2, 4) and not _has(node.x_rank, "cubic"):
             raise NotImplementedError("this release has no cubic at this rank") from None
         raise

@@ -122,7 +122,7 @@ void grid_sample(const Call& call) try {
     throw Unsupported("no kernel for these dtypes at this opset");
   }
   const std::string_view mode = call.text("mode");
-  if (call.input(0).ndim == 5 && (mode == "cubic" || mode == "bicubic")) {
+  if (call.input(0).ndim == 5 && mode == (call.integer("opset") >= 20 ? "cubic" : "bicubic")) {
     static const bool has_them = has_cubic_volumes();
     if (!has_them) throw Unsupported("this release has no cubic at this rank");
   }
@@ -139,8 +139,12 @@ TENSORVET_PLUGIN("onnxruntime-c", plugin) {
                                   {"layout", "nchw"},
                                   {"strided", "no"},
                                   {"rank", "0,1,2,4,5"}});
-  // Its table of kernels has these. Later releases may have more.
-  plugin.supports("grid_sample", {{"soft dtype if opset=16", "not float64"},
+  // The CPU has kernels for these, and later releases may have more. element_type() names only
+  // some of the dtypes of an invalid grid.
+  plugin.supports("grid_sample", {{"soft grid_dtype", "not bfloat16,invalid"},
+                                  {"soft dtypes if dtype=float64", "same"},
+                                  {"soft dtypes if grid_dtype=float64", "same"},
+                                  {"soft dtype if opset=16", "not float64"},
                                   {"soft rank if mode=cubic", "0,1,2,4"}});
   plugin.grid_sample(grid_sample);
 }

@@ -20,6 +20,9 @@ SUPPORTS: dict[str, dict[str, Any]] = {
         "dtype": ["int8", "uint8", "float32"],
         "layout": "nchw",
         "rank": [0, 1, 2, 4, 5],
+        # For these it raises its own error for what is not implemented.
+        "soft dtype": "not int8",
+        "soft mode if rank=5": "not cubic",
     }
 }
 

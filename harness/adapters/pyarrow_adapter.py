@@ -22,7 +22,12 @@ SUPPORTS: dict[str, dict[str, Any]] = {
         **FITS_INT64,
     },
     "from_dlpack": {"dtype": [*INTEGERS, *FLOATS]},
-    "to_dlpack": {"dtype": [*INTEGERS, *FLOATS], "source": ["own", "wrapped"]},
+    "to_dlpack": {
+        "dtype": [*INTEGERS, *FLOATS],
+        "source": ["own", "wrapped"],
+        # It says that it has no legacy export of an immutable tensor.
+        "soft flag if capsule=legacy": "not read-only",
+    },
 }
 
 
