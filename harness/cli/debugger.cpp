@@ -11,6 +11,7 @@
 #include "core/temporary_folder.hpp"
 #include "core/text.hpp"
 #include "exec/debugged.hpp"
+#include "exec/preload.hpp"
 #include "report/wording.hpp"
 #include "run/subject.hpp"
 #include "triage/explain.hpp"
@@ -43,7 +44,8 @@ Trial try_for_debugger(const Case& c, Subject& subject) {
 DebugPlan plan_for(const Trial& trial, Subject& subject, const TimeLimits& limits) {
   DebugPlan plan{trial.placement};
   if (trial.hung()) plan.hang_seconds = limits.call;
-  if (!trial.observation.stack.empty() && !trial.observation.has(Fault::Type::kInternalError) &&
+  if (trial.observation.ending == Ending::kFaulted && !trial.observation.stack.empty() &&
+      !trial.observation.has(Fault::Type::kInternalError) &&
       !trial.observation.has(Fault::Type::kExit)) {
     return plan;
   }
@@ -102,6 +104,7 @@ int debug_case(const std::vector<Case>& cases, const Settings& settings,
   write_debug_calls(calls, trial.c, plan);
   Words worker = target.launch.command;
   if (target.library.empty()) worker[0] = real_interpreter(worker[0]);
+  if (!target.launch.preload.empty()) setenv(kPreloadVariable, target.launch.preload.c_str(), 1);
   setenv(kDebugVariable, calls.c_str(), 1);
   add_to_variable("ASAN_OPTIONS", "abort_on_error=1:detect_leaks=0");
   add_to_variable("UBSAN_OPTIONS", "abort_on_error=1");

@@ -9,6 +9,7 @@
 #include "core/text.hpp"
 #include "exec/fuzzer_link.hpp"
 #include "exec/library_file.hpp"
+#include "exec/preload.hpp"
 
 namespace tensorvet {
 namespace {
@@ -118,6 +119,7 @@ Target resolve(const std::string& spec, const RunOptions& options) {
   } else if (file.extension() == ".py") {
     command = {options.python, share_folder() / "host" / "tensorvet_host.py",
                lib_folder() / "tensorvet-worker.so", file};
+    target.launch.preload = preload_with(lib_folder() / kPreloadFile);
     if (options.python != "python3") target.flags += " --python " + shell_word(options.python);
   } else if (is_fuzz_program(file)) {
     command = {file, std::string(fuzzer_flag::kWorker)};

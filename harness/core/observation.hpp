@@ -2,6 +2,7 @@
 
 // What an implementation did with a case, before any judgement.
 
+#include <limits>
 #include <string>
 
 #include "core/case.hpp"
@@ -67,8 +68,11 @@ struct Fault {
     /// An access past the flags of a managed tensor of another major version.
     kReadsOtherMajor
   };
-  enum class Part : uint8_t { kData, kShape, kStrides, kManaged, kDeleter };
-  enum class Access : uint8_t { kUnknown, kRead, kWrite };
+  /// kFreed and kFree are for a heap block alone.
+  enum class Part : uint8_t { kData, kShape, kStrides, kManaged, kDeleter, kFreed };
+  enum class Access : uint8_t { kUnknown, kRead, kWrite, kFree };
+  /// In place of a tensor: a block that the implementation has allocated itself.
+  static constexpr size_t kHeapBlock = std::numeric_limits<int32_t>::max();
 
   Type type = Type::kSignal;
   int64_t code = 0;
@@ -105,8 +109,12 @@ struct Observation {
   std::vector<Event> events;
   /// What a process printed before it died.
   std::string printed;
-  /// Where it faulted, if that is known.
+  /// Where it faulted, if that is known. For a leak, where it allocates.
   Stack stack;
+  /// Where the heap block that it has misused was allocated.
+  Stack allocation;
+  /// Set if the heap grows with every such call: the size of a block that each one leaves behind.
+  std::optional<int64_t> leaked_bytes;
   /// Whether CUDA is emulated in the implementation, and what that tells of the place in `stack`.
   bool emulated = false;
   std::optional<KernelReport> kernel;
@@ -126,6 +134,9 @@ struct Observation {
   }
   /// Whether the process died in the allocator, of a heap that was damaged there or earlier.
   bool shows_damaged_heap() const { return has(Fault::Type::kSignal) && ends_in_allocator(stack); }
+  bool misuses_heap_block() const {
+    return has(Fault::Type::kStrayAccess) && fault.tensor == Fault::kHeapBlock;
+  }
   /// The kind of managed tensor that a consumer was given last, which is the one that it keeps.
   std::optional<Event> last_sent() const;
 };
@@ -157,7 +168,9 @@ struct Placement {
     kRelease,
     /// In emulated CUDA, a launch that is refused; a race, or a read of what nothing has written.
     kLaunches,
-    kRaces
+    kRaces,
+    /// A read of the poison next to a block that the implementation has allocated. That is slow.
+    kHeapReads
   };
   Watch watch = Watch::kNothing;
   /// The call is one of many generated ones, of which only some need the costly checks on a
@@ -165,6 +178,9 @@ struct Placement {
   bool hurried = false;
   /// Emulated threads run in another order, and none is interrupted.
   bool other_order = false;
+  /// What the implementation allocates itself is placed, poisoned and guarded as the tensors are,
+  /// and checked for leaks. That costs some system calls for each block.
+  bool guards_heap = true;
 };
 
 }  // namespace tensorvet

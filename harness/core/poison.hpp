@@ -8,5 +8,8 @@ namespace tensorvet {
 /// The byte around and between the elements of inputs, and the one that Placement::other_poison
 /// takes. All ones is NaN in every float type, so that even a read with a weight of zero shows.
 inline constexpr std::array<uint8_t, 2> kInputPoisons{0xFF, 0x71};
+/// The same for a block that an implementation allocates itself. The second one differs, so that an
+/// element that was never written can be told from a copy of what lies beside an input.
+inline constexpr std::array<uint8_t, 2> kHeapPoisons{0xFF, 0x75};
 
 }  // namespace tensorvet

@@ -168,6 +168,10 @@ class Judge {
       seen_.ending == Ending::kReturned ? judge_result() : judge_rejection();
     }
     judge_events();
+    if (seen_.leaked_bytes && !verdict_.failed()) {
+      verdict_ = {
+          .kind = Kind::kLeak, .mismatch = Mismatch::kLeak, .broken = case_.op->spec().safety};
+    }
     if (untested && verdict_.kind == Kind::kPassed) verdict_ = Verdict::excused({*untested});
   }
 

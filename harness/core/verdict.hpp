@@ -40,7 +40,9 @@ enum class Mismatch : uint8_t {
   /// It calls a case unsupported that it has declared, or has answered before.
   kWithdrawn,
   /// Under --agree: it takes the first of Verdict::readings, and another implementation the second.
-  kOtherReading
+  kOtherReading,
+  /// Nothing else is wrong, but Observation::leaked_bytes is set.
+  kLeak
 };
 
 /// Why a case was not judged.

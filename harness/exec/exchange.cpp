@@ -126,6 +126,8 @@ bool Invoker::await_deleter(Handover::Round round) {
   }
   Observation first = seen_;
   std::vector<Handover::Round> repeats;
+  Placement plain = placement_;
+  plain.guards_heap = false;
   int64_t step = 0;
   for (; is_owed(step == 0) && !has_faulted(); ++step) {
     if (seconds_after(begin) > kMaxRepeatSeconds) step = std::max(step, Lateness::kCalls);
@@ -133,7 +135,7 @@ bool Invoker::await_deleter(Handover::Round round) {
     if (step >= lateness_.steps(pauses && has_other_threads())) break;
     if (pauses) std::this_thread::sleep_for(std::chrono::duration<double>(Lateness::kPauseSeconds));
     note_repeat();
-    call_once(placement_);
+    call_once(plain);
     repeats.push_back(round_);
   }
   request_ = judged;
@@ -154,7 +156,7 @@ bool Invoker::takes_plainest(Offer::Kind kind) {
   const Request plainest = plainest_import(hello_, *request_, kind);
   const Request* const judged = std::exchange(request_, &plainest);
   note_repeat();
-  call_once({});
+  call_once({.guards_heap = false});
   request_ = judged;
   handover_.write_off(round_);
   return seen_.ending == Ending::kReturned;

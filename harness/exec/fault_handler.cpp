@@ -1,5 +1,6 @@
 #include "exec/fault_handler.hpp"
 
+#include <dlfcn.h>
 #include <ucontext.h>
 #include <unistd.h>
 
@@ -9,6 +10,9 @@
 #include "exec/aarch64.hpp"
 #include "exec/readback.hpp"
 #endif
+
+/// Only a worker has it.
+#pragma weak tensorvet_hook_faults
 
 namespace tensorvet {
 namespace {
@@ -20,12 +24,19 @@ Invoker* active_invoker = nullptr;
 pid_t watched_process = 0;
 /// The threads that are let through one read of a watched input.
 std::atomic<int> stepping = 0;
+/// The instruction that was last let through to a watched page of the heap.
+std::atomic<uintptr_t> stepped_at = 0;
 
 bool is_watched_process() { return fault_memory && getpid() == watched_process; }
 
 void note_fault(const Fault& fault) {
   fault_memory->fault = fault;
   fault_memory->faulted = true;
+}
+
+void note_damage(const GuardedHeap::Damage& damage) {
+  note_fault(damage.fault);
+  add_returns(fault_memory->allocation, damage.origin);
 }
 
 #ifdef __x86_64__
@@ -50,6 +61,13 @@ bool set_stepping(void* context, bool on) {
   flags ^= kTrapFlag;
   return true;
 }
+
+uintptr_t instruction_of(void* context) {
+  return static_cast<uintptr_t>(registers_of(context)[REG_RIP]);
+}
+void go_back_to(void* context, uintptr_t instruction) {
+  registers_of(context)[REG_RIP] = static_cast<greg_t>(instruction);
+}
 #else
 Fault::Access access_of([[maybe_unused]] void* context) {
 #ifdef __aarch64__
@@ -63,14 +81,43 @@ Fault::Access access_of([[maybe_unused]] void* context) {
 }
 
 bool set_stepping(void*, bool) { return false; }
+uintptr_t instruction_of(void*) { return 0; }
+void go_back_to(void*, uintptr_t) {}
 #endif
+
+/// Its string functions read whole vectors past an end, which is safe within a page.
+bool is_in_libc(uintptr_t instruction) {
+  Dl_info found{};
+  return dladdr(reinterpret_cast<void*>(instruction), &found) != 0 &&
+         std::string_view(found.dli_fname).find("/libc.so") != std::string_view::npos;
+}
+
+/// A write is let through too, and the poison then tells whether any of it lay outside the block.
+bool lets_pass_to_heap(GuardedHeap& heap, const void* address, void* context) {
+  if (!heap.is_watched(address)) return false;
+  if (access_of(context) == Fault::Access::kRead && heap.fault_at(address) &&
+      !is_in_libc(instruction_of(context))) {
+    return false;
+  }
+  stepped_at = instruction_of(context);
+  stepping += set_stepping(context, true);
+  heap.open_page(address);
+  return true;
+}
 
 /// Under Placement::Watch::kReads every read of an input faults. That of an element is let through.
 bool lets_pass(int signal, const void* address, void* context) {
+  GuardedHeap* const heap = active_invoker->heap();
   if (signal == SIGTRAP && set_stepping(context, false)) {
-    if (--stepping == 0) active_invoker->hide_inputs(true);
-    return true;
+    if (--stepping != 0) return true;
+    active_invoker->hide_inputs(true);
+    const std::optional<GuardedHeap::Damage> damage = heap ? heap->close_pages() : std::nullopt;
+    if (!damage || !is_watched_process()) return true;
+    note_damage(*damage);
+    go_back_to(context, stepped_at);
+    return false;
   }
+  if (signal == SIGSEGV && heap && lets_pass_to_heap(*heap, address, context)) return true;
   if (signal != SIGSEGV || access_of(context) != Fault::Access::kRead ||
       !active_invoker->is_hidden_element(address)) {
     return false;
@@ -99,6 +146,11 @@ void note_signal(int signal, const siginfo_t& info, void* context) {
   kernel = active_invoker->device().report(is_access ? info.si_addr : nullptr);
   if (is_access) kernel.writes = access_of(context) == Fault::Access::kWrite;
   if (const std::optional<Fault> fault = fault_of(kernel)) return note_fault(*fault);
+  if (const GuardedHeap* const heap = active_invoker->heap()) {
+    auto damage = is_access ? heap->fault_at(info.si_addr) : heap->bad_release();
+    if (damage && is_access) damage->fault.access = access_of(context);
+    if (damage) return note_damage(*damage);
+  }
   std::optional<Fault> fault = active_invoker->fault_at(info.si_addr);
   constexpr uintptr_t kFirstPage = 4096;
   if (info.si_code == SEGV_MAPERR && reinterpret_cast<uintptr_t>(info.si_addr) < kFirstPage) {
@@ -124,6 +176,19 @@ void on_fault(int signal, siginfo_t* info, void* context) {
   std::raise(signal);
 }
 
+/// A plug-in's own handler gets only the faults that are in none of the harness's memory.
+bool claims_fault(int signal, siginfo_t* info, void* context) {
+  const void* const address = info->si_addr;
+  const GuardedHeap* const heap = active_invoker->heap();
+  const bool is_ours = active_invoker->fault_at(address) ||
+                       (heap && (heap->is_watched(address) || heap->fault_at(address))) ||
+                       fault_of(active_invoker->device().report(address));
+  // A signal that was sent has no address.
+  if (info->si_code <= 0 || !is_ours) return false;
+  on_fault(signal, info, context);
+  return true;
+}
+
 void trace_from(void* context) {
   if (!is_watched_process()) return;
   if (!fault_memory->trace.taken) fault_memory->kernel = active_invoker->device().report(nullptr);
@@ -146,6 +211,7 @@ void watch_faults(Invoker& invoker, Shared& shared) {
   for (const int signal : {SIGSEGV, SIGBUS, SIGABRT, SIGFPE, SIGILL, SIGTRAP, SIGSYS}) {
     sigaction(signal, &action, nullptr);
   }
+  if (tensorvet_hook_faults) tensorvet_hook_faults(claims_fault);
   action.sa_sigaction = [](int, siginfo_t*, void* context) { trace_from(context); };
   action.sa_flags |= SA_RESTART;
   sigaction(kTraceSignal, &action, nullptr);

@@ -7,6 +7,13 @@
 
 namespace tensorvet {
 
+/// Whether the fault handler can let a thread run one instruction.
+#ifdef __x86_64__
+inline constexpr bool kCanStep = true;
+#else
+inline constexpr bool kCanStep = false;
+#endif
+
 /// Memory for one array at a time, flush against inaccessible pages on one side. The rest of its
 /// first or last page is poisoned. Reusing the mapping makes this nearly free.
 class GuardedBuffer {

@@ -5,6 +5,7 @@
 #include <cstring>
 #include <utility>
 
+#include "core/poison.hpp"
 #include "exec/readback.hpp"
 
 namespace tensorvet {
@@ -22,6 +23,19 @@ bool same_type_and_place(const DLTensor& a, const DLTensor& b) {
 bool same_pointers(const DLTensor& a, const DLTensor& b) {
   return a.data == b.data && a.byte_offset == b.byte_offset && a.shape == b.shape &&
          a.strides == b.strides;
+}
+
+std::vector<int64_t> poisoned_elements(std::span<const std::byte> bytes, size_t size,
+                                       uint8_t poison) {
+  constexpr size_t kMaxSuspects = 1 << 20;
+  std::vector<int64_t> found;
+  for (size_t at = 0; at < bytes.size() && found.size() < kMaxSuspects; at += size) {
+    const void* const hit = std::memchr(&bytes[at], poison, bytes.size() - at);
+    if (!hit) break;
+    at = static_cast<size_t>(static_cast<const std::byte*>(hit) - bytes.data()) / size * size;
+    if (!first_other_than(&bytes[at], size, poison)) found.push_back(at / size);
+  }
+  return found;
 }
 
 }  // namespace
@@ -63,12 +77,19 @@ const Observation& Invoker::invoke(const Request& request) {
   request_ = &request;
   try {
     backed_ = request.backed;
+    const size_t live_blocks = heap_ ? heap_->live_blocks() : 0;
     call_once(request.placement);
     seen_.swept = backed_ && repeat_with_what_was_read();
     // Elements that share bytes leave some of the output's unused.
     const bool is_packed = request.offer.dtype && request.offer.dtype->bits % 8 != 0;
     if (seen_.ending == Ending::kReturned && !is_packed) find_unwritten();
     if (request.offer.is_made()) follow_import();
+    if (heap_ && request.placement.guards_heap &&
+        request.placement.watch == Placement::Watch::kNothing) {
+      if (heap_->live_blocks() > live_blocks) find_leak();
+      if (seen_.misuses_heap_block()) stop_at_damage();
+      spoiled_ |= heap_->is_full();
+    }
     for (Slot& slot : slots_) slot.release();
   } catch (const CudaError& error) {
     spoiled_ = !error.is_out_of_memory();
@@ -105,6 +126,8 @@ void Invoker::prepare(Placement placement) {
   seen_.exception.clear();
   seen_.by_harness = false;
   seen_.stack.clear();
+  seen_.allocation.clear();
+  seen_.leaked_bytes.reset();
   seen_.outputs.resize(request.outputs);
   outputs_given_ = 0;
   output_refused_ = false;
@@ -157,9 +180,14 @@ void Invoker::prepare(Placement placement) {
 
 void Invoker::call_once(Placement placement) {
   prepare(placement);
+  GuardedHeap* const heap = placement.guards_heap ? heap_ : nullptr;
+  const uint64_t first_block = heap ? heap->next_number() : 0;
+  if (heap) heap->begin_call(placement);
   const unsigned status = call_plugin(plugin_, call_.call);
   spoiled_ |= device_.end_call();
   if (request_->demand && !hello_.hosted) finish_export(status);
+  const std::optional<GuardedHeap::Damage> damage = heap ? heap->end_call() : std::nullopt;
+  used_heap_ = heap && heap->next_number() != first_block;
   handover_.end();
   if (!request_->offer.is_made() || status == TENSORVET_UNSUPPORTED) handover_.write_off(round_);
   for (Slot& slot : slots_) slot.unwatch();
@@ -169,6 +197,7 @@ void Invoker::call_once(Placement placement) {
   seen_.outputs.resize(outputs_given_);
   handover_.take_events(seen_.events);
   conclude(status);
+  if (damage) note_damage(*damage);
   inspect();
   if (seen_.ending != Ending::kReturned) return;
   for (const Allocated& allocated : allocated_) {
@@ -203,6 +232,7 @@ void Invoker::inspect() {
     if (!fault && changed) fault = {if_changed};
     if (!fault) return false;
     fault->tensor = tensor;
+    seen_.allocation.clear();
     fail(*fault);
     return true;
   };
@@ -217,29 +247,27 @@ void Invoker::inspect() {
   }
 }
 
-std::vector<int64_t> Invoker::poisoned_elements(const Allocated& allocated) {
-  constexpr size_t kMaxSuspects = 1 << 20;
-  const Output& output = seen_.outputs[allocated.index];
-  const uint8_t poison = Slot::output_poison(placement_);
-  const size_t size = size_of(output.dtype);
-  const std::byte* const data = slot(inputs_.size() + allocated.index).data();
-  const size_t end = static_cast<size_t>(count_of(output.shape)) * size;
-  std::vector<int64_t> found;
-  for (size_t at = 0; at < end && found.size() < kMaxSuspects; at += size) {
-    const void* const hit = std::memchr(data + at, poison, end - at);
-    if (!hit) break;
-    at = static_cast<size_t>(static_cast<const std::byte*>(hit) - data) / size * size;
-    if (!first_other_than(data + at, size, poison)) found.push_back(at / size);
+/// Nothing for an output that cannot have started as poison, or of which only a sample is at hand.
+std::optional<Invoker::Unfilled> Invoker::unfilled(size_t index) {
+  const Output& output = seen_.outputs[index];
+  const auto size =
+      static_cast<size_t>(checked_count(output.shape).value_or(0)) * size_of(output.dtype);
+  if (std::ranges::count(allocated_, index, &Allocated::index) != 0) {
+    return Unfilled{{slot(inputs_.size() + index).data(), size}, Slot::output_poison(placement_)};
   }
-  return found;
+  if (!used_heap_ || request_->demand || output.values.size() != size) return std::nullopt;
+  return Unfilled{output.values, kHeapPoisons[placement_.other_poison]};
 }
 
 /// An element that still holds poison may have been given that very value. Only if it holds the
 /// other poison after a second call was it left unwritten.
 void Invoker::find_unwritten() {
   std::vector<std::pair<size_t, std::vector<int64_t>>> suspects;
-  for (size_t i = 0; i < allocated_.size(); ++i) {
-    std::vector<int64_t> found = poisoned_elements(allocated_[i]);
+  for (size_t i = 0; i < seen_.outputs.size(); ++i) {
+    const std::optional<Unfilled> output = unfilled(i);
+    if (!output) continue;
+    std::vector<int64_t> found =
+        poisoned_elements(output->bytes, size_of(seen_.outputs[i].dtype), output->poison);
     if (!found.empty()) suspects.emplace_back(i, std::move(found));
   }
   if (suspects.empty()) return;
@@ -247,7 +275,8 @@ void Invoker::find_unwritten() {
   const Handover::Round judged = round_;
   call_once({.front = placement_.front,
              .other_poison = !placement_.other_poison,
-             .other_order = placement_.other_order});
+             .other_order = placement_.other_order,
+             .guards_heap = placement_.guards_heap});
   handover_.write_off(std::exchange(round_, judged));
   const auto alike = [](const Output& a, const Output& b) {
     return a.shape == b.shape && size_of(a.dtype) == size_of(b.dtype);
@@ -256,22 +285,26 @@ void Invoker::find_unwritten() {
       seen_.ending == Ending::kReturned && std::ranges::equal(first.outputs, seen_.outputs, alike);
   // If the second call went another way, that is the one to judge.
   if (!comparable && seen_.ending != Ending::kUnsupported) return;
+  std::optional<Fault> fault;
+  for (const auto& [i, elements] : suspects) {
+    const std::optional<Unfilled> output = comparable ? unfilled(i) : std::nullopt;
+    if (!output) continue;
+    const size_t size = size_of(seen_.outputs[i].dtype);
+    const auto at = std::ranges::find_if(elements, [&](int64_t element) {
+      return !first_other_than(&output->bytes[static_cast<size_t>(element) * size], size,
+                               output->poison);
+    });
+    if (at == elements.end()) continue;
+    const auto given = std::ranges::find(allocated_, i, &Allocated::index);
+    const bool replaced = given != allocated_.end() && given->given.data != given->original.data;
+    fault = {.type = replaced ? Fault::Type::kReplacedOutput : Fault::Type::kUnwritten,
+             .tensor = inputs_.size() + i,
+             .offset = *at};
+    break;
+  }
   first.events.insert(first.events.end(), seen_.events.begin(), seen_.events.end());
   seen_ = std::move(first);
-  for (const auto& [i, elements] : suspects) {
-    if (!comparable || i >= allocated_.size()) return;
-    const Allocated& output = allocated_[i];
-    const size_t tensor = inputs_.size() + output.index;
-    const size_t size = size_of(seen_.outputs[output.index].dtype);
-    for (const int64_t at : elements) {
-      const std::byte* const element = slot(tensor).data() + static_cast<size_t>(at) * size;
-      if (first_other_than(element, size, Slot::output_poison(placement_))) continue;
-      const bool replaced = output.given.data != output.original.data;
-      return fail({.type = replaced ? Fault::Type::kReplacedOutput : Fault::Type::kUnwritten,
-                   .tensor = tensor,
-                   .offset = at});
-    }
-  }
+  if (fault) fail(*fault);
 }
 
 /// Records the next output's type and shape. Returns its size in bytes, unless that is absurd.

@@ -8,6 +8,7 @@
 #include <set>
 
 #include "exec/consumer.hpp"
+#include "exec/guarded_heap.hpp"
 #include "exec/handover.hpp"
 #include "exec/lateness.hpp"
 #include "exec/loader.hpp"
@@ -32,6 +33,8 @@ class Invoker {
   /// What an access at this address is, if it is near a tensor. Safe in a signal handler.
   std::optional<Fault> fault_at(const void* address) const;
   const Device& device() const { return device_; }
+  /// Null where the plug-in's own allocations cannot be guarded.
+  GuardedHeap* heap() const { return heap_; }
   /// For Placement::Watch::kReads. Safe in a signal handler too.
   bool is_hidden_element(const void* address) const;
   void hide_inputs(bool hidden) const;
@@ -91,18 +94,31 @@ class Invoker {
     DLTensor original;
   };
 
+  /// The elements of an output, and the poison that they started as.
+  struct Unfilled {
+    std::span<const std::byte> bytes;
+    uint8_t poison;
+  };
+
   Slot& slot(size_t tensor);
   void call_once(Placement placement);
   void prepare(Placement placement);
   void conclude(unsigned status);
   void inspect();
-  std::vector<int64_t> poisoned_elements(const Allocated& output);
+  std::optional<Unfilled> unfilled(size_t output);
   bool repeat_with_what_was_read();
   void find_unwritten();
   std::optional<size_t> accept_output(DLDataType dtype, int32_t ndim, const int64_t* shape);
   DLTensor* allocate_output(DLDataType dtype, int32_t ndim, const int64_t* shape);
   void fail(const Fault& fault);
   static unsigned call_plugin(const TensorvetPlugin& plugin, const TensorvetCall& call);
+
+  // In heap_checks.cpp.
+  bool repeat(Placement placement);
+  void note_damage(const GuardedHeap::Damage& damage);
+  void stop_at_damage();
+  bool search_for_leak(std::optional<GuardedHeap::Survivor>& leaked);
+  void find_leak();
 
   // In exchange.cpp.
   void prepare_offer();
@@ -129,6 +145,12 @@ class Invoker {
   /// The events for the kinds of managed tensor that it has been seen to take.
   std::set<Event> kinds_taken_;
   bool spoiled_ = false;
+  GuardedHeap* heap_ = GuardedHeap::of_process();
+  /// The allocations that have been shown to leak, and about what the repeats for that have added.
+  std::set<GuardedHeap::Origin> leaking_;
+  int64_t leaked_bytes_ = 0;
+  /// Calls with an output of this many bytes take too long to repeat in search of a leak.
+  int64_t too_slow_from_ = std::numeric_limits<int64_t>::max();
 
   // The call at hand.
   const Request* request_ = nullptr;
@@ -145,6 +167,8 @@ class Invoker {
   std::vector<DLTensor> original_inputs_;
   std::vector<Allocated> allocated_;
   size_t outputs_given_ = 0;
+  /// Whether it has allocated any guarded block.
+  bool used_heap_ = false;
   bool output_refused_ = false;
   std::optional<Fault> misuse_;
   std::exception_ptr callback_error_;

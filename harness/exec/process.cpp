@@ -14,6 +14,7 @@
 #include <cstring>
 
 #include "core/error.hpp"
+#include "exec/preload.hpp"
 
 namespace tensorvet {
 namespace {
@@ -57,7 +58,8 @@ Process::Descriptor::~Descriptor() {
   if (fd >= 0) close(fd);
 }
 
-Process::Process(const std::vector<std::string>& command, bool show_output) {
+Process::Process(const std::vector<std::string>& command, bool show_output,
+                 const std::string& preload) {
   int pair[2];
   checked(socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pair), "open a socket");
   socket_.fd = pair[0];
@@ -69,10 +71,11 @@ Process::Process(const std::vector<std::string>& command, bool show_output) {
   void* memory = mmap(nullptr, sizeof(Shared), PROT_READ | PROT_WRITE, MAP_SHARED, memory_.fd, 0);
   if (memory == MAP_FAILED) checked(-1, "map the shared memory");
   shared_.reset(static_cast<Shared*>(memory));
-  spawn(command, theirs.fd, show_output);
+  spawn(command, theirs.fd, show_output, preload);
 }
 
-void Process::spawn(const std::vector<std::string>& command, int socket, bool show_output) {
+void Process::spawn(const std::vector<std::string>& command, int socket, bool show_output,
+                    const std::string& preload) {
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
   posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
@@ -93,8 +96,17 @@ void Process::spawn(const std::vector<std::string>& command, int socket, bool sh
 
   std::vector<char*> arguments(command.size() + 1);
   for (size_t i = 0; i < command.size(); ++i) arguments[i] = const_cast<char*>(command[i].c_str());
+  const std::string name = std::string(kPreloadVariable) + "=";
+  std::string setting = name + preload;
+  std::vector<char*> variables;
+  for (char** variable = environ; *variable; ++variable) {
+    if (preload.empty() || !std::string_view(*variable).starts_with(name))
+      variables.push_back(*variable);
+  }
+  if (!preload.empty()) variables.push_back(setting.data());
+  variables.push_back(nullptr);
   const int error =
-      posix_spawnp(&pid_, arguments[0], &actions, &attributes, arguments.data(), environ);
+      posix_spawnp(&pid_, arguments[0], &actions, &attributes, arguments.data(), variables.data());
   posix_spawn_file_actions_destroy(&actions);
   posix_spawnattr_destroy(&attributes);
   if (error != 0)
@@ -165,6 +177,7 @@ Observation Process::death() const {
   shared_->events.append_to(seen.events);
   seen.printed = output();
   seen.stack = shared_->trace.read();
+  seen.allocation = shared_->allocation.read();
   return seen;
 }
 

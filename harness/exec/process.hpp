@@ -15,7 +15,9 @@ namespace tensorvet {
 class Process {
  public:
   /// Its standard output and error are kept, or with `show_output` go to our standard error.
-  Process(const std::vector<std::string>& command, bool show_output);
+  /// Unless `preload` is empty, it is the process's LD_PRELOAD.
+  Process(const std::vector<std::string>& command, bool show_output,
+          const std::string& preload = {});
   Process(const Process&) = delete;
   Process& operator=(const Process&) = delete;
   ~Process();
@@ -47,7 +49,8 @@ class Process {
     void operator()(Shared* shared) const;
   };
 
-  void spawn(const std::vector<std::string>& command, int socket, bool show_output);
+  void spawn(const std::vector<std::string>& command, int socket, bool show_output,
+             const std::string& preload);
   void end();
 
   Descriptor socket_;

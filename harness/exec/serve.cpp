@@ -15,6 +15,7 @@
 #include "exec/debugged.hpp"
 #include "exec/fault_handler.hpp"
 #include "exec/keeper.hpp"
+#include "exec/preload.hpp"
 #include "exec/process_table.hpp"
 
 namespace tensorvet {
@@ -107,6 +108,7 @@ bool survives_fork(const Device& device, const HostHooks& hooks) {
 }  // namespace
 
 void become_worker() {
+  stop_preloading();
   if (is_debugged()) return;
   // Idle threads would otherwise spin on the cores that the harness and other jobs need.
   setenv("OMP_WAIT_POLICY", "passive", 0);

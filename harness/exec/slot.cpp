@@ -17,12 +17,6 @@ namespace {
 constexpr GuardedBuffer::Limits kDataLimits{kMaxSpanBytes, size_t{16} << 30, 4096};
 constexpr GuardedBuffer::Limits kDimsLimits{1 << 16, 1 << 20, 64};
 constexpr size_t kMaxHiddenBytes = 1 << 16;
-/// Whether the fault handler can let a thread run one instruction.
-#ifdef __x86_64__
-constexpr bool kCanStep = true;
-#else
-constexpr bool kCanStep = false;
-#endif
 constexpr uint64_t kOddMultiplier = 0x9E3779B97F4A7C15;
 
 uint8_t input_poison(Placement placement) { return kInputPoisons[placement.other_poison]; }

@@ -96,6 +96,15 @@ int trace_python(int signal) {
   return python_fd = memfd_create("python-stack", MFD_CLOEXEC);
 }
 
+void add_returns(Trace& trace, std::span<void* const> returns) {
+  for (void* const address : returns) {
+    if (trace.depth == Trace::kMaxFrames || !address) break;
+    // A return address belongs to the line after the call.
+    find_module(reinterpret_cast<uintptr_t>(address) - 1, trace.addresses[trace.depth]);
+    ++trace.depth;
+  }
+}
+
 void take_trace(Trace& trace, void* context) {
   if (trace.taken.exchange(true)) return;
   const uintptr_t top = context ? interrupted_at(context) : 0;
@@ -109,12 +118,7 @@ void take_trace(Trace& trace, void* context) {
     const auto at = std::ranges::find_if(returns, is_top);
     returns = {at == returns.end() ? at : at + 1, returns.end()};
   }
-  for (void* const address : returns) {
-    if (trace.depth == Trace::kMaxFrames || !address) break;
-    // A return address belongs to the line after the call.
-    find_module(reinterpret_cast<uintptr_t>(address) - 1, trace.addresses[trace.depth]);
-    ++trace.depth;
-  }
+  add_returns(trace, returns);
   if (python_fd >= 0) {
     const off_t start = lseek(python_fd, 0, SEEK_END);
     std::raise(python_signal);

@@ -4,6 +4,7 @@
 
 #include <atomic>
 #include <csignal>
+#include <span>
 #include <string_view>
 
 #include "core/stack.hpp"
@@ -44,6 +45,8 @@ void prepare_tracing();
 int trace_python(int signal);
 /// Writes the calling thread's stack, from the interrupted place if `context` is a signal's.
 void take_trace(Trace& trace, void* context = nullptr);
+/// Appends return addresses, up to the first that is null. Safe in a signal handler.
+void add_returns(Trace& trace, std::span<void* const> returns);
 
 /// The frames of the last thread in a dump of faulthandler's, which is the main one.
 Stack python_frames(std::string_view dump);

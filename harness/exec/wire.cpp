@@ -19,11 +19,12 @@ void fields(auto& io, Is<Tensor> auto& t) {
      t.lanes, t.on_cuda);
 }
 void fields(auto& io, Is<Attribute> auto& a) { io(a.name, a.text, a.integer); }
-void fields(auto& io, Is<Frame> auto& f) { io(f.function, f.file, f.line); }
+void fields(auto& io, Is<Frame> auto& f) { io(f.function, f.file, f.line, f.module, f.offset); }
 void fields(auto& io, Is<Output> auto& o) { io(o.dtype, o.shape, o.values, o.foreign_device); }
 void fields(auto& io, Is<Observation> auto& o) {
-  io(o.ending, o.error, o.message, o.exception, o.outputs, o.events, o.swept, o.by_harness);
-  if (o.ending == Ending::kFaulted) io(o.fault, o.stack);
+  io(o.ending, o.error, o.message, o.exception, o.outputs, o.events, o.swept, o.by_harness,
+     o.leaked_bytes);
+  if (o.ending == Ending::kFaulted || o.leaked_bytes) io(o.fault, o.stack, o.allocation);
 }
 void fields(auto& io, Is<Hello::Support> auto& s) { io(s.op, s.feature, s.values); }
 void fields(auto& io, Is<Hello> auto& h) {

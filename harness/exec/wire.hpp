@@ -87,6 +87,8 @@ struct Shared {
   KernelReport kernel;
   EventLog events;
   Trace trace;
+  /// Of the heap block that `fault` is about.
+  Trace allocation;
   /// Rises while a call is made again to see whether a deleter runs late.
   std::atomic<uint32_t> repeats;
   /// Above 0 while the call compiles or loads code, which its time limit is not meant for.

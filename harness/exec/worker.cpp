@@ -67,7 +67,7 @@ std::optional<Signal> Worker::wait() {
 }
 
 void Worker::start() {
-  process_ = std::make_unique<Process>(launch_.command, launch_.show_output);
+  process_ = std::make_unique<Process>(launch_.command, launch_.show_output, launch_.preload);
   const auto fail = [&](const std::string& why, const std::string& hint) {
     throw SetupError(fmt::format("cannot load {}: {}", launch_.spec, why), hint);
   };
@@ -176,6 +176,7 @@ size_t Worker::submit(std::span<const Job> jobs) {
   shared.kernel = {};
   shared.events.clear();
   shared.trace.clear();
+  shared.allocation.clear();
   used_ = true;
   process_->send(Signal::kBatch);
   return Shared::kAreaBytes - area.size();
@@ -222,6 +223,7 @@ bool Worker::read_reply(std::span<std::byte>& area, Observation& seen) const {
   // What a reply does not carry must not be left from the death of an earlier worker.
   seen.printed.clear();
   seen.stack.clear();
+  seen.allocation.clear();
   seen.kernel.reset();
   seen.emulated = hello_.emulated;
   try {

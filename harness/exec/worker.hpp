@@ -28,6 +28,8 @@ struct Launch {
   bool show_output = false;
   /// If set, why it cannot run here. It is then skipped as if it lacked its device.
   std::string unavailable;
+  /// If set, the value of LD_PRELOAD for the command.
+  std::string preload;
 };
 
 /// In seconds.

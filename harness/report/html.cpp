@@ -184,11 +184,14 @@ std::string article(const FindingRecord& finding, const std::string& anchor,
     facts += fmt::format("<dt>{0}</dt><dd><{1}>{2}</{1}></dd>", label, tag, xml_lines(text));
   };
   if (finding.known) add("known", *finding.known);
-  std::string frames;
-  for (const FrameRecord& frame : finding.stack) {
-    frames += frame.text() + "\n" + (frame.source.empty() ? "" : "    " + frame.source + "\n");
+  for (const auto& [label, stack] :
+       {std::pair{"stack", &finding.stack}, {"allocated", &finding.allocation}}) {
+    std::string frames;
+    for (const FrameRecord& frame : *stack) {
+      frames += frame.text() + "\n" + (frame.source.empty() ? "" : "    " + frame.source + "\n");
+    }
+    add(label, frames, "pre");
   }
-  add("stack", frames, "pre");
   add("cause", finding.diagnosis);
   if (const Rule* rule = rule_named(operations, finding.rule)) {
     add("rule", fmt::format("{} ({})", rule->text, name_of(rule->basis)));

@@ -43,6 +43,8 @@ struct FindingRecord {
   std::string replay;
   Policy policy;
   std::vector<FrameRecord> stack;
+  /// Of the heap block that it misuses.
+  std::vector<FrameRecord> allocation;
   /// The features that it needs, and that its input would have anyway.
   std::vector<std::string> only_with;
   bool front = false;

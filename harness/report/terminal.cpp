@@ -88,10 +88,10 @@ class Page {
     out_ += fmt::format("{} {} {}\n", painted("1;31", "[" + text(finding, "kind") + "]"),
                         painted("1", text(implementation, "name") + ": " + text(finding, "op")),
                         text(finding, "summary"));
-    if (finding.contains("stack")) {
-      std::string_view label = "where";
+    for (auto [key, label] : {std::pair{"stack", "where"}, {"allocation", "allocated"}}) {
+      if (!finding.contains(key)) continue;
       for (const std::string& line :
-           place_lines(read_stack(Node(finding.at("stack"), "the results")))) {
+           place_lines(read_stack(Node(finding.at(key), "the results")))) {
         row(std::exchange(label, ""), printable(line), false);
       }
     }

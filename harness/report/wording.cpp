@@ -17,6 +17,17 @@ std::string tensor_name(const Operation::Spec& spec, size_t index) {
   return std::string(spec.outputs[index]);
 }
 
+std::string heap_text(const Fault& fault, const char* verb) {
+  const bool freed = fault.part == Fault::Part::kFreed;
+  if (fault.access == Fault::Access::kFree) {
+    if (freed) return fmt::format("frees a heap block of {} bytes twice", fault.size);
+    return fmt::format("frees a pointer to byte {} of a heap block of {} bytes", fault.offset,
+                       fault.size);
+  }
+  return fmt::format("{} {} heap block: at byte {} of its {} bytes", verb,
+                     freed ? "a freed" : "outside a", fault.offset, fault.size);
+}
+
 std::string stray_text(const Fault& fault, const std::string& tensor) {
   const char* verb = "reads or writes";
   if (fault.access == Fault::Access::kRead) verb = "reads";
@@ -24,6 +35,7 @@ std::string stray_text(const Fault& fault, const std::string& tensor) {
   if (fault.type == Fault::Type::kWildAccess) {
     return fmt::format("{} far outside every tensor", verb);
   }
+  if (fault.tensor == Fault::kHeapBlock) return heap_text(fault, verb);
   const char* part = "";
   if (fault.part == Fault::Part::kShape) part = "the shape array of ";
   if (fault.part == Fault::Part::kStrides) part = "the strides array of ";
@@ -234,6 +246,13 @@ FailureText failure_text(const Trial& failure, const Policy& policy) {
     if (failure.observation.ending == Ending::kRejected) text.actual += "; " + answer_text(failure);
     return text;
   }
+  if (mismatch == Mismatch::kLeak) {
+    text.summary = "leaks memory with every call";
+    text.actual = fmt::format(
+        "each call leaves a block of {} bytes allocated, and the heap does not level off",
+        failure.observation.leaked_bytes.value_or(0));
+    return text;
+  }
   if (mismatch != Mismatch::kFault) {
     const bool declared =
         mismatch == Mismatch::kWithdrawn && policy.promised && policy.promised(failure.c);
@@ -305,7 +324,7 @@ std::string_view to_words(Note note) {
       return "This is not fully shrunk; `replay` goes on from here.";
     case Note::kReadsPoison:
       return "The result changes with memory that is no element of the inputs: around them, "
-             "between their elements, or in the output before it is written.";
+             "between their elements, or in an output or a heap block before it is written.";
     case Note::kNeedsNullData:
       return "It fails when the empty tensor's data pointer is NULL.";
     case Note::kDamagedHeap:

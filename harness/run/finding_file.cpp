@@ -89,14 +89,16 @@ void make_portable(Json& about, const Finding& finding) {
   std::error_code ignored;
   const std::filesystem::path folder = std::filesystem::current_path(ignored);
   std::vector<std::string> known{about.at("spec"), finding.file.path};
-  for (const Frame& frame : finding.stack()) {
-    known.insert(known.end(), {frame.file, frame.module});
+  for (const Stack* stack : {&finding.stack(), &finding.example.trial.observation.allocation}) {
+    for (const Frame& frame : *stack) known.insert(known.end(), {frame.file, frame.module});
   }
   const auto clean = [&](Json& text) { text = without_absolute_paths(text, folder, known); };
   for (const char* key : {"implementation", "spec", "summary", "actual", "replay"})
     clean(about.at(key));
-  if (!about.contains("stack")) return;
-  for (Json& frame : about.at("stack")) clean(frame.at("file"));
+  for (const char* key : {"stack", "allocation"}) {
+    if (!about.contains(key)) continue;
+    for (Json& frame : about.at(key)) clean(frame.at("file"));
+  }
 }
 
 }  // namespace
@@ -143,6 +145,8 @@ Json to_json(const Finding& finding, const Origin& origin) {
   for (const Witness& witness : finding.witnesses) plain &= witness.signature;
   if (plain.any()) json["only_with"] = finding.op().names_of(plain);
   if (const Stack& stack = finding.stack(); !stack.empty()) json["stack"] = to_json(stack);
+  if (const Stack& stack = trial.observation.allocation; !stack.empty())
+    json["allocation"] = to_json(stack);
   if (origin.emulated) json["emulated"] = true;
   if (const auto& kernel = trial.observation.kernel; kernel && kernel->in_kernel) {
     json["block"] = kernel->thread.block;

@@ -37,6 +37,7 @@ void Runner::run(Queue queue, std::optional<Clock::time_point> deadline,
                  const std::function<void()>& meanwhile) {
   std::vector<Case>& cases = queue.cases;
   features_ = std::move(queue.features);
+  heap_share_.begin_block();
   for (size_t next = 0; next < cases.size() && !ledger_.stop && !interrupted();) {
     next = run_batch(cases, next, meanwhile);
     if (canaries_.is_due()) check_canaries(cases, next);
@@ -95,10 +96,15 @@ size_t Runner::select(const std::vector<Case>& cases, size_t first) {
     avoided_.push_back(entry.index);
     return true;
   });
+  for (const Finding& finding : ledger_.findings) {
+    for (const Witness& witness : finding.witnesses) heap_share_.note(witness.trial.observation);
+  }
   for (Entry& entry : entries_) {
     if (entry.verdict.kind != Kind::kPassed) continue;
     if (ledger_.expects_hang(*entry.job.c)) entry.job.patience = Patience::kBrief;
-    jobs_.emplace_back(entry.job).placement.hurried = true;
+    Placement& placement = jobs_.emplace_back(entry.job).placement;
+    placement.hurried = true;
+    placement.guards_heap = heap_share_.guards(*entry.job.c, entry.index);
   }
   return end;
 }
@@ -148,7 +154,7 @@ size_t Runner::run_together(const std::function<void()>& meanwhile) {
                                           : judge(*job.c, seen.front(), subject_.policy());
     if (entry.verdict.failed()) {
       failures_.emplace_back(i, Trial{*job.c, job.placement, seen.front(), entry.verdict});
-      symbolize(failures_.back().second.observation.stack);
+      symbolize(failures_.back().second.observation);
     }
     seen = seen.subspan(1);
   }

@@ -3,6 +3,7 @@
 #include <deque>
 
 #include "run/canaries.hpp"
+#include "run/heap_share.hpp"
 #include "run/ledger.hpp"
 #include "triage/triage.hpp"
 
@@ -67,6 +68,7 @@ class Runner {
   Mode mode_;
   Triage triage_;
   Canaries canaries_;
+  HeapShare heap_share_;
   double start_;
 
   /// Of the queue at hand.

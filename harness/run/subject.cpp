@@ -122,7 +122,7 @@ Trial Subject::attempt(const Case& c, Placement placement, Patience patience) {
   trial.verdict =
       answered_before ? judge_again(c, trial.observation) : judge(c, trial.observation, policy_);
   if (earlier_failure && !trial.failed()) trial = std::move(*earlier_failure);
-  if (!trial.observation.stack.empty()) symbolize(trial.observation.stack);
+  symbolize(trial.observation);
   return trial;
 }
 

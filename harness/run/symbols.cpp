@@ -102,4 +102,10 @@ void symbolize(Stack& stack) {
   stack = std::move(named);
 }
 
+void symbolize(Observation& seen) {
+  for (Stack* const stack : {&seen.stack, &seen.allocation}) {
+    if (!stack->empty()) symbolize(*stack);
+  }
+}
+
 }  // namespace tensorvet

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/stack.hpp"
+#include "core/observation.hpp"
 
 namespace tensorvet {
 
@@ -8,6 +8,8 @@ namespace tensorvet {
 /// and leaves out the frames of the harness and of Python's interpreter. Each address is looked up
 /// once in a run.
 void symbolize(Stack& stack);
+/// The same for each stack of an observation.
+void symbolize(Observation& seen);
 
 /// A symbol as a reader knows it: demangled, and without parameters and template arguments.
 std::string plain_name(const char* symbol);

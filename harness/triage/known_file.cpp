@@ -32,6 +32,7 @@ constexpr SymptomName kSymptomNames[] = {
     {"deletes-twice", Mismatch::kDeletedTwice},
     {"event", Mismatch::kEvent},
     {"wrong-device", Mismatch::kWrongDevice},
+    {"heap-grows", Mismatch::kLeak},
     {"gives-up", Mismatch::kWithdrawn},
     {"other-reading", Mismatch::kOtherReading},
     {"signal", Mismatch::kFault, Fault::Type::kSignal},

@@ -172,13 +172,15 @@ TENSORVET_EXPORT void tensorvet_host_note_compiling(int begins) {
 }
 
 TENSORVET_EXPORT size_t tensorvet_host_heap_bytes() {
+  const tensorvet::GuardedHeap* const own = tensorvet::GuardedHeap::of_process();
+  const size_t guarded = own ? own->live_bytes() : 0;
 #if __GLIBC_PREREQ(2, 33)
   const struct mallinfo2 heap = mallinfo2();
-  return heap.uordblks + heap.hblkhd;
+  return guarded + heap.uordblks + heap.hblkhd;
 #else
   // These counts wrap at 4 GiB.
   const struct mallinfo heap = mallinfo();
-  return static_cast<unsigned>(heap.uordblks) + static_cast<unsigned>(heap.hblkhd);
+  return guarded + static_cast<unsigned>(heap.uordblks) + static_cast<unsigned>(heap.hblkhd);
 #endif
 }
 }

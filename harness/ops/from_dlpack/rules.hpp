@@ -78,7 +78,8 @@ inline const Rule kOddDescriptor{
     "from_dlpack.odd-descriptor", Basis::kSafety,
     "An unusual or unknown dtype, lane count or device, a negative extent, or a size past int64 is "
     "refused or held as given. It is never truncated or taken for something else."};
-inline const Rule kSafety{"from_dlpack.safety", Basis::kSafety,
-                          "No tensor causes a crash, a hang, a stray access or a changed input."};
+inline const Rule kSafety{
+    "from_dlpack.safety", Basis::kSafety,
+    "No tensor causes a crash, a hang, a leak, a stray access or a changed input."};
 
 }  // namespace tensorvet::from_dlpack

@@ -79,8 +79,9 @@ def describe(error: BaseException) -> str:
 def make_call(bridge: abi.Bridge, module: ModuleType) -> Callable[[int], int]:
     # Here, so that a missing NumPy gets a hint.
     from tensorvet_consumer import Consumer, RefusedError
-    from tensorvet_tensor import NoViewError, Tensor, attributes_of, deliver
+    from tensorvet_tensor import NoViewError, Tensor, attributes_of, deliver, turn_off_pool
 
+    turn_off_pool()
     rejections = list_rejections(getattr(module, "REJECTIONS", ()))
     consumer = Consumer(bridge, rejections)
 

@@ -19,6 +19,8 @@ import tensorvet_abi as abi
 #: Readers of so many numbers: enough for any shape of NumPy's, and three more.
 _INT64S = [struct.Struct(f"{count}q") for count in range(68)]
 _PLAIN_DTYPES = {np.dtype(name): abi.DTYPES[name] for name in ("float16", "float32", "float64")}
+#: The index of PyDataMem_SetHandler in NumPy's C API, and the name of the capsule that it takes.
+_SET_HANDLER, _HANDLER_NAME = 304, b"mem_handler"
 #: One byte that forks share: whether any of them has needed bfloat16.
 _NEEDS_BFLOAT16 = mmap.mmap(-1, 1)
 
@@ -47,6 +49,19 @@ def _numpy_dtype(name: str) -> np.dtype[Any] | None:
 def _dlpack_dtype(dtype: np.dtype[Any]) -> tuple[int, int]:
     """A type that DLPack lacks becomes an opaque handle, which is judged as the wrong dtype."""
     return abi.DTYPES.get(dtype.name, (3, 0))
+
+
+def turn_off_pool() -> None:
+    """Has NumPy, from 1.22 on, take each array's memory from malloc, where it is guarded."""
+    handler = getattr(ctypes.CDLL(None), "tensorvet_numpy_handler", None)
+    version = tuple(map(int, np.__version__.split(".")[:2]))
+    if handler is None or version < (1, 22):
+        return
+    core = importlib.import_module("numpy._core" if version >= (2, 0) else "numpy.core")
+    table = abi.capsule_pointer(core._multiarray_umath._ARRAY_API, None)
+    address = ctypes.cast(table, ctypes.POINTER(ctypes.c_void_p))[_SET_HANDLER]
+    set_handler = ctypes.PYFUNCTYPE(ctypes.py_object, ctypes.py_object)(address)
+    set_handler(abi.new_capsule(handler, _HANDLER_NAME, None))
 
 
 class NoViewError(NotImplementedError):

@@ -33,3 +33,10 @@ add_library(tensorvet_mock_cuda MODULE mock_cuda.c)
 set_target_properties(tensorvet_mock_cuda PROPERTIES
   OUTPUT_NAME cuda SUFFIX .so.1 LIBRARY_OUTPUT_DIRECTORY ${folder}/mock-cuda)
 target_link_options(tensorvet_mock_cuda PRIVATE LINKER:-soname,libcuda.so.1)
+
+add_library(tensorvet_own_heap MODULE own_heap.c)
+target_link_libraries(tensorvet_own_heap PRIVATE tensorvet::plugin)
+target_compile_options(tensorvet_own_heap PRIVATE -O0 -g -Wno-free-nonheap-object
+                       $<$<C_COMPILER_ID:GNU>:-Wno-use-after-free>)
+set_target_properties(tensorvet_own_heap PROPERTIES
+  PREFIX "" OUTPUT_NAME own-heap LIBRARY_OUTPUT_DIRECTORY ${folder})
