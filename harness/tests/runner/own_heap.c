@@ -172,6 +172,7 @@ TENSORVET_EXPORT void free_a_copy(const char* text) { free(lost = strdup(text));
 const TensorvetPlugin* tensorvet_plugin(void) {
   static const TensorvetSupport limits[] = {{"from_dlpack", "rank", "1"},
                                             {"from_dlpack", "dtype", "float32"},
+                                            {"from_dlpack", "ownership", "no"},
                                             {"to_dlpack", "rank", "1"},
                                             {"to_dlpack", "dtype", "float32"}};
   static const TensorvetPlugin plugin = {.abi_version = TENSORVET_ABI_VERSION,
