@@ -181,10 +181,16 @@ void GuidedRunner::enter(const Lane& lane, Trial failure, Patience patience, boo
   const std::vector<Case> just_before = std::exchange(failure.c.after, {});
   const auto history = [&] {
     std::vector<Case> calls;
+    // The target makes the calls of an input in one placement, and then in the other.
+    const auto add = [&](const Case& c) {
+      std::ranges::move(calls_of(c), std::back_inserter(calls));
+    };
     for (const Input& input : lane.past) {
-      for (Case& call : calls_of(case_from_bytes(*lane.op, input)))
-        calls.push_back(std::move(call));
+      const Case c = case_from_bytes(*lane.op, input);
+      add(c);
+      add(c);
     }
+    if (failure.placement.front) add(failure.c);
     calls.insert(calls.end(), just_before.begin(), just_before.end());
     return calls;
   };

@@ -225,7 +225,11 @@ std::vector<Case> Runner::history(const std::vector<Case>& cases, size_t end) co
       });
     });
   });
-  return calls;
+  if (mode_ != Mode::kThorough) return calls;
+  // Each of them ran in both placements.
+  std::vector<Case> twice;
+  for (const Case& c : calls) twice.insert(twice.end(), 2, c);
+  return twice;
 }
 
 /// Returns the index of the first case that is still to be run.

@@ -46,7 +46,7 @@ def test_a_slow_call_is_judged_and_mentioned(tensorvet, fault):
 def test_giving_up_is_a_finding_that_replays(tensorvet, engine):
     if not (tensorvet.plugins.parent / "lib/tensorvet/fuzz-grid_sample").exists():
         pytest.skip("this compiler has no libFuzzer")
-    run = fuzz(tensorvet, "gives-up", "--engine", engine)
+    run = fuzz(tensorvet, "gives-up", "--engine", engine, "--fail-fast")
     assert (run.status, run.finding["kind"]) == (1, "protocol")
     assert tensorvet.replay(run.finding).finding["kind"] == "protocol"
     assert tensorvet.run("replay", "findings").status == 0
@@ -73,8 +73,10 @@ def test_lacking_a_declared_part_is_a_finding(tensorvet, fault):
 
 
 def test_giving_up_in_the_suite(tensorvet):
-    run = tensorvet.run("check", *tensorvet.flags(tensorvet.narrow, fault="gives-up"))
+    flags = tensorvet.flags(tensorvet.narrow, fault="gives-up")
+    run = tensorvet.run("check", *flags, "--out", "found")
     assert (run.status, run.finding["kind"]) == (1, "protocol")
+    assert tensorvet.replay(run.finding).status == 1
 
 
 def test_min_cases_counts_judged_cases(tensorvet):

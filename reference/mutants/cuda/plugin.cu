@@ -19,6 +19,7 @@ Problem problem_of(const Call& call) {
   for (size_t i = 1; i < call.raw().num_inputs; ++i) {
     DLTensor dense = call.input(i);
     dense.strides = nullptr;
+    if (!dense.shape[0] || !dense.shape[1] || !dense.shape[2] || !dense.shape[3]) continue;
     for (int axis = 0; axis < 4; ++axis) {
       if (dense.shape[axis] > 1 && strides(dense)[axis] != strides(call.input(i))[axis])
         throw Unsupported("only x may be strided");
