@@ -181,6 +181,8 @@ struct Placement {
   /// What the implementation allocates itself is placed, poisoned and guarded as the tensors are,
   /// and checked for leaks. That costs some system calls for each block.
   bool guards_heap = true;
+  /// Of the call's small blocks, which a framework makes by the hundred, only the first few are.
+  bool few_small_blocks = false;
 };
 
 }  // namespace tensorvet

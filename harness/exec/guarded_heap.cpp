@@ -33,6 +33,9 @@ constexpr size_t kMaxLiveBytes = 1024 * kMiB;
 constexpr size_t kResidentBytes = 16 * kKiB;
 /// A loop that allocates in each turn must leave some of the call's blocks for what follows it.
 constexpr uint16_t kBlocksPerSite = 32;
+/// For Placement::few_small_blocks. Libraries align their tensors, so those never count as small.
+constexpr size_t kSmallBytes = kKiB;
+constexpr size_t kFewBlocks = 16;
 /// So many blocks that earlier calls have kept are inspected after each call, the latest ones.
 constexpr size_t kInspectedSurvivors = 64;
 /// Each takes two signals. Past this, watched pages stay open.
@@ -40,7 +43,7 @@ constexpr size_t kMaxSteps = 100'000;
 
 GuardedHeap* process_heap = nullptr;
 
-/// A block splits a mapping in three, and the system limits their number.
+/// A place takes up to three mappings, and half of those that the system allows are left to others.
 size_t affordable_blocks() {
   size_t mappings = 65530;
   std::ifstream("/proc/sys/vm/max_map_count") >> mappings;
@@ -95,7 +98,11 @@ void GuardedHeap::Block::protect_edges(int protection) const {
 
 GuardedHeap::Block* GuardedHeap::Shelf::take() {
   if (blocks.size() < places && freed.size() <= quarantine) {
-    return &blocks.emplace_back(Block{begin + blocks.size() * stride + stride / 4});
+    std::byte* const pages = begin + blocks.size() * stride + stride / 4;
+    // Any advice keeps this page a mapping of its own. Splitting one off to open it, and merging
+    // it again, would double the cost of a block.
+    madvise(pages, page_size(), MADV_RANDOM);
+    return &blocks.emplace_back(Block{pages});
   }
   if (freed.empty()) return nullptr;
   Block* const oldest = freed.front();
@@ -169,7 +176,7 @@ void GuardedHeap::begin_call(Placement placement) {
   const std::lock_guard lock(mutex_);
   ++call_;
   placement_ = placement;
-  steps_ = 0;
+  steps_ = small_blocks_ = 0;
   for (Shelf& shelf : shelves_) shelf.given = 0;
   for (Block* const block : recent_) watch_if_wanted(*block);
   __atomic_store_n(&hooks_.guarding, true, __ATOMIC_RELAXED);
@@ -205,10 +212,12 @@ void GuardedHeap::inspect(Block& block) {
   std::fill(block.data + block.size, block.pages + block.page_bytes, std::byte{block.poison});
 }
 
-GuardedHeap::Block* GuardedHeap::admit(size_t size, uint16_t site) {
+GuardedHeap::Block* GuardedHeap::admit(size_t size, size_t alignment, uint16_t site) {
   const auto shelf = std::ranges::find_if(shelves_, [&](auto& s) { return size <= s.capacity; });
   const std::lock_guard lock(mutex_);
   if (shelf == shelves_.end() || shelf->given >= shelf->blocks_per_call) return nullptr;
+  const bool is_small = size < kSmallBytes && alignment <= alignof(std::max_align_t);
+  if (is_small && placement_.few_small_blocks && small_blocks_++ >= kFewBlocks) return nullptr;
   SiteCounts& counts = sites_[site];
   if (std::exchange(counts.call, call_) != call_) counts.given = 0;
   // Where room is short, a site that has kept a block is most likely filling a cache.
@@ -227,7 +236,7 @@ void* GuardedHeap::allocate(size_t size, size_t alignment, bool zeroed, const vo
     return reinterpret_cast<uintptr_t>(caller) - code.begin < code.size;
   };
   if (alignment > page_size() || std::ranges::any_of(exempt_, has_caller)) return nullptr;
-  Block* const block = admit(size, site_of(caller, __builtin_frame_address(0), size));
+  Block* const block = admit(size, alignment, site_of(caller, __builtin_frame_address(0), size));
   if (!block) return nullptr;
   // Not under the lock: the unwinder waits for the loader, which may be waiting to free a block.
   Origin origin{};

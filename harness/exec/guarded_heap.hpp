@@ -17,7 +17,7 @@ namespace tensorvet {
 /// once it is freed. A request that is too large, or one too many, is left to the usual allocator.
 class GuardedHeap {
  public:
-  static constexpr size_t kFrames = 24;
+  static constexpr size_t kFrames = 16;
   /// The return addresses of an allocation. Those past its depth are null.
   using Origin = std::array<void*, kFrames>;
 
@@ -144,7 +144,7 @@ class GuardedHeap {
   };
 
   void find_exempt_code();
-  Block* admit(size_t size, uint16_t site);
+  Block* admit(size_t size, size_t alignment, uint16_t site);
   Block* block_at(const void* address);
   const Block* block_at(const void* address) const;
   void inspect(Block& block);
@@ -170,6 +170,7 @@ class GuardedHeap {
 
   // The call at hand.
   uint32_t call_ = 0;
+  size_t small_blocks_ = 0;
   Placement placement_;
   std::optional<size_t> watched_size_;
   std::array<std::atomic<const Block*>, 16> opened_{};

@@ -276,7 +276,8 @@ void Invoker::find_unwritten() {
   call_once({.front = placement_.front,
              .other_poison = !placement_.other_poison,
              .other_order = placement_.other_order,
-             .guards_heap = placement_.guards_heap});
+             .guards_heap = placement_.guards_heap,
+             .few_small_blocks = placement_.few_small_blocks});
   handover_.write_off(std::exchange(round_, judged));
   const auto alike = [](const Output& a, const Output& b) {
     return a.shape == b.shape && size_of(a.dtype) == size_of(b.dtype);

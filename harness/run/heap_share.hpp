@@ -1,9 +1,8 @@
 #pragma once
 
-#include <algorithm>
-#include <bit>
+#include <functional>
 
-#include "core/observation.hpp"
+#include "core/probe.hpp"
 
 namespace tensorvet {
 
@@ -14,6 +13,8 @@ class HeapShare {
  public:
   /// A run begins with all of its cases, and thins them out to one in so many.
   static constexpr size_t kSparsest = 64;
+  /// One in so many of those has all of its small blocks guarded too.
+  static constexpr size_t kWholeOdds = 16;
   /// A case with an input of so many elements takes long enough to be worth guarding always.
   static constexpr int64_t kLargeElements = 1 << 14;
 
@@ -22,18 +23,19 @@ class HeapShare {
   void note(const Observation& seen) {
     damaged_ |= seen.misuses_heap_block() || seen.shows_damaged_heap();
   }
-
   /// `index` is the case's place in its block.
-  bool guards(const Case& c, size_t index) const {
-    const size_t stride = std::bit_floor(std::clamp<size_t>(blocks_ * blocks_ / 2, 1, kSparsest));
-    const auto is_large = [](const Tensor& t) { return storage_size(t) >= kLargeElements; };
-    // The offset moves, since a case's place decides its operation and its side.
-    return damaged_ || (index + blocks_) % stride == 0 || std::ranges::any_of(c.inputs, is_large);
-  }
+  void choose(const Case& c, size_t index, Placement& placement) const;
+
+  /// A call that was not guarded may damage the heap, and a later one die of it. If a death does
+  /// not recur, this puts the latest of the calls before it that misuses a block in its place.
+  void blame_earlier_call(Trial& failure, Probe& probe,
+                          const std::function<std::vector<Case>()>& earlier);
 
  private:
   size_t blocks_ = 0;
   bool damaged_ = false;
+  /// The deaths that have been looked into.
+  std::vector<Stack> examined_;
 };
 
 }  // namespace tensorvet

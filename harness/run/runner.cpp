@@ -104,7 +104,7 @@ size_t Runner::select(const std::vector<Case>& cases, size_t first) {
     if (ledger_.expects_hang(*entry.job.c)) entry.job.patience = Patience::kBrief;
     Placement& placement = jobs_.emplace_back(entry.job).placement;
     placement.hurried = true;
-    placement.guards_heap = heap_share_.guards(*entry.job.c, entry.index);
+    heap_share_.choose(*entry.job.c, entry.index, placement);
   }
   return end;
 }
@@ -266,6 +266,7 @@ size_t Runner::run_batch(const std::vector<Case>& cases, size_t first,
     const Sighting sighting{entry.job.patience, mode_ != Mode::kSurvey,
                             [&] { return history(cases, entry.index); }, !cut};
     try {
+      if (!cut) heap_share_.blame_earlier_call(failure, subject_, sighting.history);
       if (!triage_.handle(failure, sighting)) entry.verdict = failure.verdict;
     } catch (...) {
       cut = std::current_exception();

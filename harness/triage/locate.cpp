@@ -35,8 +35,8 @@ std::optional<Trial> catch_in_the_act(const Trial& failure, Probe& probe,
   // No line is to blame for what was not done.
   if (failure.observation.has(Fault::Type::kUnwritten)) return std::nullopt;
   if (failure.verdict.mismatch == Mismatch::kEvent) return std::nullopt;
-  for (const Placement::Watch watch : {kWrites, kReads}) {
-    if (watch > furthest || (watch == kReads && !failure.verdict.element)) break;
+  for (const Placement::Watch watch : {kWrites, kReads, kHeapReads}) {
+    if (watch != kWrites && (furthest < kReads || !failure.verdict.element)) break;
     for (const bool front : {failure.placement.front, !failure.placement.front}) {
       Trial trial = probe.run(failure.c, {.front = front, .watch = watch}, Patience::kModerate);
       if (shows(trial, failure)) return trial;

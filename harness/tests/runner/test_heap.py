@@ -82,6 +82,11 @@ def test_a_handler_of_the_plugin_hides_no_touch_of_an_input(tensorvet):
     assert "reads outside tensor" in tensorvet.check(cases=VECTORS, impl=plugin).finding["summary"]
 
 
+def test_a_read_of_the_poison_next_to_a_block_names_its_line(tensorvet):
+    finding = tensorvet.check(cases=VECTORS[1:], impl=PLUGIN, fault="uses-past").finding
+    assert (finding["kind"], marks_of(finding["stack"])[0]) == ("memory", "uses-past")
+
+
 def test_a_result_that_depends_on_fresh_scratch(tensorvet):
     finding = tensorvet.check(cases=VECTORS, impl=PLUGIN, fault="skips-one").finding
     assert (finding["kind"], finding["summary"][:18]) == ("memory", "reads stray memory")

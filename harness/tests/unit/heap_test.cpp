@@ -1,5 +1,6 @@
 #include <gtest/gtest.h>
 
+#include <csignal>
 #include <cstring>
 
 #include "core/arrange.hpp"
@@ -8,6 +9,7 @@
 #include "exec/guarded.hpp"
 #include "exec/guarded_heap.hpp"
 #include "exec/readback.hpp"
+#include "fake_implementation.hpp"
 #include "run/heap_share.hpp"
 
 namespace tensorvet {
@@ -110,7 +112,11 @@ TEST(HeapShare, ThinsOutUntilTheHeapShowsDamage) {
   const auto guarded = [&](const Case& c) {
     share.begin_block();
     size_t count = 0;
-    for (size_t i = 0; i < 256; ++i) count += share.guards(c, i);
+    for (size_t i = 0; i < 256; ++i) {
+      Placement placement;
+      share.choose(c, i, placement);
+      count += placement.guards_heap;
+    }
     return count;
   };
   EXPECT_EQ(guarded(small), 256U);
@@ -120,6 +126,23 @@ TEST(HeapShare, ThinsOutUntilTheHeapShowsDamage) {
   EXPECT_EQ(guarded(large), 256U);
   share.note(Observation::of({.type = Fault::Type::kStrayAccess, .tensor = Fault::kHeapBlock}));
   EXPECT_EQ(guarded(small), 256U);
+}
+
+TEST(HeapShare, BlamesADeathThatDoesNotRecurOnTheCallThatMisusesABlock) {
+  const Fault abort{Fault::Type::kSignal, SIGABRT};
+  const Fault stray{.type = Fault::Type::kStrayAccess, .tensor = Fault::kHeapBlock};
+  fake::Implementation library(
+      {fake::faults(stray, fake::last_extent_is(5)), fake::faults(abort, fake::last_extent_is(7))});
+  const auto blamed = [&](int64_t dying, int64_t earlier) {
+    Trial failure{fake::import_of({dying}), {}, Observation::of(abort)};
+    HeapShare().blame_earlier_call(failure, library, [&] {
+      return std::vector{fake::import_of({earlier}), fake::import_of({2})};
+    });
+    return failure.c.inputs[0].shape[0];
+  };
+  EXPECT_EQ(blamed(3, 5), 5);
+  EXPECT_EQ(blamed(3, 4), 3);
+  EXPECT_EQ(blamed(7, 5), 7);
 }
 
 }  // namespace

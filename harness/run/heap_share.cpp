@@ -1,0 +1,45 @@
+#include "run/heap_share.hpp"
+
+#include <algorithm>
+#include <bit>
+
+#include "core/stream.hpp"
+
+namespace tensorvet {
+
+void HeapShare::choose(const Case& c, size_t index, Placement& placement) const {
+  const size_t stride = std::bit_floor(std::clamp<size_t>(blocks_ * blocks_, 1, kSparsest));
+  // The choice shifts from block to block, since a case's place decides its side.
+  const size_t number = blocks_ * (kBlockCases + 1) + index;
+  const auto is_large = [](const Tensor& t) {
+    return checked_count(t.shape).value_or(0) >= kLargeElements &&
+           storage_size(t) >= kLargeElements;
+  };
+  placement.guards_heap =
+      damaged_ || number % stride == 0 || std::ranges::any_of(c.inputs, is_large);
+  placement.few_small_blocks = !damaged_ && number % (stride * kWholeOdds) != 0;
+}
+
+void HeapShare::blame_earlier_call(Trial& failure, Probe& probe,
+                                   const std::function<std::vector<Case>()>& earlier) {
+  const Observation& seen = failure.observation;
+  if (damaged_ || !failure.c.id.empty() || !seen.has(Fault::Type::kSignal) ||
+      std::ranges::count(examined_, seen.stack) != 0) {
+    return;
+  }
+  examined_.push_back(seen.stack);
+  probe.refresh();
+  if (probe.run(failure.c, failure.placement).failed()) return;
+  const std::vector<Case> calls = earlier();
+  for (auto c = calls.rbegin(); c != calls.rend(); ++c) {
+    // On either side a write shows, at the guard or in the poison.
+    Trial trial = probe.run(*c, {}, Patience::kBrief);
+    if (!trial.observation.misuses_heap_block()) continue;
+    failure = std::move(trial);
+    damaged_ = true;
+    break;
+  }
+  probe.refresh();
+}
+
+}  // namespace tensorvet
