@@ -16,6 +16,7 @@ _ARRAYS = {"dtype": _DTYPES, "soft tensor.bytes": f"at most {2**26}"}
 SUPPORTS = {"from_dlpack": _ARRAYS, "to_dlpack": _ARRAYS}
 
 mx.set_default_device(mx.cpu)
+mx.set_cache_limit(0)  # A pool would hide its blocks from the heap's guards.
 
 
 def _excuse_if_sparse(tensor: Tensor) -> None:

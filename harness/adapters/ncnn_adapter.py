@@ -29,6 +29,7 @@ REJECTIONS = (IndexError,)
 #: An unknown name becomes 0, which is no number of the layer's.
 _MODES = {"bilinear": 1, "nearest": 2, "bicubic": 3}
 _PADDINGS = {"zeros": 1, "border": 2, "reflection": 3}
+_STAND_IN_POOL = ncnn.PoolAllocator()
 _GRAPH = "7767517\n3 3\nInput x 0 1 x\nInput grid 0 1 grid\nGridSample y 2 1 x grid y "
 
 
@@ -44,7 +45,10 @@ def _net(mode: int, padding: int, align_corners: Attribute) -> Any:
     # By default it stores and computes in 16 bits on processors that can.
     net.opt.use_fp16_storage = net.opt.use_fp16_arithmetic = net.opt.use_bf16_storage = False
     _check(net.load_param_mem(f"{_GRAPH}0={mode} 1={padding} 2={align_corners}\n"))
+    # A net that has no pools as it loads makes its own, which hide blocks from the heap's guards.
+    net.opt.blob_allocator = net.opt.workspace_allocator = _STAND_IN_POOL
     _check(net.load_model(ncnn.DataReaderFromEmpty()))
+    net.opt.blob_allocator = net.opt.workspace_allocator = None
     return net
 
 

@@ -174,7 +174,8 @@ struct Placement {
   };
   Watch watch = Watch::kNothing;
   /// The call is one of many generated ones, of which only some need the costly checks on a
-  /// deleter: that nothing is read after it, and that a late one comes.
+  /// deleter: that nothing is read after it, and that a late one comes. Nor does it take the stack
+  /// of each allocation.
   bool hurried = false;
   /// Emulated threads run in another order, and none is interrupted.
   bool other_order = false;

@@ -239,8 +239,9 @@ void* GuardedHeap::allocate(size_t size, size_t alignment, bool zeroed, const vo
   Block* const block = admit(size, alignment, site_of(caller, __builtin_frame_address(0), size));
   if (!block) return nullptr;
   // Not under the lock: the unwinder waits for the loader, which may be waiting to free a block.
-  Origin origin{};
-  backtrace(origin.data(), kFrames);
+  // Unwinding is half the cost of a block, and a hurried call that fails is made again anyway.
+  Origin origin{const_cast<void*>(caller)};
+  if (!placement_.hurried) backtrace(origin.data(), kFrames);
   if (trace_ && size == traced_.size && origin == traced_.origin) {
     if (Trace* const trace = trace_.exchange(nullptr)) take_trace(*trace);
   }

@@ -13,6 +13,12 @@ using Survivor = GuardedHeap::Survivor;
 /// After leaks of so many bytes, the process is given up.
 constexpr int64_t kMaxLeakedBytes = int64_t{256} << 20;
 
+/// A hurried call notes only the caller of each allocation.
+Placement with_origins(Placement placement) {
+  placement.hurried = false;
+  return placement;
+}
+
 }  // namespace
 
 void Invoker::note_damage(const GuardedHeap::Damage& damage) {
@@ -28,7 +34,7 @@ void Invoker::stop_at_damage() {
   if (!kCanStep || !repeats_) return;
   Observation first = std::move(seen_);
   heap_->watch_writes(static_cast<size_t>(first.fault.size));
-  repeat(request_->placement);
+  repeat(with_origins(request_->placement));
   seen_ = std::move(first);
 }
 
@@ -42,8 +48,8 @@ bool Invoker::repeat(Placement placement) {
 
 /// Returns false if a repeat has gone wrong. `leaked` stays empty unless there is a leak.
 bool Invoker::search_for_leak(std::optional<Survivor>& leaked) {
-  const Placement guarded = request_->placement;
-  Placement plain = guarded;
+  const Placement guarded = with_origins(request_->placement);
+  Placement plain = request_->placement;
   plain.guards_heap = false;
 
   // What a first call sets up, a second does not.
@@ -102,7 +108,7 @@ void Invoker::find_leak() {
     // This stack is deeper than a block's own, and has Python's frames.
     const auto trace = std::make_unique<Trace>();
     heap_->trace_allocation(*leaked, *trace);
-    if (!repeat(request_->placement)) return;
+    if (!repeat(with_origins(request_->placement))) return;
     if (!trace->complete) add_returns(*trace, leaked->origin);
     first.leaked_bytes = static_cast<int64_t>(leaked->size);
     first.stack = trace->read();
