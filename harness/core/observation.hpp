@@ -174,8 +174,7 @@ struct Placement {
   };
   Watch watch = Watch::kNothing;
   /// The call is one of many generated ones, of which only some need the costly checks on a
-  /// deleter: that nothing is read after it, and that a late one comes. Nor does it take the stack
-  /// of each allocation.
+  /// deleter: that nothing is read after it, and that a late one comes.
   bool hurried = false;
   /// Emulated threads run in another order, and none is interrupted.
   bool other_order = false;
@@ -184,6 +183,8 @@ struct Placement {
   bool guards_heap = true;
   /// Of the call's small blocks, which a framework makes by the hundred, only the first few are.
   bool few_small_blocks = false;
+  /// Each block gets the stack of its allocation, and not just the caller. That doubles its cost.
+  bool traces_allocations = false;
 };
 
 }  // namespace tensorvet

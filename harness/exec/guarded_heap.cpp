@@ -239,9 +239,8 @@ void* GuardedHeap::allocate(size_t size, size_t alignment, bool zeroed, const vo
   Block* const block = admit(size, alignment, site_of(caller, __builtin_frame_address(0), size));
   if (!block) return nullptr;
   // Not under the lock: the unwinder waits for the loader, which may be waiting to free a block.
-  // Unwinding is half the cost of a block, and a hurried call that fails is made again anyway.
   Origin origin{const_cast<void*>(caller)};
-  if (!placement_.hurried) backtrace(origin.data(), kFrames);
+  if (placement_.traces_allocations) backtrace(origin.data(), kFrames);
   if (trace_ && size == traced_.size && origin == traced_.origin) {
     if (Trace* const trace = trace_.exchange(nullptr)) take_trace(*trace);
   }

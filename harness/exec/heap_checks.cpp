@@ -13,9 +13,8 @@ using Survivor = GuardedHeap::Survivor;
 /// After leaks of so many bytes, the process is given up.
 constexpr int64_t kMaxLeakedBytes = int64_t{256} << 20;
 
-/// A hurried call notes only the caller of each allocation.
 Placement with_origins(Placement placement) {
-  placement.hurried = false;
+  placement.traces_allocations = true;
   return placement;
 }
 

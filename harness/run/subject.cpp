@@ -84,6 +84,7 @@ Verdict Subject::judge_again(const Case& c, const Observation& seen) const {
 Trial Subject::attempt(const Case& c, Placement placement, Patience patience) {
   std::optional<Excuse> excuse = exclusion(c, c.op->features(c));
   failed_rehearsal_.reset();
+  placement.traces_allocations |= traces_allocations_;
   const bool swept = !excuse && is_vast(c.inputs[0]) && sweeps(c, placement, patience);
   if (swept && !sweeps_allowed_) excuse = Excuse{Excuse::Type::kSweeps};
   // Triage makes cases larger too.
@@ -122,6 +123,10 @@ Trial Subject::attempt(const Case& c, Placement placement, Patience patience) {
   trial.verdict =
       answered_before ? judge_again(c, trial.observation) : judge(c, trial.observation, policy_);
   if (earlier_failure && !trial.failed()) trial = std::move(*earlier_failure);
+  if (trial.observation.misuses_heap_block() && !std::exchange(traces_allocations_, true)) {
+    Trial traced = attempt(c, placement, patience);
+    if (traced.observation.misuses_heap_block()) return traced;
+  }
   symbolize(trial.observation);
   return trial;
 }

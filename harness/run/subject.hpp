@@ -42,6 +42,8 @@ class Subject final : public Probe {
   Policy policy_;
   bool sweeps_allowed_ = true;
   std::optional<Trial> failed_rehearsal_;
+  /// Set once it has misused a heap block.
+  bool traces_allocations_ = false;
 };
 
 }  // namespace tensorvet

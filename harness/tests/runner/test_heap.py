@@ -57,6 +57,7 @@ def test_a_misuse_names_its_line_and_the_allocation(tensorvet, fault, words):
     assert fault in marks_of(finding["stack"])
     assert "allocates" in marks_of(finding["allocation"])
     assert re.search(r"allocated +allocate at .*own_heap.c:\d+", run.out)
+    assert finding["allocation"][-1]["function"] == "run"
 
 
 def test_a_finding_of_fuzz_recurs_and_names_no_folder(tensorvet):
