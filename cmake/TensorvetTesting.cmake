@@ -57,7 +57,7 @@ endfunction()
 
 # Parses the shared arguments. Sets `flags` for the command, and builds a plug-in from SOURCES.
 macro(_tensorvet_parse name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "EMULATE_CUDA" "IMPL;OP;KNOWN;LIKE;CASES;SEED"
+  cmake_parse_arguments(PARSE_ARGV 1 arg "EMULATE_CUDA" "IMPL;BASELINE;OP;KNOWN;LIKE;CASES;SEED"
                         "SOURCES;LIBRARIES;OPTIONS;ARGS")
   if(arg_UNPARSED_ARGUMENTS)
     message(FATAL_ERROR "${name}: unknown arguments: ${arg_UNPARSED_ARGUMENTS}")
@@ -84,12 +84,18 @@ macro(_tensorvet_parse name)
          AND NOT IS_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}/${arg_IMPL}")
     cmake_path(ABSOLUTE_PATH arg_IMPL)
   endif()
+  if(TARGET "${arg_BASELINE}")
+    set(arg_BASELINE $<TARGET_FILE:${arg_BASELINE}>)
+  elseif(arg_BASELINE AND EXISTS "${CMAKE_CURRENT_SOURCE_DIR}/${arg_BASELINE}"
+         AND NOT IS_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}/${arg_BASELINE}")
+    cmake_path(ABSOLUTE_PATH arg_BASELINE)
+  endif()
   if(arg_KNOWN)
     cmake_path(ABSOLUTE_PATH arg_KNOWN)
   endif()
 
   set(flags --impl "${arg_IMPL}" --out "${CMAKE_CURRENT_BINARY_DIR}/${name}-findings" ${arg_ARGS})
-  foreach(key IN ITEMS OP KNOWN LIKE)
+  foreach(key IN ITEMS OP KNOWN BASELINE LIKE)
     string(TOLOWER --${key} flag)
     if(arg_${key})
       list(APPEND flags ${flag} "${arg_${key}}")
@@ -151,7 +157,7 @@ function(_tensorvet_judging_flags result)
     if(is_value)
       list(APPEND kept "${flag}")
       set(is_value FALSE)
-    elseif(flag MATCHES "^--(op|option|known|like|precision|timeout)(=.*)?$")
+    elseif(flag MATCHES "^--(op|option|known|baseline|baseline-python|like|precision|timeout)(=.*)?$")
       list(APPEND kept "${flag}")
       string(COMPARE EQUAL "${CMAKE_MATCH_2}" "" is_value)
     endif()
@@ -183,7 +189,7 @@ function(_tensorvet_add_libfuzzer_target name)
 
   math(EXPR runs "${arg_CASES} / 10 + 1")
   _tensorvet_judging_flags(judging ${flags})
-  if(judging MATCHES "(^|;)--(known|precision)")
+  if(judging MATCHES "(^|;)--(known|baseline|precision)")
     # On its own, libFuzzer stops at the first failure, known or not. The command goes on.
     add_test(NAME ${name}.libfuzzer
              COMMAND tensorvet::tensorvet fuzz --engine libfuzzer --impl $<TARGET_FILE:${name}>

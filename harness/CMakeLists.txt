@@ -30,6 +30,7 @@ foreach(layer exec triage report export run)
   target_link_libraries(tensorvet_${layer} PUBLIC tensorvet_core)
 endforeach()
 target_link_libraries(tensorvet_exec PUBLIC ${CMAKE_DL_LIBS})
+target_link_libraries(tensorvet_report PUBLIC tensorvet_triage)
 target_link_libraries(tensorvet_export PUBLIC tensorvet_report)
 target_link_libraries(tensorvet_run PUBLIC
   tensorvet_exec tensorvet_triage tensorvet_report Threads::Threads)

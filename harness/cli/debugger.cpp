@@ -14,7 +14,6 @@
 #include "exec/preload.hpp"
 #include "report/wording.hpp"
 #include "run/subject.hpp"
-#include "triage/explain.hpp"
 #include "triage/locate.hpp"
 
 namespace tensorvet {

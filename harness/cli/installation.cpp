@@ -74,7 +74,8 @@ std::vector<std::string> options_for(const std::string& spec, const RunOptions& 
     const std::string owner = colon == std::string::npos ? spec : option.substr(0, colon);
     if (owner == spec) {
       own.push_back(option.substr(colon + 1));
-    } else if (std::count(options.impls.begin(), options.impls.end(), owner) == 0) {
+    } else if (std::count(options.impls.begin(), options.impls.end(), owner) == 0 &&
+               owner != options.baseline) {
       throw SetupError(fmt::format("--option {} is for {}, which no --impl names", option, owner));
     }
   }
@@ -113,7 +114,8 @@ Target resolve(const std::string& spec, const RunOptions& options) {
   if (file.empty() && spec == "cuda") {
     target.launch.unavailable = "this tensorvet was built without the CUDA toolkit";
   } else if (file.empty()) {
-    throw SetupError(fmt::format("--impl {}: there is no such file or implementation", spec),
+    throw SetupError(fmt::format("{} {}: there is no such file or implementation",
+                                 spec == options.baseline ? "--baseline" : "--impl", spec),
                      fmt::format("give a shared library, a .py file, or one of {}",
                                  fmt::join(builtin_implementations(), ", ")));
   } else if (file.extension() == ".py") {

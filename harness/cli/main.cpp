@@ -47,6 +47,12 @@ void add_run_options(CLI::App& app, RunOptions& o) {
   add_repeated(app, "--op", o.ops, "OP", "Only this operation; repeatable");
   add_repeated(app, "--rule", o.rule_patterns, "GLOB", "Only cases about such a rule; repeatable");
   add_repeated(app, "--known", o.known, "FILE", "Accept the failures listed there; repeatable");
+  CLI::Option* const baseline =
+      app.add_option("--baseline", o.baseline, "Accept what this build gets wrong in the same way")
+          ->type_name("SPEC");
+  app.add_option("--baseline-python", o.baseline_python, "The interpreter of the baseline")
+      ->type_name("INTERPRETER")
+      ->needs(baseline);
   add_terms(app, o.like, o.precision);
   app.add_flag("--agree", o.agree, "Different readings of an open rule are a finding");
   app.add_flag("--fail-fast", o.fail_fast, "Stop at each implementation's first finding");
@@ -70,7 +76,8 @@ void add_run_options(CLI::App& app, RunOptions& o) {
   app.add_option("--markdown", o.markdown, "Append a summary for a CI job's page")
       ->type_name("FILE");
   app.add_option("--write-known", o.write_known, "Write a --known file that accepts this run")
-      ->type_name("FILE");
+      ->type_name("FILE")
+      ->excludes(baseline);
   app.add_flag("-v,--verbose", o.verbose,
                "Show whole messages, all that is unsupported, and all features");
   app.add_flag("--show-output", o.show_output, "Pass on what the implementation prints");
@@ -288,6 +295,7 @@ int run(int argc, char** argv) {
   // A wrapper names itself here, so that the replay commands that get printed work as they are.
   const char* const wrapper = std::getenv("TENSORVET_COMMAND");
   options.program = wrapper ? wrapper : argv[0];
+  options.arguments.assign(argv + 1, argv + argc);
   if (options.impls.empty()) options.impls = {"cpu"};
   return run_command(options);
 }

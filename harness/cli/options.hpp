@@ -21,12 +21,16 @@ enum ExitStatus : int {
 struct RunOptions {
   std::string program;
   std::string verb;
+  /// All of them, as they were given.
+  std::vector<std::string> arguments;
   std::vector<std::string> impls;
   std::vector<std::string> plugin_options;
   std::string python = "python3";
   std::vector<std::string> ops;
   std::vector<std::string> rule_patterns;
   std::vector<std::string> known;
+  std::string baseline;
+  std::string baseline_python;
   std::string like;
   std::string precision;
   bool agree = false;

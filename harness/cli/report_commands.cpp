@@ -12,7 +12,8 @@ int diff_command(const DiffOptions& options) {
   const Records before = read_records(options.before, operations());
   const Diff changes = diff(before, read_records(options.after, operations()), options.verbose);
   write_file("-", changes.text);
-  return changes.worse ? kExitFindings : kExitClean;
+  if (changes.worse) return kExitFindings;
+  return changes.incomplete ? kExitCouldNotRun : kExitClean;
 }
 
 int report_command(const ReportOptions& options) {

@@ -36,10 +36,27 @@ TimeLimits limits_of(const RunOptions& options) {
           options.startup_timeout.value_or(usual.startup * factor)};
 }
 
+/// The run's command, without the flags that write its results to a file.
+std::string command_of(const RunOptions& options) {
+  std::string command = shell_word(options.program);
+  for (size_t i = 0; i < options.arguments.size(); ++i) {
+    const std::string& word = options.arguments[i];
+    const std::string flag = word.substr(0, word.find('='));
+    if (flag == "--json" || flag == "--junit" || flag == "--markdown") {
+      i += flag == word;
+    } else if (flag != "--fail-fast" && flag != "--fail-on-stale") {
+      command += " " + shell_word(word);
+    }
+  }
+  return command;
+}
+
 Settings settings_of(const RunOptions& options) {
   Settings settings{.operations = operations(),
                     .limits = limits_of(options),
-                    .triage = {.shrink = !options.no_shrink, .exact = !options.write_known.empty()},
+                    .triage = {.shrink = !options.no_shrink,
+                               .exact = !options.write_known.empty(),
+                               .timed = options.verb == "fuzz" && !options.cases},
                     .policy = {options.like, precision_named(options.precision)},
                     .fail_fast = options.fail_fast,
                     .fail_on_stale = options.fail_on_stale,
@@ -51,11 +68,18 @@ Settings settings_of(const RunOptions& options) {
   if (options.large) settings.sources += " --large";
   for (const std::string& path : options.paths) settings.sources += " " + shell_word(path);
   for (const std::string& path : options.known) read_known(path, operations(), settings.known);
+  settings.command = command_of(options);
   for (const KnownEntry& entry : settings.known.entries()) {
     const std::optional<std::string> warning = warning_about(entry);
-    if (!warning) continue;
-    std::fprintf(stderr, "tensorvet: warning: %s: known[%zu] %s\n", printable(entry.file).c_str(),
-                 entry.index, warning->c_str());
+    if (!warning || settings.triage.exact) continue;
+    std::fprintf(stderr, "tensorvet: warning: %s: known[%zu] %s\n",
+                 printable(entry.list->file).c_str(), entry.index, warning->c_str());
+  }
+  if (!options.known.empty() || settings.triage.exact) settings.suite = load_cases({}).cases;
+  if (!options.baseline.empty()) {
+    RunOptions before = options;
+    if (!options.baseline_python.empty()) before.python = options.baseline_python;
+    settings.baseline = resolve(options.baseline, before);
   }
   return settings;
 }
@@ -168,7 +192,7 @@ int run_command(const RunOptions& options) {
 
   Json results = to_results(options.verb, sessions, differences, operations());
   if (fuzzing) results["seed"] = plan.seed;
-  write_outputs(results, [&] { return to_known_list(sessions); }, options);
+  write_outputs(results, [&] { return to_known_list(sessions, options.write_known); }, options);
   return exit_status(sessions, options);
 }
 

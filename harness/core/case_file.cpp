@@ -258,11 +258,16 @@ Json to_json(const Case& c) {
   return json;
 }
 
+std::string digest_of(std::string_view text) {
+  uint32_t hash = 2166136261U;  // FNV-1a
+  for (const char c : text) hash = (hash ^ static_cast<unsigned char>(c)) * 16777619U;
+  return fmt::format("{:08x}", hash);
+}
+
 std::string digest_of(const Case& c) {
   Case call = c.bare();
   call.after = c.after;
-  const std::string text = to_json(call).dump(-1, ' ', false, Json::error_handler_t::replace);
-  return fmt::format("{:08x}", static_cast<uint32_t>(std::hash<std::string>{}(text)));
+  return digest_of(to_json(call).dump(-1, ' ', false, Json::error_handler_t::replace));
 }
 
 std::string to_file_text(const std::vector<Case>& cases) {

@@ -27,6 +27,8 @@ Case read_case(const Node& node, Operations operations);
 nlohmann::ordered_json to_json(const Case& c);
 /// Eight characters that stay the same as long as the call and those in its `after` do.
 std::string digest_of(const Case& c);
+/// The same for any text. Known-failure lists store these, so the function never changes.
+std::string digest_of(std::string_view text);
 /// A whole case file.
 std::string to_file_text(const std::vector<Case>& cases);
 

@@ -40,7 +40,9 @@ class Probe {
   /// Makes sure that the next call is the first of its process.
   virtual void refresh() {}
   virtual const Policy& policy() const = 0;
-  /// A clock for budgets. It stands still while the run is suspended.
+  /// What its calls have cost so far, in small calls. It is the same on any machine.
+  virtual int64_t effort() const = 0;
+  /// A clock for runs that are limited by time. It stands still while the run is suspended.
   virtual double seconds() const { return 0; }
 
  private:

@@ -7,7 +7,7 @@
 namespace tensorvet {
 namespace {
 
-constexpr size_t kSiteFrames = 3;
+constexpr size_t kOwnFrames = 3;
 
 using Prefixes = std::initializer_list<std::string_view>;
 
@@ -55,32 +55,16 @@ bool ends_in_allocator(const Stack& stack) {
   return std::any_of(stack.begin(), caller, is_allocator);
 }
 
-Site::Site(const Stack& stack) {
-  if (ends_in_allocator(stack)) return;
+Stack own_frames(const Stack& stack) {
+  Stack own;
+  if (ends_in_allocator(stack)) return own;
   for (const Frame& frame : stack) {
-    if (frame.is_runtime() || (frames_.empty() && only_reports(frame))) continue;
-    // Generated code has no lasting address, and a compiler gives line 0 to code that it has
-    // merged from several lines.
-    if (frame.line == 0 && (frame.module.empty() || !frame.file.empty())) return;
-    // A template has one line, and an address for each of its instances.
-    frames_.push_back(frame.line == 0 ? frame : Frame{frame.function, frame.file, frame.line});
-    if (frames_.size() == kSiteFrames) return;
+    if (frame.is_runtime() || (own.empty() && only_reports(frame))) continue;
+    // Generated code has no lasting address.
+    if (own.size() == kOwnFrames || (frame.line == 0 && frame.module.empty())) break;
+    own.push_back(frame);
   }
-}
-
-bool Site::is_in_other_function(const Site& other) const {
-  if (depth() == 0 || other.depth() == 0) return false;
-  const Frame& a = frames_.front();
-  const Frame& b = other.frames_.front();
-  return a.function != b.function || a.file != b.file || a.module != b.module;
-}
-
-bool Site::is_on_other_line(const Site& other) const {
-  if (depth() == 0 || other.depth() == 0) return false;
-  const Frame& a = frames_.front();
-  const Frame& b = other.frames_.front();
-  return is_in_other_function(other) || a.line != b.line ||
-         (a.function.empty() && a.offset != b.offset);
+  return own;
 }
 
 }  // namespace tensorvet

@@ -28,23 +28,8 @@ using Stack = std::vector<Frame>;
 /// Whether it ends in the C library's allocator, which notices a damaged heap long after the fault.
 bool ends_in_allocator(const Stack& stack);
 
-/// The top frames of a stack that can tell one fault from another.
-class Site {
- public:
-  Site() = default;
-  explicit Site(const Stack& stack);
-
-  size_t depth() const { return frames_.size(); }
-  /// Each of these is false where a site is unknown, and all may be false at once.
-  bool is_same_as(const Site& other) const { return depth() != 0 && frames_ == other.frames_; }
-  bool is_in_other_function(const Site& other) const;
-  bool is_on_other_line(const Site& other) const;
-  bool is_on_same_line(const Site& other) const {
-    return depth() != 0 && other.depth() != 0 && !is_on_other_line(other);
-  }
-
- private:
-  Stack frames_;
-};
+/// The top three frames that can tell one fault from another. Those of the runtimes are left out,
+/// as are functions that only report a failure. None where the stack ends in the allocator.
+Stack own_frames(const Stack& stack);
 
 }  // namespace tensorvet

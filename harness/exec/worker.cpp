@@ -67,6 +67,7 @@ std::optional<Signal> Worker::wait() {
 }
 
 void Worker::start() {
+  ++loads_;
   process_ = std::make_unique<Process>(launch_.command, launch_.show_output, launch_.preload);
   const auto fail = [&](const std::string& why, const std::string& hint) {
     throw SetupError(fmt::format("cannot load {}: {}", launch_.spec, why), hint);

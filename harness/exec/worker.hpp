@@ -76,6 +76,10 @@ class Worker {
   void refresh();
   /// Whether the last call has cost its process.
   bool restarts() const { return caller_ == 0; }
+  /// Whether the implementation must then be loaded again, and cannot just be forked.
+  bool reloads() const { return !process_ || !process_->alive(); }
+  /// How often it has been loaded.
+  int64_t loads() const { return loads_; }
 
   /// Seconds that a small call may take.
   double limit(Patience patience) const;
@@ -116,6 +120,7 @@ class Worker {
   /// For each operation, how many more calls get the start-up limit.
   std::map<const Operation*, int> cold_calls_;
   int64_t slow_calls_ = 0;
+  int64_t loads_ = 0;
   double seconds_ = 0;
   Clock::time_point last_tick_ = Clock::now();
   /// For each job of the batch.

@@ -7,6 +7,7 @@
 
 #include "core/error.hpp"
 #include "core/printable.hpp"
+#include "report/fault_index.hpp"
 
 namespace tensorvet {
 namespace {
@@ -39,6 +40,10 @@ bool has(const std::vector<std::string>& list, const std::string& item) {
   return std::find(list.begin(), list.end(), item) != list.end();
 }
 
+bool share_a_kind(const FindingRecord& a, const FindingRecord& b) {
+  return std::ranges::find_first_of(a.kinds, b.kinds) != a.kinds.end();
+}
+
 /// The cause of each failed case.
 std::map<std::string, std::string> causes_in(const Record& record) {
   std::map<std::string, std::string> causes;
@@ -48,10 +53,16 @@ std::map<std::string, std::string> causes_in(const Record& record) {
   return causes;
 }
 
+/// A case that fails in both runs has regressed if it fails in another way now.
 Changes by_case(const Record& before, const Record& after) {
   Changes changes{.by_case = true};
   const auto old_causes = causes_in(before);
   const auto new_causes = causes_in(after);
+  const auto old_findings = before.findings_by_case();
+  const auto new_findings = after.findings_by_case();
+  const FaultIndex old_faults(before, after);
+  std::map<const FindingRecord*, bool> is_old;
+  for (const FindingRecord& finding : after.findings) is_old[&finding] = old_faults.has(finding);
   size_t shared = 0;
   for (const auto& [id, now] : after.cases) {
     if (!before.cases.contains(id)) continue;
@@ -60,12 +71,25 @@ Changes by_case(const Record& before, const Record& after) {
     if (now == Fate::kUnsupported && then != now) {
       changes.unsupported.add(fails(then) ? "failed before" : "passed before", {id});
     } else if (fails(then) && fails(now)) {
-      ++changes.still_failing;
+      const bool both = old_findings.contains(id) && new_findings.contains(id);
+      if (both && (!is_old.at(new_findings.at(id)) ||
+                   !share_a_kind(*old_findings.at(id), *new_findings.at(id)))) {
+        changes.regressed.add(new_causes.at(id), {id + " (failed in another way before)"});
+      } else {
+        ++changes.still_failing;
+      }
     } else if (fails(then)) {
       changes.fixed.add(old_causes.at(id), {id});
     } else if (fails(now)) {
       changes.regressed.add(new_causes.at(id),
                             {then == Fate::kPassed ? id : id + " (unsupported before)"});
+    }
+  }
+  for (const FindingRecord& finding : after.findings) {
+    // Shrinking has come upon it, so no case of the run has.
+    if (finding.ids.empty() && !finding.known && !is_old.at(&finding) &&
+        shared == after.cases.size()) {
+      changes.regressed.add(finding.headline());
     }
   }
   if (shared == 0) throw SetupError(before.name + ": the two runs have no case in common");
@@ -76,29 +100,6 @@ Changes by_case(const Record& before, const Record& after) {
         fmt::format("Not compared: {} that only the {} run has.", counted(own, "case"), which));
   }
   return changes;
-}
-
-/// Whether a run that had found `cause` would have put the other's case into that finding.
-bool explains(const FindingRecord& cause, const FindingRecord& other) {
-  if (cause.op != other.op) return false;
-  if (cause.c && other.c && cause.c->bare() == other.c->bare()) return true;
-  if (!has(cause.kinds, other.kind) && !has(other.kinds, cause.kind)) return false;
-  if (!cause.features || !other.features || cause.features->empty())
-    return cause.rule == other.rule;
-  std::vector<std::string> shown = *other.features;
-  if (other.c) {
-    const Operation& op = *other.c->op;
-    for (std::string& name : op.names_of(op.features(*other.c, other.element))) {
-      shown.push_back(std::move(name));
-    }
-  }
-  return std::all_of(cause.features->begin(), cause.features->end(),
-                     [&](const std::string& feature) { return has(shown, feature); });
-}
-
-bool explained_by(const Record& record, const FindingRecord& finding) {
-  return std::any_of(record.findings.begin(), record.findings.end(),
-                     [&](const FindingRecord& cause) { return explains(cause, finding); });
 }
 
 /// Whether `now` of the new run's cases is a larger share than `then` of the old run's. Where the
@@ -135,6 +136,8 @@ void add_lost_features(const Record& before, const Record& after, Section& lost)
 
 Changes by_finding(const Record& before, const Record& after) {
   Changes changes;
+  const FaultIndex old_faults(before, after);
+  const FaultIndex new_faults(after, before);
   const auto tried = [](const Record& record, const FindingRecord& finding) {
     return record.fuzzed.empty() || has(record.fuzzed, finding.op);
   };
@@ -144,7 +147,7 @@ Changes by_finding(const Record& before, const Record& after) {
   };
   for (const FindingRecord& finding : before.findings) {
     const auto rule = after.rules.find(finding.rule);
-    if (explained_by(after, finding)) {
+    if (new_faults.has(finding)) {
       ++changes.still_failing;
     } else if (!tried(after, finding)) {
       untried(finding, "new");
@@ -155,12 +158,20 @@ Changes by_finding(const Record& before, const Record& after) {
     }
   }
   for (const FindingRecord& finding : after.findings) {
-    if (explained_by(before, finding)) continue;
+    if (old_faults.has(finding)) continue;
     if (tried(before, finding)) {
       changes.regressed.add(finding.headline(), finding.input);
     } else {
       untried(finding, "old");
     }
+  }
+  // A second fault can look like the first, and then shows only in how many cases fail.
+  const int64_t then = before.counts.failed + before.counts.known;
+  const int64_t now = after.counts.failed + after.counts.known;
+  if (changes.regressed.count == 0 && before.fuzzed == after.fuzzed &&
+      before.avoided + after.avoided == 0 && grew(then, now, before, after)) {
+    changes.regressed.add(fmt::format("{} of {} cases fail, from {} of {}", now,
+                                      after.counts.total(), then, before.counts.total()));
   }
   if (before.fuzzed == after.fuzzed || before.fuzzed.empty() || after.fuzzed.empty()) {
     add_lost_features(before, after, changes.unsupported);
@@ -184,8 +195,10 @@ Changes compare(const Record& before, const Record* after) {
     const bool named = !before.cases.empty() && !after->cases.empty();
     changes = named ? by_case(before, *after) : by_finding(before, *after);
   }
-  if (before.interrupted || (after && after->interrupted)) {
-    changes.notes.emplace_back("A run was interrupted, so the comparison is not complete.");
+  if (before.cut_short || (after && after->cut_short)) {
+    changes.notes.push_back(
+        fmt::format("The {} run was cut short, so the comparison is not complete.",
+                    after && after->cut_short ? "new" : "old"));
   }
   return changes;
 }
@@ -240,6 +253,7 @@ Diff diff(const Records& before, const Records& after, bool verbose) {
     const Record* const match = single ? left[0] : take_match(record, left);
     const Changes changes = compare(record, match);
     result.worse |= changes.regressed.count + changes.unsupported.count != 0;
+    result.incomplete |= match && match->cut_short;
     result.text +=
         fmt::format("{} -> {}\n{}", printable(record.title()),
                     match ? printable(match->title()) : "absent", changes_text(changes, verbose));

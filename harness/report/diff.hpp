@@ -8,6 +8,8 @@ struct Diff {
   std::string text;
   /// Something regressed or became unsupported.
   bool worse = false;
+  /// The new run was cut short, so it cannot show that nothing did.
+  bool incomplete = false;
 };
 
 /// Compares each implementation with its namesake: case by case where both ran case files, and

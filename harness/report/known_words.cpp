@@ -5,18 +5,17 @@
 namespace tensorvet {
 
 std::optional<std::string> warning_about(const KnownEntry& entry) {
-  std::string text;
   if (std::ranges::count(entry.ids, "") != 0) {
     return "has an empty id, which names no case and so accepts nothing";
   }
-  if (entry.pattern) {
-    text = "is wide: it has no witnesses, and so accepts every fault that fits its pattern";
-  } else if (!entry.ids.empty() && entry.kinds.empty()) {
-    text = "is wide: it has no witnesses, and so accepts any kind of failure of its cases";
-  } else {
-    return std::nullopt;
+  if (entry.pattern) return "has a rule or an op in place of witnesses, and that accepts nothing";
+  if (!entry.ids.empty() && entry.kinds.empty()) {
+    return "is wide: it has no witnesses, and so accepts any kind of failure of its cases";
   }
-  return text + "; run with --known and --write-known to narrow it";
+  if (!std::ranges::all_of(entry.witnesses, &KnownWitness::can_be_known)) {
+    return "has a witness that does not recur and has no stack, and that accepts nothing";
+  }
+  return std::nullopt;
 }
 
 }  // namespace tensorvet

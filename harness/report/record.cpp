@@ -10,6 +10,7 @@
 #include "core/files.hpp"
 #include "core/json.hpp"
 #include "core/text.hpp"
+#include "triage/key_file.hpp"
 
 namespace tensorvet {
 namespace {
@@ -101,6 +102,14 @@ FindingRecord read_finding(const Node& node, const Json& example, Operations ops
   }
   finding.event = event_named(text_at(node, "event"));
   read_example(example, node.context(), ops, finding);
+  for (const Node& item : items_at(node, "keys")) {
+    const Operation* const op = operation_named(ops, item.at("op").text());
+    if (!op || !finding.c) continue;
+    Key& key = finding.keys.emplace_back(read_key(item, *op));
+    if (!finding.c->after.empty()) key.recurrence = Recurrence::kAfterCalls;
+    if (node.find("oracle_disagrees") || finding.kind == "disagreement")
+      key.make_singular(*finding.c);
+  }
   return finding;
 }
 
@@ -153,6 +162,8 @@ Record read_record(const Node& root, const Node& node, Operations ops) {
   }
   if (const auto interrupted = root.find("interrupted"))
     record.interrupted = interrupted->boolean();
+  const std::optional<Node> cut_short = node.find("cut_short");
+  record.cut_short = record.interrupted || (cut_short && cut_short->boolean());
   if (const auto skipped = node.find("skipped")) record.skipped = skipped->text();
   if (const auto seconds = node.find("seconds")) record.seconds = seconds->number();
   record.counts = read_counts(node);

@@ -8,6 +8,7 @@
 
 #include "core/operation.hpp"
 #include "report/stack_words.hpp"
+#include "triage/key.hpp"
 
 namespace tensorvet {
 
@@ -34,6 +35,8 @@ struct FindingRecord {
   std::string actual;
   std::vector<std::string> input;
   std::optional<std::vector<std::string>> features;
+  /// One for each way in which it has shown, that of its case first. Not all results have them.
+  std::vector<Key> keys;
   /// The kinds that it may show as, its own included.
   std::vector<std::string> kinds;
   /// The mistake that explains it, in words. Empty if none does.
@@ -110,6 +113,8 @@ struct Record {
   std::string command;
   std::optional<uint64_t> seed;
   bool interrupted = false;
+  /// By an interrupt, an error or --fail-fast.
+  bool cut_short = false;
   std::optional<std::string> skipped;
 
   CaseCounts counts;

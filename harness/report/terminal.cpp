@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <set>
 #include <sstream>
 #include <utility>
 
@@ -187,10 +188,19 @@ class Page {
     for (const char* key : {"passed", "failed", "unsupported", "known"}) {
       cases += number(implementation, key);
     }
+    std::set<std::string> updates;
     for (const Json& json : implementation.at("known_entries")) {
+      if (json.contains("update")) updates.insert(text(json, "update"));
       const EntryRecord entry = read_entry_use(Node(json, "the results"));
       row("known",
           printable(fmt::format("{} {}: {}", entry.place, entry.use(cases), entry.reason)));
+    }
+    for (const std::string& command : updates) row("to update", printable(command), false);
+    if (!implementation.contains("baseline")) return;
+    for (const Json& finding : implementation.at("known_findings")) {
+      row("known", printable(fmt::format(
+                       "{} of [{}] {}: {}", counted(number(finding, "count"), "case"),
+                       text(finding, "kind"), text(finding, "rule"), text(finding, "reason"))));
     }
   }
 

@@ -333,6 +333,10 @@ std::string_view to_words(Note note) {
     case Note::kWitnessChanged:
       return "A known-failure list has this case as a witness, but says that it fails in another "
              "way.";
+    case Note::kPassedBefore:
+      return "It looks like a known fault, but this case passed when the list was written.";
+    case Note::kAlsoMisreads:
+      return "On larger tensors this read stays inside, and takes a wrong element.";
   }
   return {};
 }

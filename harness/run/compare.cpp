@@ -170,10 +170,7 @@ void require_agreement(const Difference& difference) {
     trial.verdict = {.kind = Kind::kDisagreement,
                      .mismatch = Mismatch::kOtherReading,
                      .readings = {side.reading, first.reading}};
-    Witness witness = Witness::unshrunk(std::move(trial));
-    witness.recurrence = Recurrence::kSingular;
-    witness.signature = witness.cause.needs = {};
-    Finding finding(std::move(witness));
+    Finding finding(Witness::unshrunk(std::move(trial)));
     finding.count = 1;
     finding.named_rule = side.reading.rule;
     finding.notes = {Note::kBothReadingsAllowed};
@@ -181,7 +178,14 @@ void require_agreement(const Difference& difference) {
     if (!difference.c.id.empty()) finding.ids = {difference.c.id};
     // That one case was counted as passed.
     ledger.tally.total.passed -= ledger.tally.total.passed > 0;
-    ledger.add(std::move(finding), ledger.origin.policy);
+    const Witness& seen = finding.example;
+    if (Finding* const home =
+            ledger.match(seen.trial, seen.key, false, ledger.origin.policy).finding) {
+      ++home->count;
+      home->ids.insert(home->ids.end(), finding.ids.begin(), finding.ids.end());
+    } else {
+      ledger.add(std::move(finding), ledger.origin.policy);
+    }
   }
 }
 

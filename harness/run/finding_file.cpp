@@ -14,17 +14,25 @@
 #include "report/stack_words.hpp"
 #include "report/wording.hpp"
 #include "run/portable_paths.hpp"
+#include "triage/key_file.hpp"
 
 namespace tensorvet {
 namespace {
 
 constexpr size_t kMaxCallsShown = 3;
 
-/// A name that stays the same as long as the case does.
+/// A name that stays the same as long as the case fails in the same way.
 std::string label_of(const Finding& finding) {
+  const Witness& example = finding.example;
+  const Verdict& verdict = example.trial.verdict;
+  Json identity{digest_of(example.trial.c), to_json(example.key)};
+  if (const auto& stop = example.key.stop; stop && !stop->is_access()) identity += stop->lines;
+  if (verdict.element && !example.key.symptom.stray) {
+    identity += fmt::format("{:.3}", static_cast<double>(verdict.value));
+  }
   const std::string_view rule = finding.rule().id;
   return fmt::format("{}-{}-{}", rule.substr(rule.find('.') + 1), name_of(finding.kind()),
-                     digest_of(finding.example.trial.c));
+                     digest_of(to_pretty(identity)));
 }
 
 Case named_case(const Finding& finding) {
@@ -67,19 +75,24 @@ std::string replay_command(const Finding& finding, const Origin& origin) {
                      filter);
 }
 
-/// The kinds that the same fault may show as in another run, where memory lies otherwise.
+/// Each way in which the fault has shown, that of its example first.
+Json keys_of(const Finding& finding) {
+  Json keys = Json::array();
+  const auto add = [&](const Witness& witness) {
+    Json key{{"op", witness.op().name()}};
+    key.update(to_json(witness.key));
+    if (std::ranges::count(keys, key) == 0) keys.push_back(std::move(key));
+  };
+  add(finding.example);
+  for (const Witness& witness : finding.witnesses) add(witness);
+  return keys;
+}
+
 std::vector<std::string_view> kinds_of(const Finding& finding) {
   std::vector<std::string_view> kinds{name_of(finding.kind())};
-  const auto add = [&](Kind kind) {
-    if (kind != finding.kind()) kinds.push_back(name_of(kind));
-  };
-  const Symptom& own = finding.example.cause.symptom;
-  const auto differs = [&](const Witness& w) { return w.cause.symptom != own; };
-  if (std::ranges::any_of(finding.witnesses, differs) || finding.kind() == Kind::kMemory) {
-    const bool valid = finding.op().expect(finding.example.trial.c).may_succeed();
-    add(valid ? Kind::kWrongResult : Kind::kMissingError);
-    add(Kind::kMemory);
-    add(Kind::kCrash);
+  for (const Witness& witness : finding.witnesses) {
+    const std::string_view kind = name_of(witness.trial.verdict.kind);
+    if (std::ranges::count(kinds, kind) == 0) kinds.push_back(kind);
   }
   return kinds;
 }
@@ -113,6 +126,13 @@ Json to_json(const Finding& finding, const Origin& origin) {
   notes.reserve(finding.notes.size());
   for (const Note note : finding.notes) notes.emplace_back(to_words(note));
   if (trial.observation.shows_damaged_heap()) notes.emplace_back(to_words(Note::kDamagedHeap));
+  const auto misreads = [](const Witness& w) {
+    return w.key.stop && w.trial.verdict.kind == Kind::kWrongResult &&
+           w.trial.observation.stack.empty();
+  };
+  if (finding.kind() == Kind::kMemory && std::ranges::any_of(finding.witnesses, misreads)) {
+    notes.emplace_back(to_words(Note::kAlsoMisreads));
+  }
   std::set<std::string_view> other_ops;
   for (const Witness& witness : finding.witnesses) other_ops.insert(witness.op().name());
   other_ops.erase(finding.op().name());
@@ -125,13 +145,14 @@ Json to_json(const Finding& finding, const Origin& origin) {
             {"acceptable", text.acceptable},
             {"actual", text.actual},
             {"input", input_lines(trial.c)},
-            {"features", finding.op().names_of(finding.example.signature)},
+            {"features", finding.op().names_of(finding.needs())},
+            {"keys", keys_of(finding)},
             {"kinds", kinds_of(finding)},
             {"notes", notes},
             {"placement", trial.placement.front ? "front" : "back"},
             {"replay", replay_command(finding, origin)},
             {"cases", finding.ids}};
-  if (const Mistake* mistake = finding.example.cause.mistake) {
+  if (const Mistake* mistake = finding.example.key.mistake) {
     json["diagnosis"] = {{"id", mistake->id}, {"text", mistake->text}};
   }
   if (!other_ops.empty()) json["other_ops"] = other_ops;
@@ -141,8 +162,8 @@ Json to_json(const Finding& finding, const Origin& origin) {
   }
   if (verdict.output != 0) json["output"] = verdict.output;
   if (verdict.element) json["element"] = *verdict.element;
-  FeatureSet plain = finding.example.signature & ~finding.op().triggers();
-  for (const Witness& witness : finding.witnesses) plain &= witness.signature;
+  FeatureSet plain = finding.needs() & ~finding.op().triggers();
+  for (const Witness& witness : finding.witnesses) plain &= witness.key.needs.features;
   if (plain.any()) json["only_with"] = finding.op().names_of(plain);
   if (const Stack& stack = finding.stack(); !stack.empty()) json["stack"] = to_json(stack);
   if (const Stack& stack = trial.observation.allocation; !stack.empty())
@@ -167,6 +188,10 @@ void save(Finding& finding, const Origin& origin) {
   if (origin.settings.out.empty()) return;
   std::string stem =
       fmt::format("{:.60}-{}-{}", origin.name, finding.op().name(), label_of(finding));
+  // Two implementations can have one name, and one can be started in two ways.
+  const Target& target = origin.target;
+  const std::string file = std::filesystem::path(target.launch.spec).filename();
+  stem += "-" + digest_of(to_pretty(Json{file, origin.version, target.options})).substr(0, 4);
   std::replace_if(
       stem.begin(), stem.end(), [](unsigned char c) { return !std::isalnum(c) && c != '_'; }, '-');
   const std::string path = origin.settings.out / (stem + ".json");

@@ -12,6 +12,8 @@ constexpr double kWorkPerLimit = 20'000;
 /// The repeats of one crash or hang may take this long, and this share of the run.
 constexpr double kRepeatSeconds = 0.2;
 constexpr double kGuidedRepeatShare = 0.05;
+/// A run by count reads no clock. It takes a case to last this long, and only hangs to cost.
+constexpr double kCountedSeconds = 0.001;
 constexpr int64_t kUnsupportedBetweenChecks = 64;
 
 std::vector<Case> calls_of(const Case& c) {
@@ -127,16 +129,12 @@ Casebook::Match GuidedRunner::risk_of(const Case& c) const {
   }
   std::optional<Traits> traits;
   Casebook::Match costliest;
-  for (Finding& finding : ledger_.findings) {
-    for (Witness& witness : finding.witnesses) {
-      if (witness.recurrence != Recurrence::kAlone) continue;
-      if (!can_end_process(witness.trial.verdict.kind)) continue;
-      if (!traits) traits = Traits::of(c);
-      if (!witness.cause.covers_fully(*traits)) continue;
-      if (!costliest.witness || witness.cost > costliest.witness->cost) {
-        costliest = {&finding, &witness};
-      }
-    }
+  for (const Casebook::Match& match : ledger_.fatal()) {
+    const Witness& witness = *match.witness;
+    if (&witness.op() != c.op || !can_end_process(witness.trial.verdict.kind)) continue;
+    if (!traits) traits = Traits::of(c);
+    if (!witness.key.needs.are_met_by(*traits)) continue;
+    if (!costliest.witness || witness.cost > costliest.witness->cost) costliest = match;
   }
   return costliest;
 }
@@ -149,17 +147,19 @@ bool GuidedRunner::screen(Lane& lane, const Case& c) {
     const std::lock_guard lock(ledger_.mutex);
     const Casebook::Match risk = risk_of(c);
     if (!risk.witness) return true;
-    if (risk.witness->cost > kRepeatSeconds + kGuidedRepeatShare * seconds_since(start_)) {
+    const double elapsed = timed() ? seconds_since(start_)
+                                   : static_cast<double>(ledger_.tally.cases) * kCountedSeconds;
+    if (risk.witness->cost > kRepeatSeconds + kGuidedRepeatShare * elapsed) {
       ++ledger_.tally.avoided;
       ++risk.finding->avoided;
       return false;
     }
-    if (risk.witness->cause.symptom.is(Fault::Type::kHang)) patience = Patience::kBrief;
+    if (risk.witness->key.symptom.is(Fault::Type::kHang)) patience = Patience::kBrief;
   }
   const Clock::time_point begin = Clock::now();
   std::optional<Trial> failure = find_failure(c, patience);
   if (!failure) return true;
-  const double seconds = seconds_since(begin);
+  const double seconds = timed() ? seconds_since(begin) : failure->hung() ? kRepeatSeconds / 4 : 0;
   enter(lane, std::move(*failure), patience);
   const std::lock_guard lock(ledger_.mutex);
   if (Witness* const risk = risk_of(c).witness) risk->cost += seconds;
@@ -179,7 +179,7 @@ std::optional<Trial> GuidedRunner::find_failure(const Case& c, Patience patience
 
 void GuidedRunner::enter(const Lane& lane, Trial failure, Patience patience, bool counted) {
   const std::vector<Case> just_before = std::exchange(failure.c.after, {});
-  const auto history = [&] {
+  const auto history = [&](size_t most) {
     std::vector<Case> calls;
     // The target makes the calls of an input in one placement, and then in the other.
     const auto add = [&](const Case& c) {
@@ -192,6 +192,7 @@ void GuidedRunner::enter(const Lane& lane, Trial failure, Patience patience, boo
     }
     if (failure.placement.front) add(failure.c);
     calls.insert(calls.end(), just_before.begin(), just_before.end());
+    calls.erase(calls.begin(), calls.end() - static_cast<ptrdiff_t>(std::min(most, calls.size())));
     return calls;
   };
   triage_.handle(failure, {patience, counted, history});
@@ -201,7 +202,6 @@ void GuidedRunner::enter(const Lane& lane, Trial failure, Patience patience, boo
 void GuidedRunner::enter(const Case& c, const Verdict& verdict) {
   const FeatureSet features = c.op->features(c);
   const std::lock_guard lock(ledger_.mutex);
-  if (verdict.kind != Kind::kUnsupported) ledger_.evidence.add(*c.op, features, verdict.mismatch);
   ledger_.tally.add(c, features, verdict);
 }
 

@@ -37,6 +37,7 @@ class GuidedRunner {
     int64_t unsupported = 0;
   };
 
+  bool timed() const { return ledger_.origin.settings.triage.timed; }
   Lane& next_lane();
   void run_input(Lane& lane);
   bool screen(Lane& lane, const Case& c);

@@ -28,13 +28,21 @@ void Ledger::on_dropped(const Finding& finding, Finding* home) {
 }
 
 void Ledger::on_changed(Finding& finding, const Policy& policy) {
-  try_to_save(finding, policy);
+  // An example that is not shrunk changes with many a repeat, and close() saves the last.
+  if (finding.example.shrunk || !finding.file.found) try_to_save(finding, policy);
   if (origin.settings.fail_fast) stop = true;
   if (!finding.file.found) finding.file.found = Clock::now();
   const bool first = std::ranges::none_of(findings, [&](const Finding& other) {
     return &other.op() == &finding.op() && other.file.announced;
   });
-  if (first || finding.example.cause.mistake) announce(finding);
+  if (first || finding.example.key.mistake) announce(finding);
+}
+
+void Ledger::close() {
+  for (Finding& finding : findings) {
+    if (!finding.known) try_to_save(finding, origin.policy);
+  }
+  announce_found_before(Clock::now());
 }
 
 void Ledger::announce(Finding& finding) {

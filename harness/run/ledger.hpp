@@ -20,6 +20,8 @@ class Ledger final : public Casebook {
   void on_dropped(const Finding& finding, Finding* home) override;
   /// Tells the user of the findings that were held back, as they might have been earlier ones.
   void announce_found_before(Clock::time_point time);
+  /// Saves each finding with its last count, and tells of them all.
+  void close();
 
   Origin origin;
   /// Why nothing could run, if so.
@@ -29,6 +31,12 @@ class Ledger final : public Casebook {
   Tally tally;
   /// What became of each witness of each known entry.
   std::map<const KnownEntry*, std::vector<WitnessState>> witnesses;
+  /// For a list that is being written, by the digest of its id: whether a case has always passed.
+  std::map<const Operation*, std::map<std::string, bool>> outcomes;
+  /// Those that have, for each operation whose controls have all been run.
+  Passed passed;
+  /// How many controls of the given lists were run.
+  int64_t controls = 0;
   double seconds = 0;
   bool fuzzed = false;
 

@@ -4,6 +4,7 @@
 
 #include "core/case_file.hpp"
 #include "core/json.hpp"
+#include "core/text.hpp"
 #include "report/known_words.hpp"
 #include "report/wording.hpp"
 #include "run/interrupt.hpp"
@@ -13,20 +14,21 @@ namespace tensorvet {
 namespace {
 
 Json rule_counts(const Ledger& ledger, Operations operations) {
+  std::map<const Rule*, int64_t> failures;
+  std::map<const Rule*, int64_t> accepted;
+  for (const Finding& finding : ledger.findings) {
+    (finding.known ? accepted : failures)[&finding.rule()] +=
+        std::max<int64_t>(finding.count, !finding.known);
+  }
+  for (const Casebook::KnownCase& c : ledger.known_cases) ++accepted[c.rule];
   Json all = Json::object();
   for (const Operation* op : operations) {
     for (const Rule* rule : op->spec().rules) {
       const auto found = ledger.tally.rules.find(rule);
       const Tally::Counts counts =
           found == ledger.tally.rules.end() ? Tally::Counts{} : found->second;
-      int64_t failed = 0;
-      int64_t known = 0;
-      for (const Finding& finding : ledger.findings) {
-        if (&finding.rule() == rule) {
-          (finding.known ? known : failed) += std::max<int64_t>(finding.count, !finding.known);
-        }
-      }
-      for (const Casebook::KnownCase& c : ledger.known_cases) known += c.rule == rule;
+      const int64_t failed = failures[rule];
+      const int64_t known = accepted[rule];
       if (counts.passed + counts.unsupported + failed + known == 0) continue;
       Json& json = all[std::string(rule->id)] = {{"passed", counts.passed},
                                                  {"failed", failed},
@@ -111,15 +113,18 @@ void add_findings(const Ledger& ledger, Json& json) {
   }
 }
 
-void add_entries(const Standing& standing, Json& json) {
+void add_entries(const Standing& standing, const Settings& settings, Json& json) {
   json["known_entries"] = json["unexpected_passes"] = Json::array();
   for (const EntryUse& use : standing.entries) {
-    Json entry{{"file", use.entry->file},      {"index", use.entry->index},
-               {"reason", use.entry->reason},  {"absorbed", use.absorbed},
-               {"avoided", use.avoided},       {"witnesses", use.entry->witnesses.size()},
-               {"untested", use.untested},     {"passing", use.passing},
+    Json entry{{"file", use.entry->list->file}, {"index", use.entry->index},
+               {"reason", use.entry->reason},   {"absorbed", use.absorbed},
+               {"avoided", use.avoided},        {"witnesses", use.entry->witnesses.size()},
+               {"untested", use.untested},      {"passing", use.passing},
                {"stale", !use.passing.empty()}};
     if (const auto warning = warning_about(*use.entry)) entry["warning"] = *warning;
+    if ((entry.contains("warning") || !use.passing.empty()) && !settings.triage.exact) {
+      entry["update"] = settings.command + " --write-known " + shell_word(use.entry->list->file);
+    }
     json["known_entries"].push_back(std::move(entry));
     for (const std::string& id : use.passing) json["unexpected_passes"].push_back(id);
   }
@@ -187,7 +192,11 @@ Json to_json(const Ledger& ledger, Operations operations) {
   if (ledger.origin.emulated) json["emulated"] = true;
   if (ledger.skipped) json["skipped"] = *ledger.skipped;
   add_findings(ledger, json);
-  add_entries(standing, json);
+  add_entries(standing, ledger.origin.settings, json);
+  if (ledger.controls != 0) json["controls"] = ledger.controls;
+  if (const auto& baseline = ledger.origin.settings.baseline)
+    json["baseline"] = baseline->launch.spec;
+  if (ledger.stop) json["cut_short"] = true;
   json["problems"] = problems_of(ledger, standing);
   json["slow"] = tally.slow;
   json["oracle_disagreements"] = tally.disputed;

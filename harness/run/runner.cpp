@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/case_file.hpp"
 #include "core/stream.hpp"
 #include "run/interrupt.hpp"
 #include "run/symbols.hpp"
@@ -16,8 +17,9 @@ constexpr size_t kPastBlocks = 8;
 /// so the share grows by that of those cases.
 constexpr double kFreeRepeatSeconds = 0.1;
 constexpr double kRepeatShare = 0.02;
-/// In a run by count, only repeats that take this long are avoided, so that counts are repeatable.
-constexpr double kSlowRepeatSeconds = 0.03;
+/// A run by count reads no clock. It takes a case, and a hang or a new load, to last this long.
+constexpr double kCountedCaseSeconds = 0.001;
+constexpr double kCountedRepeatSeconds = 0.04;
 
 }  // namespace
 
@@ -26,10 +28,11 @@ Queue::Queue(std::vector<Case> given) : cases(std::move(given)) {
   for (const Case& c : cases) features.push_back(c.op->features(c));
 }
 
-Runner::Runner(Subject& subject, Ledger& ledger, Mode mode)
+Runner::Runner(Subject& subject, Ledger& ledger, Mode mode, bool own)
     : subject_(subject),
       ledger_(ledger),
       mode_(mode),
+      own_(own),
       triage_(subject, ledger, ledger.origin.settings.triage),
       start_(subject.seconds()) {}
 
@@ -48,20 +51,22 @@ void Runner::run(Queue queue, std::optional<Clock::time_point> deadline,
   past_.push_back(std::move(cases));
 }
 
+double Runner::elapsed() const {
+  if (mode_ == Mode::kTimed) return subject_.seconds() - start_;
+  return charged_ + kCountedCaseSeconds * static_cast<double>(ledger_.tally.cases);
+}
+
 /// The finding for which a case is to be left out, if any.
 Finding* Runner::avoiding(const Case& c, const FeatureSet& features) const {
   if (mode_ == Mode::kThorough) return nullptr;
   const Tally& tally = ledger_.tally;
-  for (Finding& finding : ledger_.findings) {
-    const double share = kRepeatShare + static_cast<double>(finding.avoided) /
+  for (const auto& [finding, witness] : ledger_.fatal()) {
+    const Needs& needs = witness->key.needs;
+    if (witness->cost <= kFreeRepeatSeconds || &witness->op() != c.op) continue;
+    const double share = kRepeatShare + static_cast<double>(finding->avoided) /
                                             static_cast<double>(1 + tally.judged() + tally.avoided);
-    const double allowed = std::max(kFreeRepeatSeconds, share * (subject_.seconds() - start_));
-    for (const Witness& witness : finding.witnesses) {
-      if (witness.cost <= allowed || !contains(features, witness.cause.needs)) continue;
-      const bool slow = witness.cost > kSlowRepeatSeconds * static_cast<double>(witness.repeats);
-      if (!slow && mode_ == Mode::kCounted) continue;
-      if (witness.predicts({c.op, features, c.op->sizes_of(c)})) return &finding;
-    }
+    if (witness->cost <= share * elapsed() || !contains(features, needs.features)) continue;
+    if (needs.are_met_by({features, c.op->sizes_of(c)})) return finding;
   }
   return nullptr;
 }
@@ -78,6 +83,7 @@ size_t Runner::select(const std::vector<Case>& cases, size_t first) {
   jobs_.clear();
   failures_.clear();
   avoided_.clear();
+  entries_done_ = jobs_done_ = 0;
   size_t end = first + 1;
   while (!goes_alone(cases[first]) && end < cases.size() && !goes_alone(cases[end])) ++end;
   for (size_t i = first; i < end; ++i) {
@@ -96,9 +102,8 @@ size_t Runner::select(const std::vector<Case>& cases, size_t first) {
     avoided_.push_back(entry.index);
     return true;
   });
-  for (const Finding& finding : ledger_.findings) {
-    for (const Witness& witness : finding.witnesses) heap_share_.note(witness.trial.observation);
-  }
+  for (const Casebook::Match& fatal : ledger_.fatal())
+    heap_share_.note(fatal.witness->trial.observation);
   for (Entry& entry : entries_) {
     if (entry.verdict.kind != Kind::kPassed) continue;
     if (ledger_.expects_hang(*entry.job.c)) entry.job.patience = Patience::kBrief;
@@ -128,53 +133,63 @@ void Runner::run_alone(Entry& entry) {
   }
   entry.verdict = trial.verdict;
   if (trial.failed()) failures_.emplace_back(0, std::move(trial));
+  entries_done_ = 1;
 }
 
-/// Returns how many of the entries are settled.
-size_t Runner::run_together(const std::function<void()>& meanwhile) {
+/// Runs as many of the jobs that are left as the worker takes at once.
+void Runner::run_together(const std::function<void()>& meanwhile) {
   early_.clear();
+  const std::span<const Job> jobs = std::span(jobs_).subspan(jobs_done_);
   const auto arrived = [&](const Observation& seen) {
-    early_.push_back(judge(*jobs_[early_.size()].c, seen, subject_.policy()));
+    early_.push_back(judge(*jobs[early_.size()].c, seen, subject_.policy()));
   };
   const auto first = [&] {
     if (past_.size() > kPastBlocks) past_.pop_front();
     if (meanwhile) meanwhile();
   };
-  const std::span<const Observation> all = subject_.worker().run(jobs_, {first, arrived});
+  const std::span<const Observation> all = subject_.worker().run(jobs, {first, arrived});
   if (early_.size() >= all.size()) early_.resize(all.size() - 1);
-  std::span<const Observation> seen = all;
-  const bool cut_short = seen.size() < jobs_.size();
-  for (size_t i = 0; i < entries_.size(); ++i) {
-    if (seen.empty() && cut_short) return i;
-    Entry& entry = entries_[i];
+  jobs_done_ += all.size();
+  for (size_t index = 0; entries_done_ < entries_.size(); ++entries_done_) {
+    if (index == all.size() && jobs_done_ < jobs_.size()) return;
+    Entry& entry = entries_[entries_done_];
     if (entry.verdict.kind != Kind::kPassed) continue;
     const Job& job = entry.job;
-    const size_t index = all.size() - seen.size();
     entry.verdict = index < early_.size() ? std::move(early_[index])
-                                          : judge(*job.c, seen.front(), subject_.policy());
+                                          : judge(*job.c, all[index], subject_.policy());
     if (entry.verdict.failed()) {
-      failures_.emplace_back(i, Trial{*job.c, job.placement, seen.front(), entry.verdict});
+      failures_.emplace_back(entries_done_,
+                             Trial{*job.c, job.placement, all[index], entry.verdict});
       symbolize(failures_.back().second.observation);
     }
-    seen = seen.subspan(1);
+    ++index;
   }
-  return entries_.size();
 }
 
 void Runner::charge(const Trial& failure, double seconds) {
-  const Traits traits = Traits::of(failure);
+  if (seconds == 0) return;
+  const Key key = Key::of(failure);
   const std::lock_guard lock(ledger_.mutex);
-  if (Witness* const witness = ledger_.match(failure, traits, subject_.policy()).witness) {
+  for (const bool shared : {false, true}) {
+    Witness* const witness = ledger_.match(failure, key, shared, subject_.policy()).witness;
+    if (!witness || !witness->key.needs.are_met_by(Traits::of(failure))) continue;
     witness->cost += seconds;
-    ++witness->repeats;
-    witness->repeats_when_empty |= std::ranges::count(traits.sizes, 0) != 0;
+    charged_ += seconds;
+    return;
   }
 }
 
 /// Counts the first `entries`, and the cases before index `end` that were left out.
 void Runner::enter(const std::vector<Case>& cases, size_t entries, size_t end) {
-  if (mode_ == Mode::kSurvey) return;
   const std::lock_guard lock(ledger_.mutex);
+  for (const Entry& entry : std::span(entries_).first(entries)) {
+    const Case& c = *entry.job.c;
+    if (c.id.empty() || !ledger_.origin.settings.triage.exact) break;
+    if (entry.verdict.kind == Kind::kUnsupported) continue;
+    ledger_.outcomes[c.op].try_emplace(digest_of(c.id), true).first->second &=
+        !entry.verdict.failed();
+  }
+  if (!own_) return;
   ledger_.tally.slow += subject_.worker().take_slow_calls();
   for (const size_t index : avoided_) {
     if (index >= end) break;
@@ -197,84 +212,90 @@ void Runner::check_canaries(const std::vector<Case>& cases, size_t end) {
   if (ledger_.stop || interrupted()) return;
   std::optional<Trial> failure = canaries_.check(subject_);
   if (!failure) return;
-  const auto calls = [&, answered = failure->c.bare()] {
-    std::vector<Case> all = history(cases, end);
+  const auto calls = [&, answered = failure->c.bare()](size_t most) {
+    std::vector<Case> all = history(cases, end, most);
     all.insert(all.begin(), answered);
     return all;
   };
   triage_.handle(*failure, {.counted = false, .history = calls});
 }
 
-std::vector<Case> Runner::history(const std::vector<Case>& cases, size_t end) const {
+std::vector<Case> Runner::history(const std::vector<Case>& cases, size_t end, size_t most) const {
+  most = std::min(most, kPastBlocks * kBlockCases);
   std::vector<Case> calls;
-  for (const std::vector<Case>& block : past_) {
-    const size_t kept = std::min(block.size(), kPastBlocks * kBlockCases);
-    for (const Case& c : std::span(block).last(kept)) calls.push_back(c.bare());
-  }
-  for (size_t i = end - std::min(end, kPastBlocks * kBlockCases); i < end; ++i) {
-    calls.push_back(cases[i].bare());
-  }
-  // Where other failures lie among them, they would end the process and the state with it.
   const std::lock_guard lock(ledger_.mutex);
-  std::erase_if(calls, [&](const Case& c) {
-    if (is_vast(c.inputs[0])) return true;
-    const Traits traits = Traits::of(c);
-    return std::ranges::any_of(ledger_.findings, [&](const Finding& finding) {
-      return std::ranges::any_of(finding.witnesses, [&](const Witness& w) {
-        return w.cost > 0 && w.cause.needs.any() && w.cause.covers_fully(traits);
-      });
-    });
-  });
-  if (mode_ != Mode::kThorough) return calls;
-  // Each of them ran in both placements.
-  std::vector<Case> twice;
-  for (const Case& c : calls) twice.insert(twice.end(), 2, c);
-  return twice;
+  const auto take = [&](std::span<const Case> block) {
+    for (auto c = block.rbegin(); c != block.rend() && calls.size() < most; ++c) {
+      // Where other failures lie among them, they would end the process and the state with it.
+      const auto ends_it = [&](const Casebook::Match& fatal) {
+        const Key& key = fatal.witness->key;
+        return key.op == c->op && key.needs.features.any() && key.needs.are_met_by(Traits::of(*c));
+      };
+      if (!is_vast(c->inputs[0]) && std::ranges::none_of(ledger_.fatal(), ends_it)) {
+        // A case from a file has run in both placements.
+        calls.insert(calls.end(), mode_ == Mode::kThorough ? 2 : 1, c->bare());
+      }
+    }
+  };
+  take(std::span(cases).first(end));
+  std::for_each(past_.rbegin(), past_.rend(), take);
+  std::ranges::reverse(calls);
+  return calls;
 }
 
 /// Returns the index of the first case that is still to be run.
 size_t Runner::run_batch(const std::vector<Case>& cases, size_t first,
                          const std::function<void()>& meanwhile) {
   size_t next = select(cases, first);
-  size_t settled = entries_.size();
-  const double begin = subject_.seconds();
+  Worker& worker = subject_.worker();
+  const bool timed = mode_ == Mode::kTimed;
+  double begin = subject_.seconds();
   // It holds for the inquiry into a failure too.
   subject_.allow_sweeps(!cases[first].id.empty());
-  if (goes_alone(cases[first]) && !jobs_.empty()) {
-    run_alone(entries_[0]);
-  } else if (!jobs_.empty()) {
-    settled = run_together(meanwhile);
-    if (settled < entries_.size()) next = entries_[settled - 1].index + 1;
-  }
-  const bool restarted = !failures_.empty() && subject_.worker().restarts();
-  const double seconds = subject_.seconds() - begin;
-  if (const auto earlier = std::exchange(restarted_for_, std::nullopt); earlier && !restarted) {
-    charge(*earlier, seconds);
-  }
-  if (mode_ != Mode::kSurvey) {
-    const std::lock_guard lock(ledger_.mutex);
-    for (const Entry& entry : std::span(entries_).first(settled)) {
-      if (entry.verdict.kind == Kind::kUnsupported) continue;
-      ledger_.evidence.add(*entry.job.c->op, entry.features, entry.verdict.mismatch);
+  // After an interrupt or an error, the failures so far are still entered, as they are.
+  std::exception_ptr cut;
+  try {
+    if (jobs_.empty()) entries_done_ = entries_.size();
+    if (!jobs_.empty() && goes_alone(cases[first])) run_alone(entries_[0]);
+    // Where the worker breaks off depends on the clock, so a run by count goes on from there.
+    while (entries_done_ < entries_.size()) {
+      run_together(meanwhile);
+      if (timed || worker.restarts()) break;
     }
+  } catch (...) {
+    cut = std::current_exception();
+  }
+  size_t settled = entries_done_;
+  if (settled < entries_.size()) next = settled == 0 ? first : entries_[settled - 1].index + 1;
+  const double batch = subject_.seconds() - begin;
+  const bool died = !failures_.empty() && worker.restarts();
+  const bool reloads = worker.reloads();
+  if (const auto earlier = std::exchange(restarted_for_, std::nullopt); earlier && !died) {
+    charge(*earlier, batch);
   }
 
-  // After an interrupt or an error, the rest of the failures are still entered, as they are.
-  std::exception_ptr cut;
   for (auto& [i, failure] : failures_) {
     Entry& entry = entries_[i];
-    const Sighting sighting{entry.job.patience, mode_ != Mode::kSurvey,
-                            [&] { return history(cases, entry.index); }, !cut};
+    const bool is_last = died && &failure == &failures_.back().second;
+    const Sighting sighting{entry.job.patience, own_,
+                            [&](size_t most) { return history(cases, entry.index, most); }, !cut,
+                            timed || (is_last && reloads)};
+    const int64_t discoveries = ledger_.discoveries;
+    begin = subject_.seconds();
     try {
-      if (!cut) heap_share_.blame_earlier_call(failure, subject_, sighting.history);
-      if (!triage_.handle(failure, sighting)) entry.verdict = failure.verdict;
+      if (!cut) heap_share_.blame_earlier_call(failure, subject_, [&] { return sighting.history(SIZE_MAX); });
+      triage_.handle(failure, sighting);
     } catch (...) {
       cut = std::current_exception();
     }
-    if (restarted && &failure == &failures_.back().second && failure.failed()) {
-      // A hang that had to be proven says nothing of what its repeats cost.
-      charge(failure, failure.hung() && sighting.patience == Patience::kFull ? 0 : seconds);
-      restarted_for_ = failure;
+    if (!failure.failed()) entry.verdict = failure.verdict;
+    // What it took to look into a fault says nothing of what its repeats cost.
+    if (failure.verdict.mismatch == Mismatch::kFault && ledger_.discoveries == discoveries &&
+        (is_last || worker.restarts())) {
+      const bool slow = failure.hung() || (is_last ? reloads : worker.reloads());
+      const double seconds = subject_.seconds() - begin + (is_last ? batch : 0);
+      charge(failure, timed ? seconds : slow ? kCountedRepeatSeconds : 0);
+      if (timed) restarted_for_ = failure;
     }
     if (!ledger_.stop || !ledger_.origin.settings.fail_fast) continue;
     settled = i + 1;

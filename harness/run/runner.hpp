@@ -25,16 +25,15 @@ class Runner {
   enum class Mode : uint8_t {
     /// Each case runs in both placements, and none is left out.
     kThorough,
-    /// Each case runs in one placement. Those like a finding that takes long to repeat may be
-    /// left out.
+    /// Each case runs in one placement. Those like a finding that hangs, or makes the
+    /// implementation load again, may be left out. No clock has a say in that.
     kCounted,
     /// The same, but against the clock, so that quick crashes are worth leaving out too.
-    kTimed,
-    /// The same, for cases that are not the run's own, and so are not counted.
-    kSurvey
+    kTimed
   };
 
-  Runner(Subject& subject, Ledger& ledger, Mode mode);
+  /// Cases that are not the run's `own` are not counted.
+  Runner(Subject& subject, Ledger& ledger, Mode mode, bool own = true);
 
   /// Runs cases until they are done, the time is up or the ledger says stop. Throws Cancelled.
   /// `meanwhile` is called during each batch of generated cases.
@@ -57,25 +56,32 @@ class Runner {
   size_t select(const std::vector<Case>& cases, size_t first);
   Finding* avoiding(const Case& c, const FeatureSet& features) const;
   void run_alone(Entry& entry);
-  size_t run_together(const std::function<void()>& meanwhile);
+  void run_together(const std::function<void()>& meanwhile);
+  double elapsed() const;
   void charge(const Trial& failure, double seconds);
   void enter(const std::vector<Case>& cases, size_t entries, size_t end);
   void check_canaries(const std::vector<Case>& cases, size_t end);
-  std::vector<Case> history(const std::vector<Case>& cases, size_t end) const;
+  std::vector<Case> history(const std::vector<Case>& cases, size_t end, size_t most) const;
 
   Subject& subject_;
   Ledger& ledger_;
   Mode mode_;
+  bool own_;
   Triage triage_;
   Canaries canaries_;
   HeapShare heap_share_;
   double start_;
+  /// All that witnesses have been charged.
+  double charged_ = 0;
 
   /// Of the queue at hand.
   std::vector<FeatureSet> features_;
   // The batch at hand.
   std::vector<Entry> entries_;
   std::vector<Job> jobs_;
+  /// How many of each are settled.
+  size_t entries_done_ = 0;
+  size_t jobs_done_ = 0;
   /// For the first jobs, given while the others still ran.
   std::vector<Verdict> early_;
   /// Each with the index of its entry.

@@ -8,6 +8,7 @@
 
 #include "core/error.hpp"
 #include "core/stream.hpp"
+#include "run/controls.hpp"
 #include "run/guided_runner.hpp"
 #include "run/interrupt.hpp"
 #include "run/progress.hpp"
@@ -17,8 +18,10 @@
 namespace tensorvet {
 namespace {
 
-/// A survey gets at least this long, and as long as the run took.
+/// A survey ends by its count of cases. Of a slow implementation, it ends after this long, or after
+/// as long as the run took if that is more. A run by count gives it several times that.
 constexpr double kLeastSurveySeconds = 20;
+constexpr double kCountedSurveyFactor = 6;
 
 Clock::time_point in_seconds(double seconds) {
   return Clock::now() +
@@ -37,6 +40,12 @@ Session::Session(const Settings& settings, Target target)
   ledger_.origin.emulated = hello.emulated;
   ledger_.origin.policy = subject_.policy();
   if (hello.state == Hello::State::kNoDevice) ledger_.skipped = hello.message;
+  if (!settings.baseline || ledger_.skipped) return;
+  const Hello& old = before_.emplace(*settings.baseline, settings, interrupted).hello();
+  if (old.state == Hello::State::kNoDevice) {
+    throw SetupError("the baseline cannot run: " + old.message);
+  }
+  ledger_.baseline = &baseline_.emplace(*before_);
 }
 
 void Session::guard(const std::function<void()>& work) {
@@ -54,20 +63,25 @@ void Session::guard(const std::function<void()>& work) {
 }
 
 void Session::replay_witnesses(Operations selected) {
-  Triage triage(subject_, ledger_);
-  for (const KnownEntry& entry : ledger_.known.entries()) {
-    ledger_.witnesses[&entry] = triage.admit(entry, selected);
-  }
+  ledger_.witnesses = Triage(subject_, ledger_, ledger_.origin.settings.triage).admit(selected);
   if (!ledger_.known.entries().empty()) subject_.refresh();
 }
 
-void Session::conclude(uint64_t seed, double seconds) {
-  if (ledger_.origin.settings.triage.exact && ledger_.origin.settings.triage.shrink) {
-    guard([&] { survey(subject_, ledger_, seed, std::max(seconds, kLeastSurveySeconds)); });
-  }
+void Session::conclude(Operations selected, uint64_t seed, double seconds) {
+  const TriageOptions& triage = ledger_.origin.settings.triage;
+  guard([&] {
+    if (!triage.exact) return run_controls(subject_, ledger_);
+    record_controls(subject_, ledger_, selected);
+    const double factor = triage.timed ? 1 : kCountedSurveyFactor;
+    if (triage.shrink)
+      survey(subject_, ledger_, seed, factor * std::max(seconds, kLeastSurveySeconds));
+    for (Finding& finding : ledger_.findings) {
+      if (finding.known) continue;
+      for (Witness& witness : finding.witnesses) witness.controls = controls_for(witness, subject_);
+    }
+  });
   const std::lock_guard lock(ledger_.mutex);
-  ledger_.close(subject_.policy());
-  ledger_.announce_found_before(Clock::now());
+  ledger_.close();
 }
 
 Verdict Session::try_case(const Case& c) {
@@ -100,7 +114,7 @@ void Session::check(const std::vector<Case>& cases, Operations grown,
     }
     runner.finish();
   });
-  conclude(0, seconds_since(begin));
+  conclude(selected, 0, seconds_since(begin));
   ledger_.seconds += seconds_since(begin);
 }
 
@@ -181,7 +195,7 @@ void Session::fuzz(const FuzzPlan& plan) {
   job(true);
   for (std::future<void>& other : others) other.get();
   deadline_.reset();
-  conclude(plan.seed, seconds_since(begin));
+  conclude(plan.operations, plan.seed, seconds_since(begin));
   ledger_.seconds += seconds_since(begin);
 }
 

@@ -50,8 +50,8 @@ class Session {
   /// Notes why `work` ended early, if it did, and stops the other jobs.
   void guard(const std::function<void()>& work);
   void replay_witnesses(Operations selected);
-  /// Runs the survey that a known-failure list needs, and settles which findings are one.
-  void conclude(uint64_t seed, double seconds);
+  /// Runs the controls of the given lists, and what a list that is being written needs.
+  void conclude(Operations selected, uint64_t seed, double seconds);
   bool over() const;
   Block claim_block(const FuzzPlan& plan);
   void guided_job(Subject& subject, const FuzzPlan& plan);
@@ -64,6 +64,8 @@ class Session {
   std::optional<Clock::time_point> deadline_;
   std::atomic<uint64_t> next_block_ = 0;
   Subject subject_;
+  std::optional<Subject> before_;
+  std::optional<Baseline> baseline_;
 };
 
 }  // namespace tensorvet

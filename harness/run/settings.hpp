@@ -26,6 +26,9 @@ struct Settings {
   /// Each implementation adds its own declaration.
   Policy policy;
   KnownFailures known;
+  /// The built-in suite, if a list is read or written.
+  std::vector<Case> suite;
+  std::optional<Target> baseline;
   bool fail_fast = false;
   bool fail_on_stale = false;
   int64_t min_cases = 0;
@@ -36,6 +39,8 @@ struct Settings {
   std::string program = "tensorvet";
   std::string verb;
   std::string sources;
+  /// The run's command, without the flags that only write its results.
+  std::string command;
 };
 
 }  // namespace tensorvet

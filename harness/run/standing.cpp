@@ -7,12 +7,7 @@ namespace {
 
 EntryUse use_of(const KnownEntry& entry, const Ledger& ledger,
                 const std::set<std::string_view>& passed) {
-  EntryUse use{&entry, std::ranges::count(ledger.known_cases, &entry, &Casebook::KnownCase::entry)};
-  for (const Finding& finding : ledger.findings) {
-    if (finding.known != &entry) continue;
-    use.absorbed += finding.count;
-    use.avoided += finding.avoided;
-  }
+  EntryUse use{&entry};
   for (const std::string& id : entry.ids) {
     if (passed.contains(id)) use.passing.push_back(id);
   }
@@ -38,7 +33,14 @@ Standing::Standing(const Ledger& ledger) : known(std::ssize(ledger.known_cases))
     const bool stale = !entries.emplace_back(use_of(entry, ledger, passed)).passing.empty();
     fails_as_stale |= stale && settings.fail_on_stale;
   }
+  std::map<const KnownEntry*, EntryUse*> uses;
+  for (EntryUse& use : entries) uses[use.entry] = &use;
+  for (const Casebook::KnownCase& c : ledger.known_cases) ++uses.at(c.entry)->absorbed;
   for (const Finding& finding : ledger.findings) {
+    if (const auto use = uses.find(finding.known); use != uses.end()) {
+      use->second->absorbed += finding.count;
+      use->second->avoided += finding.avoided;
+    }
     (finding.known ? known : failed) += finding.count;
     has_new_findings |= !finding.known;
   }

@@ -12,6 +12,12 @@ namespace {
 /// Below this many bytes, a case is not worth asking the system about.
 constexpr int64_t kSurelyFits = int64_t{1} << 24;
 
+/// These cost as much as so many small calls.
+constexpr int64_t kCallsForALoad = 50;
+constexpr int64_t kCallsForAHang = 20;
+/// A call that reads so many elements costs one more.
+constexpr int64_t kWorkForACall = 1 << 14;
+
 /// The number that follows `label` in a file, or that starts it. Infinity if there is none.
 double number_in(const char* path, std::string_view label = {}) {
   std::ifstream file(path);
@@ -81,6 +87,8 @@ Verdict Subject::judge_again(const Case& c, const Observation& seen) const {
   return {Kind::kProtocol, Mismatch::kWithdrawn};
 }
 
+int64_t Subject::effort() const { return effort_ + kCallsForALoad * worker_.loads(); }
+
 Trial Subject::attempt(const Case& c, Placement placement, Patience patience) {
   std::optional<Excuse> excuse = exclusion(c, c.op->features(c));
   failed_rehearsal_.reset();
@@ -122,6 +130,7 @@ Trial Subject::attempt(const Case& c, Placement placement, Patience patience) {
   }
   trial.verdict =
       answered_before ? judge_again(c, trial.observation) : judge(c, trial.observation, policy_);
+  effort_ += (trial.hung() ? kCallsForAHang : 1) + c.op->plan(c).work / kWorkForACall;
   if (earlier_failure && !trial.failed()) trial = std::move(*earlier_failure);
   if (trial.observation.misuses_heap_block() && !std::exchange(traces_allocations_, true)) {
     Trial traced = attempt(c, placement, patience);

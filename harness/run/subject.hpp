@@ -15,6 +15,7 @@ class Subject final : public Probe {
   const Hello& hello() const { return worker_.hello(); }
   const Policy& policy() const override { return policy_; }
   void refresh() override { worker_.refresh(); }
+  int64_t effort() const override;
   double seconds() const override { return worker_.seconds(); }
 
   const Support& support() const { return support_; }
@@ -40,6 +41,7 @@ class Subject final : public Probe {
   Worker worker_;
   Support support_;
   Policy policy_;
+  int64_t effort_ = 0;
   bool sweeps_allowed_ = true;
   std::optional<Trial> failed_rehearsal_;
   /// Set once it has misused a heap block.

@@ -15,7 +15,7 @@ constexpr int kQuietBlocks = 120;
 constexpr uint64_t kFirstSurveyBlock = uint64_t{1} << 40;
 constexpr int kMaxBlocksSifted = 24;
 /// Of the cases that a witness covers already, one in so many is run.
-constexpr uint64_t kCoveredOdds = 6;
+constexpr uint64_t kCoveredOdds = 4;
 
 /// Whether a case costs no more than a large generated one.
 bool is_modest(const Case& c) {
@@ -38,24 +38,24 @@ class Scout {
   /// Returns whether there is anything to survey.
   bool look_at(Ledger& ledger) {
     const std::lock_guard lock(ledger.mutex);
-    causes_.clear();
+    keys_.clear();
     failing_.clear();
     for (const Finding& finding : ledger.findings) {
-      if (finding.known && !finding.known->witnesses.empty()) continue;
+      if (finding.known) continue;
       for (const Witness& witness : finding.witnesses) {
-        const bool repeats = witness.recurrence == Recurrence::kAlone ||
-                             witness.recurrence == Recurrence::kAfterCalls;
-        if (!repeats || !is_cheap_to_repeat(witness.trial.c)) continue;
+        const Recurrence recurrence = witness.key.recurrence;
+        const bool repeats =
+            recurrence == Recurrence::kAlone || recurrence == Recurrence::kAfterCalls;
+        if (!repeats || witness.contradicts_list || !is_cheap_to_repeat(witness.trial.c)) continue;
         if (std::ranges::count(operations_, &witness.op()) == 0) {
           operations_.push_back(&witness.op());
         }
-        causes_.push_back(witness.cause);
+        keys_.push_back(witness.key);
         failing_.push_back(witness.trial.c.bare());
-        stateful_ |= witness.depends_on_history();
+        stateful_ |= witness.key.depends_on_history();
       }
-      failing_.insert(failing_.end(), finding.audits.samples.begin(), finding.audits.samples.end());
     }
-    return !causes_.empty();
+    return !keys_.empty();
   }
 
   /// Generated cases that lack at most one of the features that a witness needs.
@@ -72,10 +72,10 @@ class Scout {
       for (Case& c : stream_.block(next_block_++)) {
         const Traits traits = Traits::of(c);
         if (subject.exclusion(c, traits.features)) continue;
-        const auto is_near = [&](const Cause& cause) {
-          return cause.op == c.op && (cause.needs & ~traits.features).count() <= 1;
+        const auto is_near = [&](const Key& key) {
+          return key.op == c.op && (key.needs.features & ~traits.features).count() <= 1;
         };
-        if (stateful_ || (std::ranges::any_of(causes_, is_near) && is_worth_running(traits))) {
+        if (stateful_ || (std::ranges::any_of(keys_, is_near) && is_worth_running(c))) {
           cases.push_back(std::move(c));
         }
       }
@@ -89,15 +89,18 @@ class Scout {
     for (size_t i = 0; i < 2 * kBlockCases && cases.size() < kBlockCases; ++i) {
       Case c = failing_[choices_.below(failing_.size())];
       for (int64_t changes = choices_.between(1, 3); changes > 0; --changes) change(c);
-      if (is_worth_running(Traits::of(c))) cases.push_back(std::move(c));
+      if (is_worth_running(c)) cases.push_back(std::move(c));
     }
     return cases;
   }
 
  private:
-  bool is_worth_running(const Traits& traits) {
-    const auto covers = [&](const Cause& cause) { return cause.covers_fully(traits); };
-    return choices_.one_in(kCoveredOdds) || std::ranges::none_of(causes_, covers);
+  bool is_worth_running(const Case& c) {
+    const Traits traits = Traits::of(c);
+    const auto covers = [&](const Key& key) {
+      return key.op == c.op && key.needs.are_met_by(traits);
+    };
+    return choices_.one_in(kCoveredOdds) || std::ranges::none_of(keys_, covers);
   }
 
   void change(Case& c) {
@@ -123,7 +126,7 @@ class Scout {
   /// It has the first `streamed_` of those.
   Stream stream_{{}, 0};
   size_t streamed_ = 0;
-  std::vector<Cause> causes_;
+  std::vector<Key> keys_;
   std::vector<Case> failing_;
   bool stateful_ = false;
 };
@@ -131,7 +134,7 @@ class Scout {
 }  // namespace
 
 void survey(Subject& subject, Ledger& ledger, uint64_t seed, double seconds) {
-  Runner runner(subject, ledger, Runner::Mode::kSurvey);
+  Runner runner(subject, ledger, Runner::Mode::kCounted, false);
   Scout scout(seed);
   const double end = subject.seconds() + seconds;
   for (int quiet = 0; quiet < kQuietBlocks && subject.seconds() < end;) {

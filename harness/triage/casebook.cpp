@@ -1,168 +1,148 @@
 #include "triage/casebook.hpp"
 
 #include <algorithm>
-#include <utility>
 
 namespace tensorvet {
 namespace {
 
-template <class Fits>
-Casebook::Match narrowest(std::list<Finding>& findings, bool known_first, Fits fits) {
-  const auto rank = [&](const Finding& finding, const Witness& witness) {
-    return std::pair(known_first && finding.known, witness.cause.needs.count());
+bool is_listed(const Finding& finding) { return finding.known && finding.known->list; }
+bool is_shared(const Finding& finding) { return finding.known && !finding.known->list; }
+
+/// Of a case that is not shrunk, nothing says which of its features matter.
+bool is_instance(const Witness& narrow, const Witness& wide) {
+  Key key = narrow.key;
+  if (!narrow.shrunk) key.needs.features.set();
+  return is_same_fault(wide.key, key);
+}
+
+bool is_twin(const std::vector<Key>& twins, const Witness& witness) {
+  return std::ranges::count(twins, witness.key) != 0;
+}
+
+}  // namespace
+
+Casebook::Match Casebook::match(const Trial& failure, const Key& key, bool shares,
+                                const Policy& policy) const {
+  const auto shelf = shelves_.find(shelf_of(key));
+  if (shelf == shelves_.end()) return {};
+  const Traits traits = Traits::of(failure);
+  const auto rank = [&](const Witness& w) {
+    return std::tuple(!w.is_known_by_needs(key), w.key.needs.are_met_by(traits),
+                      w.key.needs.features.count());
   };
-  Casebook::Match best;
-  for (Finding& finding : findings) {
-    for (Witness& witness : finding.witnesses) {
-      if (best.finding && rank(finding, witness) <= rank(*best.finding, *best.witness)) continue;
-      if (fits(witness)) best = {&finding, &witness};
-    }
+  Match best;
+  for (const Match& next : shelf->second.witnesses) {
+    if (is_shared(*next.finding) != shares) continue;
+    if (best.witness && rank(*next.witness) <= rank(*best.witness)) continue;
+    if (next.witness->fits(failure, key, traits, policy)) best = next;
   }
   return best;
 }
 
-bool has_witnesses(const KnownEntry* entry) { return entry && !entry->witnesses.empty(); }
-
-}  // namespace
-
-Casebook::Match Casebook::match(const Trial& failure, const Traits& traits, const Policy& policy) {
-  return narrowest(findings, false,
-                   [&](const Witness& w) { return w.resembles(failure, traits, policy); });
-}
-
-Casebook::Match Casebook::home_of(const Witness& witness, const Policy& policy) {
-  return narrowest(findings, true, [&](const Witness& w) { return w.subsumes(witness, policy); });
+const Finding* Casebook::known_by_stop(const Key& key) const {
+  if (!key.is_placed()) return nullptr;
+  Key place = key;
+  place.mistake = nullptr;
+  for (const Finding& finding : findings) {
+    const auto stops_there = [&](const Witness& w) { return is_same_fault(w.key, place); };
+    if (is_listed(finding) && std::ranges::any_of(finding.witnesses, stops_there)) return &finding;
+  }
+  return nullptr;
 }
 
 bool Casebook::expects_hang(const Case& c) const {
-  std::optional<Traits> traits;
-  for (const Finding& finding : findings) {
-    for (const Witness& witness : finding.witnesses) {
-      if (!witness.cause.symptom.is(Fault::Type::kHang) || witness.depends_on_history()) continue;
-      if (!traits) traits = Traits::of(c);
-      if (witness.cause.covers(*traits)) return true;
-    }
+  return std::ranges::any_of(fatal_, [&](const Match& match) {
+    const Key& key = match.witness->key;
+    return key.op == c.op && key.symptom.is(Fault::Type::kHang) &&
+           key.needs.are_met_by(Traits::of(c));
+  });
+}
+
+void Casebook::shelve(Finding& finding, Witness& witness) {
+  std::vector<Match>& shelf = shelves_[shelf_of(witness.key)].witnesses;
+  const auto is_copy = [&](const Match& other) {
+    return other.witness->key == witness.key && is_listed(*other.finding) && is_listed(finding);
+  };
+  if (witness.contradicts_list || std::ranges::any_of(shelf, is_copy)) return;
+  shelf.push_back({&finding, &witness});
+  if (witness.key.recurrence == Recurrence::kAlone &&
+      witness.key.symptom.mismatch == Mismatch::kFault) {
+    fatal_.push_back(shelf.back());
   }
-  return false;
+}
+
+void Casebook::unshelve(const Finding& finding) {
+  const auto is_own = [&](const Match& match) { return match.finding == &finding; };
+  for (const Witness& w : finding.witnesses) {
+    std::erase_if(shelves_[shelf_of(w.key)].witnesses, is_own);
+  }
+  std::erase_if(fatal_, is_own);
 }
 
 void Casebook::accept(const KnownEntry& entry, Witness witness) {
-  const auto home = std::ranges::find(findings, &entry, &Finding::known);
-  if (home != findings.end()) {
+  Finding*& home = by_entry_[&entry];
+  if (home) {
     home->witnesses.push_back(std::move(witness));
   } else {
-    findings.emplace_back(std::move(witness)).known = &entry;
+    home = &findings.emplace_back(std::move(witness));
+    home->known = &entry;
   }
+  shelve(*home, home->witnesses.back());
 }
 
-void Casebook::merge(Finding& home, Finding other, const Policy& policy) {
-  on_dropped(other, &home);
-  // What an entry accepts is what its list says, and does not grow with the run.
-  if (has_witnesses(home.known)) {
-    home.count += other.count;
-    home.ids.insert(home.ids.end(), other.ids.begin(), other.ids.end());
-  } else {
-    home.absorb(std::move(other), policy);
-  }
+void Casebook::merge(Finding& home, Finding other) {
+  on_dropped(other, home.known ? nullptr : &home);
+  unshelve(home);
+  home.absorb(std::move(other));
+  for (Witness& witness : home.witnesses) shelve(home, witness);
 }
 
-Finding* Casebook::known_home(const Finding& finding, const Policy& policy) {
+Finding* Casebook::home_of(const Finding& finding, const Policy& policy) {
   const Witness& witness = finding.example;
-  Finding* const home = home_of(witness, policy).finding;
-  if (home && has_witnesses(home->known)) return home;
-  // A pattern names a finding, and so also takes the narrower ways to that one.
-  for (Finding& other : findings) {
-    if (!other.known || has_witnesses(other.known) || !other.known->takes(finding.kind())) continue;
-    if (&other.op() == &finding.op() &&
-        contains(witness.trial.features(), other.example.signature) && !other.prefers(witness) &&
-        kinship_of(other, finding, evidence, policy) != Kinship::kApart) {
-      return &other;
+  if (is_listed(finding)) return by_entry_.at(finding.known);
+  if (witness.key.recurrence == Recurrence::kSingular) {
+    Finding* const home = match(witness.trial, witness.key, is_shared(finding), policy).finding;
+    return home && !witness.contradicts_list ? home : nullptr;
+  }
+  const auto is_kin = [&](const Witness& other) {
+    return is_instance(witness, other) || is_instance(other, witness) ||
+           is_twin(finding.twins, other);
+  };
+  for (const auto& other : open_) {
+    if (other->known == finding.known && std::ranges::any_of(other->witnesses, is_kin)) {
+      return &*other;
     }
   }
   return nullptr;
 }
 
 void Casebook::add(Finding finding, const Policy& policy) {
-  if (Finding* const home = known_home(finding, policy)) {
-    return merge(*home, std::move(finding), policy);
-  }
-  if (!finding.known) finding.known = known.by_pattern(finding);
-  add_new(std::move(finding), policy);
-}
-
-void Casebook::add_new(Finding finding, const Policy& policy) {
-  Finding* home = home_of(finding.example, policy).finding;
-  discoveries += home == nullptr;
-  // A failure that depends on chance belongs to any witness that can account for it.
-  if (home && (home->known != finding.known || !finding.example.depends_on_history())) {
-    home = nullptr;
-  }
-  for (auto other = findings.begin(); other != findings.end() && !home; ++other) {
-    if (are_kin(*other, finding, Kinship::kSame, policy)) home = &*other;
-  }
+  ++discoveries;
+  const Witness added = finding.example;
+  const std::vector<Key> twins = finding.twins;
+  Finding* home = home_of(finding, policy);
   if (home) {
-    merge(*home, std::move(finding), policy);
-    gather(*home, Kinship::kSame, policy);
+    merge(*home, std::move(finding));
   } else {
     home = &findings.emplace_back(std::move(finding));
+    shelve(*home, home->witnesses.front());
+    if (added.key.recurrence != Recurrence::kSingular) open_.push_back(std::prev(findings.end()));
   }
-  const auto may_take_it = [&](const Finding& other) {
-    return other.file.found && are_kin(other, *home, Kinship::kLikely, policy);
-  };
-  if (home->known) {
-    on_dropped(*home, nullptr);
-    home->file = {};
-  } else if (!home->file.found && std::ranges::any_of(findings, may_take_it)) {
-    on_sighted(*home, policy);
-  } else {
-    on_changed(*home, policy);
-  }
-}
-
-bool Casebook::are_kin(const Finding& a, const Finding& b, Kinship least,
-                       const Policy& policy) const {
-  return &a != &b && a.known == b.known && kinship_of(a, b, evidence, policy) >= least;
-}
-
-void Casebook::gather(Finding& home, Kinship least, const Policy& policy) {
-  findings.remove_if([&](Finding& other) {
-    if (!are_kin(other, home, least, policy)) return false;
-    merge(home, other, policy);
+  // It may be the general form of several findings.
+  std::erase_if(open_, [&](const auto& other) {
+    if (!added.shrunk || &*other == home || other->known != home->known) return false;
+    const auto is_own = [&](const Witness& w) { return is_twin(twins, w); };
+    if (!is_instance(other->example, added) && std::ranges::none_of(other->witnesses, is_own)) {
+      return false;
+    }
+    unshelve(*other);
+    merge(*home, std::move(*other));
+    findings.erase(other);
     return true;
   });
-}
-
-Finding* Casebook::partner_in_interplay(const Finding& finding) {
-  for (const Finding& a : findings) {
-    for (Finding& b : findings) {
-      const bool three = &a != &b && &a != &finding && &b != &finding;
-      if (three && !a.known && !b.known && is_interplay(finding, a, b)) return &b;
-    }
-  }
-  return nullptr;
-}
-
-void Casebook::close(const Policy& policy) {
-  for (Finding& finding : findings) {
-    if (finding.known) continue;
-    for (size_t before = 0; std::exchange(before, findings.size()) != findings.size();) {
-      gather(finding, Kinship::kLikely, policy);
-    }
-  }
-  findings.remove_if([&](Finding& finding) {
-    Finding* const home = finding.known ? nullptr : partner_in_interplay(finding);
-    if (!home) return false;
-    // Its cases are no better an example of that fault, but a list must accept them.
-    on_dropped(finding, home);
-    home->count += finding.count;
-    home->ids.insert(home->ids.end(), finding.ids.begin(), finding.ids.end());
-    home->mixed.insert(home->mixed.end(), finding.witnesses.begin(), finding.witnesses.end());
-    home->mixed.insert(home->mixed.end(), finding.mixed.begin(), finding.mixed.end());
-    return true;
-  });
-  for (Finding& finding : findings) {
-    if (!finding.known) on_changed(finding, policy);
-  }
+  if (!home->known) return on_changed(*home, policy);
+  on_dropped(*home, nullptr);
+  home->file = {};
 }
 
 }  // namespace tensorvet

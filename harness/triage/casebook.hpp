@@ -1,10 +1,9 @@
 #pragma once
 
-#include <list>
+#include <atomic>
 #include <mutex>
 
-#include "triage/group.hpp"
-#include "triage/known.hpp"
+#include "triage/baseline.hpp"
 
 namespace tensorvet {
 
@@ -24,50 +23,63 @@ class Casebook {
   explicit Casebook(const KnownFailures& known) : known(known) {}
   virtual ~Casebook() = default;
 
-  /// The narrowest witness that a failure resembles, if any.
-  Match match(const Trial& failure, const Traits& traits, const Policy& policy);
-  /// The narrowest witness that subsumes this one, if any. Those of known findings come first.
-  Match home_of(const Witness& witness, const Policy& policy);
+  /// The witness that says most of those that a failure fits, if any. One that the baseline
+  /// `shares` fits only the witnesses of other such failures.
+  Match match(const Trial& failure, const Key& key, bool shares, const Policy& policy) const;
+  /// The known finding that stops where this does, if any.
+  const Finding* known_by_stop(const Key& key) const;
+  /// How many failures with this one's operation and symptom have been shrunk.
+  int& studies_like(const Key& key) { return shelves_[shelf_of(key)].studies; }
+  /// The witnesses whose cases end the process.
+  const std::vector<Match>& fatal() const { return fatal_; }
   /// Whether a case is like one that has been proven to hang.
   bool expects_hang(const Case& c) const;
 
-  /// Enters a finding: under the known entry that has its cause, or merged with those new findings
-  /// that have, or by itself.
+  /// Enters a finding of one witness, or merges it with those that are the same fault.
   void add(Finding finding, const Policy& policy);
-  /// The same, for one that no known entry may accept.
-  void add_new(Finding finding, const Policy& policy);
-  /// Merges the findings that are likely to be one fault, now that all evidence is in.
-  void close(const Policy& policy);
-  /// Lets a known entry accept what this witness of it subsumes.
+  /// Lets a known entry accept what fits this witness of it.
   void accept(const KnownEntry& entry, Witness witness);
 
   /// Called for a failure that may yet turn out to belong to another finding, so that a kill from
   /// then on need not lose it.
   virtual void on_sighted(Finding&, const Policy&) {}
-  /// Called when that finding, or another one, is no finding of its own after all.
+  /// Called when a finding is no finding of its own after all.
   virtual void on_dropped(const Finding&, Finding* /*home*/) {}
 
   const KnownFailures& known;
-  Evidence evidence;
+  Baseline* baseline = nullptr;
   std::list<Finding> findings;
   /// The failed cases that are accepted by their ids.
   std::vector<KnownCase> known_cases;
-  /// Counts the times that a failure showed something that no witness had.
-  int64_t discoveries = 0;
+  /// Counts the failures that fitted no witness.
+  std::atomic<int64_t> discoveries = 0;
 
   std::mutex mutex;
   /// Held while a failure is looked into, so that two jobs do not shrink the same fault.
   std::mutex triage_mutex;
 
  private:
+  /// The witnesses that a failure can fit at all, each key once.
+  struct Shelf {
+    std::vector<Match> witnesses;
+    int studies = 0;
+  };
+  using ShelfName = std::tuple<const Operation*, Symptom, std::string>;
+  static ShelfName shelf_of(const Key& key) { return {key.op, key.symptom, key.only_case}; }
+
   /// Called when a finding that is not known has been entered, or has taken in another.
   virtual void on_changed(Finding&, const Policy&) {}
 
-  Finding* known_home(const Finding& finding, const Policy& policy);
-  bool are_kin(const Finding& a, const Finding& b, Kinship least, const Policy& policy) const;
-  void gather(Finding& home, Kinship least, const Policy& policy);
-  Finding* partner_in_interplay(const Finding& finding);
-  void merge(Finding& home, Finding other, const Policy& policy);
+  Finding* home_of(const Finding& finding, const Policy& policy);
+  void merge(Finding& home, Finding other);
+  void shelve(Finding& finding, Witness& witness);
+  void unshelve(const Finding& finding);
+
+  std::map<ShelfName, Shelf> shelves_;
+  std::vector<Match> fatal_;
+  std::map<const KnownEntry*, Finding*> by_entry_;
+  /// The findings that can still merge: those of no list, and of more than one case.
+  std::vector<std::list<Finding>::iterator> open_;
 };
 
 }  // namespace tensorvet

@@ -5,8 +5,9 @@
 
 #include "core/arrange.hpp"
 #include "core/diagnose.hpp"
-#include "triage/confirm.hpp"
+#include "triage/inquiry.hpp"
 #include "triage/locate.hpp"
+#include "triage/shrink.hpp"
 
 namespace tensorvet {
 namespace {
@@ -16,75 +17,99 @@ namespace {
 constexpr int kTriesForASize = 16;
 constexpr int kDrawsForASize = 160;
 
-bool gives_same_value(const Trial& a, const Trial& b) {
-  const Number one = a.verdict.value;
-  const Number other = b.verdict.value;
-  return a.verdict.kind == b.verdict.kind && a.verdict.element == b.verdict.element &&
-         (one == other || (std::isnan(one) && std::isnan(other)));
-}
-
 bool has_null_data(const Tensor& t) {
   return t.empty() && storage_size(t) == 0 && t.byte_offset == 0;
 }
 
-/// The features of dtypes that shrinking could not trade for the usual one of their family.
-FeatureSet unusual_dtypes(const Case& c) {
-  Case usual = c.bare();
-  for (Tensor& tensor : usual.inputs) {
-    if (is_integer(tensor.dtype)) tensor = converted(tensor, DType::kInt32);
-    if (is_half(tensor.dtype)) tensor = converted(tensor, DType::kFloat16);
-  }
-  return c.op->features(c) & ~c.op->features(usual) & ~c.op->triggers();
+/// A stray read stops the call or yields a wrong number, as its address happens to lie.
+bool fails_likewise(const Trial& trial, const Key& key) {
+  if (!trial.failed()) return false;
+  const Symptom symptom = symptom_of(trial);
+  const bool strays = symptom.is(Fault::Type::kStrayAccess) || key.stop;
+  return symptom.mismatch == key.symptom.mismatch ||
+         (strays && !trial.hung() && !symptom.is_step());
 }
 
-/// Whether a wrong value comes from between the elements, where only the front placement poisons.
-bool reads_gaps(const Trial& failure, Probe& probe) {
-  if (!failure.verdict.element || failure.c.op->spec().descriptors_only) return false;
-  const auto has_gaps = [](const Tensor& t) { return storage_size(t) > count_of(t.shape); };
-  return std::ranges::any_of(failure.c.inputs, has_gaps) &&
-         !gives_same_value(probe.run(failure.c, {.front = true}),
-                           probe.run(failure.c, {.front = true, .other_poison = true}));
-}
-
-/// Changes each element of the wrong output's source in turn. True where there are too many for
-/// that.
+/// Whether a wrong value changes with an element of an input that plays no part in the right one.
 bool reads_wrong_element(const Trial& failure, Probe& probe) {
   constexpr int64_t kMaxElements = 64;
-  constexpr Number kChange = 32;
-  const size_t source = failure.c.op->spec().sources[failure.verdict.output];
-  const Tensor& input = failure.c.inputs[source];
-  if (input.storage != Tensor::Storage::kLiteral || storage_size(input) > kMaxElements) return true;
-  const Verdict& before = failure.verdict;
-  for (int64_t i = 0; i < storage_size(input) * components_of(input.dtype); ++i) {
-    Case other = failure.c.bare();
-    std::byte* const data = other.inputs[source].data.data();
-    store(input.dtype, data, i, load(input.dtype, data, i) + kChange);
-    const Verdict after = probe.run(other, failure.placement).verdict;
-    if (after.output != before.output || after.element != before.element ||
-        !(std::fabs(after.value - before.value) > 0))
-      continue;
-    const auto admits_the_same = [&](const Acceptable::Range& range) {
-      return range.low <= before.acceptable.ranges[0].high &&
-             range.high >= before.acceptable.ranges[0].low;
-    };
-    if (std::ranges::any_of(after.acceptable.ranges, admits_the_same)) return true;
+  const Verdict& verdict = failure.verdict;
+  const auto right_value = [&](const Case& c) {
+    const Terms terms = terms_of(c, probe.policy(), {*verdict.element}, verdict.output);
+    return terms.values.empty() ? Acceptable() : terms.values[verdict.component];
+  };
+  const auto overlaps = [&](const Acceptable::Range& range) {
+    const Acceptable::Range& right = verdict.acceptable.ranges[0];
+    return range.low <= right.high && range.high >= right.low;
+  };
+  const Output& output = failure.observation.outputs[verdict.output];
+  const DType dtype = *dtype_of(output.dtype);
+  const int64_t slot = *verdict.element * components_of(dtype) + verdict.component;
+  if (verdict.acceptable.ranges.empty() || count_of(output.shape) > kMaxWholeOutput) return false;
+  for (size_t which = 0; which < failure.c.inputs.size(); ++which) {
+    const Tensor& input = failure.c.inputs[which];
+    if (input.storage != Tensor::Storage::kLiteral || storage_size(input) > kMaxElements) continue;
+    for (int64_t i = 0; i < storage_size(input) * components_of(input.dtype); ++i) {
+      Case other = failure.c.bare();
+      std::byte* const data = other.inputs[which].data.data();
+      store(input.dtype, data, i, load(input.dtype, data, i) + 32);
+      if (std::ranges::none_of(right_value(other).ranges, overlaps)) continue;
+      const Observation seen = probe.run(other, failure.placement).observation;
+      if (seen.outputs.size() <= verdict.output) continue;
+      const Bytes& values = seen.outputs[verdict.output].values;
+      if (values.size() != output.values.size()) continue;
+      if (std::fabs(load(dtype, values.data(), slot) - verdict.value) > 0) return true;
+    }
   }
   return false;
 }
 
+/// A wrong index takes another element of a tensor, or leaves it, as the extents happen to be. So a
+/// wrong element belongs to the stray access that the same call makes with one extent changed.
+std::optional<Stop> stop_of_wrong_index(const Trial& failure, Probe& probe) {
+  const bool writes = failure.observation.has(Fault::Type::kUnwritten);
+  if (!writes && !(failure.verdict.element && reads_wrong_element(failure, probe))) return {};
+  const Case& c = failure.c;
+  std::vector<Case> others;
+  for (const Step& step : c.op->simplify(c)) others.push_back(step());
+  for (size_t which = 0; which < c.op->spec().size_names.size(); ++which) {
+    for (const int64_t size : {1, 2, 3, 4})
+      others.push_back(c.op->resized(c, which, size).value_or(c));
+  }
+  for (const Case& cut : others) {
+    if (cut.attributes != c.attributes || !c.op->beyond_limits(cut).empty() ||
+        std::ranges::equal(cut.inputs, c.inputs, {}, &Tensor::shape, &Tensor::shape)) {
+      continue;
+    }
+    for (const bool front : {false, true}) {
+      const Trial trial = probe.run(cut, {front});
+      if (!symptom_of(trial).is(Fault::Type::kStrayAccess)) continue;
+      const Key key = Key::of(trial);
+      if (key.is_placed() && !key.on_error_path &&
+          writes == (key.stop->type == Stop::Type::kWrite)) {
+        return key.stop;
+      }
+    }
+  }
+  return std::nullopt;
+}
+
 /// Finds the sizes that a failure needs exactly, such as a width of 5 and not of 6.
-class Gauge {
+class SizeSearch {
  public:
-  Gauge(const Witness& witness, Probe& probe, bool exact)
-      : witness_(witness), probe_(probe), exact_(exact) {}
+  SizeSearch(Witness witness, Probe& probe, bool exact)
+      : witness_(std::move(witness)), probe_(probe), exact_(exact) {}
 
   std::vector<SizeNeed> measure() {
     const Dims sizes = witness_.op().sizes_of(witness_.trial.c);
-    // Large sizes can be traded for each other in too many ways. Features speak for those.
-    if (std::ranges::any_of(sizes, [](int64_t n) { return n > SizeNeed::kSmall; })) return {};
     std::vector<SizeNeed> needs;
+    if (std::ranges::any_of(sizes, [](int64_t n) { return n > SizeNeed::kSmall; })) {
+      // Where a large size starts to fail depends on the values, which shrinking has kept.
+      for (const int64_t n : sizes) needs.push_back({std::max<int64_t>(n / 4, 1)});
+      return needs;
+    }
     for (size_t which = 0; which < sizes.size(); ++which) {
-      SizeNeed& need = needs.emplace_back(SizeNeed{sizes[which]});
+      SizeNeed& need = needs.emplace_back(SizeNeed{std::max<int64_t>(sizes[which], 1)});
       for (int64_t size = sizes[which] + 1; size <= SizeNeed::kSmall; ++size) {
         const bool spared = spares(which, size);
         if (need.spared == 0 && !(spared && is_reliable())) break;
@@ -112,13 +137,13 @@ class Gauge {
       if (count.tried == kTriesForASize || count.failed == enough_failures) break;
       const std::optional<Case> next = i == 0 ? c : op.redraw(c, choices_);
       if (!next) break;
-      if (op.sizes_of(*next) != sizes || !contains(op.features(*next), witness_.cause.needs)) {
+      if (op.sizes_of(*next) != sizes ||
+          !contains(op.features(*next), witness_.key.needs.features)) {
         continue;
       }
       const Trial trial = probe_.run(*next, witness_.trial.placement);
       count.tried += trial.verdict.kind != Kind::kUnsupported;
-      count.failed +=
-          trial.failed() && could_share_cause(symptom_of(trial), witness_.cause.symptom);
+      count.failed += fails_likewise(trial, witness_.key);
     }
     return count;
   }
@@ -134,7 +159,7 @@ class Gauge {
   bool fails_with(size_t which, int64_t size) {
     constexpr int kSamples = 6;
     const std::optional<Case> other = witness_.op().resized(witness_.trial.c, which, size);
-    const bool costly = witness_.cause.symptom.mismatch == Mismatch::kFault;
+    const bool costly = witness_.key.symptom.mismatch == Mismatch::kFault;
     for (int i = 0; other && i < (costly ? 1 : kSamples); ++i) {
       if (sample(*other, 1).failed != 0) return true;
     }
@@ -150,7 +175,7 @@ class Gauge {
     return *reliable_;
   }
 
-  const Witness& witness_;
+  Witness witness_;
   Probe& probe_;
   bool exact_;
   std::optional<bool> reliable_;
@@ -159,96 +184,104 @@ class Gauge {
 
 }  // namespace
 
-std::vector<Note> explain_memory(Witness& witness, Probe& probe) {
+std::vector<Note> explain_place(Witness& witness, Probe& probe) {
   Trial& failure = witness.trial;
-  const Placement own = failure.placement;
-  if (failure.verdict.element) {
-    const auto same_in = [&](Placement p) {
-      return gives_same_value(probe.run(failure.c, p), failure);
-    };
-    witness.cause.stray = !same_in({own.front, !own.other_poison});
-    // A value that changes by itself is no steadier, but says nothing of the poison.
-    if (!witness.cause.stray || !same_in(own)) return {};
-    failure.verdict.kind = Kind::kMemory;
-    return {Note::kReadsPoison};
+  std::vector<Note> notes;
+  examine(failure, probe);
+  if (symptom_of(failure).stray) notes.push_back(Note::kReadsPoison);
+  if (!failure.verdict.element && failure.placement.front && !failure.hung() &&
+      std::ranges::any_of(failure.c.inputs, has_null_data)) {
+    if (!probe.run(failure.c, {}).failed()) notes.push_back(Note::kNeedsNullData);
   }
-  if (!own.front || failure.hung() || std::ranges::none_of(failure.c.inputs, has_null_data)) {
-    return {};
-  }
-  probe.refresh();
-  Trial other = probe.run(failure.c, {});
-  if (!other.failed()) return {Note::kNeedsNullData};
-  // It names the tensor, where a NULL pointer gives only a signal.
-  if (look_alike(symptom_of(other), witness.cause.symptom)) {
-    failure = std::move(other);
-    witness.cause.symptom = symptom_of(failure);
-  }
-  return {};
+  locate(failure, probe);
+  witness.key = Key::of(failure);
+  return notes;
 }
 
-void explain_place(Witness& witness, Probe& probe) {
-  Trial& failure = witness.trial;
-  look_into_kernels(failure, witness.cause.stray, probe);
-  const bool has_place = failure.verdict.kind == Kind::kMemory ||
-                         failure.observation.has(Fault::Type::kExtraOutput) ||
-                         reads_gaps(failure, probe);
-  if (has_place && failure.observation.stack.empty()) {
-    if (std::optional<Trial> stopped = catch_in_the_act(failure, probe)) {
-      const bool other_tensor =
-          failure.observation.has(Fault::Type::kStrayAccess) &&
-          stopped->observation.has(Fault::Type::kStrayAccess) &&
-          stopped->observation.fault.tensor != failure.observation.fault.tensor;
-      if (other_tensor) {
-        // That stack is of another access, which then stands for the fault.
-        failure = std::move(*stopped);
-        failure.placement.watch = Placement::Watch::kNothing;
-        return witness.cause.set_place(failure);
-      }
-      // A copy that reads the gaps along with the elements is not where a wrong value comes from.
-      if (failure.verdict.kind != Kind::kWrongResult ||
-          Site(stopped->observation.stack).depth() != 0) {
-        failure.observation.stack = std::move(stopped->observation.stack);
-        failure.observation.kernel = stopped->observation.kernel;
-      }
-    }
-  }
-  // Where the harness itself comes upon the released memory, the release is what to look at.
-  const Observation& seen = failure.observation;
-  const bool is_released = seen.has(Fault::Type::kUseAfterRelease) ||
-                           seen.has(Event::kDeletedOther) || seen.deletes_twice();
-  if (is_released && Site(seen.stack).depth() == 0) {
-    if (Stack stack = find_release(failure, probe); Site(stack).depth() != 0) {
-      failure.observation.stack = std::move(stack);
-    }
-  }
-  witness.cause.set_place(failure);
-}
-
-void explain_cause(Witness& witness, Probe& probe, bool exact) {
+void explain_needs(Witness& witness, const Trial& root, Probe& probe, bool exact) {
   const Trial& failure = witness.trial;
   const Operation& op = witness.op();
-  Cause& cause = witness.cause;
+  Key& key = witness.key;
   const FailsAlike fails_alike = [&](const std::vector<Case>& cases) {
     std::optional<bool> failed;
     for (const Case& c : cases) {
       const Trial trial = probe.run(c, failure.placement);
       if (trial.verdict.kind == Kind::kUnsupported) continue;
-      failed = trial.failed() && could_share_cause(symptom_of(trial), cause.symptom);
+      failed = fails_likewise(trial, key);
       if (*failed) break;
     }
     return failed;
   };
-  const FeatureSet features = failure.features();
-  witness.signature = op.generalize(failure.c, features, fails_alike);
-  cause.needs = witness.signature;
-  if (exact) cause.needs |= (features & op.triggers()) | unusual_dtypes(failure.c);
+  key.needs.features = op.generalize(root.c, root.features(), fails_alike);
   // A lost update looks like a mistake that the kernel does not make.
   const std::optional<KernelReport>& kernel = failure.observation.kernel;
-  cause.mistake = kernel && kernel->explains() ? nullptr : diagnose(failure, probe);
-  if (!cause.mistake && !failure.verdict.acceptable.ranges.empty() && !op.spec().descriptors_only) {
-    cause.misreads = reads_wrong_element(failure, probe);
+  key.mistake = kernel && kernel->explains() ? nullptr : diagnose(failure, probe);
+  if (!key.stop && !key.mistake && !op.spec().descriptors_only) {
+    key.stop = stop_of_wrong_index(failure, probe);
   }
-  cause.sizes = Gauge(witness, probe, exact).measure();
+  key.needs.sizes = SizeSearch({root, key}, probe, exact).measure();
+}
+
+bool fails_the_same_with(const Trial& failure, const Witness& other, Probe& probe) {
+  Case own = failure.c.bare();
+  if (own.op != &other.op() || own.attributes == other.trial.c.attributes) return false;
+  if (failure.verdict.element) {
+    // Shrinking leaves zeros and ones, on which two faults can agree by chance.
+    Tensor& source = own.inputs[own.op->spec().sources[failure.verdict.output]];
+    if (!fits_literal(source) || !has_values(source.dtype)) return false;
+    fill_elements(source, [](int64_t i, int) { return 3 + std::fmod(7.3 * double(i + 1), 29.0); });
+  }
+  Case crossed = own;
+  crossed.attributes = other.trial.c.attributes;
+  if (!own.op->beyond_limits(crossed).empty()) return false;
+  const Trial a = probe.run(own, failure.placement);
+  const Trial b = probe.run(crossed, failure.placement);
+  if (!a.failed() || !b.failed() || !shows_alike(Key::of(b), other.key)) return false;
+  if (a.verdict.element) {
+    return a.verdict.element == b.verdict.element && a.verdict.value != 0 &&
+           std::fabs(a.verdict.value - b.verdict.value) <= std::fabs(a.verdict.value) * 0x1p-20L;
+  }
+  const Fault& one = a.observation.fault;
+  const Fault& two = b.observation.fault;
+  return a.observation.has(Fault::Type::kStrayAccess) && two.type == one.type &&
+         std::tie(one.tensor, one.access, one.offset) ==
+             std::tie(two.tensor, two.access, two.offset);
+}
+
+std::optional<Trial> still_fails_without(const Needs& needs, const Trial& failure, Probe& probe) {
+  constexpr size_t kMaxSteps = 160;
+  const Operation& op = *failure.c.op;
+  const Key key = Key::of(failure);
+  std::optional<Trial> left;
+  const auto current = [&]() -> const Case& { return left ? left->c : failure.c; };
+  const auto cures = [&](const Case& c) {
+    if (!op.beyond_limits(c).empty() || !is_simpler(c, current())) return false;
+    Trial trial = probe.run(c, failure.placement);
+    if (trial.verdict.kind == Kind::kUnsupported) return false;
+    if (!trial.failed() || !shows_alike(Key::of(trial), key)) return true;
+    left = std::move(trial);
+    return false;
+  };
+  for (size_t i = 0; i < needs.sizes.size(); ++i) {
+    if (needs.sizes[i].least <= 2) continue;
+    const std::optional<Case> less = op.resized(current(), i, needs.sizes[i].least - 1);
+    if (less && cures(*less)) return std::nullopt;
+  }
+  for (FeatureSet untried = needs.features & op.triggers(); untried.any();) {
+    const FeatureSet own = op.features(current());
+    const std::vector<Step> steps = op.simplify(current());
+    std::optional<Case> without;
+    for (size_t i = 0; i < std::min(steps.size(), kMaxSteps) && !without; ++i) {
+      Case c = steps[i]();
+      const FeatureSet features = op.features(c);
+      if ((untried & ~features).none() || !contains(own, features & op.triggers())) continue;
+      untried &= features;
+      without = std::move(c);
+    }
+    if (!without) break;
+    if (cures(*without)) return std::nullopt;
+  }
+  return left;
 }
 
 }  // namespace tensorvet

@@ -1,19 +1,26 @@
 #pragma once
 
-#include "triage/note.hpp"
-#include "triage/witness.hpp"
+// Working out the key of a shrunk failure, by changing its case and asking the implementation.
+
+#include "triage/finding.hpp"
 
 namespace tensorvet {
 
-/// Tells a wrong number that was read from outside the inputs from one that was miscomputed, and
-/// picks the placement that says most.
-std::vector<Note> explain_memory(Witness& witness, Probe& probe);
+/// Picks the placement that says most, and finds the stop if there is one.
+std::vector<Note> explain_place(Witness& witness, Probe& probe);
 
-/// Gives a stack to a fault of memory or of the protocol that showed only after its call.
-void explain_place(Witness& witness, Probe& probe);
+/// Finds the features and sizes that a shrunk failure needs, and its mistake. The needs are those
+/// of `root`, which is the failure or a simpler one. To be `exact`, it also tries smaller sizes
+/// with other values.
+void explain_needs(Witness& witness, const Trial& root, Probe& probe, bool exact);
 
-/// Works out the features and sizes that a shrunk failure needs, and its mistake. An `exact` cause
-/// also keeps the features that are likely to be chance, and so is fit for a known-failure list.
-void explain_cause(Witness& witness, Probe& probe, bool exact);
+/// Whether the inputs of a failure go wrong in the very same way with the attributes of another:
+/// they give the same wrong number, or reach for the same address. The fault then lies in code
+/// that both branches share.
+bool fails_the_same_with(const Trial& failure, const Witness& other, Probe& probe);
+
+/// Takes `needs` away from a failing case, one after another. Nothing if that cures it. Otherwise
+/// what is left, which shows another fault than the one that has those needs.
+std::optional<Trial> still_fails_without(const Needs& needs, const Trial& failure, Probe& probe);
 
 }  // namespace tensorvet

@@ -1,14 +1,40 @@
 #pragma once
 
 #include <chrono>
+#include <list>
 
+#include "triage/key.hpp"
 #include "triage/note.hpp"
-#include "triage/novelty.hpp"
-#include "triage/witness.hpp"
 
 namespace tensorvet {
 
 struct KnownEntry;
+
+/// A smallest case of a fault, and its key. A fault that shows in several ways has several.
+struct Witness {
+  Trial trial;
+  Key key;
+  /// Whether shrinking ran to its end. If not, the key may have needs that the fault does not.
+  bool shrunk = false;
+  /// Whether it looks like a known fault, and is new only because the list says that its case
+  /// passed or failed otherwise. It stands for no other failure.
+  bool contradicts_list = false;
+  /// What its repeats have taken from the run, in seconds or what a run by count takes for them.
+  double cost = 0;
+  /// For a list: cases near it that pass.
+  std::vector<Case> controls;
+
+  static Witness unshrunk(Trial failure) {
+    Key key = Key::of(failure);
+    return {std::move(failure), std::move(key)};
+  }
+
+  const Operation& op() const { return *trial.c.op; }
+  /// Whether a failure with the same symptom, as it is, has this fault's key.
+  bool fits(const Trial& failure, Key seen, const Traits& traits, const Policy& policy) const;
+  /// Whether only its needs tell that a failure fits, which is the weakest evidence.
+  bool is_known_by_needs(const Key& failure) const;
+};
 
 struct SavedFile {
   std::string path;
@@ -20,16 +46,19 @@ struct SavedFile {
   std::optional<std::chrono::steady_clock::time_point> found;
 };
 
-/// A group of failures with one cause.
+/// The failures of one fault.
 struct Finding {
+  /// Past this many witnesses, a failure that is not shrunk is only counted.
+  static constexpr size_t kMaxWitnesses = 64;
+
   explicit Finding(Witness first) : example(first), witnesses{std::move(first)} {}
 
-  /// The simplest failure of the group. Its signature is the group's.
+  /// The simplest failure of them all.
   Witness example;
   /// The ways in which the fault shows. None subsumes another.
-  std::vector<Witness> witnesses;
-  /// The ways in which it shows together with another finding's fault.
-  std::vector<Witness> mixed;
+  std::list<Witness> witnesses;
+  /// Until it is entered: the keys of witnesses that have proven to be it on another branch.
+  std::vector<Key> twins;
   /// Overrides the rule that the features point to.
   const Rule* named_rule = nullptr;
   /// The entry of a known-failure list that accepts it, if any.
@@ -48,28 +77,21 @@ struct Finding {
   /// Those of the findings that turned out to be this one.
   std::vector<std::string> other_files;
 
-  /// Some repeats are shrunk too: those unlike all that were, and ever fewer of the others.
-  struct Audits {
-    Novelty seen;
-    int64_t repeats = 0;
-    int64_t next = 1;
-    double seconds = 0;
-    /// The latest of them, as they came.
-    std::vector<Case> samples;
-  } audits;
+  /// Its repeats that have not been asked about, or that no witness would have foreseen.
+  int64_t unasked = 0;
+  int64_t unforeseen = 0;
 
   const Operation& op() const { return example.op(); }
   Kind kind() const { return example.trial.verdict.kind; }
+  const FeatureSet& needs() const { return example.key.needs.features; }
   /// The example's. Where a stray read of that could not be stopped, that of another witness.
   const Stack& stack() const;
   /// The rule that it breaks.
   const Rule& rule() const;
-  /// The rule that its needed features exercise. A known entry without witnesses may name either.
+  /// The rule that its needed features exercise.
   const Rule& rule_of_features() const;
-  /// Whether `witness` would make a better example.
-  bool prefers(const Witness& witness) const;
   /// Takes over the other's cases and witnesses, and its example if that says more.
-  void absorb(Finding other, const Policy& policy);
+  void absorb(Finding other);
 };
 
 }  // namespace tensorvet

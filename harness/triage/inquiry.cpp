@@ -1,33 +1,83 @@
 #include "triage/inquiry.hpp"
 
 #include <algorithm>
+#include <utility>
 
 namespace tensorvet {
+namespace {
+
+constexpr double kCallsInASecond = 500;
+
+bool shows_again(const Case& c, Trial& failure, Probe& probe, Patience patience) {
+  probe.refresh();
+  Placement placement = failure.placement;
+  placement.hurried = false;
+  Trial again = probe.run(c, placement, patience);
+  if (!again.failed() || again.hung() != failure.hung()) return false;
+  // A new process lays out its memory otherwise, so a stray access can end in another way there.
+  const auto strays = [](const Trial& t) { return symptom_of(t).is(Fault::Type::kStrayAccess); };
+  if (again.verdict.mismatch != failure.verdict.mismatch && !strays(again) && !strays(failure)) {
+    return false;
+  }
+  failure = std::move(again);
+  return true;
+}
+
+}  // namespace
 
 Trial Inquiry::attempt(const Case& c, Placement placement, Patience patience) {
-  if (left_ < 0) throw OutOfTime{};
+  if (left_ < 0) throw OutOfCalls{};
   if (patience == Patience::kFull) {
     const std::lock_guard lock(book_.mutex);
-    if (symptom_.is(Fault::Type::kHang) || met_hang_ || book_.expects_hang(c)) {
+    if (seen_[0].symptom.is(Fault::Type::kHang) || met_hang_ || book_.expects_hang(c)) {
       patience = Patience::kBrief;
     }
   }
-  const double begin = seconds();
+  const int64_t effort_before = effort();
+  const double begin = subject_.seconds();
   if (isolated_) refresh();
   Trial trial = subject_.run(c, placement, patience);
   const bool proves_hang = trial.hung() && patience == Patience::kFull;
   met_hang_ |= proves_hang;
-  if (!proves_hang) left_ -= seconds() - begin;
+  const double seconds = timed_ && !proves_hang ? subject_.seconds() - begin : 0;
+  left_ -= std::max(effort() - effort_before, static_cast<int64_t>(seconds * kCallsInASecond));
 
   // A watched call is stopped for what may be harmless.
   if (placement.watch != Placement::Watch::kNothing) return trial;
   if (!trial.failed() || (trial.hung() && !proves_hang)) return trial;
-  const Symptom symptom = symptom_of(trial);
-  const auto has_it = [&](const Trial& other) { return look_alike(symptom_of(other), symptom); };
-  if (!could_share_cause(symptom, symptom_) && std::ranges::none_of(others_, has_it)) {
+  Key key = Key::of(trial);
+  if (std::ranges::none_of(seen_, [&](const Key& seen) { return shows_alike(seen, key); })) {
+    seen_.push_back(std::move(key));
     others_.push_back(trial);
   }
   return trial;
+}
+
+bool shows_alike(const Key& a, const Key& b) {
+  Symptom symptom = a.symptom;
+  symptom.stray = b.symptom.stray;
+  if (symptom != b.symptom) return false;
+  if (a.stop && b.stop) return a.on_error_path == b.on_error_path && !a.stop->differs_from(*b.stop);
+  return !symptom.is_step() || a.on_error_path == b.on_error_path;
+}
+
+bool recurs(Trial& failure, Probe& probe, Patience patience) {
+  return shows_again(Case(failure.c), failure, probe, patience);
+}
+
+bool recurs_after_calls(Trial& failure, Probe& probe, const History& history) {
+  // Most state comes from the last few calls, and those are cheap to make again.
+  constexpr size_t kFewCalls = 8;
+  Case c = failure.c.bare();
+  c.after = failure.c.after;
+  if (!c.after.empty() || !history) {
+    return !c.after.empty() && shows_again(c, failure, probe, Patience::kFull);
+  }
+  for (const size_t calls : {kFewCalls, SIZE_MAX}) {
+    const size_t tried = std::exchange(c.after, history(calls)).size();
+    if (c.after.size() > tried && shows_again(c, failure, probe, Patience::kFull)) return true;
+  }
+  return false;
 }
 
 }  // namespace tensorvet

@@ -1,60 +1,74 @@
 #include "triage/known.hpp"
 
-#include <algorithm>
-#include <cmath>
+#include <fmt/format.h>
 
+#include <algorithm>
+#include <csignal>
+
+#include "core/case_file.hpp"
+#include "triage/baseline.hpp"
+#include "triage/locate.hpp"
 #include "triage/shrink.hpp"
 
 namespace tensorvet {
 namespace {
 
-/// Another machine rounds otherwise, so a value may move by a small part of its error.
-bool is_same_error(const Verdict& now, const Verdict& then) {
-  if (now.output != then.output || now.element != then.element || now.component != then.component) {
-    return false;
-  }
-  if (!std::isfinite(now.value) || !std::isfinite(then.value)) {
-    return now.value == then.value || (std::isnan(now.value) && std::isnan(then.value));
-  }
-  Number error = INFINITY;
-  Number leeway = 0;
-  for (const Acceptable::Range& range : now.acceptable.ranges) {
-    if (!std::isfinite(range.high - range.low)) continue;
-    error =
-        std::min({error, std::fabs(then.value - range.low), std::fabs(then.value - range.high)});
-    leeway = std::max(leeway, range.high - range.low);
-  }
-  if (std::isfinite(error)) leeway = std::max(leeway, error / 20);
-  return std::fabs(now.value - then.value) <= leeway + std::fabs(then.value) * 0x1p-52L;
+constexpr size_t kMaxControls = 3;
+constexpr size_t kMaxControlsTried = 32;
+
+/// What a stray access leads to depends on what lies there.
+bool may_be_stray(const Symptom& s) {
+  using enum Fault::Type;
+  return s.stray || s.by_allocator || s.is(kStrayAccess) || s.is(kSanitizerReport) ||
+         s.is(kDeviceAccess) || s.is(kKernelAccess) ||
+         (s.is(kSignal) && (s.code == SIGSEGV || s.code == SIGBUS));
 }
 
 bool holds(const KnownWitness& known, const Trial& now) {
-  const Cause& cause = known.witness.cause;
-  const Symptom symptom = symptom_of(now);
-  // What a stray access leads to depends on what lies there.
-  if (cause.misuses_memory()) return could_share_cause(symptom, cause.symptom);
-  return symptom == cause.symptom &&
-         (!known.has_value || is_same_error(now.verdict, known.witness.trial.verdict));
+  const Key& then = known.witness.key;
+  const Key key = Key::of(now);
+  if (then.is_placed() && key.is_placed() && then.stop->differs_from(*key.stop)) return false;
+  if (may_be_stray(then.symptom)) return may_be_stray(key.symptom);
+  const Verdict& verdict = known.witness.trial.verdict;
+  return key.symptom == then.symptom &&
+         (!known.has_value ||
+          (now.verdict.element == verdict.element && now.verdict.component == verdict.component &&
+           is_same_error(now.verdict.value, verdict.value, now.verdict.acceptable)));
 }
 
 Replayed replay(const KnownWitness& known, Probe& probe) {
-  const Witness& witness = known.witness;
-  const Trial& then = witness.trial;
-  if (witness.recurrence == Recurrence::kNever || then.verdict.kind == Kind::kDisagreement ||
+  Witness witness = known.witness;
+  Key& key = witness.key;
+  const Trial& then = known.witness.trial;
+  if (key.recurrence == Recurrence::kNever || then.verdict.kind == Kind::kDisagreement ||
       !is_cheap_to_repeat(then.c)) {
-    return {WitnessState::kNotReplayed, then};
+    return {WitnessState::kNotReplayed, std::move(witness)};
   }
-  const bool hangs = witness.cause.symptom.is(Fault::Type::kHang);
+  const bool hangs = key.symptom.is(Fault::Type::kHang);
   const Patience patience = hangs ? Patience::kModerate : Patience::kFull;
-  Trial now = probe.run(then.c, then.placement, patience);
-  if (now.verdict.kind == Kind::kUnsupported) return {WitnessState::kUnsupported, std::move(now)};
+  Trial& now = witness.trial = probe.run(then.c, then.placement, patience);
+  if (now.verdict.kind == Kind::kUnsupported) return {WitnessState::kUnsupported, witness};
   if (!now.failed()) now = probe.run(then.c, {!then.placement.front}, patience);
-  if (!now.failed()) return {WitnessState::kPasses, std::move(now)};
-  if (now.verdict.element && witness.cause.stray) now.verdict.kind = Kind::kMemory;
-  return {holds(known, now) ? WitnessState::kHolds : WitnessState::kChanged, std::move(now)};
+  if (!now.failed()) return {WitnessState::kPasses, std::move(witness)};
+  if (may_be_stray(key.symptom)) examine(now, probe);
+  if (!holds(known, now)) return {WitnessState::kChanged, std::move(witness)};
+  const Key seen = Key::of(now);
+  key.symptom = seen.symptom;
+  if (seen.stop || !key.stop) {
+    key.stop = seen.stop;
+    key.on_error_path = seen.on_error_path;
+  }
+  return {WitnessState::kHolds, std::move(witness)};
 }
 
 }  // namespace
+
+bool KnownList::has_passed(const Case& c) const {
+  const auto has_it = [&](const Passed& some) {
+    return some.contains(c.op) && some.at(c.op).contains(digest_of(c.id));
+  };
+  return !c.id.empty() && (has_it(passed) || has_it(near_witnesses));
+}
 
 bool KnownEntry::takes(Kind kind) const {
   return kinds.empty() || std::ranges::count(kinds, kind) != 0;
@@ -78,31 +92,16 @@ const KnownEntry* KnownFailures::by_id(const Trial& failure) const {
   return nullptr;
 }
 
-const KnownEntry* KnownFailures::by_pattern(const Finding& finding) const {
-  for (const KnownEntry& entry : entries_) {
-    if (!entry.pattern || entry.pattern->op != &finding.op()) continue;
-    const KnownEntry::Pattern& pattern = *entry.pattern;
-    if (pattern.only_after_calls && !finding.example.depends_on_history()) continue;
-    if (entry.takes(finding.kind()) &&
-        (!pattern.rule || pattern.rule == &finding.rule() ||
-         pattern.rule == &finding.rule_of_features()) &&
-        contains(finding.example.trial.features(), pattern.features)) {
-      return &entry;
-    }
-  }
-  return nullptr;
-}
-
 std::vector<Replayed> replay(const KnownEntry& entry, Operations selected, Probe& probe) {
   std::vector<Replayed> all;
   for (const KnownWitness& known : entry.witnesses) {
-    const Trial& then = known.witness.trial;
-    Replayed now{WitnessState::kNotReplayed, then};
-    if (std::ranges::count(selected, then.c.op) != 0) now = replay(known, probe);
+    const Case& own = known.witness.trial.c;
+    Replayed now{WitnessState::kNotReplayed, known.witness};
+    if (std::ranges::count(selected, own.op) != 0) now = replay(known, probe);
     // Two builds of a library can show one fault in two ways.
     const auto foresees_it = [&](const KnownWitness& other) {
       const Case& c = other.witness.trial.c;
-      return c.bare() == then.c.bare() && c.after == then.c.after && holds(other, now.trial);
+      return c.bare() == own.bare() && c.after == own.after && holds(other, now.witness.trial);
     };
     if (now.state == WitnessState::kChanged && std::ranges::any_of(entry.witnesses, foresees_it)) {
       now.state = WitnessState::kAlternative;
@@ -110,6 +109,47 @@ std::vector<Replayed> replay(const KnownEntry& entry, Operations selected, Probe
     all.push_back(std::move(now));
   }
   return all;
+}
+
+KnownWitness to_known(const Witness& witness) {
+  const Trial& trial = witness.trial;
+  const bool steady = witness.shrunk && !witness.key.depends_on_history();
+  KnownWitness known{witness, steady && !witness.key.symptom.stray && trial.verdict.element};
+  if (witness.key.recurrence == Recurrence::kSingular && !trial.c.id.empty()) return known;
+  Case& c = known.witness.trial.c = trial.c.bare();
+  c.after = trial.c.after;
+  c.id = fmt::format("{}/witness-{}", c.op->name(), digest_of(c));
+  return known;
+}
+
+std::vector<Case> controls_for(const Witness& witness, Probe& probe) {
+  const Case& c = witness.trial.c;
+  if (!witness.shrunk || witness.key.recurrence != Recurrence::kAlone) return {};
+  const std::vector<Step> steps = c.op->simplify(c);
+  std::vector<Case> controls;
+  for (size_t i = 0, tried = 0; i < steps.size() && tried < kMaxControlsTried; ++i) {
+    const Case near = as_control(steps[i]());
+    if (!witness.key.needs.are_met_by(Traits::of(near)) || !c.op->beyond_limits(near).empty() ||
+        !is_simpler(near, c) || std::ranges::count(controls, near) != 0) {
+      continue;
+    }
+    ++tried;
+    const auto passes = [&](bool front) {
+      return probe.run(near, {front}, Patience::kBrief).verdict.kind == Kind::kPassed;
+    };
+    if (passes(false) && passes(true)) controls.push_back(near);
+  }
+  // Neighbours in the list are much alike.
+  for (size_t i = 0; controls.size() > kMaxControls; i = (i + 1) % controls.size()) {
+    controls.erase(controls.begin() + static_cast<ptrdiff_t>(i));
+  }
+  return controls;
+}
+
+Case as_control(const Case& c) {
+  Case control = c.bare();
+  control.id = fmt::format("{}/control-{}", c.op->name(), digest_of(control));
+  return control;
 }
 
 }  // namespace tensorvet

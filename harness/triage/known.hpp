@@ -4,20 +4,40 @@
 
 #include <deque>
 #include <map>
+#include <set>
 
 #include "triage/finding.hpp"
 
 namespace tensorvet {
+
+/// For each operation, the digests of the ids of some cases.
+using Passed = std::map<const Operation*, std::set<std::string>>;
+
+/// What the entries of one file share.
+struct KnownList {
+  std::string file;
+  std::string note;
+  /// The cases that passed when it was written, apart from those that its witnesses have.
+  Passed passed;
+  Passed near_witnesses;
+
+  bool has_passed(const Case& c) const;
+};
 
 /// A witness as a list has it. Of its trial it keeps the case, the placement, and any wrong value.
 struct KnownWitness {
   Witness witness;
   /// Whether the value in its verdict is one that the implementation gives every time.
   bool has_value = false;
+
+  /// A failure that does not recur can be known only by its stack.
+  bool can_be_known() const {
+    return witness.key.recurrence != Recurrence::kNever || witness.key.is_placed();
+  }
 };
 
 struct KnownEntry {
-  /// Accepts findings by what they are like, and so can accept more than one fault.
+  /// It accepts nothing, and only says which findings get its reason when the list is rewritten.
   struct Pattern {
     const Operation* op = nullptr;
     const Rule* rule = nullptr;
@@ -25,7 +45,8 @@ struct KnownEntry {
     bool only_after_calls = false;
   };
 
-  std::string file;
+  /// Null for what stands for a baseline.
+  std::shared_ptr<const KnownList> list;
   size_t index = 0;
   std::string reason;
   std::vector<KnownWitness> witnesses;
@@ -42,13 +63,10 @@ class KnownFailures {
  public:
   void add(KnownEntry entry);
   const std::deque<KnownEntry>& entries() const { return entries_; }
-
-  /// The entry that accepts a failure by its case's id, or a finding by a pattern. Null if none.
+  /// The entry that accepts a failure by its case's id. Null if none.
   const KnownEntry* by_id(const Trial& failure) const;
-  const KnownEntry* by_pattern(const Finding& finding) const;
 
-  /// The `note` of each list that has one.
-  std::vector<std::string> notes;
+  std::vector<std::shared_ptr<const KnownList>> lists;
 
  private:
   std::deque<KnownEntry> entries_;
@@ -70,11 +88,18 @@ enum class WitnessState : uint8_t {
 
 struct Replayed {
   WitnessState state;
-  /// What it did now. Only the list's own record if it was not replayed.
-  Trial trial;
+  /// With what it did now, if it was replayed.
+  Witness witness;
 };
 
 /// One for each of its witnesses.
 std::vector<Replayed> replay(const KnownEntry& entry, Operations selected, Probe& probe);
+
+/// What a list keeps of a witness.
+KnownWitness to_known(const Witness& witness);
+/// Simpler cases than a witness that have all it needs, and pass.
+std::vector<Case> controls_for(const Witness& witness, Probe& probe);
+/// A generated case, with the id that it has as a control.
+Case as_control(const Case& c);
 
 }  // namespace tensorvet

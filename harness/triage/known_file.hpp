@@ -1,7 +1,6 @@
 #pragma once
 
 #include <filesystem>
-#include <nlohmann/json_fwd.hpp>
 
 #include "triage/known.hpp"
 
@@ -13,9 +12,6 @@ void read_known(const std::filesystem::path& path, Operations operations, KnownF
 void parse_known(std::string_view text, const std::string& source, Operations operations,
                  KnownFailures& known);
 
-/// What a list keeps of a witness.
-KnownWitness to_known(const Witness& witness);
-nlohmann::ordered_json to_json(const KnownWitness& known);
-nlohmann::ordered_json to_json(const KnownEntry& entry);
+std::string to_text(const KnownList& list, const std::vector<KnownEntry>& entries);
 
 }  // namespace tensorvet

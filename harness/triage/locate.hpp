@@ -1,18 +1,21 @@
 #pragma once
 
+// Running a failing case again under other guards, to see where it goes wrong.
+
 #include "core/probe.hpp"
 
 namespace tensorvet {
+
+/// Makes a failure what says most of its case, whichever placement it came from: a stop at the back
+/// guard, or else at the front one. A wrong value that changes with the poison is a memory fault.
+void examine(Trial& failure, Probe& probe);
+
+/// Gives a stack to a fault of memory or of the protocol that showed only after its call.
+void locate(Trial& failure, Probe& probe);
 
 /// Runs a failure that shows only after its call, so that it stops the call where it happens. It
 /// tries no more than `furthest`. Nothing if it does not stop.
 std::optional<Trial> catch_in_the_act(const Trial& failure, Probe& probe,
                                       Placement::Watch furthest = Placement::Watch::kReads);
-/// Where the failing call first runs a deleter. Empty if it does not.
-Stack find_release(const Trial& failure, Probe& probe);
-
-/// Gives a failure of emulated CUDA the stack and the report of a refused launch. Failing that, of
-/// a race or a read of unwritten memory, if the outcome changes with the order or `with_poison`.
-void look_into_kernels(Trial& failure, bool with_poison, Probe& probe);
 
 }  // namespace tensorvet

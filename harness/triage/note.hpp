@@ -15,7 +15,9 @@ enum class Note : uint8_t {
   kReadsPoison,
   kNeedsNullData,
   kDamagedHeap,
-  kWitnessChanged
+  kWitnessChanged,
+  kPassedBefore,
+  kAlsoMisreads
 };
 
 }  // namespace tensorvet

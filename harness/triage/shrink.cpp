@@ -6,7 +6,8 @@
 
 #include "core/arrange.hpp"
 #include "core/complexity.hpp"
-#include "triage/witness.hpp"
+#include "triage/inquiry.hpp"
+#include "triage/locate.hpp"
 
 namespace tensorvet {
 namespace {
@@ -30,6 +31,17 @@ Group& group_for(std::vector<Group>& groups, const FeatureSet& triggers) {
 
 FeatureSet triggers_of(const Case& c) { return c.op->features(c) & c.op->triggers(); }
 
+/// The largest finite magnitude among the values that a tensor lists.
+Number largest_value(const Tensor& tensor) {
+  const auto count = static_cast<int64_t>(tensor.data.size() / size_of(component_of(tensor.dtype)));
+  Number largest = 0;
+  for (int64_t i = 0; i < count; ++i) {
+    const Number size = std::fabs(load(tensor.dtype, tensor.data.data(), i));
+    if (std::isfinite(size)) largest = std::max(largest, size);
+  }
+  return largest;
+}
+
 /// A loop that counts up to a huge value would be shrunk until it is merely slow. So in a hang such
 /// a value stays as it is, or goes altogether.
 bool trims_huge_value(const Case& from, const Case& to) {
@@ -43,16 +55,6 @@ bool trims_huge_value(const Case& from, const Case& to) {
 }
 
 }  // namespace
-
-Number largest_value(const Tensor& tensor) {
-  const auto count = static_cast<int64_t>(tensor.data.size() / size_of(component_of(tensor.dtype)));
-  Number largest = 0;
-  for (int64_t i = 0; i < count; ++i) {
-    const Number size = std::fabs(load(tensor.dtype, tensor.data.data(), i));
-    if (std::isfinite(size)) largest = std::max(largest, size);
-  }
-  return largest;
-}
 
 bool is_cheap_to_repeat(const Case& c) {
   constexpr int64_t kMaxWork = int64_t{1} << 27;
@@ -75,24 +77,18 @@ void isolate(Trial& failure, Probe& probe) {
 
 bool is_simpler(const Case& a, const Case& b) { return complexity_of(a) < complexity_of(b); }
 
-Shrinker::Shrinker(Trial& failure, Probe& probe, std::vector<Cause> taken)
-    : failure_(failure), probe_(probe), own_(Witness::unshrunk(failure).cause) {
-  const Traits own = Traits::of(failure.c);
-  for (Cause& cause : taken) {
-    if (!cause.covers(own)) {
-      taken_.push_back(std::move(cause));
-    } else if (cause.symptom == own_.symptom && !cause.accounts_for(failure, probe.policy())) {
-      ruled_out_.push_back(std::move(cause));
-    }
-  }
-}
+Shrinker::Shrinker(Trial& failure, Probe& probe, Filter is_taken)
+    : failure_(failure), probe_(probe), is_taken_(std::move(is_taken)), own_(Key::of(failure)) {}
 
 std::optional<Trial> Shrinker::failure_of(const Case& c) const {
   Trial trial = probe_.run(c, failure_.placement);
-  if (!trial.failed() || symptom_of(trial) != own_.symptom) return std::nullopt;
-  if (own_.is_elsewhere(trial)) return std::nullopt;
-  const auto explains = [&](const Cause& c) { return c.accounts_for(trial, probe_.policy()); };
-  if (std::ranges::any_of(ruled_out_, explains)) return std::nullopt;
+  if (!trial.failed() || !shows_alike(Key::of(trial), own_)) return std::nullopt;
+  if (c.after.empty()) {
+    examine(trial, probe_);
+    if (symptom_of(trial) != own_.symptom || !shows_alike(Key::of(trial), own_))
+      return std::nullopt;
+  }
+  if (is_taken_ && is_taken_(trial)) return std::nullopt;
   return trial;
 }
 
@@ -104,9 +100,7 @@ bool Shrinker::adopt(const Case& candidate) {
 }
 
 bool Shrinker::admissible(const Case& c) const {
-  const Traits traits = Traits::of(c);
-  return contains(triggers_of(failure_.c), traits.features & c.op->triggers()) &&
-         std::ranges::none_of(taken_, [&](const Cause& other) { return other.covers(traits); });
+  return contains(triggers_of(failure_.c), triggers_of(c));
 }
 
 /// Takes every step that keeps the failure, until none does.

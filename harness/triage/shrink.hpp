@@ -1,6 +1,6 @@
 #pragma once
 
-#include "triage/cause.hpp"
+#include "triage/key.hpp"
 
 namespace tensorvet {
 
@@ -10,15 +10,15 @@ bool is_cheap_to_repeat(const Case& c);
 /// one step, if it then fails in the same way.
 void isolate(Trial& failure, Probe& probe);
 bool is_simpler(const Case& a, const Case& b);
-/// The largest finite magnitude among the values that a tensor lists.
-Number largest_value(const Tensor& tensor);
 
 /// Makes a failure simpler in place, so that an exception leaves the best one so far.
 class Shrinker {
  public:
-  /// `taken` holds the causes of other failures. The case is kept from coming under one that it is
-  /// not under yet: it would then fail for that cause, and its own would be lost.
-  Shrinker(Trial& failure, Probe& probe, std::vector<Cause> taken = {});
+  using Filter = std::function<bool(const Trial&)>;
+
+  /// A simpler case must fail in the same way, and must not be one that `is_taken` by another
+  /// fault: it would fail for that one's sake, and this one would be lost.
+  Shrinker(Trial& failure, Probe& probe, Filter is_taken = {});
 
   void shrink();
   /// For a failure that needs the calls in `after`: fewer of them, and all of them simpler.
@@ -36,11 +36,9 @@ class Shrinker {
 
   Trial& failure_;
   Probe& probe_;
-  std::vector<Cause> taken_;
-  /// The causes whose mistakes do not account for the failure. That stays so.
-  std::vector<Cause> ruled_out_;
+  Filter is_taken_;
   /// How and where it failed at first.
-  Cause own_;
+  Key own_;
   SeededChoices choices_{0};
 };
 

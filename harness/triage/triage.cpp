@@ -3,341 +3,345 @@
 #include <algorithm>
 
 #include "triage/explain.hpp"
-#include "triage/inquiry.hpp"
+#include "triage/locate.hpp"
 #include "triage/shrink.hpp"
 
 namespace tensorvet {
 namespace {
 
-constexpr double kShrinkSeconds = 8;
-/// Where a failure that is not fully shrunk would turn a green run red, or make a poor witness.
-constexpr double kPatientShrinkSeconds = 40;
-constexpr double kAuditSeconds = 2;
-constexpr double kExplainSeconds = 4;
-constexpr size_t kKeptSamples = 32;
+/// In small calls, for shrinking one failure, and again for explaining it.
+constexpr int64_t kBudget = 4000;
+/// A list needs good witnesses, and a poor one would turn a later run red.
+constexpr int64_t kExactBudget = 20000;
+/// So many failures with one symptom are shrunk. Later ones are entered as they are.
+constexpr int kMaxStudies = 16;
+constexpr int kMaxExactStudies = 96;
 /// Each failure that an inquiry runs into can lead to more.
 constexpr int kMaxOtherFailures = 32;
-
-/// All audits together may take `free` seconds, and this `share` of the run.
-struct AuditBudget {
-  double free;
-  double share;
-  /// Of the repeats so far, the part that passes before the next routine audit.
-  int64_t divisor;
-};
-/// The run is red already, so these audits only look for a second finding.
-constexpr AuditBudget kNewAudits{0.5, 0.05, 3};
-constexpr AuditBudget kKnownAudits{3, 0.25, 3};
-constexpr AuditBudget kExactAudits{6, 0.6, 16};
+/// The run is red already, so of a new finding's generated repeats only one in so many is asked
+/// about. The same share of the costly stops that no witness foresees is shrunk.
+constexpr int64_t kSampleOdds = 8;
 
 }  // namespace
 
-Finding Triage::finding_of(const Trial& failure, bool counted) const {
-  Finding finding(Witness::unshrunk(failure));
-  finding.count = counted;
-  if (counted && !failure.c.id.empty()) finding.ids = {failure.c.id};
-  finding.known = book_.known.by_id(failure);
-  return finding;
-}
-
-void Triage::enter(Finding finding) {
-  finding.witnesses = {finding.example};
-  const std::lock_guard lock(book_.mutex);
-  book_.add(std::move(finding), subject_.policy());
-}
-
-/// A cause can be wider than its fault, which may need something that no feature names. It would
-/// then swallow other faults. So some repeats are shrunk too, to see where they lead.
-bool Triage::is_audit_due(Finding& finding, const Traits& traits) const {
-  const AuditBudget& budget = options_.exact  ? kExactAudits
-                              : finding.known ? kKnownAudits
-                                              : kNewAudits;
-  Finding::Audits& audits = finding.audits;
-  const double allowed = budget.free + budget.share * (subject_.seconds() - start_);
-  const bool routine = ++audits.repeats >= audits.next;
-  if (!options_.shrink || audits.seconds * static_cast<double>(book_.findings.size()) > allowed) {
-    return false;
-  }
-  if (!routine && !audits.seen.is_new(traits)) return false;
-  audits.seen.note(traits);
-  if (routine) audits.next = audits.repeats + 1 + audits.repeats / budget.divisor;
-  return true;
-}
-
-Triage::Match Triage::count_repeat(const Trial& failure, const Sighting& sighting) {
-  const bool counted = sighting.counted;
-  if (!failure.c.after.empty()) return Match::kNone;
-  const Traits traits = Traits::of(failure);
-  const std::lock_guard lock(book_.mutex);
-  Finding* const finding = book_.match(failure, traits, subject_.policy()).finding;
-  if (!finding) return Match::kNone;
-  const bool worth_audit = sighting.may_run && is_cheap_to_repeat(failure.c) &&
-                           (!failure.hung() || finding->known || options_.exact);
-  if (worth_audit && is_audit_due(*finding, traits)) return Match::kAuditDue;
-  finding->count += counted;
-  if (counted && !failure.c.id.empty()) finding->ids.push_back(failure.c.id);
-  return Match::kCounted;
-}
-
-bool Triage::handle(Trial& failure, const Sighting& sighting) {
+void Triage::handle(Trial& failure, const Sighting& sighting) {
   // A list that is being written needs witnesses for these too.
   const KnownEntry* const entry = book_.known.by_id(failure);
   if (entry && !options_.exact) {
+    const Finding finding(Witness::unshrunk(failure));
     const std::lock_guard lock(book_.mutex);
-    book_.known_cases.push_back({failure.c.id, &finding_of(failure, true).rule(), entry});
-    return true;
+    if (sighting.counted) book_.known_cases.push_back({failure.c.id, &finding.rule(), entry});
+    return;
   }
-  if (failure.verdict.oracle_disagrees) {
-    Finding finding = finding_of(failure, sighting.counted);
-    finding.example.recurrence = Recurrence::kSingular;
-    finding.example.signature = finding.example.cause.needs = {};
-    finding.notes = {Note::kOnlyFileObjects};
-    enter(std::move(finding));
-    return true;
-  }
-  Match match = count_repeat(failure, sighting);
-  if (match == Match::kCounted) return true;
-  const std::lock_guard lock(book_.triage_mutex);
-  // Another job may have found the cause while this one waited.
-  if (match == Match::kNone) match = count_repeat(failure, sighting);
-  if (match == Match::kAuditDue) audit(failure, sighting.counted);
-  const bool real = match != Match::kNone || investigate(failure, sighting);
-  if (sighting.may_run) handle_other_failures();
-  return real;
-}
-
-void Triage::handle_other_failures() {
+  std::exception_ptr cut;
+  const auto guarded = [&](Trial& next, const Sighting& how) {
+    try {
+      sort(next, how);
+    } catch (...) {
+      cut = std::current_exception();
+    }
+  };
+  guarded(failure, sighting);
   for (int handled = 0; !others_.empty(); ++handled) {
     Trial other = std::move(others_.back());
     others_.pop_back();
-    {
-      const std::lock_guard lock(book_.mutex);
-      if (book_.match(other, Traits::of(other), subject_.policy()).finding) continue;
+    guarded(other, {.counted = false, .may_run = !cut && handled < kMaxOtherFailures});
+  }
+  if (cut) std::rethrow_exception(cut);
+}
+
+void Triage::sort(Trial& failure, const Sighting& sighting) {
+  Errand errand{.original = failure, .sighting = sighting, .current = &failure};
+  Inquiry inquiry(subject_, book_, Key::of(failure), options_.timed, others_);
+  inquiry.allow(kBudget);
+  std::unique_lock turn(book_.triage_mutex, std::defer_lock);
+  try {
+    errand.shared = sighting.may_run && is_shared(failure);
+    if (is_repeat(errand, inquiry)) return;
+    // Another job may find the fault while this one waits.
+    if (!turn.try_lock()) {
+      turn.lock();
+      if (is_repeat(errand, inquiry)) return;
     }
-    if (handled < kMaxOtherFailures) {
-      investigate(other, {.counted = false});
-    } else {
-      enter(finding_of(other, false));
+    if (failure.hung() && sighting.may_run &&
+        (sighting.patience != Patience::kFull || errand.simpler)) {
+      Trial patient = subject_.run(errand.current->c, errand.current->placement);
+      if (!patient.failed() && errand.simpler && count(errand, failure)) return;
+      if (!patient.failed() || !patient.hung()) {
+        failure = std::move(patient);
+        turn.unlock();
+        if (failure.failed()) sort(failure, sighting);
+        return;
+      }
     }
+  } catch (const OutOfCalls&) {
+    if (!turn.owns_lock()) turn.lock();
+  } catch (...) {
+    if (!count(errand, *errand.current)) enter(finding_of(errand, *errand.current), errand);
+    throw;
+  }
+  investigate(errand, inquiry);
+}
+
+bool Triage::is_shared(const Trial& failure) {
+  return book_.baseline && book_.baseline->shares(failure, subject_);
+}
+
+/// Counts a failure if it is a witness's fault. If not, `errand` has the case that shows that.
+bool Triage::is_repeat(Errand& errand, Inquiry& inquiry) {
+  const Sighting& sighting = errand.sighting;
+  const bool may_ask = sighting.may_run && is_cheap_to_repeat(errand.original.c);
+  for (bool examined = false;;) {
+    Trial& failure = *errand.current;
+    if (!failure.c.after.empty() && sighting.may_run) return false;
+    const Key key = Key::of(failure);
+    std::optional<Needs> needs;
+    std::unique_lock lock(book_.mutex);
+    const auto [finding, witness] = book_.match(failure, key, errand.shared, subject_.policy());
+    if (witness && may_ask && witness->is_known_by_needs(key) && !errand.shared) {
+      const bool strict = finding->known || options_.exact || !errand.original.c.id.empty();
+      if (strict || finding->unasked++ % kSampleOdds == 0) needs = witness->key.needs;
+    } else if (witness && may_ask && key.stop && sighting.costly && options_.shrink &&
+               !witness->key.needs.are_met_by(Traits::of(failure)) &&
+               book_.studies_like(key) < kMaxStudies && ++finding->unforeseen % kSampleOdds == 0) {
+      return false;
+    }
+    lock.unlock();
+    if (!witness) {
+      if (!may_ask || std::exchange(examined, true)) return false;
+      examine(failure, inquiry);
+      continue;
+    }
+    std::optional<Trial> simpler =
+        needs ? still_fails_without(*needs, failure, inquiry) : std::nullopt;
+    if (!simpler || is_shared(*simpler)) return count(errand, failure);
+    errand.current = &errand.simpler.emplace(std::move(*simpler));
+    examined = false;
   }
 }
 
-void Triage::audit(const Trial& failure, bool counted) {
-  const double begin = subject_.seconds();
-  Finding finding = finding_of(failure, counted);
-  finding.example.trial.c = failure.c.bare();
-  const auto conclude = [&] {
-    const std::lock_guard lock(book_.mutex);
-    Finding* const home = book_.match(failure, Traits::of(failure), subject_.policy()).finding;
-    if (home) {
-      home->audits.seconds += subject_.seconds() - begin;
-      std::vector<Case>& samples = home->audits.samples;
-      if (samples.size() == kKeptSamples) samples.erase(samples.begin());
-      if (options_.exact) samples.push_back(failure.c.bare());
-    }
-    if (finding.example.shrunk || !home) return false;
-    home->count += finding.count;
-    home->ids.insert(home->ids.end(), finding.ids.begin(), finding.ids.end());
-    return true;
-  };
-  Inquiry inquiry(subject_, book_, finding.example.cause.symptom, kAuditSeconds);
-  try {
-    if (recurs(finding.example.trial, inquiry)) shrink(finding, inquiry);
-  } catch (const OutOfTime&) {
-    finding.example.shrunk = false;
-  } catch (...) {
-    finding.example.shrunk = false;
-    if (!conclude()) enter(finding_of(failure, counted));
-    throw;
-  }
-  // Of a hang that was only given a brief time, nothing more is proven than of its like.
-  if (failure.hung() && finding.example.shrunk && !is_settled(finding)) {
-    finding.example.shrunk = recurs(finding.example.trial, subject_);
-  }
-  if (!conclude()) enter(std::move(finding));
-  std::ranges::move(inquiry.other_failures(), std::back_inserter(others_));
+/// What passed must pass, however much its failure looks like a known one.
+bool Triage::is_vetoed(const Errand& errand, const Finding& finding, const Key& key) const {
+  if (!finding.known || !finding.known->list) return false;
+  return errand.sighting.changed_witness ||
+         (!key.depends_on_history() && finding.known->list->has_passed(errand.original.c));
 }
 
-bool Triage::investigate(Trial& failure, const Sighting& sighting) {
-  if (failure.hung() && sighting.patience != Patience::kFull && sighting.may_run) {
-    failure = subject_.run(Case(failure.c), failure.placement);
-    if (!failure.failed()) return false;
+/// Counts the errand's case under the witness that `failure` fits, if there is one.
+bool Triage::count(const Errand& errand, const Trial& failure) {
+  const Key key = Key::of(failure);
+  const std::lock_guard lock(book_.mutex);
+  Finding* const home = book_.match(failure, key, errand.shared, subject_.policy()).finding;
+  if (!home) return false;
+  if (is_vetoed(errand, *home, key)) {
+    Finding finding = finding_of(errand, errand.original);
+    finding.example.contradicts_list = finding.witnesses.front().contradicts_list = true;
+    finding.notes = {errand.sighting.changed_witness ? Note::kWitnessChanged : Note::kPassedBefore};
+    book_.add(std::move(finding), subject_.policy());
+  } else if (errand.sighting.counted) {
+    ++home->count;
+    if (!errand.original.c.id.empty()) home->ids.push_back(errand.original.c.id);
   }
-  if (sighting.may_run && options_.shrink) isolate(failure, subject_);
-  Finding finding = finding_of(failure, sighting.counted);
-  if (!is_cheap_to_repeat(failure.c) || !sighting.may_run) {
-    if (!sighting.may_run) finding.notes = {Note::kNotFullyShrunk};
-    enter(std::move(finding));
-    return true;
-  }
-  {
-    const std::lock_guard lock(book_.mutex);
-    book_.on_sighted(finding, subject_.policy());
-  }
-  const bool patient = options_.exact || !book_.known.entries().empty();
-  Inquiry inquiry(subject_, book_, finding.example.cause.symptom,
-                  patient ? kPatientShrinkSeconds : kShrinkSeconds);
-  const auto conclude = [&] {
-    Trial& example = finding.example.trial;
-    const Recurrence recurrence = finding.example.recurrence;
-    if (!finding.example.shrunk && finding.notes.empty()) finding.notes = {Note::kNotFullyShrunk};
-    if (example.c.bare() == failure.c.bare() && example.c.after == failure.c.after) {
-      example.c = failure.c;
-    }
-    // Its repeats were given less time than the call that proved it.
-    if (example.hung() && recurrence != Recurrence::kNever) example.observation.fault.seconds = 0;
-    enter(std::move(finding));
-  };
-  try {
-    study(finding, failure, sighting, inquiry);
-  } catch (const OutOfTime&) {
-    finding.notes.push_back(Note::kNotFullyShrunk);
-  } catch (...) {
-    conclude();
-    throw;
-  }
-  conclude();
-  std::ranges::move(inquiry.other_failures(), std::back_inserter(others_));
   return true;
 }
 
-void Triage::study(Finding& finding, const Trial& failure, const Sighting& sighting,
-                   Inquiry& inquiry) {
-  Trial& example = finding.example.trial;
-  example.c = failure.c.bare();
-  if (!recurs(example, inquiry)) return study_history(finding, failure, sighting.history, inquiry);
-  finding.example = Witness::unshrunk(std::move(example));
-  if (!options_.shrink) return;
-  try {
-    shrink(finding, inquiry);
-  } catch (const OutOfTime&) {
-    if (finding.example.shrunk) throw;
-    // The place takes only a few calls, and is worth more than the last steps of shrinking.
-    inquiry.extend(kShrinkSeconds);
-    finding.notes = explain_memory(finding.example, inquiry);
-    explain_place(finding.example, inquiry);
-    throw;
-  }
+Finding Triage::finding_of(const Errand& errand, Trial failure) const {
+  Finding finding(Witness::unshrunk(std::move(failure)));
+  finding.count = errand.sighting.counted;
+  const std::string& id = errand.original.c.id;
+  if (errand.sighting.counted && !id.empty()) finding.ids = {id};
+  finding.known = errand.shared ? &book_.baseline->entry : nullptr;
+  return finding;
 }
 
-void Triage::study_history(Finding& finding, const Trial& failure, const History& history,
-                           Inquiry& inquiry) {
+void Triage::enter(Finding finding, const Errand& errand) {
   Witness& witness = finding.example;
-  witness.trial = failure;
-  witness.recurrence = Recurrence::kAfterCalls;
-  const auto is_accounted_for = [&] {
-    const std::lock_guard lock(book_.mutex);
-    return book_.home_of(witness, subject_.policy()).finding != nullptr;
-  };
-  // Finding the calls that matter takes long, so it is done once for each cause.
-  const bool repeat = is_accounted_for();
-  witness.recurrence = Recurrence::kNever;
-  finding.notes = {Note::kDidNotRecur};
-  if (repeat || !recurs_after_calls(witness.trial, inquiry, history)) {
-    witness.signature.reset();
-    return;
+  const Case& original = errand.original.c;
+  if (witness.trial.c.bare() == original.bare() && witness.trial.c.after == original.after) {
+    witness.trial.c = original;
   }
-  witness.recurrence = Recurrence::kAfterCalls;
-  witness.cause.symptom = symptom_of(witness.trial);
-  finding.notes = {Note::kNeedsEarlierCalls};
-  witness.signature = witness.cause.needs = {};
-  inquiry.isolate_calls();
-  if (options_.shrink) Shrinker(witness.trial, inquiry).shrink_with_history();
-  witness.shrunk = true;
-  if (options_.exact) witness.cause.needs = witness.trial.features() & witness.op().triggers();
-}
-
-/// Whether a shrunk failure is a witness over again, so that there is no more to learn from it.
-bool Triage::is_settled(const Finding& finding) {
-  const Witness& witness = finding.example;
+  // Its repeats were given less time than the call that proved it.
+  if (witness.shrunk) witness.trial.observation.fault.seconds = 0;
+  if (errand.sighting.changed_witness) finding.notes.push_back(Note::kWitnessChanged);
   const std::lock_guard lock(book_.mutex);
-  const Casebook::Match home = book_.home_of(witness, subject_.policy());
-  if (!home.finding) return false;
-  if (home.finding->known) return true;
-  const FeatureSet triggers = witness.trial.features() & witness.op().triggers();
-  return triggers == (home.witness->trial.features() & witness.op().triggers()) &&
-         !is_simpler(witness.trial.c, home.witness->trial.c);
-}
-
-void Triage::shrink(Finding& finding, Inquiry& inquiry) {
-  Witness& witness = finding.example;
-  Trial& failure = witness.trial;
-  std::vector<Cause> taken;
-  {
-    const std::lock_guard lock(book_.mutex);
-    for (const Finding& other : book_.findings) {
-      for (const Witness& w : other.witnesses) {
-        if (w.recurrence == Recurrence::kAlone && w.cause.op == failure.c.op) {
-          taken.push_back(w.cause);
-        }
-      }
+  if (const Finding* const home = finding.known ? nullptr : book_.known_by_stop(witness.key)) {
+    witness.contradicts_list = is_vetoed(errand, *home, witness.key);
+    if (!witness.contradicts_list) finding.known = home->known;
+    if (witness.contradicts_list && !errand.sighting.changed_witness) {
+      witness.trial = errand.original;
+      finding.notes = {Note::kPassedBefore};
     }
   }
-  if (failure.verdict.element && failure.placement.front) {
-    // With its gaps as the case has them, the result says more than poison does.
-    if (Trial plain = inquiry.run(failure.c, {}); plain.verdict.element) failure = std::move(plain);
+  finding.witnesses = {witness};
+  book_.add(std::move(finding), subject_.policy());
+}
+
+void Triage::investigate(Errand& errand, Inquiry& inquiry) {
+  Finding finding = finding_of(errand, *errand.current);
+  Witness& witness = finding.example;
+  if (witness.key.recurrence == Recurrence::kSingular) {
+    if (witness.trial.verdict.oracle_disagrees) finding.notes = {Note::kOnlyFileObjects};
+    return enter(std::move(finding), errand);
   }
+  bool goes_on = true;
+  try {
+    if (errand.sighting.may_run && options_.shrink && !book_.baseline)
+      isolate(witness.trial, subject_);
+    witness.key = Key::of(witness.trial);
+    if (errand.sighting.may_run && is_cheap_to_repeat(witness.trial.c)) {
+      if (!errand.shared) {
+        const std::lock_guard lock(book_.mutex);
+        book_.on_sighted(finding, subject_.policy());
+      }
+      inquiry.allow(options_.exact ? kExactBudget : kBudget);
+      witness.trial.c = witness.trial.c.bare();
+      if (recurs(witness.trial, inquiry)) {
+        study(finding, errand, inquiry);
+      } else {
+        goes_on = study_history(finding, errand, inquiry);
+      }
+    }
+  } catch (const OutOfCalls&) {
+    finding.notes.push_back(Note::kNotFullyShrunk);
+  } catch (...) {
+    finding.notes.push_back(Note::kNotFullyShrunk);
+    enter(std::move(finding), errand);
+    throw;
+  }
+  if (!witness.shrunk && finding.notes.empty() && is_cheap_to_repeat(witness.trial.c)) {
+    finding.notes = {Note::kNotFullyShrunk};
+  }
+  if (goes_on) return enter(std::move(finding), errand);
+  const std::lock_guard lock(book_.mutex);
+  book_.on_dropped(finding, nullptr);
+}
+
+void Triage::study(Finding& finding, const Errand& errand, Inquiry& inquiry) {
+  Witness& witness = finding.example;
+  Trial& failure = witness.trial;
+  examine(failure, inquiry);
+  witness.key = Key::of(failure);
+  {
+    const std::lock_guard lock(book_.mutex);
+    const int most = options_.exact ? kMaxExactStudies : kMaxStudies;
+    if (!options_.shrink || ++book_.studies_like(witness.key) > most) return;
+  }
+  bool past_mistakes = false;
+  bool met_mistake = false;
+  const auto is_taken = [&](const Trial& trial) {
+    const Key key = Key::of(trial);
+    std::unique_lock lock(book_.mutex);
+    const Witness* const other = book_.match(trial, key, errand.shared, subject_.policy()).witness;
+    if (other && (!key.stop || other->key.needs.are_met_by(Traits::of(trial)))) {
+      met_mistake |= other->key.mistake != nullptr;
+      return !(past_mistakes && other->key.mistake);
+    }
+    lock.unlock();
+    return !errand.shared && is_shared(trial);
+  };
   const Trial original = failure;
   // Candidates share a process, which is fast. If one then fails only because of those before it,
   // the shrinking is done again with a new process for each.
   for (const bool isolated : {false, true}) {
     if (isolated) inquiry.isolate_calls();
+    bool whole = true;
     try {
-      Shrinker(failure, inquiry, taken).shrink();
-    } catch (const OutOfTime&) {
-      witness =
-          Witness::unshrunk(recurs(failure, subject_, Patience::kModerate) ? failure : original);
-      throw;
+      Shrinker(failure, inquiry, is_taken).shrink();
+    } catch (const OutOfCalls&) {
+      whole = false;
     }
-    witness = Witness::unshrunk(failure);
-    witness.shrunk = true;
-    if (is_settled(finding)) {
-      const std::lock_guard lock(book_.mutex);
-      const Witness& home = *book_.home_of(witness, subject_.policy()).witness;
-      witness.cause = home.cause;
-      // It is grouped by this, as its home was.
-      if (const auto& kernel = home.trial.observation.kernel; kernel && kernel->explains()) {
-        witness.trial.observation.kernel = kernel;
-      }
-      if (!witness.trial.observation.stack.empty()) witness.cause.set_place(witness.trial);
-      witness.signature = home.signature;
-      return;
-    }
-    inquiry.extend(kExplainSeconds);
+    witness.key = Key::of(failure);
+    inquiry.allow(kBudget);
     // Shrinking took a slow call for a hang. What it ends with must take far longer than that.
     if (recurs(failure, inquiry, failure.hung() ? Patience::kModerate : Patience::kFull)) {
-      witness.cause.symptom = symptom_of(failure);
-      inquiry.extend(kExplainSeconds);
-      finding.notes = explain_memory(witness, inquiry);
-      explain_place(witness, inquiry);
-      return explain_cause(witness, inquiry, options_.exact);
+      finding.notes = explain_place(witness, inquiry);
+      if (!whole) throw OutOfCalls{};
+      // What a case keeps only to stay clear of a diagnosed fault is no need of its own.
+      Trial root = failure;
+      past_mistakes = true;
+      if (met_mistake && !witness.key.stop) Shrinker(root, inquiry, is_taken).shrink();
+      witness.shrunk = true;
+      explain_needs(witness, root, inquiry, options_.exact);
+      return find_twin(finding, inquiry);
     }
     witness = Witness::unshrunk(original);
   }
   finding.notes = {Note::kNotEveryTime};
 }
 
-std::vector<WitnessState> Triage::admit(const KnownEntry& entry, Operations selected) {
-  std::vector<WitnessState> states;
-  for (Replayed& now : replay(entry, selected, subject_)) {
-    Witness witness = entry.witnesses[states.size()].witness;
-    const bool in_run = std::ranges::count(selected, &witness.op()) != 0;
-    states.push_back(now.state);
+/// Looks for a finding that is this one on another branch.
+void Triage::find_twin(Finding& finding, Inquiry& inquiry) {
+  const Witness& own = finding.example;
+  std::vector<Witness> others;
+  {
     const std::lock_guard lock(book_.mutex);
-    if (now.state == WitnessState::kChanged) {
-      Finding finding = finding_of(now.trial, false);
-      finding.example.recurrence = witness.recurrence;
-      finding.witnesses = {finding.example};
-      finding.notes = {Note::kWitnessChanged};
-      book_.add_new(std::move(finding), subject_.policy());
-    } else if (now.state == WitnessState::kHolds ||
-               (in_run && now.state == WitnessState::kNotReplayed)) {
-      witness.trial = std::move(now.trial);
-      // Lines move from build to build, so a list stores none.
-      witness.cause.set_place(witness.trial);
-      book_.accept(entry, std::move(witness));
+    for (const Finding& other : book_.findings) {
+      if (other.known != finding.known) continue;
+      std::ranges::copy_if(other.witnesses, std::back_inserter(others), [&](const Witness& w) {
+        return w.shrunk && w.key.symptom == own.key.symptom && !w.key.mistake && !own.key.mistake &&
+               w.key.recurrence == Recurrence::kAlone &&
+               w.key.on_error_path == own.key.on_error_path;
+      });
     }
   }
+  for (const Witness& other : others) {
+    if (fails_the_same_with(own.trial, other, inquiry) ||
+        fails_the_same_with(other.trial, own, inquiry)) {
+      finding.twins.push_back(other.key);
+    }
+  }
+}
+
+/// Returns false if the failure has been counted as a repeat.
+bool Triage::study_history(Finding& finding, Errand& errand, Inquiry& inquiry) {
+  Witness& witness = finding.example;
+  witness = Witness::unshrunk(errand.original);
+  witness.key.recurrence = Recurrence::kNever;
+  witness.key.needs = {};
+  finding.notes = {Note::kDidNotRecur};
+  const bool recurred = recurs_after_calls(witness.trial, inquiry, errand.sighting.history);
+  if (recurred) {
+    errand.shared = is_shared(witness.trial);
+    finding.known = errand.shared ? &book_.baseline->entry : nullptr;
+    witness.key = Key::of(witness.trial);
+    finding.notes = {Note::kNeedsEarlierCalls};
+  }
+  // The calls that are made here must not be what the next failure comes after.
+  const auto leave = [&](bool goes_on) {
+    subject_.refresh();
+    return goes_on;
+  };
+  if (!recurred) return leave(true);
+  if (count(errand, witness.trial)) return leave(false);
+  witness.key.needs = {};
+  inquiry.isolate_calls();
+  inquiry.allow(kExactBudget);
+  const auto is_taken = [&](const Trial& trial) { return !errand.shared && is_shared(trial); };
+  if (options_.shrink) Shrinker(witness.trial, inquiry, is_taken).shrink_with_history();
+  witness.shrunk = true;
+  if (options_.exact) witness.key.needs = Key::of(witness.trial).needs;
+  return leave(true);
+}
+
+std::map<const KnownEntry*, std::vector<WitnessState>> Triage::admit(Operations selected) {
+  std::map<const KnownEntry*, std::vector<WitnessState>> states;
+  std::vector<Trial> changed;
+  for (const KnownEntry& entry : book_.known.entries()) {
+    std::vector<WitnessState>& own = states[&entry];
+    for (auto& [state, witness] : replay(entry, selected, subject_)) {
+      const bool trusted = state == WitnessState::kNotReplayed &&
+                           entry.witnesses[own.size()].can_be_known() &&
+                           std::ranges::count(selected, &witness.op()) != 0;
+      own.push_back(state);
+      const std::lock_guard lock(book_.mutex);
+      if (state == WitnessState::kChanged) {
+        changed.push_back(std::move(witness.trial));
+      } else if (state == WitnessState::kHolds || trusted) {
+        book_.accept(entry, std::move(witness));
+      }
+    }
+  }
+  for (Trial& failure : changed) handle(failure, {.counted = false, .changed_witness = true});
   return states;
 }
 

@@ -1,16 +1,15 @@
 #pragma once
 
-#include "triage/casebook.hpp"
-#include "triage/confirm.hpp"
+#include "triage/inquiry.hpp"
 
 namespace tensorvet {
-
-class Inquiry;
 
 struct TriageOptions {
   bool shrink = true;
   /// Makes witnesses fit for a known-failure list, which takes longer.
   bool exact = false;
+  /// Whether the run is limited by time. If not, no budget reads a clock.
+  bool timed = false;
 };
 
 /// How a failure came to be seen.
@@ -21,40 +20,51 @@ struct Sighting {
   History history;
   /// If not, it is entered as it is.
   bool may_run = true;
+  /// Whether cases that end the process cost enough to be worth foreseeing.
+  bool costly = false;
+  /// Whether a list has this case as a witness, and says that it fails in another way.
+  bool changed_witness = false;
 };
 
 /// Turns failures into findings: counts each as a repeat, or confirms, shrinks and explains it.
 class Triage {
  public:
   Triage(Probe& subject, Casebook& book, TriageOptions options = {})
-      : subject_(subject), book_(book), options_(options), start_(subject.seconds()) {}
+      : subject_(subject), book_(book), options_(options) {}
 
-  /// Returns false if it was no failure after all, only a slow call. `failure` then holds what
-  /// that call did. If the probe throws, the failure is entered as far as it is understood.
-  bool handle(Trial& failure, const Sighting& sighting = {});
-  /// Replays the witnesses of a known entry, and lets it accept what those that hold subsume.
-  std::vector<WitnessState> admit(const KnownEntry& entry, Operations selected);
+  /// `failure` becomes what says most of its case. That is a pass if the call was only slow. If
+  /// the probe throws, the failure is entered as far as it is understood.
+  void handle(Trial& failure, const Sighting& sighting = {});
+  /// Replays the witnesses of known entries, and lets each entry accept what fits those that hold.
+  std::map<const KnownEntry*, std::vector<WitnessState>> admit(Operations selected);
 
  private:
-  enum class Match : uint8_t { kNone, kCounted, kAuditDue };
+  /// One failure on its way to a finding.
+  struct Errand {
+    const Trial& original;
+    const Sighting& sighting;
+    /// Whether the baseline fails in the same way.
+    bool shared = false;
+    /// The failure, or a simpler one that lacks what some witness needs.
+    Trial* current;
+    std::optional<Trial> simpler;
+  };
 
-  Finding finding_of(const Trial& failure, bool counted) const;
-  Match count_repeat(const Trial& failure, const Sighting& sighting);
-  bool is_audit_due(Finding& finding, const Traits& traits) const;
-  void audit(const Trial& failure, bool counted);
-  bool investigate(Trial& failure, const Sighting& sighting);
-  void study(Finding& finding, const Trial& failure, const Sighting& sighting, Inquiry& inquiry);
-  void study_history(Finding& finding, const Trial& failure, const History& history,
-                     Inquiry& inquiry);
-  void shrink(Finding& finding, Inquiry& inquiry);
-  bool is_settled(const Finding& finding);
-  void enter(Finding finding);
-  void handle_other_failures();
+  void sort(Trial& failure, const Sighting& sighting);
+  bool is_shared(const Trial& failure);
+  bool is_repeat(Errand& errand, Inquiry& inquiry);
+  bool count(const Errand& errand, const Trial& failure);
+  bool is_vetoed(const Errand& errand, const Finding& finding, const Key& key) const;
+  Finding finding_of(const Errand& errand, Trial failure) const;
+  void investigate(Errand& errand, Inquiry& inquiry);
+  void study(Finding& finding, const Errand& errand, Inquiry& inquiry);
+  void find_twin(Finding& finding, Inquiry& inquiry);
+  bool study_history(Finding& finding, Errand& errand, Inquiry& inquiry);
+  void enter(Finding finding, const Errand& errand);
 
   Probe& subject_;
   Casebook& book_;
   TriageOptions options_;
-  double start_;
   /// Failures that inquiries have run into.
   std::vector<Trial> others_;
 };

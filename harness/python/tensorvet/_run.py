@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
 import os
 import subprocess
@@ -24,6 +25,17 @@ def command() -> Path:
     return _HERE / "prefix" / "bin" / "tensorvet"
 
 
+def _with_baseline(selection: list[str], before: list[str]) -> list[str]:
+    """Both may load through one helper, so each gets its own options under its own spelling."""
+    spec, old = (flags[0].removeprefix("--impl=") for flags in (selection, before))
+    if old == spec and any(flag.startswith("--option=") for flag in before):
+        old = os.path.join(os.path.dirname(old), ".", os.path.basename(old))
+    flags = [f"--baseline={old}"]
+    for owner, own in ((spec, selection), (old, before[1:])):
+        flags += [flag.replace("--option=", f"--option={owner}:", 1) for flag in own]
+    return list(dict.fromkeys(flags))
+
+
 def _run(
     verb: str,
     impl: Implementation,
@@ -31,12 +43,20 @@ def _run(
     options: Mapping[str, object] | None,
     declared: Mapping[str, object],
     rest: Sequence[StrPath],
+    baseline: Implementation | None,
     **flags: object,
 ) -> Result:
     __tracebackhide__ = True  # pytest shows the caller's line instead.
     flags["python"] = flags["python"] or sys.executable
     declared = {name: value for name, value in declared.items() if value is not None}
-    with selected(impl, op, bool(options), declared) as selection:
+    with contextlib.ExitStack() as stack:
+        selection = stack.enter_context(selected(impl, op, bool(options), declared))
+        if baseline is not None:
+            # A function of the baseline stands for the same operation, whatever its name.
+            ops = [flag.removeprefix("--op=") for flag in selection if flag.startswith("--op=")]
+            own = declared if callable(baseline) else {}
+            before = selected(baseline, ops[0] if ops else None, bool(options), own)
+            selection = _with_baseline(selection, stack.enter_context(before))
         line = [str(command()), verb, "--json=-", *selection]
         line += [f"--option={key}={value}" for key, value in (options or {}).items()]
         line += [f"--{name}={value}" for name, value in flags.items() if value is not None]
@@ -59,6 +79,7 @@ def check(
     op: str | None = None,
     options: Mapping[str, object] | None = None,
     known: StrPath | None = None,
+    baseline: Implementation | None = None,
     like: str | None = None,
     precision: str | None = None,
     supports: Supports | None = None,
@@ -71,7 +92,7 @@ def check(
     rest = [*args, *map(os.path.abspath, paths)]
     declared = {"SUPPORTS": supports, "REJECTIONS": rejections}
     flags = {"known": known, "like": like, "precision": precision, "python": python}
-    return _run("check", impl, op, options, declared, rest, **flags)
+    return _run("check", impl, op, options, declared, rest, baseline, **flags)
 
 
 def replay(
@@ -80,6 +101,7 @@ def replay(
     op: str | None = None,
     options: Mapping[str, object] | None = None,
     known: StrPath | None = None,
+    baseline: Implementation | None = None,
     like: str | None = None,
     precision: str | None = None,
     supports: Supports | None = None,
@@ -92,7 +114,7 @@ def replay(
     rest = [*args, *map(os.path.abspath, paths)]
     declared = {"SUPPORTS": supports, "REJECTIONS": rejections}
     flags = {"known": known, "like": like, "precision": precision, "python": python}
-    return _run("replay", impl, op, options, declared, rest, **flags)
+    return _run("replay", impl, op, options, declared, rest, baseline, **flags)
 
 
 def fuzz(
@@ -105,6 +127,7 @@ def fuzz(
     out: StrPath | None = None,
     options: Mapping[str, object] | None = None,
     known: StrPath | None = None,
+    baseline: Implementation | None = None,
     like: str | None = None,
     precision: str | None = None,
     supports: Supports | None = None,
@@ -117,4 +140,4 @@ def fuzz(
     plan = {"cases": 10_000 if cases is None and seconds is None else cases, "time": seconds}
     declared = {"SUPPORTS": supports, "REJECTIONS": rejections}
     flags = {"known": known, "like": like, "precision": precision, "python": python}
-    return _run("fuzz", impl, op, options, declared, args, seed=seed, out=out, **plan, **flags)
+    return _run("fuzz", impl, op, options, declared, args, baseline, seed=seed, out=out, **plan, **flags)

@@ -23,6 +23,7 @@ class FakeSampler final : public Probe {
   int calls = 0;
 
   const Policy& policy() const override { return policy_; }
+  int64_t effort() const override { return calls; }
 
   std::string diagnosis(const std::function<void(Case&)>& edit = [](Case&) {}) {
     Case c{operation_named(operations(), "grid_sample"),

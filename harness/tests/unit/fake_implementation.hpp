@@ -63,9 +63,11 @@ class Implementation final : public Probe {
 
   const Policy& policy() const override { return policy_; }
   void refresh() override { earlier.clear(); }
+  int64_t effort() const override { return calls; }
   double seconds() const override { return clock; }
 
-  /// A flaw may put it forward.
+  /// A flaw may put these forward.
+  int64_t calls = 0;
   double clock = 0;
   /// The calls of this "process" before the one at hand.
   std::vector<Case> earlier;
@@ -74,6 +76,7 @@ class Implementation final : public Probe {
 
  private:
   Trial attempt(const Case& c, Placement where, Patience how_long) override {
+    ++calls;
     patience = how_long;
     placement = where;
     if (!c.after.empty()) earlier = c.after;
@@ -107,6 +110,20 @@ inline When last_extent_is(int64_t extent) {
 inline When has(std::string_view feature) {
   return [=](const Case& c) { return c.op->features(c)[*c.op->feature_named(feature)]; };
 }
+
+/// Stops a call in a function, which is called from one place.
+inline Flaw stops_in(const char* function, int64_t line, const Fault& fault, const When& when) {
+  return [=](const Case& c, Observation& seen) {
+    if (c.inputs[0].empty() || !when(c)) return;
+    seen = Observation::of(fault);
+    seen.stack = {{function, "import.c", line}, {"call", "plugin.c", 9}};
+  };
+}
+
+inline constexpr Fault kStrayRead{.type = Fault::Type::kStrayAccess,
+                                  .access = Fault::Access::kRead};
+inline constexpr Fault kStrayWrite{.type = Fault::Type::kStrayAccess,
+                                   .access = Fault::Access::kWrite};
 
 inline bool always(const Case&) { return true; }
 

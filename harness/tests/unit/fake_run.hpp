@@ -12,12 +12,12 @@ namespace tensorvet::fake {
 struct Run {
   explicit Run(std::vector<Flaw> flaws, KnownFailures list = {}, TriageOptions options = {})
       : known(std::move(list)), subject(std::move(flaws)), triage(subject, book, options) {
-    for (const KnownEntry& entry : known.entries()) states = triage.admit(entry, operations());
+    const auto all = triage.admit(operations());
+    if (!all.empty()) states = all.at(&known.entries().back());
   }
 
   Run& on(const Case& c, const Sighting& sighting = {}) {
     Trial trial = subject.run(c, {}, sighting.patience);
-    book.evidence.add(*c.op, c.op->features(c), trial.verdict.mismatch);
     if (trial.failed()) triage.handle(trial, sighting);
     return *this;
   }
@@ -30,7 +30,6 @@ struct Run {
         if (count_of(c.inputs[0].shape) < 100) on(c);
       }
     }
-    book.close(subject.policy());
     return *this;
   }
 

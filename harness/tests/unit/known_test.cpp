@@ -17,15 +17,22 @@ KnownFailures list_of(const Json& entries) {
   return known;
 }
 
+Json json_of(const std::vector<KnownEntry>& entries) {
+  return Json::parse(to_text({}, entries)).at("known");
+}
+
 /// Through its text, as a later run would have it.
 KnownFailures written_for(const fake::Flaw& flaw) {
   fake::Run run({flaw}, {}, {.exact = true});
-  Json entries = Json::array();
-  for (const Finding& finding : run.fuzz().book.findings) {
-    Json& entry = entries.emplace_back(Json{{"reason", "not mended yet"}});
-    for (const Witness& w : finding.witnesses) entry["witnesses"].push_back(to_json(to_known(w)));
+  std::vector<KnownEntry> entries;
+  for (Finding& finding : run.fuzz().book.findings) {
+    KnownEntry& entry = entries.emplace_back(KnownEntry{.reason = "not mended yet"});
+    for (Witness& witness : finding.witnesses) {
+      witness.controls = controls_for(witness, run.subject);
+      entry.witnesses.push_back(to_known(witness));
+    }
   }
-  return list_of(entries);
+  return list_of(json_of(entries));
 }
 
 const fake::Flaw kWrongAtFive = fake::adds(1, fake::last_extent_is(5));
@@ -62,7 +69,7 @@ TEST(Known, AnEntryMayListTwoWaysInWhichOneCaseFails) {
   KnownWitness other = written_for(aborts).entries().front().witnesses[0];
   other.witness.trial.c = entry.witnesses[0].witness.trial.c;
   entry.witnesses.push_back(other);
-  const KnownFailures known = list_of(Json::array({to_json(entry)}));
+  const KnownFailures known = list_of(json_of({entry}));
   using enum WitnessState;
   fake::Run run({aborts}, known);
   EXPECT_EQ(run.states, (std::vector{kAlternative, kHolds}));
@@ -100,16 +107,65 @@ TEST(Known, ADamagedHeapAcceptsNoAssertionAndNoDamageOnOtherCases) {
   EXPECT_EQ(fake::Run({damages, other}, known).fuzz(2).new_findings(), 1);
 }
 
-TEST(Known, ADamagedHeapThatDoesNotRecurMayShowInAnyOperation) {
-  const auto once = [] {
-    return aborts_in("free", [done = std::make_shared<bool>()](const Case&) {
-      return !std::exchange(*done, true);
-    });
+fake::When just_once() {
+  return [done = std::make_shared<bool>()](const Case& c) {
+    return count_of(c.inputs[0].shape) > 0 && c.inputs[0].dtype == DType::kFloat32 &&
+           !std::exchange(*done, true);
   };
-  const KnownFailures known = written_for(once());
-  const Case other{&fake::op("is_contiguous"), {}, fake::import_of({5}).inputs};
-  EXPECT_EQ(fake::Run({once()}, known).on(other).new_findings(), 0);
-  EXPECT_EQ(fake::Run({aborts_in("free", fake::always)}, known).on(other).new_findings(), 1);
+}
+
+TEST(Known, AFailureThatDoesNotRecurIsKnownByItsStackOrNotAtAll) {
+  const auto findings = [](const fake::Flaw& then, const fake::Flaw& now) {
+    return fake::Run({now}, written_for(then)).on(fake::import_of({5})).new_findings();
+  };
+  const auto aborts = [](const char* function, const fake::When& when) {
+    return fake::stops_in(function, 7, {Fault::Type::kSignal, SIGABRT}, when);
+  };
+  EXPECT_EQ(findings(aborts("f", just_once()), aborts("f", just_once())), 0);
+  EXPECT_EQ(findings(aborts("f", just_once()), aborts("g", just_once())), 1);
+  EXPECT_EQ(findings(aborts("f", just_once()), aborts("f", fake::always)), 1);
+  EXPECT_EQ(findings(fake::adds(1, just_once()), fake::adds(1, just_once())), 1);
+  EXPECT_EQ(findings(aborts_in("free", just_once()), aborts_in("free", just_once())), 1);
+}
+
+TEST(Known, AStrayReadAcceptsNoWrongValueNoWriteAndNoOtherFunction) {
+  const fake::Flaw old = fake::stops_in("old", 7, fake::kStrayRead, fake::last_extent_is(5));
+  const KnownFailures known = written_for(old);
+  EXPECT_EQ(fake::Run({old}, known).fuzz(2).new_findings(), 0);
+  for (const fake::When& when : {fake::last_extent_is(3), fake::When(fake::always)}) {
+    EXPECT_EQ(fake::Run({fake::adds(1, when), old}, known).fuzz(2).new_findings(), 1);
+    for (const fake::Flaw& other : {fake::stops_in("new", 7, fake::kStrayRead, when),
+                                    fake::stops_in("old", 7, fake::kStrayWrite, when)}) {
+      EXPECT_EQ(fake::Run({old, other}, known).fuzz(2).new_findings(), 1);
+    }
+  }
+}
+
+TEST(Known, AFailureMustBeCuredByTakingAwayWhatTheKnownFaultNeeds) {
+  const fake::Flaw old = fake::adds(1, fake::has("deleter=null"));
+  Case both = fake::import_of({3});
+  both.attributes.set("deleter", 0);
+  const KnownFailures known = written_for(old);
+  EXPECT_EQ(fake::Run({old}, known).on(both).new_findings(), 0);
+  EXPECT_EQ(fake::Run({old, fake::adds(1, fake::last_extent_is(3))}, known).on(both).new_findings(),
+            1);
+}
+
+fake::When first_value_is_above(double least) {
+  return [=](const Case& c) {
+    const Tensor& t = c.inputs[0];
+    return t.dtype == DType::kFloat32 && !t.empty() && t.at(t.locate(0)) > least;
+  };
+}
+
+TEST(Known, ACaseThatPassedWhenTheListWasWrittenIsNeverKnown) {
+  const KnownFailures known = written_for(fake::adds(1, first_value_is_above(0.7)));
+  const Witness& witness = known.entries().front().witnesses[0].witness;
+  ASSERT_FALSE(witness.controls.empty());
+  fake::Run run({fake::adds(1, fake::always)}, known);
+  EXPECT_EQ(run.on(witness.controls[0].bare()).new_findings(), 0) << "its needs alone cannot tell";
+  ASSERT_EQ(run.on(witness.controls[0]).new_findings(), 1);
+  EXPECT_EQ(run.book.findings.back().notes, std::vector{Note::kPassedBefore});
 }
 
 TEST(Known, AWitnessThatPassesIsStaleAndAcceptsNothing) {
@@ -134,16 +190,9 @@ TEST(Known, AnIdAcceptsOnlyItsKindsAndAnEmptyOneNothing) {
   EXPECT_FALSE(accepts({{"reason", "r"}, {"id", ""}}, ""));
 }
 
-TEST(Known, APatternDoesNotTakeAWiderFaultIntoItsFinding) {
-  const Json entry{{"reason", "r"}, {"op", "from_dlpack"}, {"features", "deleter=null"}};
-  Case narrow = fake::import_of({5});
-  narrow.attributes.set("deleter", 0);
-  bool worse = false;
-  fake::Run run({fake::adds(1, [&](auto& c) { return worse || fake::has("deleter=null")(c); })},
-                list_of(Json::array({entry})));
-  EXPECT_EQ(run.on(narrow).new_findings(), 0);
-  worse = true;
-  EXPECT_EQ(run.on(fake::import_of({5})).on(narrow).new_findings(), 1);
+TEST(Known, APatternAcceptsNothing) {
+  const KnownFailures known = list_of(Json::array({{{"reason", "r"}, {"op", "from_dlpack"}}}));
+  EXPECT_EQ(fake::Run({kWrongAtFive}, known).on(fake::import_of({5})).new_findings(), 1);
 }
 
 TEST(Known, WarnsOfEntriesWithoutWitnesses) {
@@ -154,11 +203,12 @@ TEST(Known, WarnsOfEntriesWithoutWitnesses) {
 }
 
 TEST(Known, ABadWitnessIsRefusedWithItsPlace) {
-  const Json good = to_json(written_for(kWrongAtFive).entries().front().witnesses[0]);
+  const Json good = json_of({written_for(kWrongAtFive).entries().front()})[0]["witnesses"][0];
   for (const auto& [pointer, value, place] :
        std::vector<std::tuple<const char*, Json, const char*>>{
            {"/did/symptom", "odd", "known[0].witnesses[0].did.symptom"},
            {"/did/value", "odd", "known[0].witnesses[0].did.value"},
+           {"/did/stop", {{"at", "odd"}, {"in", {"f"}}}, "known[0].witnesses[0].did.stop.at"},
            {"/cause/needs", Json::array({"odd"}), "known[0].witnesses[0].cause.needs[0]"},
            {"/cause/sizes/rank/not", 99, "known[0].witnesses[0].cause.sizes.rank.not"},
            {"/cause/diagnosis", "odd", "known[0].witnesses[0].cause.diagnosis"}}) {

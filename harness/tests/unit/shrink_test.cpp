@@ -5,7 +5,6 @@
 #include <csignal>
 
 #include "fake_implementation.hpp"
-#include "triage/explain.hpp"
 
 namespace tensorvet {
 namespace {
@@ -29,17 +28,14 @@ TEST(Shrinker, KeepsTheSymptom) {
   EXPECT_EQ(failure.verdict.kind, Kind::kCrash);
 }
 
-TEST(Shrinker, DoesNotSlipIntoAnotherCause) {
+TEST(Shrinker, DoesNotSlipIntoAnotherFault) {
   fake::Implementation faulty(
       {fake::adds(1, fake::last_extent_is(5)), fake::adds(1, fake::last_extent_is(7))});
-  Witness five = Witness::unshrunk(faulty.run(fake::import_of({5}), {}));
-  fake::Implementation only_five({fake::adds(1, fake::last_extent_is(5))});
-  explain_cause(five, only_five, true);
 
   Trial free = faulty.run(fake::import_of({7}), {});
   Trial held = free;
   Shrinker(free, faulty).shrink();
-  Shrinker(held, faulty, {five.cause}).shrink();
+  Shrinker(held, faulty, [](const Trial& t) { return fake::last_extent_is(5)(t.c); }).shrink();
   EXPECT_EQ(free.c.inputs[0].shape, Dims{5});
   EXPECT_EQ(held.c.inputs[0].shape, Dims{7});
 }

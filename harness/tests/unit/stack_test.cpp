@@ -15,16 +15,14 @@ Stack aborted_at(int64_t line) {
           {"sample", "kernel.cpp", line}};
 }
 
-TEST(Site, LeavesOutTheFramesThatAllChecksShare) {
-  EXPECT_TRUE(Site(aborted_at(30)).is_on_other_line(Site(aborted_at(31))));
-  EXPECT_TRUE(Site(aborted_at(30)).is_same_as(Site({aborted_at(30).back()})));
+TEST(OwnFrames, LeaveOutThoseThatAllChecksShare) {
+  EXPECT_EQ(own_frames(aborted_at(30)), Stack{aborted_at(30).back()});
 }
 
-TEST(Site, SaysNothingOfAHeapThatWasDamagedEarlier) {
+TEST(OwnFrames, SayNothingOfAHeapThatWasDamagedEarlier) {
   Stack stack = aborted_at(30);
   stack[1] = {.function = "malloc", .module = "/lib/libc.so.6", .offset = 9};
-  EXPECT_FALSE(Site(stack).is_same_as(Site(stack)));
-  EXPECT_FALSE(Site(stack).is_on_other_line(Site(aborted_at(31))));
+  EXPECT_TRUE(own_frames(stack).empty());
 }
 
 TEST(PlainName, HasNoArgumentsOrSuffixes) {

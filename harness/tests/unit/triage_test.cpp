@@ -30,31 +30,14 @@ TEST(Grouping, OtherFeaturesOrSymptomsAreOtherFindings) {
   }
 }
 
-TEST(Evidence, CanLeaveOutTheFailuresOfAnotherFault) {
-  const Operation& op = fake::op("from_dlpack");
-  const FeatureSet narrow = FeatureSet().set(0);
-  Evidence evidence;
-  for (int i = 0; i < 100; ++i) {
-    const Mismatch own = i % 10 == 0 ? Mismatch::kFault : Mismatch::kNone;
-    evidence.add(op, {}, own);
-    evidence.add(op, narrow, i % 2 == 0 ? own : Mismatch::kWrongValue);
-  }
-  EXPECT_TRUE(evidence.stands_out(op, narrow, {}));
-  EXPECT_FALSE(evidence.stands_out(op, narrow, {}, Mismatch::kFault));
-}
-
 fake::Flaw faults_in_line(int64_t line, const Fault& fault, const fake::When& when) {
-  return [=](const Case& c, Observation& seen) {
-    if (c.inputs[0].empty() || !when(c)) return;
-    seen = Observation::of(fault);
-    seen.stack = {{"import", "import.c", line}, {"call", "plugin.c", 9}};
-  };
+  return fake::stops_in("import", line, fault, when);
 }
 
 TEST(Explaining, AFailureThatIsTooSlowToShrinkStillGetsItsPlace) {
   fake::Implementation* subject = nullptr;
   fake::Run run({[&](const Case& c, Observation& seen) {
-    subject->clock += 1;
+    subject->calls += 400;
     if (count_of(c.inputs[0].shape) < 300) return;
     fake::adds(subject->placement.other_poison ? 2 : 1, fake::always)(c, seen);
     if (subject->placement.watch != Placement::Watch::kReads) return;
@@ -79,17 +62,45 @@ TEST(Grouping, AnAbortIsItsLine) {
   EXPECT_EQ(findings(21), 2);
 }
 
-TEST(Grouping, StrayReadsOnOddStridesAreOneFaultAndAWriteIsAnother) {
-  const auto findings = [](Fault::Access access, std::string_view feature) {
-    const Fault read{.type = Fault::Type::kStrayAccess, .access = Fault::Access::kRead};
-    const Fault second{.type = Fault::Type::kStrayAccess, .access = access};
-    return fake::Run({faults_in_line(20, read, fake::has("tensor.strides=zero")),
-                      faults_in_line(20, second, fake::has(feature))})
+TEST(Grouping, AStrayAccessIsItsFunctionAndDirection) {
+  const auto findings = [](const char* function, int64_t line, const Fault& second) {
+    return fake::Run({faults_in_line(20, fake::kStrayRead, fake::has("tensor.strides=zero")),
+                      fake::stops_in(function, line, second, fake::has("axes=more-than-4"))})
         .fuzz()
         .new_findings();
   };
-  EXPECT_EQ(findings(Fault::Access::kRead, "tensor.strides=negative"), 1);
-  EXPECT_EQ(findings(Fault::Access::kWrite, "axes=more-than-4"), 2);
+  EXPECT_EQ(findings("import", 21, fake::kStrayRead), 1);
+  EXPECT_EQ(findings("other", 20, fake::kStrayRead), 2);
+  EXPECT_EQ(findings("import", 20, fake::kStrayWrite), 2);
+}
+
+TEST(Grouping, AWrongValueIsAStrayReadOnlyIfItsCaseStopsAtTheOtherGuard) {
+  const auto findings = [](const fake::When& is_wrong) {
+    const fake::Implementation* self = nullptr;
+    const fake::When strays = [&](const Case& c) {
+      return fake::last_extent_is(5)(c) && self->placement.front;
+    };
+    fake::Run run({fake::adds(1, is_wrong), faults_in_line(20, fake::kStrayRead, strays)});
+    self = &run.subject;
+    run.on(fake::import_of({5})).on(fake::import_of({2, 5})).on(fake::import_of({7}));
+    EXPECT_EQ(run.book.findings.front().kind(), Kind::kMemory);
+    return run.new_findings();
+  };
+  EXPECT_EQ(findings(fake::last_extent_is(5)), 1);
+  EXPECT_EQ(findings(fake::always), 2);
+}
+
+TEST(Triage, ReadsNoClockInARunByCount) {
+  const auto shrunk = [](double seconds_for_a_call, bool timed) {
+    fake::Implementation* subject = nullptr;
+    fake::Run run(
+        {fake::adds(1, [&](const Case&) { return subject->clock += seconds_for_a_call; })}, {},
+        {.timed = timed});
+    subject = &run.subject;
+    return run.on(fake::import_of({5, 7, 9})).book.findings.front().example.trial.c;
+  };
+  EXPECT_EQ(shrunk(10, false), shrunk(1e-6, false));
+  EXPECT_NE(shrunk(10, true), shrunk(1e-6, true));
 }
 
 TEST(Grouping, NeverReadsTheImplementationsText) {
@@ -107,7 +118,7 @@ TEST(Triage, KeepsAFailureThatNeverRecurs) {
     bool spent = false;
     fake::Run run({fake::faults(fault, [&](const Case&) { return !std::exchange(spent, true); })});
     ASSERT_EQ(run.on(fake::import_of({3})).new_findings(), 1);
-    EXPECT_EQ(run.book.findings.front().example.recurrence, Recurrence::kNever);
+    EXPECT_EQ(run.book.findings.front().example.key.recurrence, Recurrence::kNever);
     EXPECT_EQ(run.book.findings.front().notes, std::vector{Note::kDidNotRecur});
   }
 }

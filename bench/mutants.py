@@ -1,0 +1,152 @@
+"""How well triage tells faults apart, on the one-token mutants of a plain kernel."""
+
+from __future__ import annotations
+
+import argparse
+import json
+import random
+import re
+import subprocess
+import tempfile
+from collections import Counter
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+TOKEN = re.compile(r"->|\+\+|--|[<>=!+*-]=|&&|\|\||\d+\.?\d*|\w+|\S")
+SWAPS = {
+    **{"+": "-", "-": "+", "*": "+", "/": "*", "+=": "-=", "&&": "||", "||": "&&"},
+    **{"<": "<=", "<=": "<", ">": ">=", ">=": ">", "==": "!=", "!=": "=="},
+    **{"floor": "ceil", "rint": "round", "fmin": "fmax", "fmax": "fmin", "fabs": ""},
+    **{"height": "width", "width": "height", "batch": "channels", "channels": "batch"},
+}
+#: A hang is proven at four times this.
+LIMITS = ("--timeout", "0.25", "--startup-timeout", "1")
+
+
+@dataclass(frozen=True, order=True)
+class Mutant:
+    start: int
+    end: int
+    text: str
+    name: str
+
+
+def mutants_of(source: str) -> list[Mutant]:
+    """Each operator, function or extent swapped for its like, and each number made one larger."""
+    found = []
+    begin, end = (source.index(f"/* mutants: {mark} */") for mark in ("begin", "end"))
+    for token in TOKEN.finditer(source, source.index("\n", begin), end):
+        old = token.group()
+        new = f"{float(old) + 1:g}" if old[0].isdigit() else SWAPS.get(old)
+        if new is not None:
+            line = source.count("\n", 0, token.start()) + 1
+            column = token.start() - source.rindex("\n", 0, token.start())
+            found.append(Mutant(*token.span(), new, f"{line}:{column} {old} to {new or 'nothing'}"))
+    return found
+
+
+@dataclass
+class Bench:
+    build: Path
+    source: str
+    folder: Path
+    cases: int
+
+    def plugin(self, *mutants: Mutant) -> Path | None:
+        """None if it does not compile."""
+        text = self.source
+        for mutant in sorted(mutants, reverse=True):
+            text = text[: mutant.start] + mutant.text + text[mutant.end :]
+        path = self.folder / ("k" + "-".join(str(mutant.start) for mutant in mutants) + ".so")
+        if not path.exists():
+            path.with_suffix(".c").write_text(text)
+            include = self.build / "include"
+            flags = ["-shared", "-fPIC", "-g", "-O1", f"-I{include}/tensorvet/external"]
+            line = ["cc", *flags, f"-I{include}", str(path.with_suffix(".c")), "-lm", "-o", str(path)]
+            subprocess.run(line, capture_output=True)
+        return path if path.exists() else None
+
+    def run(self, verb: str, plugin: Path | None, *flags: object) -> dict[str, Any]:
+        line = [self.build / "bin/tensorvet", verb, "--impl", plugin, "--op", "grid_sample", *LIMITS]
+        with tempfile.TemporaryDirectory() as folder:
+            words = list(map(str, [*line, *flags, "--json", "-"]))
+            done = subprocess.run(words, cwd=folder, capture_output=True, text=True)
+        if done.returncode not in (0, 1):
+            raise SystemExit(f"{' '.join(words)}: {done.stderr.strip()}")
+        result: dict[str, Any] = json.loads(done.stdout)["implementations"][0]
+        return result
+
+    def fuzz(self, plugin: Path | None, seed: int, *flags: object) -> dict[str, Any]:
+        return self.run("fuzz", plugin, "--seed", seed, "--cases", self.cases, *flags)
+
+    def failing(self, *mutants: Mutant) -> set[str]:
+        """The ids of the suite's cases that fail."""
+        return set(self.run("check", self.plugin(*mutants), "--no-shrink")["cases"]["failed"])
+
+    def findings(self, mutant: Mutant) -> int:
+        plugin = self.plugin(mutant)
+        count = len(self.fuzz(plugin, 1)["findings"]) if plugin else 0
+        if count > 1:
+            print(f"{mutant.name} gives {count} findings", flush=True)
+        return count
+
+    def with_list(self, a: Mutant, partners: Sequence[Mutant], seeds: int) -> Counter[str]:
+        known = self.folder / f"k{a.start}.json"
+        self.fuzz(self.plugin(a), 1, "--write-known", known)
+        flags = ("--known", known, "--fail-fast")
+        red = [s for s in range(2, 2 + seeds) if self.fuzz(self.plugin(a), s, *flags)["findings"]]
+        counts = Counter({"lists": 1, "alone is green on every new seed": int(not red)})
+        if red:
+            print(f"{a.name} alone is red on the seeds {red}", flush=True)
+        own = self.failing(a)
+        for b in partners:
+            both = self.plugin(a, b)
+            if a == b or not both or self.failing(a, b) <= own:
+                continue
+            counts["pairs"] += 1
+            for verb, result in (
+                ("check", self.run("check", both, *flags)),
+                ("fuzz", self.fuzz(both, 2, *flags)),
+            ):
+                counts[f"{verb} is red"] += bool(result["findings"])
+                if not result["findings"]:
+                    print(f"{a.name} hides {b.name} from {verb}", flush=True)
+        return counts
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("build_dir", type=Path)
+    parser.add_argument("--kernel", type=Path, default=Path(__file__).with_name("plain_kernel.c"))
+    parser.add_argument("--mutants", type=int, help="a sample of so many; default: all")
+    parser.add_argument("--lists", type=int, help="so many of them get a list; default: all")
+    parser.add_argument("--partners", type=int, default=3)
+    parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--cases", type=int, default=5_000)
+    parser.add_argument("--jobs", type=int, default=2)
+    parser.add_argument("--keep", type=Path, help="a folder for the plug-ins and lists")
+    args = parser.parse_args()
+    source = args.kernel.read_text()
+    draw = random.Random(1)
+    every = mutants_of(source)
+    mutants = draw.sample(every, len(every))[: args.mutants]
+
+    with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor(args.jobs) as pool:
+        folder = (args.keep or Path(scratch)).resolve()
+        bench = Bench(args.build_dir.resolve(), source, folder, args.cases)
+        if bench.fuzz(bench.plugin(), 1)["findings"]:
+            raise SystemExit(f"{args.kernel} is not correct")
+        counts = dict(zip(mutants, pool.map(bench.findings, mutants), strict=True))
+        caught = [mutant for mutant in mutants if counts[mutant]]
+        spread = dict(sorted(Counter(counts[mutant] for mutant in caught).items()))
+        print(f"{len(caught)} of {len(mutants)} mutants fail; by their findings: {spread}")
+        partners = {a: draw.sample(caught, min(args.partners, len(caught))) for a in caught}
+        one: Callable[[Mutant], Counter[str]] = lambda a: bench.with_list(a, partners[a], args.seeds)
+        print(dict(sum(pool.map(one, caught[: args.lists]), Counter())))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,105 @@
+#include "triage/baseline.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "triage/locate.hpp"
+#include "triage/shrink.hpp"
+
+namespace tensorvet {
+namespace {
+
+bool is_acceptable(Number value, const Acceptable& acceptable) {
+  return acceptable.free || std::ranges::any_of(acceptable.ranges, [&](const auto& range) {
+           return std::isnan(range.low) ? std::isnan(value)
+                                        : value >= range.low && value <= range.high;
+         });
+}
+
+/// A verdict names only the first wrong element, and a change may have spoilt any other.
+bool has_no_new_error(const Trial& now, const Trial& before, size_t output, const Policy& policy) {
+  const Output& one = now.observation.outputs[output];
+  const Output& other = before.observation.outputs[output];
+  const std::optional<DType> dtype = dtype_of(one.dtype);
+  if (one.shape != other.shape || dtype != dtype_of(other.dtype)) return false;
+  if (one.values == other.values) return true;
+  if (!dtype || one.values.size() != other.values.size()) return false;
+  const size_t stored = one.values.size() / size_of(*dtype);
+  std::vector<int64_t> elements(stored);
+  std::iota(elements.begin(), elements.end(), 0);
+  if (std::ssize(elements) != count_of(one.shape)) elements = sample_of(count_of(one.shape));
+  const Terms terms = terms_of(now.c, policy, elements, output);
+  if (terms.shape != one.shape || terms.dtype != dtype || elements.size() != stored) return false;
+  for (int64_t i = 0; i < std::ssize(terms.values); ++i) {
+    const Number value = load(*dtype, one.values.data(), i);
+    const Number old = load(*dtype, other.values.data(), i);
+    const Acceptable& acceptable = terms.values[i];
+    if (is_acceptable(value, acceptable)) continue;
+    if (is_acceptable(old, acceptable) || !is_same_error(value, old, acceptable)) return false;
+  }
+  return true;
+}
+
+/// Lines move from build to build, and either build may lack the names of its functions.
+bool stops_alike(const Key& now, const Key& before) {
+  if (!now.stop || !before.stop) return true;
+  Stop stop = *before.stop;
+  stop.lines.clear();
+  if (stop.functions[0].empty() || now.stop->functions[0].empty()) {
+    stop.functions = now.stop->functions;
+  }
+  return !stop.differs_from(*now.stop);
+}
+
+bool fails_alike(const Trial& now, const Trial& before, const Policy& policy) {
+  if (!before.failed()) return false;
+  const Key key = Key::of(now);
+  const Key old = Key::of(before);
+  if (key.symptom != old.symptom || !stops_alike(key, old)) return false;
+  const std::vector<Output>& outputs = now.observation.outputs;
+  if (key.symptom.stray || key.symptom.mismatch == Mismatch::kAcceptsInvalid) return true;
+  if (now.verdict.mismatch == Mismatch::kFault) return true;
+  if (outputs.size() != before.observation.outputs.size()) return false;
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    if (!has_no_new_error(now, before, i, policy)) return false;
+  }
+  return true;
+}
+
+}  // namespace
+
+bool is_same_error(Number now, Number before, const Acceptable& acceptable) {
+  if (!std::isfinite(now) || !std::isfinite(before)) {
+    return now == before || (std::isnan(now) && std::isnan(before));
+  }
+  Number error = INFINITY;
+  Number leeway = 0;
+  for (const Acceptable::Range& range : acceptable.ranges) {
+    if (!std::isfinite(range.high - range.low)) continue;
+    error = std::min({error, std::fabs(before - range.low), std::fabs(before - range.high)});
+    leeway = std::max(leeway, range.high - range.low);
+  }
+  if (std::isfinite(error)) leeway = std::max(leeway, error / 20);
+  return std::fabs(now - before) <= leeway + std::fabs(before) * 0x1p-52L;
+}
+
+bool Baseline::shares(const Trial& failure, Probe& subject) {
+  const std::lock_guard lock(mutex_);
+  const Policy& policy = subject.policy();
+  Placement placement = failure.placement;
+  placement.hurried = false;
+  // A call that hangs there too costs its whole time limit.
+  const Patience patience = failure.hung() ? Patience::kModerate : Patience::kFull;
+  Trial before = build_.run(failure.c, placement, patience);
+  if (fails_alike(failure, before, policy)) return true;
+  if (before.verdict.kind == Kind::kUnsupported || !is_cheap_to_repeat(failure.c)) return false;
+  if (!before.failed()) return false;
+  // What a stray access gives depends on where memory lies, which differs between the builds.
+  Trial now = failure;
+  examine(now, subject);
+  examine(before, build_);
+  return fails_alike(now, before, policy);
+}
+
+}  // namespace tensorvet

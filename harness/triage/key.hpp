@@ -1,0 +1,140 @@
+#pragma once
+
+// The identity of a fault. Grouping, known lists, `diff` and file names all compare this value.
+
+#include "core/probe.hpp"
+
+namespace tensorvet {
+
+/// How a failure looks, without its particulars.
+struct Symptom {
+  Mismatch mismatch = Mismatch::kNone;
+  /// These three are set only for Mismatch::kFault. `code` is a signal or an exit status. Every
+  /// access to a bad address is a kStrayAccess, whatever has noticed it.
+  Fault::Type fault = Fault::Type::kSignal;
+  int64_t code = 0;
+  std::string exception;
+  /// For Mismatch::kEvent.
+  Event event{};
+  /// Which of the outputs is wrong.
+  size_t output = 0;
+  /// Whether a signal is the allocator's abort.
+  bool by_allocator = false;
+  /// Whether a wrong value changes with the memory around the inputs.
+  bool stray = false;
+
+  bool is(Fault::Type type) const { return mismatch == Mismatch::kFault && fault == type; }
+  /// Whether it is a broken step in the exchange of a tensor.
+  bool is_step() const {
+    return mismatch == Mismatch::kEvent || mismatch == Mismatch::kDeletedTwice;
+  }
+  auto operator<=>(const Symptom&) const = default;
+};
+
+Symptom symptom_of(const Trial& failure);
+
+/// Where a call was stopped, and at what.
+struct Stop {
+  // clang-format off
+  enum class Type : uint8_t {
+    kRead, kWrite,
+    /// At a bad address, to read or to write.
+    kAccess,
+    /// At a heap block that was freed, and at a call of `free` that is wrong.
+    kFreed, kFree,
+    kRace, kRefusedLaunch, kEmptyLaunch,
+    /// An abort, an exception or the like: the symptom says which.
+    kOther
+  };
+  // clang-format on
+  Type type = Type::kOther;
+  /// The tensor next to which a bad address lies, if any.
+  std::optional<size_t> tensor;
+  /// Innermost first. A function without a name is empty.
+  std::vector<std::string> functions;
+  /// The line of each, or else its address. They move from build to build, so no file has them.
+  std::vector<int64_t> lines;
+
+  bool is_access() const { return type <= Type::kAccess; }
+  /// Whether it is sure to be another place or deed than `other`.
+  bool differs_from(const Stop& other) const;
+  bool operator==(const Stop&) const = default;
+};
+
+/// What a case is like, in the terms in which needs are stated.
+struct Traits {
+  FeatureSet features;
+  Dims sizes;
+
+  static Traits of(const Case& c) { return {c.op->features(c), c.op->sizes_of(c)}; }
+  /// With the features of the wrong element only.
+  static Traits of(const Trial& failure) {
+    return {failure.features(), failure.c.op->sizes_of(failure.c)};
+  }
+};
+
+/// What a failure needs of one of its operation's sizes.
+struct SizeNeed {
+  /// Sizes up to this are told apart one by one.
+  static constexpr int64_t kSmall = 12;
+
+  int64_t least = 1;
+  /// One bit for each small size above that on which it was tried, and did not fail.
+  uint32_t spared = 0;
+
+  bool spares(int64_t size) const { return size > 0 && size <= kSmall && (spared >> size & 1U); }
+  bool operator==(const SizeNeed&) const = default;
+};
+
+/// What a case must have in order to fail.
+struct Needs {
+  FeatureSet features;
+  /// One for each size of the operation, or none if they were not measured.
+  std::vector<SizeNeed> sizes;
+
+  bool are_met_by(const Traits& traits) const;
+  /// Lets in the sizes that `other` does.
+  void widen_sizes(const Needs& other);
+  bool operator==(const Needs&) const = default;
+};
+
+enum class Recurrence : uint8_t {
+  /// One call shows it.
+  kAlone,
+  /// It shows only after the calls in its case's `after`.
+  kAfterCalls,
+  /// It was seen, and neither the call alone nor the calls before it showed it again.
+  kNever,
+  /// It belongs to this one case: only its `expect` fails it, or implementations disagree.
+  kSingular
+};
+
+struct Key {
+  const Operation* op = nullptr;
+  Symptom symptom;
+  std::optional<Stop> stop;
+  /// Whether a stop is on an input that had to be refused, or a broken step follows a refusal.
+  bool on_error_path = false;
+  const Mistake* mistake = nullptr;
+  Needs needs;
+  Recurrence recurrence = Recurrence::kAlone;
+  /// For Recurrence::kSingular: the call, as text.
+  std::string only_case;
+
+  /// That of a failure as it is, which is taken to need all that it has.
+  static Key of(const Trial& failure);
+  /// Ties it to this one call.
+  void make_singular(const Case& c);
+
+  bool depends_on_history() const {
+    return recurrence == Recurrence::kAfterCalls || recurrence == Recurrence::kNever;
+  }
+  /// Whether its stop tells it from other faults, whatever the case is like.
+  bool is_placed() const;
+  bool operator==(const Key&) const = default;
+};
+
+/// Whether `failure` is the fault that `fault` is. It may need more than that does, but not less.
+bool is_same_fault(const Key& fault, const Key& failure);
+
+}  // namespace tensorvet
