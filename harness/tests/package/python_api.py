@@ -32,6 +32,19 @@ def test_a_finding_raises_and_replays():
     assert tensorvet.replay("cpu", "saved").passed > 0
 
 
+def always_no(tensor):
+    return False
+
+
+def test_a_baseline_accepts_what_it_gets_wrong_too():
+    plan = {"op": "is_contiguous", "cases": 100}
+    assert tensorvet.fuzz(always_yes, baseline=always_yes, **plan).known > 0
+    assert tensorvet.fuzz(always_yes, baseline=lambda tensor: True, **plan).known > 0
+    for before in (always_no, "cpu"):
+        with pytest.raises(tensorvet.FindingsError):
+            tensorvet.fuzz(always_yes, baseline=before, **plan)
+
+
 @pytest.mark.parametrize("impl", ["no-such-adapter", lambda tensor: True])
 def test_what_cannot_run_is_no_finding(impl):
     with pytest.raises(tensorvet.SetupError):

@@ -131,6 +131,7 @@ def test_libfuzzer_goes_past_known_faults_and_sees_into_libraries(prefix, exampl
     known = ["--write-known", source / "tests" / "known.json", "--seed", "1", "--cases", "20000"]
     plugin = ["--impl", "build/tests/libfuzzer_plugin.so", "--op", "is_contiguous"]
     assert "unit-axis" in run(prefix / "bin" / "tensorvet", "fuzz", *plugin, *known, status=1)
+    assert "the baseline fails" in run("ctest", "--test-dir", "build", "-V", "-R", "against_itself")
     ctest = ["ctest", "--test-dir", "build", "--output-on-failure", "-R", "^fuzzer"]
     assert "0 tests failed out of 2" in run(*ctest)
     report = run(*ctest, status=1, env={**os.environ, "OVERRUN": "1"})

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -11,6 +12,8 @@ from command import COMMAND
 HERE = Path(__file__).parent
 FAULTS = "no-rule-for-empty,null-deleter-called,ties-away-from-zero,empty-axis-sampled"
 STATEFUL = "plan-cached-by-shape"
+LATER = HERE / "3db1fe9"
+NARROW_FAULTS = "reads-past-row,ties-up,width-7,abort-height-4"
 SAVED = sorted((HERE / "findings").glob("*.json"))
 
 
@@ -48,16 +51,46 @@ def test_results_compare_with_new_ones(tensorvet):
 
 
 @pytest.mark.parametrize(("name", "faults"), [("plain", FAULTS), ("stateful", STATEFUL)])
-def test_a_known_list_accepts_what_it_did(tensorvet, name, faults):
-    plan = ["fuzz", "--seed", 2, "--cases", 4000]
-    known = ["--known", HERE / f"known-{name}.json"]
-    run = tensorvet.run(*plan, *known, *mutants(tensorvet, faults))
-    assert (run.status, run.counts["known"] > 0) == (0, True)
-    assert "is wide" in run.err
-    assert (
-        tensorvet.run(*plan, *known, *mutants(tensorvet, f"{faults},import-drops-offset")).status
-        == 1
-    )
+def test_a_list_of_patterns_is_converted_with_its_reasons(tensorvet, name, faults):
+    shutil.copy(HERE / f"known-{name}.json", "known.json")
+    given = json.loads(Path("known.json").read_text())["known"]
+    ops = {entry.get("op") or entry["rule"].split(".")[0] for entry in given}
+    plan = ["fuzz", "--seed", 2, "--cases", 2000, *(f"--op={op}" for op in ops), "--known", "known.json"]
+    before = tensorvet.run(*plan, *mutants(tensorvet, faults))
+    assert (before.status, "--write-known known.json" in before.out) == (1, True)
+    tensorvet.run(*plan, *mutants(tensorvet, faults), "--write-known", "known.json")
+    converted = json.loads(Path("known.json").read_text())["known"]
+    assert {entry["reason"] for entry in converted} == {entry["reason"] for entry in given}
+    after = tensorvet.run(*plan, *mutants(tensorvet, faults))
+    assert (after.status, after.counts["known"] > 0, after.err.count("warning")) == (0, True, 0)
+
+
+def narrow(tensorvet, verb, faults, *arguments):
+    plan = ["--seed", 2, "--cases", 3000] if verb == "fuzz" else []
+    flags = tensorvet.flags(tensorvet.narrow, fault=faults)
+    return tensorvet.run(verb, "--op", "grid_sample", *plan, *flags, *arguments)
+
+
+@pytest.mark.parametrize("verb", ["check", "fuzz"])
+def test_a_list_of_witnesses_accepts_its_faults_and_no_other(tensorvet, verb):
+    known = ["--known", LATER / "known.json", "--fail-on-stale"]
+    run = narrow(tensorvet, verb, NARROW_FAULTS, *known)
+    assert (run.status, run.counts["known"] > 0, "warning" in run.err) == (0, True, False)
+    assert narrow(tensorvet, verb, f"{NARROW_FAULTS},height-3", *known).status == 1
+
+
+def test_a_witness_that_did_not_recur_opens_and_accepts_nothing(tensorvet):
+    run = narrow(tensorvet, "fuzz", "wrong-from-third-call", "--known", LATER / "known-once.json")
+    assert (run.status, "accepts nothing" in run.err) == (1, True)
+
+
+def test_later_findings_replay_and_later_results_compare(tensorvet):
+    saved = narrow(tensorvet, "replay", NARROW_FAULTS, LATER / "findings")
+    assert saved.counts == {"failed": len(list((LATER / "findings").iterdir()))}
+    assert narrow(tensorvet, "replay", "", LATER / "findings").status == 0
+    for faults, status in ((NARROW_FAULTS, 0), (f"{NARROW_FAULTS},refuses-two-rows", 1)):
+        narrow(tensorvet, "fuzz", faults, "--json", "now.json")
+        assert tensorvet.plain("diff", LATER / "fuzz.json", "now.json").status == status
 
 
 @pytest.mark.parametrize(

@@ -28,6 +28,30 @@ def test_fixes_and_regressions(tensorvet, verb):
     assert tensorvet.plain("diff", clean, empty).status == 1
 
 
+def narrow(tensorvet, name, verb, fault, *arguments):
+    plan = ["--seed", 1, "--cases", 1500] if verb == "fuzz" else []
+    flags = tensorvet.flags(tensorvet.narrow, fault=fault)
+    tensorvet.run(verb, "--op", "grid_sample", *flags, *plan, *arguments, "--json", name)
+    return name
+
+
+@pytest.mark.parametrize("verb", ["check", "fuzz"])
+def test_another_way_to_fail_and_a_second_fault_are_worse(tensorvet, verb):
+    def status(before, after):
+        old, new = (narrow(tensorvet, f"{f}.json", verb, f) for f in (before, after))
+        return tensorvet.plain("diff", old, new).status
+
+    assert status("tall", "tall,segfault-height-7") == 1
+    assert status("width-5", "width-5,height-3") == 1
+    assert status("width-5,height-3", "width-5") == 0
+
+
+def test_a_new_run_that_was_cut_short_is_not_green(tensorvet):
+    old = narrow(tensorvet, "old.json", "check", "width-5")
+    run = tensorvet.plain("diff", old, narrow(tensorvet, "new.json", "check", "width-5", "--fail-fast"))
+    assert (run.status, "cut short" in run.out) == (2, True)
+
+
 def test_becoming_unsupported_is_worse(tensorvet):
     source = (
         "def from_dlpack(t):\n"

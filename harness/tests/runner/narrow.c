@@ -71,11 +71,16 @@ static double spoil(const Problem* p, double value, const float* point) {
   if (planted("batch-2") && p->batch == 2) value += 1;
   if (planted("three-columns") && p->columns == 3) value -= 1;
   if (planted("aligned-even-width") && p->align && p->width % 2 == 0) value += 1;
+  if (planted("very-far") && fabsf(point[0]) > 1e9F && isfinite(point[0])) value += 5;
+  if (planted("less-far") && fabsf(point[0]) > 1e7F && fabsf(point[0]) <= 1e9F) value += 7;
+  if (habit("wrong-once") && calls >= 200 && first_time()) value += 1;
+  if (habit("wrong-from-third-call") && calls > 2) value += 1;
   if (planted("left-of-image") && point[0] < -1) value += 1;
   return planted("all-zero") ? 0 : value;
 }
 
 static void upset(const Problem* p) {
+  if (habit("dawdles") && calls % 50 == 0) usleep(20000);
   if (planted("abort-height-4") && p->height == 4) abort();
   if (planted("abort-channels-2") && p->channels == 2) abort();
   if (planted("segfault-height-7") && p->height == 7) *(volatile int*)(uintptr_t)8 = 1;

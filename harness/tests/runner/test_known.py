@@ -1,6 +1,7 @@
 """Known-failure lists, from --write-known to the exit status."""
 
 import json
+import shlex
 from pathlib import Path
 
 import pytest
@@ -24,10 +25,24 @@ def fuzz(tensorvet, fault, seed, *arguments):
     return tensorvet.run("fuzz", *plan, *flags, *arguments)
 
 
+def check(tensorvet, fault, *arguments):
+    flags = tensorvet.flags(tensorvet.narrow, fault=fault)
+    return tensorvet.run("check", "--op", "grid_sample", *flags, *arguments)
+
+
+def follow(tensorvet, run):
+    """Runs the command that a run prints for updating its list."""
+    (command,) = {entry["update"] for entry in run.implementation["known_entries"] if "update" in entry}
+    assert command in run.out
+    return tensorvet.run(*shlex.split(command)[1:])
+
+
 @pytest.mark.parametrize(
     ("known", "others"),
     [
         ("width-5", ["width-7", "height-3", "all-zero", "channels-3"]),
+        ("reads-past-row", ["all-zero", "width-5", "height-3"]),
+        ("very-far", ["less-far"]),
         pytest.param("one-channel", ["batch-2"], marks=pytest.mark.slow),
         pytest.param("abort-height-4", ["abort-channels-2"], marks=pytest.mark.slow),
     ],
@@ -36,13 +51,43 @@ def test_an_entry_accepts_its_fault_and_no_other(tensorvet, known, others):
     assert fuzz(tensorvet, known, 1, "--write-known", "known.json").status == 1
     alone = fuzz(tensorvet, known, 2, *KNOWN, "--fail-on-stale")
     assert (alone.status, "warning" in alone.err) == (0, False)
-    (use,) = alone.implementation["known_entries"]
-    assert use["absorbed"] == alone.counts["known"] > 0
+    assert check(tensorvet, known, *KNOWN, "--fail-on-stale").status == 0
+    use, *rest = alone.implementation["known_entries"]
+    assert sum(entry["absorbed"] for entry in [use, *rest]) == alone.counts["known"] > 0
     assert f"absorbs {use['absorbed']} cases (" in alone.out
     for other in others:
         run = fuzz(tensorvet, f"{known},{other}", 2, *KNOWN)
         assert run.status == 1, other
+        assert check(tensorvet, f"{known},{other}", *KNOWN).status == 1, other
         assert all(Path(finding["file"]).exists() for finding in run.implementation["findings"])
+
+
+@pytest.mark.parametrize("other", ["all-zero", "width-5", "height-3"])
+def test_a_stray_read_and_a_wrong_value_are_two_findings(tensorvet, other):
+    findings = fuzz(tensorvet, f"reads-past-row,{other}", 1).implementation["findings"]
+    assert {"memory", "wrong_result"} == {finding["kind"] for finding in findings}
+
+
+def test_a_failure_that_does_not_recur_gets_no_entry(tensorvet):
+    once = ["--option", "marker=marker"]
+    assert fuzz(tensorvet, "wrong-once", 1, *once, "--write-known", "known.json").status == 1
+    assert entries() == []
+    assert fuzz(tensorvet, "wrong-from-third-call", 1, *KNOWN).status == 1
+
+
+def test_a_slow_machine_finds_the_same(tensorvet):
+    def outcome(fault):
+        run = fuzz(tensorvet, f"reads-past-row,width-7,abort-height-4{fault}", 3)
+        return run.counts, [(f["case"], f["count"]) for f in run.implementation["findings"]]
+
+    assert outcome("") == outcome(",dawdles")
+
+
+def test_two_runs_keep_each_others_findings(tensorvet):
+    for fault in ("crash", "abort"):
+        assert tensorvet.check("--out", "found", fault=fault).finding["kind"] == "crash"
+    assert len(list(Path("found").iterdir())) == 2
+    assert tensorvet.run("replay", "found", *tensorvet.flags(fault="crash")).status == 1
 
 
 @pytest.mark.slow
@@ -78,14 +123,16 @@ def test_a_mended_fault_makes_its_entry_stale(tensorvet):
     assert tensorvet.fuzz(*KNOWN, "--fail-on-stale").status == 1
     assert tensorvet.check(*KNOWN, "--fail-on-stale", "--junit", "r.xml").status == 1
     assert "<error" in Path("r.xml").read_text()
-    tensorvet.check(*KNOWN, "--write-known", "known.json")
+    follow(tensorvet, tensorvet.check(*KNOWN, "--fail-on-stale"))
     assert entries() == []
 
 
 def test_rewriting_keeps_reasons_and_what_was_not_run(tensorvet):
     wide = write_known({"op": "from_dlpack", "reason": "see our ticket 41"})
-    first = tensorvet.check(*wide, "--write-known", "known.json", fault="reject")
-    assert (first.status, "known[0] is wide" in first.err) == (0, True)
+    first = tensorvet.check(*wide, fault="reject")
+    assert (first.status, "accepts nothing" in first.err) == (1, True)
+    follow(tensorvet, first)
+    assert tensorvet.check(*KNOWN, fault="reject").status == 0
     (narrowed,) = entries()
     assert (narrowed["reason"], set(narrowed)) == ("see our ticket 41", {"reason", "witnesses"})
     tensorvet.check(*KNOWN, "--write-known", "known.json", cases=[UNEQUAL_RANKS])
@@ -155,6 +202,6 @@ def test_bad_known_file(tensorvet, entry, words):
 
 
 def test_fail_fast_goes_past_known_failures(tensorvet):
-    known = write_known({"op": "from_dlpack", "kind": "crash", "reason": "not mended yet"})
+    known = write_known({"id": "trigger", "kind": "crash", "reason": "not mended yet"})
     run = tensorvet.check("--fail-fast", *known, cases=[*IMPORTS, UNEQUAL_RANKS], fault="crash")
     assert (run.status, run.counts) == (0, {"passed": 3, "known": 1})

@@ -18,7 +18,7 @@ bool is_old(std::vector<fake::Flaw> before, std::vector<fake::Flaw> now) {
 }
 
 void spoils_last_element(const Case&, Observation& seen) {
-  store(DType::kFloat32, seen.outputs[0].values.data(), 4, 777);
+  store(DType::kFloat32, seen.outputs[0].values.data(), 4, 777.0);
 }
 
 TEST(Baseline, SharesAWrongValueOnlyIfEveryWrongElementWasAsWrong) {
