@@ -174,7 +174,11 @@ bool Key::is_placed() const {
 bool is_same_fault(const Key& fault, const Key& failure) {
   if (fault.only_case != failure.only_case) return false;
   if (fault.mistake && fault.mistake == failure.mistake) return true;
-  if (fault.on_error_path != failure.on_error_path) return false;
+  // A missing check is a fault of its own, unless the input also has all that this one needs.
+  if (fault.on_error_path != failure.on_error_path &&
+      (fault.on_error_path || !fault.stop || !needs_no_less(failure, fault))) {
+    return false;
+  }
   if (fault.depends_on_history() && !failure.depends_on_history()) return false;
   const bool alike = fault.op == failure.op && look_alike(fault.symptom, failure.symptom);
   if (fault.stop || failure.stop) {

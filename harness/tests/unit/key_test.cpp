@@ -53,10 +53,13 @@ TEST(SameFault, AnyOtherStopIsItsSymptomAndLine) {
   EXPECT_FALSE(either_way(abort, stop_key("f", 1, {Fault::Type::kSignal, SIGFPE})));
 }
 
-TEST(SameFault, AStopOnInvalidInputIsAnotherFault) {
-  const Key valid = stop_key("f", 1, fake::kStrayRead);
+TEST(SameFault, AStopOnInvalidInputStandsForNoneOnValidInput) {
+  Key valid = stop_key("f", 1, fake::kStrayRead);
   Key invalid = valid;
   invalid.on_error_path = true;
+  EXPECT_TRUE(is_same_fault(valid, invalid));
+  EXPECT_FALSE(is_same_fault(invalid, valid));
+  valid.needs.features.set(*valid.op->feature_named("deleter=null"));
   EXPECT_FALSE(either_way(valid, invalid));
 }
 
