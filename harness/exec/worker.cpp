@@ -108,6 +108,7 @@ void Worker::start_calls() {
     // The worker can write there, and kill() takes a number below 1 for a whole group.
     if (caller_ <= 1) throw SetupError(launch_.spec + " has overwritten the harness's memory");
     used_ = false;
+    ++processes_;
     return;
   }
   throw SetupError(fmt::format("cannot restart {}: its process {}. {}", launch_.spec,

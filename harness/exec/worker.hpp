@@ -78,8 +78,9 @@ class Worker {
   bool restarts() const { return caller_ == 0; }
   /// Whether the implementation must then be loaded again, and cannot just be forked.
   bool reloads() const { return !process_ || !process_->alive(); }
-  /// How often it has been loaded.
+  /// How often it has been loaded, and how many processes have made calls.
   int64_t loads() const { return loads_; }
+  int64_t processes() const { return processes_; }
 
   /// Seconds that a small call may take.
   double limit(Patience patience) const;
@@ -121,6 +122,7 @@ class Worker {
   std::map<const Operation*, int> cold_calls_;
   int64_t slow_calls_ = 0;
   int64_t loads_ = 0;
+  int64_t processes_ = 0;
   double seconds_ = 0;
   Clock::time_point last_tick_ = Clock::now();
   /// For each job of the batch.

@@ -283,7 +283,9 @@ size_t Runner::run_batch(const std::vector<Case>& cases, size_t first,
     const int64_t discoveries = ledger_.discoveries;
     begin = subject_.seconds();
     try {
-      if (!cut) heap_share_.blame_earlier_call(failure, subject_, [&] { return sighting.history(SIZE_MAX); });
+      if (!cut)
+        heap_share_.blame_earlier_call(failure, subject_,
+                                       [&] { return sighting.history(SIZE_MAX); });
       triage_.handle(failure, sighting);
     } catch (...) {
       cut = std::current_exception();

@@ -9,8 +9,10 @@
 namespace tensorvet {
 namespace {
 
-/// The survey ends after this many blocks of cases without a discovery.
-constexpr int kQuietBlocks = 120;
+/// The survey ends after so many small calls without a discovery, or so many in all.
+constexpr int64_t kQuietCalls = 40'000;
+constexpr int64_t kMaxCalls = 160'000;
+constexpr int64_t kCallsForAProcess = 20;
 /// Blocks of the run itself have low numbers.
 constexpr uint64_t kFirstSurveyBlock = uint64_t{1} << 40;
 constexpr int kMaxBlocksSifted = 24;
@@ -137,12 +139,18 @@ void survey(Subject& subject, Ledger& ledger, uint64_t seed, double seconds) {
   Runner runner(subject, ledger, Runner::Mode::kCounted, false);
   Scout scout(seed);
   const double end = subject.seconds() + seconds;
-  for (int quiet = 0; quiet < kQuietBlocks && subject.seconds() < end;) {
-    if (ledger.stop || interrupted() || !scout.look_at(ledger)) return;
+  int64_t cases = 0;
+  const auto spent = [&] {
+    return cases + subject.effort() + kCallsForAProcess * subject.worker().processes();
+  };
+  const int64_t begin = spent();
+  for (int64_t last = begin; spent() - last < kQuietCalls && spent() - begin < kMaxCalls;) {
+    if (ledger.stop || interrupted() || subject.seconds() > end || !scout.look_at(ledger)) return;
     const int64_t before = ledger.discoveries;
     runner.run(Queue(scout.sift(subject)));
     runner.run(Queue(scout.vary()));
-    quiet = ledger.discoveries == before ? quiet + 2 : 0;
+    cases += 2 * kBlockCases;
+    if (ledger.discoveries != before) last = spent();
   }
 }
 

@@ -15,7 +15,7 @@ bool is_instance(const Witness& narrow, const Witness& wide) {
   return is_same_fault(wide.key, key);
 }
 
-bool is_twin(const std::vector<Key>& twins, const Witness& witness) {
+bool is_among(const std::vector<Key>& twins, const Witness& witness) {
   return std::ranges::count(twins, witness.key) != 0;
 }
 
@@ -48,6 +48,16 @@ const Finding* Casebook::known_by_stop(const Key& key) const {
     if (is_listed(finding) && std::ranges::any_of(finding.witnesses, stops_there)) return &finding;
   }
   return nullptr;
+}
+
+Finding* Casebook::stateful_like(const Key& key) const {
+  const auto shelf = shelves_.find(shelf_of(key));
+  if (shelf == shelves_.end()) return nullptr;
+  Finding* found = nullptr;
+  for (const auto& [finding, witness] : shelf->second.witnesses) {
+    if (witness->key.depends_on_history() && (!found || found->known)) found = finding;
+  }
+  return found;
 }
 
 bool Casebook::expects_hang(const Case& c) const {
@@ -106,7 +116,7 @@ Finding* Casebook::home_of(const Finding& finding, const Policy& policy) {
   }
   const auto is_kin = [&](const Witness& other) {
     return is_instance(witness, other) || is_instance(other, witness) ||
-           is_twin(finding.twins, other);
+           is_among(finding.twins, other);
   };
   for (const auto& other : open_) {
     if (other->known == finding.known && std::ranges::any_of(other->witnesses, is_kin)) {
@@ -131,7 +141,7 @@ void Casebook::add(Finding finding, const Policy& policy) {
   // It may be the general form of several findings.
   std::erase_if(open_, [&](const auto& other) {
     if (!added.shrunk || &*other == home || other->known != home->known) return false;
-    const auto is_own = [&](const Witness& w) { return is_twin(twins, w); };
+    const auto is_own = [&](const Witness& w) { return is_among(twins, w); };
     if (!is_instance(other->example, added) && std::ranges::none_of(other->witnesses, is_own)) {
       return false;
     }

@@ -28,6 +28,8 @@ class Casebook {
   Match match(const Trial& failure, const Key& key, bool shares, const Policy& policy) const;
   /// The known finding that stops where this does, if any.
   const Finding* known_by_stop(const Key& key) const;
+  /// A finding with this symptom that one call alone does not show, a new one if there is any.
+  Finding* stateful_like(const Key& key) const;
   /// How many failures with this one's operation and symptom have been shrunk.
   int& studies_like(const Key& key) { return shelves_[shelf_of(key)].studies; }
   /// The witnesses whose cases end the process.

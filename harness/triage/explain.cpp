@@ -52,13 +52,15 @@ bool reads_wrong_element(const Trial& failure, Probe& probe) {
     for (int64_t i = 0; i < storage_size(input) * components_of(input.dtype); ++i) {
       Case other = failure.c.bare();
       std::byte* const data = other.inputs[which].data.data();
-      store(input.dtype, data, i, load(input.dtype, data, i) + 32);
+      const Number old = load(input.dtype, data, i);
+      store(input.dtype, data, i, std::isfinite(old) ? old + 32 : 32);
       if (std::ranges::none_of(right_value(other).ranges, overlaps)) continue;
       const Observation seen = probe.run(other, failure.placement).observation;
       if (seen.outputs.size() <= verdict.output) continue;
       const Bytes& values = seen.outputs[verdict.output].values;
       if (values.size() != output.values.size()) continue;
-      if (std::fabs(load(dtype, values.data(), slot) - verdict.value) > 0) return true;
+      const Number now = load(dtype, values.data(), slot);
+      if (now != verdict.value && !std::isnan(now)) return true;
     }
   }
   return false;
@@ -92,6 +94,39 @@ std::optional<Stop> stop_of_wrong_index(const Trial& failure, Probe& probe) {
     }
   }
   return std::nullopt;
+}
+
+/// Whether it goes on with an input that it had to refuse. What happens then is chance.
+bool lacks_check(const Witness& witness) {
+  const Trial& trial = witness.trial;
+  return trial.observation.ending != Ending::kRejected && !witness.key.symptom.is_step() &&
+         witness.key.needs.features.any() && !witness.op().expect(trial.c).may_succeed();
+}
+
+bool fails_the_same_with(const Trial& failure, const Witness& other, Probe& probe) {
+  Case own = failure.c.bare();
+  if (own.attributes == other.trial.c.attributes) return false;
+  if (failure.verdict.element) {
+    // Shrinking leaves zeros and ones, on which two faults can agree by chance.
+    Tensor& source = own.inputs[own.op->spec().sources[failure.verdict.output]];
+    if (!fits_literal(source) || !has_values(source.dtype)) return false;
+    fill_elements(source, [](int64_t i, int) { return 3 + std::fmod(7.3 * double(i + 1), 29.0); });
+  }
+  Case crossed = own;
+  crossed.attributes = other.trial.c.attributes;
+  if (!own.op->beyond_limits(crossed).empty()) return false;
+  const Trial a = probe.run(own, failure.placement);
+  const Trial b = probe.run(crossed, failure.placement);
+  if (!a.failed() || !b.failed() || !shows_alike(Key::of(b), other.key)) return false;
+  if (a.verdict.element) {
+    return a.verdict.element == b.verdict.element && a.verdict.value != 0 &&
+           std::fabs(a.verdict.value - b.verdict.value) <= std::fabs(a.verdict.value) * 0x1p-20L;
+  }
+  const Fault& one = a.observation.fault;
+  const Fault& two = b.observation.fault;
+  return a.observation.has(Fault::Type::kStrayAccess) && two.type == one.type &&
+         std::tie(one.tensor, one.access, one.offset) ==
+             std::tie(two.tensor, two.access, two.offset);
 }
 
 /// Finds the sizes that a failure needs exactly, such as a width of 5 and not of 6.
@@ -222,30 +257,13 @@ void explain_needs(Witness& witness, const Trial& root, Probe& probe, bool exact
   key.needs.sizes = SizeSearch({root, key}, probe, exact).measure();
 }
 
-bool fails_the_same_with(const Trial& failure, const Witness& other, Probe& probe) {
-  Case own = failure.c.bare();
-  if (own.op != &other.op() || own.attributes == other.trial.c.attributes) return false;
-  if (failure.verdict.element) {
-    // Shrinking leaves zeros and ones, on which two faults can agree by chance.
-    Tensor& source = own.inputs[own.op->spec().sources[failure.verdict.output]];
-    if (!fits_literal(source) || !has_values(source.dtype)) return false;
-    fill_elements(source, [](int64_t i, int) { return 3 + std::fmod(7.3 * double(i + 1), 29.0); });
+bool is_twin(const Witness& a, const Witness& b, Probe& probe) {
+  if (a.key.op != b.key.op || a.key.mistake || b.key.mistake) return false;
+  if (lacks_check(a) || lacks_check(b)) {
+    return lacks_check(a) && lacks_check(b) && a.key.needs.features == b.key.needs.features;
   }
-  Case crossed = own;
-  crossed.attributes = other.trial.c.attributes;
-  if (!own.op->beyond_limits(crossed).empty()) return false;
-  const Trial a = probe.run(own, failure.placement);
-  const Trial b = probe.run(crossed, failure.placement);
-  if (!a.failed() || !b.failed() || !shows_alike(Key::of(b), other.key)) return false;
-  if (a.verdict.element) {
-    return a.verdict.element == b.verdict.element && a.verdict.value != 0 &&
-           std::fabs(a.verdict.value - b.verdict.value) <= std::fabs(a.verdict.value) * 0x1p-20L;
-  }
-  const Fault& one = a.observation.fault;
-  const Fault& two = b.observation.fault;
-  return a.observation.has(Fault::Type::kStrayAccess) && two.type == one.type &&
-         std::tie(one.tensor, one.access, one.offset) ==
-             std::tie(two.tensor, two.access, two.offset);
+  return a.key.symptom == b.key.symptom &&
+         (fails_the_same_with(a.trial, b, probe) || fails_the_same_with(b.trial, a, probe));
 }
 
 std::optional<Trial> still_fails_without(const Needs& needs, const Trial& failure, Probe& probe) {

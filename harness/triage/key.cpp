@@ -16,8 +16,10 @@ bool is_bad_address(const Trial& failure) {
   using enum Fault::Type;
   const Fault& fault = failure.observation.fault;
   if (fault.type == kSignal) {
-    // An empty tensor can have NULL data, and a read of that is a stray access like any other.
-    const bool null = fault.through_null && std::ranges::none_of(failure.c.inputs, &Tensor::empty);
+    // In front, an empty tensor has NULL data, and a read of that is a stray access like any other.
+    const bool null =
+        fault.through_null &&
+        !(failure.placement.front && std::ranges::any_of(failure.c.inputs, &Tensor::empty));
     return (fault.code == SIGSEGV || fault.code == SIGBUS) && !null;
   }
   return fault.type == kStrayAccess || fault.type == kWildAccess || fault.type == kDeviceAccess ||
@@ -174,9 +176,8 @@ bool Key::is_placed() const {
 bool is_same_fault(const Key& fault, const Key& failure) {
   if (fault.only_case != failure.only_case) return false;
   if (fault.mistake && fault.mistake == failure.mistake) return true;
-  // A missing check is a fault of its own, unless the input also has all that this one needs.
-  if (fault.on_error_path != failure.on_error_path &&
-      (fault.on_error_path || !fault.stop || !needs_no_less(failure, fault))) {
+  // What goes wrong only where a check is missing stands for nothing on valid input.
+  if (fault.on_error_path != failure.on_error_path && (fault.on_error_path || !fault.stop)) {
     return false;
   }
   if (fault.depends_on_history() && !failure.depends_on_history()) return false;

@@ -189,10 +189,11 @@ void Triage::investigate(Errand& errand, Inquiry& inquiry) {
       isolate(witness.trial, subject_);
     witness.key = Key::of(witness.trial);
     if (errand.sighting.may_run && is_cheap_to_repeat(witness.trial.c)) {
-      if (!errand.shared) {
-        const std::lock_guard lock(book_.mutex);
+      std::unique_lock lock(book_.mutex);
+      if (!errand.shared && !book_.stateful_like(witness.key)) {
         book_.on_sighted(finding, subject_.policy());
       }
+      lock.unlock();
       inquiry.allow(options_.exact ? kExactBudget : kBudget);
       witness.trial.c = witness.trial.c.bare();
       if (recurs(witness.trial, inquiry)) {
@@ -278,17 +279,12 @@ void Triage::find_twin(Finding& finding, Inquiry& inquiry) {
     for (const Finding& other : book_.findings) {
       if (other.known != finding.known) continue;
       std::ranges::copy_if(other.witnesses, std::back_inserter(others), [&](const Witness& w) {
-        return w.shrunk && w.key.symptom == own.key.symptom && !w.key.mistake && !own.key.mistake &&
-               w.key.recurrence == Recurrence::kAlone &&
-               w.key.on_error_path == own.key.on_error_path;
+        return w.shrunk && w.key.op == own.key.op && w.key.recurrence == Recurrence::kAlone;
       });
     }
   }
   for (const Witness& other : others) {
-    if (fails_the_same_with(own.trial, other, inquiry) ||
-        fails_the_same_with(other.trial, own, inquiry)) {
-      finding.twins.push_back(other.key);
-    }
+    if (is_twin(own, other, inquiry)) finding.twins.push_back(other.key);
   }
 }
 
@@ -299,6 +295,14 @@ bool Triage::study_history(Finding& finding, Errand& errand, Inquiry& inquiry) {
   witness.key.recurrence = Recurrence::kNever;
   witness.key.needs = {};
   finding.notes = {Note::kDidNotRecur};
+  if (const std::lock_guard lock(book_.mutex); !options_.exact && !witness.key.stop) {
+    // Finding the calls that matter takes long, and a new finding's repeats decide nothing.
+    if (Finding* const home = book_.stateful_like(witness.key); home && !home->known) {
+      home->count += finding.count;
+      home->ids.insert(home->ids.end(), finding.ids.begin(), finding.ids.end());
+      return false;
+    }
+  }
   const bool recurred = recurs_after_calls(witness.trial, inquiry, errand.sighting.history);
   if (recurred) {
     errand.shared = is_shared(witness.trial);

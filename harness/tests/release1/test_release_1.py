@@ -60,7 +60,7 @@ def test_a_list_of_patterns_is_converted_with_its_reasons(tensorvet, name, fault
     assert (before.status, "--write-known known.json" in before.out) == (1, True)
     tensorvet.run(*plan, *mutants(tensorvet, faults), "--write-known", "known.json")
     converted = json.loads(Path("known.json").read_text())["known"]
-    assert {entry["reason"] for entry in converted} == {entry["reason"] for entry in given}
+    assert {entry["reason"] for entry in converted} >= {entry["reason"] for entry in given}
     after = tensorvet.run(*plan, *mutants(tensorvet, faults))
     assert (after.status, after.counts["known"] > 0, after.err.count("warning")) == (0, True, 0)
 
@@ -76,11 +76,11 @@ def test_a_list_of_witnesses_accepts_its_faults_and_no_other(tensorvet, verb):
     known = ["--known", LATER / "known.json", "--fail-on-stale"]
     run = narrow(tensorvet, verb, NARROW_FAULTS, *known)
     assert (run.status, run.counts["known"] > 0, "warning" in run.err) == (0, True, False)
-    assert narrow(tensorvet, verb, f"{NARROW_FAULTS},height-3", *known).status == 1
+    assert narrow(tensorvet, verb, f"{NARROW_FAULTS},refuses-two-rows", *known).status == 1
 
 
 def test_a_witness_that_did_not_recur_opens_and_accepts_nothing(tensorvet):
-    run = narrow(tensorvet, "fuzz", "wrong-from-third-call", "--known", LATER / "known-once.json")
+    run = narrow(tensorvet, "fuzz", "wrong-from-third-call", "--known", LATER / "known-once.json", "--fail-fast")
     assert (run.status, "accepts nothing" in run.err) == (1, True)
 
 

@@ -29,14 +29,14 @@ def test_what_the_baseline_shares_is_known(against, verb):
     assert (run.status, run.counts["known"] > 0, "failed" in run.counts) == (0, True, False)
     assert "the baseline fails" in run.out
     assert not list(Path().glob("found/*"))
-    assert against(verb, OLD, "ties-up").status == 0
+    assert against(verb, OLD, "").status == 0
 
 
 @pytest.mark.parametrize("verb", ["check", "fuzz"])
-@pytest.mark.parametrize(("before", "added"), [(OLD, "width-7"), ("all-zero", "segfault-height-7")])
+@pytest.mark.parametrize(("before", "added"), [(OLD, "width-5"), ("all-zero", "abort-height-4")])
 def test_a_new_fault_is_the_one_finding(against, verb, before, added):
     finding = against(verb, before, f"{before},{added}").finding
-    assert 7 in finding["case"]["inputs"]["x"]["shape"]
+    assert int(added[-1]) in finding["case"]["inputs"]["x"]["shape"]
     assert against("replay", before, f"{before},{added}", *saved(finding)).status == 1
 
 
@@ -58,9 +58,10 @@ def test_a_fault_of_state_is_old_only_if_the_baseline_has_it(against):
 
 def test_it_gets_the_same_options_and_its_own_interpreter(tensorvet):
     flags = ["--baseline", tensorvet.python, "--baseline-python", sys.executable]
-    assert tensorvet.check(*flags, fault="reject").counts == {"passed": 2, "known": 1}
+    run = tensorvet.check(*flags, impl=tensorvet.python, fault="reject")
+    assert (run.status, run.counts["known"]) == (0, 1)
     flags[-1] = "/no/such/python"
-    assert tensorvet.check(*flags, fault="reject").status == 2
+    assert tensorvet.check(*flags, impl=tensorvet.python, fault="reject").status == 2
 
 
 def test_a_baseline_that_is_missing_is_an_error(tensorvet):

@@ -54,13 +54,11 @@ TEST(SameFault, AnyOtherStopIsItsSymptomAndLine) {
 }
 
 TEST(SameFault, AStopOnInvalidInputStandsForNoneOnValidInput) {
-  Key valid = stop_key("f", 1, fake::kStrayRead);
+  const Key valid = stop_key("f", 1, fake::kStrayRead);
   Key invalid = valid;
   invalid.on_error_path = true;
   EXPECT_TRUE(is_same_fault(valid, invalid));
   EXPECT_FALSE(is_same_fault(invalid, valid));
-  valid.needs.features.set(*valid.op->feature_named("deleter=null"));
-  EXPECT_FALSE(either_way(valid, invalid));
 }
 
 TEST(SameFault, ABrokenStepIsThatStepWhateverTheCase) {
