@@ -30,6 +30,8 @@ std::vector<Case> candidates_for(const Operation& op, const Subject& subject,
 }
 
 void run_uncounted(std::vector<Case> cases, Subject& subject, Ledger& ledger) {
+  // What earlier calls have left behind is in no history of this runner.
+  subject.refresh();
   Runner(subject, ledger, Runner::Mode::kThorough, false).run(Queue(std::move(cases)));
 }
 

@@ -138,6 +138,7 @@ class Scout {
 void survey(Subject& subject, Ledger& ledger, uint64_t seed, double seconds) {
   Runner runner(subject, ledger, Runner::Mode::kCounted, false);
   Scout scout(seed);
+  subject.refresh();
   const double end = subject.seconds() + seconds;
   int64_t cases = 0;
   const auto spent = [&] {

@@ -127,10 +127,10 @@ Finding* Casebook::home_of(const Finding& finding, const Policy& policy) {
 }
 
 void Casebook::add(Finding finding, const Policy& policy) {
-  ++discoveries;
   const Witness added = finding.example;
   const std::vector<Key> twins = finding.twins;
   Finding* home = home_of(finding, policy);
+  if (!home || added.shrunk) ++discoveries;
   if (home) {
     merge(*home, std::move(finding));
   } else {

@@ -53,7 +53,7 @@ class Casebook {
   std::list<Finding> findings;
   /// The failed cases that are accepted by their ids.
   std::vector<KnownCase> known_cases;
-  /// Counts the failures that fitted no witness.
+  /// Counts the new findings, and the shrunk witnesses that were added to others.
   std::atomic<int64_t> discoveries = 0;
 
   std::mutex mutex;

@@ -7,6 +7,8 @@ namespace tensorvet {
 namespace {
 
 constexpr double kCallsInASecond = 500;
+/// Most state comes from the last few calls, and those are cheap to make again.
+constexpr size_t kFewCalls = 8;
 
 bool shows_again(const Case& c, Trial& failure, Probe& probe, Patience patience) {
   probe.refresh();
@@ -42,13 +44,15 @@ Trial Inquiry::attempt(const Case& c, Placement placement, Patience patience) {
   const double seconds = timed_ && !proves_hang ? subject_.seconds() - begin : 0;
   left_ -= std::max(effort() - effort_before, static_cast<int64_t>(seconds * kCallsInASecond));
 
+  if (last_calls_.size() > kFewCalls) last_calls_.erase(last_calls_.begin());
+  last_calls_.push_back(c.bare());
   // A watched call is stopped for what may be harmless.
   if (placement.watch != Placement::Watch::kNothing) return trial;
   if (!trial.failed() || (trial.hung() && !proves_hang)) return trial;
   Key key = Key::of(trial);
   if (std::ranges::none_of(seen_, [&](const Key& seen) { return shows_alike(seen, key); })) {
     seen_.push_back(std::move(key));
-    others_.push_back(trial);
+    others_.push_back({trial, {last_calls_.begin(), last_calls_.end() - 1}});
   }
   return trial;
 }
@@ -66,8 +70,6 @@ bool recurs(Trial& failure, Probe& probe, Patience patience) {
 }
 
 bool recurs_after_calls(Trial& failure, Probe& probe, const History& history) {
-  // Most state comes from the last few calls, and those are cheap to make again.
-  constexpr size_t kFewCalls = 8;
   Case c = failure.c.bare();
   c.after = failure.c.after;
   if (!c.after.empty() || !history) {

@@ -10,13 +10,19 @@ struct OutOfCalls {};
 /// The calls that a process made before a failing one, oldest first: at most so many of the last.
 using History = std::function<std::vector<Case>(size_t)>;
 
+/// A failure that an inquiry has run into, and the last calls before it.
+struct OtherFailure {
+  Trial trial;
+  std::vector<Case> before;
+};
+
 /// The probe through which one failure is looked into. It keeps the budget, chooses how long each
 /// call may take, and sets aside the other failures that it runs into.
 class Inquiry final : public Probe {
  public:
   /// In a run that is `timed`, a slow call counts as several. `others` gets one failure for each
   /// other symptom or stop.
-  Inquiry(Probe& subject, Casebook& book, Key key, bool timed, std::vector<Trial>& others)
+  Inquiry(Probe& subject, Casebook& book, Key key, bool timed, std::vector<OtherFailure>& others)
       : subject_(subject), book_(book), seen_{std::move(key)}, timed_(timed), others_(others) {}
 
   void refresh() override { subject_.refresh(); }
@@ -36,7 +42,8 @@ class Inquiry final : public Probe {
   /// The failure at hand, and then the others.
   std::vector<Key> seen_;
   bool timed_;
-  std::vector<Trial>& others_;
+  std::vector<OtherFailure>& others_;
+  std::vector<Case> last_calls_;
   int64_t left_ = 0;
   bool isolated_ = false;
   bool met_hang_ = false;

@@ -43,9 +43,11 @@ void Triage::handle(Trial& failure, const Sighting& sighting) {
   };
   guarded(failure, sighting);
   for (int handled = 0; !others_.empty(); ++handled) {
-    Trial other = std::move(others_.back());
+    OtherFailure other = std::move(others_.back());
     others_.pop_back();
-    guarded(other, {.counted = false, .may_run = !cut && handled < kMaxOtherFailures});
+    guarded(other.trial, {.counted = false,
+                          .history = [&](size_t) { return other.before; },
+                          .may_run = !cut && handled < kMaxOtherFailures});
   }
   if (cut) std::rethrow_exception(cut);
 }

@@ -66,7 +66,7 @@ class Triage {
   Casebook& book_;
   TriageOptions options_;
   /// Failures that inquiries have run into.
-  std::vector<Trial> others_;
+  std::vector<OtherFailure> others_;
 };
 
 }  // namespace tensorvet
