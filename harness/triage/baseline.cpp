@@ -93,13 +93,16 @@ bool Baseline::shares(const Trial& failure, Probe& subject) {
   const Patience patience = failure.hung() ? Patience::kModerate : Patience::kFull;
   Trial before = build_.run(failure.c, placement, patience);
   if (fails_alike(failure, before, policy)) return true;
-  if (before.verdict.kind == Kind::kUnsupported || !is_cheap_to_repeat(failure.c)) return false;
-  if (!before.failed()) return false;
+  if (!before.failed() || !is_cheap_to_repeat(failure.c)) return false;
   // What a stray access gives depends on where memory lies, which differs between the builds.
   Trial now = failure;
   examine(now, subject);
   examine(before, build_);
-  return fails_alike(now, before, policy);
+  if (fails_alike(now, before, policy)) return true;
+  // Garbage that differs from call to call cannot be compared.
+  if (symptom_of(now) != symptom_of(before) || !before.verdict.element) return false;
+  const Trial again = build_.run(before.c, before.placement);
+  return again.verdict.element && !fails_alike(again, before, policy);
 }
 
 }  // namespace tensorvet

@@ -112,8 +112,9 @@ void examine(Trial& failure, Probe& probe) {
   if (!failure.verdict.element) return;
   placement = failure.placement;
   placement.other_poison = !placement.other_poison;
-  // A value that changes by itself says nothing of the poison, and is no more to be relied on.
-  if (!gives_same_value(probe.run(failure.c, placement), failure)) {
+  // A value that changes by itself says nothing of the poison.
+  if (!gives_same_value(probe.run(failure.c, placement), failure) &&
+      gives_same_value(probe.run(failure.c, failure.placement), failure)) {
     failure.verdict.kind = Kind::kMemory;
   }
 }
