@@ -10,7 +10,7 @@
 # LLVMFuzzerCustomMutator, __asan_default_options and __ubsan_default_options.
 add_library(tensorvet_fuzz_driver STATIC driver.cpp generators.cpp $<TARGET_OBJECTS:tensorvet_core>
             $<TARGET_OBJECTS:tensorvet_ops> $<TARGET_OBJECTS:tensorvet_exec>
-            $<TARGET_OBJECTS:tensorvet_report>)
+            $<TARGET_OBJECTS:tensorvet_triage> $<TARGET_OBJECTS:tensorvet_report>)
 add_library(tensorvet::fuzz_driver ALIAS tensorvet_fuzz_driver)
 set_target_properties(tensorvet_fuzz_driver PROPERTIES EXPORT_NAME fuzz_driver)
 target_include_directories(tensorvet_fuzz_driver PRIVATE ${PROJECT_SOURCE_DIR}/harness)
