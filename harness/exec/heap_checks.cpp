@@ -70,13 +70,15 @@ bool Invoker::search_for_leak(std::optional<Survivor>& leaked) {
   Growth::Result result = Growth::Result::kOpen;
   while (result == Growth::Result::kOpen) {
     const int64_t before = heap_->balance();
-    for (int64_t i = 0; i < growth.round(); ++i) {
+    for (int64_t i = 0; i < growth.round() && !spoiled_; ++i) {
       if (!repeat(plain)) return false;
     }
     if ((kept = collect()).empty()) return true;
     leaked_bytes_ += bytes * growth.round();
     const std::chrono::duration<double> spent = std::chrono::steady_clock::now() - begin;
-    result = growth.add_round(heap_->balance() - before, spent.count());
+    // An emulated device runs out of room for allocations sooner than the repeats end.
+    result = spoiled_ ? Growth::Result::kLeaks
+                      : growth.add_round(heap_->balance() - before, spent.count());
   }
   if (result == Growth::Result::kTooSlow) too_slow_from_ = request_->output_bytes;
   if (result != Growth::Result::kLeaks) return true;

@@ -130,9 +130,10 @@ def test_sanitizers_and_libfuzzer_see_into_a_kernel(tensorvet):
 
 
 @pytest.mark.slow
-def test_a_leak_on_the_device_does_not_wear_the_worker_out(tensorvet):
+def test_a_leak_on_the_device_is_found_before_it_wears_the_worker_out(tensorvet):
     leak = (
         "for (int i = 0; i < 100; ++i) { void* p; if (cudaMalloc(&p, 8)) return cudaErrorUnknown; }"
     )
     build_example(tensorvet, "  sample_kernel<<<", leak + "sample_kernel<<<")
-    assert tensorvet.run("fuzz", "--impl", "plugin.so", *SHORT).status == 0
+    run = tensorvet.run("fuzz", "--impl", "plugin.so", "--cases", 20, "--seed", 1, "--no-shrink")
+    assert {finding["kind"] for finding in run.implementation["findings"]} == {"leak"}
