@@ -64,10 +64,10 @@ static void open_page(int number, siginfo_t* info, void* context) {
 
 /* Many blocks, all in use at once. */
 static void hoard(size_t count, size_t step) {
-  char** const all = malloc(count * sizeof *all);
+  char** const all = (char**)malloc(count * sizeof *all);
   for (size_t i = 0; i < count; ++i) *(all[i] = malloc(1 + i * step)) = 1;
   for (size_t i = 0; i < count; ++i) free(all[i]);
-  free(all);
+  free((void*)all);
 }
 
 static void indulge(void) {

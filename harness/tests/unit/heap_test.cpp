@@ -108,6 +108,7 @@ TEST(HeapShare, ThinsOutUntilTheHeapShowsDamage) {
   small.inputs = {describe(DType::kFloat32, {4})};
   Case large;
   large.inputs = {describe(DType::kFloat32, {HeapShare::kLargeElements})};
+  large.inputs[0].storage = Tensor::Storage::kFill;
   HeapShare share;
   const auto guarded = [&](const Case& c) {
     share.begin_block();
