@@ -73,7 +73,8 @@ bool Invoker::search_for_leak(std::optional<Survivor>& leaked) {
     for (int64_t i = 0; i < growth.round() && !spoiled_; ++i) {
       if (!repeat(plain)) return false;
     }
-    if ((kept = collect()).empty()) return true;
+    kept = collect();
+    if (kept.empty()) return true;
     leaked_bytes_ += bytes * growth.round();
     const std::chrono::duration<double> spent = std::chrono::steady_clock::now() - begin;
     // An emulated device runs out of room for allocations sooner than the repeats end.
