@@ -96,6 +96,17 @@ std::optional<Stop> stop_of_wrong_index(const Trial& failure, Probe& probe) {
   return std::nullopt;
 }
 
+/// Each dtype may have a function of its own for the access that the code which they share asks
+/// for.
+bool stops_in_helper_of(const Key& inner, const Key& outer) {
+  if (!inner.is_placed() || !outer.is_placed() || !inner.stop->is_access()) return false;
+  const FeatureSet types = inner.op->features_about(Feature::Aspect::kType);
+  Stop stop = *inner.stop;
+  stop.functions.erase(stop.functions.begin());
+  return !stop.functions.empty() && !stop.differs_from(*outer.stop) &&
+         ((inner.needs.features ^ outer.needs.features) & types).any();
+}
+
 /// Whether it goes on with an input that it had to refuse. What happens then is chance.
 bool lacks_check(const Witness& witness) {
   const Trial& trial = witness.trial;
@@ -258,7 +269,15 @@ void explain_needs(Witness& witness, const Trial& root, Probe& probe, bool exact
 }
 
 bool is_twin(const Witness& a, const Witness& b, Probe& probe) {
-  if (a.key.op != b.key.op || a.key.mistake || b.key.mistake) return false;
+  if (a.key.op != b.key.op) return false;
+  if (a.key.mistake || b.key.mistake) {
+    // A yes or a no is explained by too many mistakes, and a broken step by none.
+    const Witness& other = a.key.mistake ? b : a;
+    return !other.key.mistake && !a.op().spec().predicate && !other.key.symptom.is_step() &&
+           a.op().explains(*(a.key.mistake ? a : b).key.mistake, other.trial.c,
+                           other.trial.observation, probe.policy());
+  }
+  if (stops_in_helper_of(a.key, b.key) || stops_in_helper_of(b.key, a.key)) return true;
   if (lacks_check(a) || lacks_check(b)) {
     return lacks_check(a) && lacks_check(b) && a.key.needs.features == b.key.needs.features;
   }

@@ -33,6 +33,7 @@ Stop::Type type_of_stop(const Trial& failure, const Symptom& symptom) {
     return kernel->is_empty_launch() ? kEmptyLaunch : kRefusedLaunch;
   }
   if (symptom.mismatch == Mismatch::kWrongValue) return kRead;
+  if (symptom.is(Fault::Type::kUseAfterRelease)) return kFreed;
   if (!symptom.is(Fault::Type::kStrayAccess)) return kOther;
   const Fault::Access access = failure.observation.fault.access;
   if (access == Fault::Access::kFree) return kFree;
@@ -87,8 +88,13 @@ bool needs_no_less(const Key& failure, const Key& fault) {
   return contains((own & counts).any() ? own | counts : own, fault.needs.features);
 }
 
-bool look_alike(Symptom a, const Symptom& b) {
-  a.stray = b.stray;
+/// Whether a refusal is wrong, or only its class, depends on the case and not on the fault.
+bool look_alike(Symptom a, Symptom b) {
+  for (Symptom* symptom : {&a, &b}) {
+    if (symptom->mismatch == Mismatch::kWrongErrorClass)
+      symptom->mismatch = Mismatch::kRejectsValid;
+    symptom->stray = false;
+  }
   return a == b;
 }
 
@@ -176,10 +182,8 @@ bool Key::is_placed() const {
 bool is_same_fault(const Key& fault, const Key& failure) {
   if (fault.only_case != failure.only_case) return false;
   if (fault.mistake && fault.mistake == failure.mistake) return true;
-  // What goes wrong only where a check is missing stands for nothing on valid input.
-  if (fault.on_error_path != failure.on_error_path && (fault.on_error_path || !fault.stop)) {
-    return false;
-  }
+  // What goes wrong only on the way to a refusal stands for nothing on valid input.
+  if (fault.on_error_path && !failure.on_error_path) return false;
   if (fault.depends_on_history() && !failure.depends_on_history()) return false;
   const bool alike = fault.op == failure.op && look_alike(fault.symptom, failure.symptom);
   if (fault.stop || failure.stop) {

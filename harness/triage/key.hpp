@@ -40,7 +40,7 @@ struct Stop {
     kRead, kWrite,
     /// At a bad address, to read or to write.
     kAccess,
-    /// At a heap block that was freed, and at a call of `free` that is wrong.
+    /// At memory that was freed or released, and at a call of `free` that is wrong.
     kFreed, kFree,
     kRace, kRefusedLaunch, kEmptyLaunch,
     /// An abort, an exception or the like: the symptom says which.

@@ -103,8 +103,13 @@ def test_fuzzing_catches_groups_and_explains(run, first_catch, name):
     assert first["findings"]
     needed = first["passed"] + first["failed"]
     full = fuzz(run, name, max(CASES_TO_GROUP, 2 * needed))
-    (finding,) = full["findings"]
     fault = FAULTS[name]
+    assert len(full["findings"]) <= fault.get("findings", 1)
+    wanted = (f"{fault['op']}.{fault['rule']}", fault.get("diagnosis"))
+    finding = max(
+        full["findings"],
+        key=lambda f: ((f["rule"], f.get("diagnosis", {}).get("id")) == wanted, f["kind"] in fault["found_as"]),
+    )
     assert finding["kind"] in fault["found_as"]
     assert finding["rule"] == f"{fault['op']}.{fault['rule']}"
     assert finding.get("diagnosis", {}).get("id") == fault.get("diagnosis")
