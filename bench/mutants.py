@@ -65,12 +65,28 @@ class Bench:
             path.with_suffix(".c").write_text(text)
             include = self.build / "include"
             flags = ["-shared", "-fPIC", "-g", "-O1", f"-I{include}/tensorvet/external"]
-            line = ["cc", *flags, f"-I{include}", str(path.with_suffix(".c")), "-lm", "-o", str(path)]
+            line = [
+                "cc",
+                *flags,
+                f"-I{include}",
+                str(path.with_suffix(".c")),
+                "-lm",
+                "-o",
+                str(path),
+            ]
             subprocess.run(line, capture_output=True)
         return path if path.exists() else None
 
     def run(self, verb: str, plugin: Path | None, *flags: object) -> dict[str, Any]:
-        line = [self.build / "bin/tensorvet", verb, "--impl", plugin, "--op", "grid_sample", *LIMITS]
+        line = [
+            self.build / "bin/tensorvet",
+            verb,
+            "--impl",
+            plugin,
+            "--op",
+            "grid_sample",
+            *LIMITS,
+        ]
         with tempfile.TemporaryDirectory() as folder:
             words = list(map(str, [*line, *flags, "--json", "-"]))
             done = subprocess.run(words, cwd=folder, capture_output=True, text=True)
@@ -144,7 +160,9 @@ def main() -> None:
         spread = dict(sorted(Counter(counts[mutant] for mutant in caught).items()))
         print(f"{len(caught)} of {len(mutants)} mutants fail; by their findings: {spread}")
         partners = {a: draw.sample(caught, min(args.partners, len(caught))) for a in caught}
-        one: Callable[[Mutant], Counter[str]] = lambda a: bench.with_list(a, partners[a], args.seeds)
+        one: Callable[[Mutant], Counter[str]] = lambda a: bench.with_list(
+            a, partners[a], args.seeds
+        )
         print(dict(sum(pool.map(one, caught[: args.lists]), Counter())))
 
 

@@ -14,10 +14,6 @@ std::vector<Note> explain_place(Witness& witness, Probe& probe);
 /// with other values.
 void explain_needs(Witness& witness, const Trial& root, Probe& probe, bool exact);
 
-/// Whether two witnesses with different keys are one fault all the same: both lack one check, or
-/// the inputs of one give the same wrong number or bad address with the attributes of the other.
-bool is_twin(const Witness& a, const Witness& b, Probe& probe);
-
 /// Takes `needs` away from a failing case, one after another. Nothing if that cures it. Otherwise
 /// what is left, which shows another fault than the one that has those needs.
 std::optional<Trial> still_fails_without(const Needs& needs, const Trial& failure, Probe& probe);

@@ -4,6 +4,7 @@
 
 #include "triage/explain.hpp"
 #include "triage/locate.hpp"
+#include "triage/relate.hpp"
 #include "triage/shrink.hpp"
 
 namespace tensorvet {

@@ -108,7 +108,10 @@ def test_fuzzing_catches_groups_and_explains(run, first_catch, name):
     wanted = (f"{fault['op']}.{fault['rule']}", fault.get("diagnosis"))
     finding = max(
         full["findings"],
-        key=lambda f: ((f["rule"], f.get("diagnosis", {}).get("id")) == wanted, f["kind"] in fault["found_as"]),
+        key=lambda f: (
+            (f["rule"], f.get("diagnosis", {}).get("id")) == wanted,
+            f["kind"] in fault["found_as"],
+        ),
     )
     assert finding["kind"] in fault["found_as"]
     assert finding["rule"] == f"{fault['op']}.{fault['rule']}"

@@ -140,4 +140,6 @@ def fuzz(
     plan = {"cases": 10_000 if cases is None and seconds is None else cases, "time": seconds}
     declared = {"SUPPORTS": supports, "REJECTIONS": rejections}
     flags = {"known": known, "like": like, "precision": precision, "python": python}
-    return _run("fuzz", impl, op, options, declared, args, baseline, seed=seed, out=out, **plan, **flags)
+    return _run(
+        "fuzz", impl, op, options, declared, args, baseline, seed=seed, out=out, **plan, **flags
+    )

@@ -55,7 +55,16 @@ def test_a_list_of_patterns_is_converted_with_its_reasons(tensorvet, name, fault
     shutil.copy(HERE / f"known-{name}.json", "known.json")
     given = json.loads(Path("known.json").read_text())["known"]
     ops = {entry.get("op") or entry["rule"].split(".")[0] for entry in given}
-    plan = ["fuzz", "--seed", 2, "--cases", 2000, *(f"--op={op}" for op in ops), "--known", "known.json"]
+    plan = [
+        "fuzz",
+        "--seed",
+        2,
+        "--cases",
+        2000,
+        *(f"--op={op}" for op in ops),
+        "--known",
+        "known.json",
+    ]
     before = tensorvet.run(*plan, *mutants(tensorvet, faults))
     assert (before.status, "--write-known known.json" in before.out) == (1, True)
     tensorvet.run(*plan, *mutants(tensorvet, faults), "--write-known", "known.json")
@@ -80,7 +89,14 @@ def test_a_list_of_witnesses_accepts_its_faults_and_no_other(tensorvet, verb):
 
 
 def test_a_witness_that_did_not_recur_opens_and_accepts_nothing(tensorvet):
-    run = narrow(tensorvet, "fuzz", "wrong-from-third-call", "--known", LATER / "known-once.json", "--fail-fast")
+    run = narrow(
+        tensorvet,
+        "fuzz",
+        "wrong-from-third-call",
+        "--known",
+        LATER / "known-once.json",
+        "--fail-fast",
+    )
     assert (run.status, "accepts nothing" in run.err) == (1, True)
 
 

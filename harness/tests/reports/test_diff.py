@@ -48,7 +48,9 @@ def test_another_way_to_fail_and_a_second_fault_are_worse(tensorvet, verb):
 
 def test_a_new_run_that_was_cut_short_is_not_green(tensorvet):
     old = narrow(tensorvet, "old.json", "check", "width-5")
-    run = tensorvet.plain("diff", old, narrow(tensorvet, "new.json", "check", "width-5", "--fail-fast"))
+    run = tensorvet.plain(
+        "diff", old, narrow(tensorvet, "new.json", "check", "width-5", "--fail-fast")
+    )
     assert (run.status, "cut short" in run.out) == (2, True)
 
 

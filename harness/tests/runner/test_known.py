@@ -32,7 +32,9 @@ def check(tensorvet, fault, *arguments):
 
 def follow(tensorvet, run):
     """Runs the command that a run prints for updating its list."""
-    (command,) = {entry["update"] for entry in run.implementation["known_entries"] if "update" in entry}
+    (command,) = {
+        entry["update"] for entry in run.implementation["known_entries"] if "update" in entry
+    }
     assert command in run.out
     return tensorvet.run(*shlex.split(command)[1:])
 
