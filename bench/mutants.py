@@ -9,7 +9,7 @@ import re
 import subprocess
 import tempfile
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
@@ -159,11 +159,10 @@ def main() -> None:
         caught = [mutant for mutant in mutants if counts[mutant]]
         spread = dict(sorted(Counter(counts[mutant] for mutant in caught).items()))
         print(f"{len(caught)} of {len(mutants)} mutants fail; by their findings: {spread}")
-        partners = {a: draw.sample(caught, min(args.partners, len(caught))) for a in caught}
-        one: Callable[[Mutant], Counter[str]] = lambda a: bench.with_list(
-            a, partners[a], args.seeds
-        )
-        print(dict(sum(pool.map(one, caught[: args.lists]), Counter())))
+        listed = caught[: args.lists]
+        partners = [draw.sample(caught, min(args.partners, len(caught))) for _ in listed]
+        each = pool.map(bench.with_list, listed, partners, [args.seeds] * len(listed))
+        print(dict(sum(each, Counter[str]())))
 
 
 if __name__ == "__main__":

@@ -256,7 +256,7 @@ void* GuardedHeap::allocate(size_t size, size_t alignment, bool zeroed, const vo
   block->data = block->pages + before;
   block->size = size;
   block->number = next_number_++;
-  block->poison = kHeapPoisons[placement_.other_poison];
+  block->poison = (placement_.front ? kSmallPoisons : kHeapPoisons)[placement_.other_poison];
   block->is_page_aligned = alignment == page_size();
   block->origin = origin;
   block->live = true;
@@ -264,7 +264,7 @@ void* GuardedHeap::allocate(size_t size, size_t alignment, bool zeroed, const vo
   std::memset(block->data + size, block->poison, page_bytes - before - size);
   // The pages of a large block are new, and zeros cost nothing there.
   if (!zeroed || size <= shelves_[0].capacity) {
-    std::memset(block->data, zeroed ? 0 : block->poison, size);
+    std::memset(block->data, zeroed ? 0 : kHeapPoisons[placement_.other_poison], size);
   }
   ++sites_[block->site].live;
   ++live_blocks_;

@@ -46,6 +46,8 @@ Replayed replay(const KnownWitness& known, Probe& probe) {
   }
   const bool hangs = key.symptom.is(Fault::Type::kHang);
   const Patience patience = hangs ? Patience::kModerate : Patience::kFull;
+  // What earlier calls have left in a pool can feed a leak for a while.
+  if (key.symptom.mismatch == Mismatch::kLeak) probe.refresh();
   Trial& now = witness.trial = probe.run(then.c, then.placement, patience);
   if (now.verdict.kind == Kind::kUnsupported) return {WitnessState::kUnsupported, witness};
   if (!now.failed()) now = probe.run(then.c, {!then.placement.front}, patience);

@@ -130,7 +130,8 @@ bool is_twin(const Witness& a, const Witness& b, Probe& probe) {
   }
   // An operation can tell that a step which went wrong earlier has led to both.
   const Rule* const broken = a.op().rule_of(a.trial.observation);
-  if (broken && broken == a.op().rule_of(b.trial.observation)) return true;
+  if (broken && a.key.symptom != b.key.symptom && broken == a.op().rule_of(b.trial.observation))
+    return true;
   if (stops_in_helper_of(a.key, b.key) || stops_in_helper_of(b.key, a.key)) return true;
   if (lacks_check(a) || lacks_check(b)) {
     return lacks_check(a) && lacks_check(b) && a.key.needs.features == b.key.needs.features;

@@ -14,6 +14,8 @@ namespace {
 constexpr int64_t kBudget = 4000;
 /// A list needs good witnesses, and a poor one would turn a later run red.
 constexpr int64_t kExactBudget = 20000;
+/// The first calls on a large case cost the most, so each such share of its work adds a call.
+constexpr int64_t kWorkForMore = 1024;
 /// So many failures with one symptom are shrunk. Later ones are entered as they are.
 constexpr int kMaxStudies = 16;
 constexpr int kMaxExactStudies = 96;
@@ -54,55 +56,54 @@ void Triage::handle(Trial& failure, const Sighting& sighting) {
 }
 
 void Triage::sort(Trial& failure, const Sighting& sighting) {
-  Errand errand{.original = failure, .sighting = sighting, .current = &failure};
-  Inquiry inquiry(subject_, book_, Key::of(failure), options_.timed, others_);
-  inquiry.allow(kBudget);
+  Pending pending{.original = failure, .sighting = sighting, .current = &failure};
   std::unique_lock turn(book_.triage_mutex, std::defer_lock);
   try {
-    errand.shared = sighting.may_run && is_shared(failure);
-    if (is_repeat(errand, inquiry)) return;
+    pending.shared = sighting.may_run && is_shared(failure);
+    if (is_repeat(pending)) return;
     // Another job may find the fault while this one waits.
     if (!turn.try_lock()) {
       turn.lock();
-      if (is_repeat(errand, inquiry)) return;
+      if (is_repeat(pending)) return;
     }
-    if (failure.hung() && sighting.may_run &&
-        (sighting.patience != Patience::kFull || errand.simpler)) {
-      Trial patient = subject_.run(errand.current->c, errand.current->placement);
-      if (!patient.failed() && errand.simpler && count(errand, failure)) return;
-      if (!patient.failed() || !patient.hung()) {
+    const bool unproven = sighting.patience != Patience::kFull || pending.simpler;
+    if (failure.hung() && sighting.may_run && unproven) {
+      Trial patient = subject_.run(pending.current->c, pending.current->placement);
+      if (!patient.failed() && pending.simpler && count(pending, failure)) return;
+      if (!patient.hung()) {
         failure = std::move(patient);
         turn.unlock();
         if (failure.failed()) sort(failure, sighting);
         return;
       }
     }
-  } catch (const OutOfCalls&) {
-    if (!turn.owns_lock()) turn.lock();
   } catch (...) {
-    if (!count(errand, *errand.current)) enter(finding_of(errand, *errand.current), errand);
+    if (!count(pending, *pending.current)) enter(finding_of(pending, *pending.current), pending);
     throw;
   }
-  investigate(errand, inquiry);
+  investigate(pending);
 }
 
 bool Triage::is_shared(const Trial& failure) {
   return book_.baseline && book_.baseline->shares(failure, subject_);
 }
 
-/// Counts a failure if it is a witness's fault. If not, `errand` has the case that shows that.
-bool Triage::is_repeat(Errand& errand, Inquiry& inquiry) {
-  const Sighting& sighting = errand.sighting;
-  const bool may_ask = sighting.may_run && is_cheap_to_repeat(errand.original.c);
+/// Counts a failure if it is a witness's fault. If not, `pending` has the case that shows that.
+bool Triage::is_repeat(Pending& pending) {
+  // These few calls decide whether a failure is known, so no budget may end them.
+  Inquiry inquiry(subject_, book_, Key::of(pending.original), false, others_);
+  inquiry.allow(INT64_MAX);
+  const Sighting& sighting = pending.sighting;
+  const bool may_ask = sighting.may_run && is_cheap_to_repeat(pending.original.c);
   for (bool examined = false;;) {
-    Trial& failure = *errand.current;
+    Trial& failure = *pending.current;
     if (!failure.c.after.empty() && sighting.may_run) return false;
     const Key key = Key::of(failure);
     std::optional<Needs> needs;
     std::unique_lock lock(book_.mutex);
-    const auto [finding, witness] = book_.match(failure, key, errand.shared, subject_.policy());
-    if (witness && may_ask && witness->is_known_by_needs(key) && !errand.shared) {
-      const bool strict = finding->known || options_.exact || !errand.original.c.id.empty();
+    const auto [finding, witness] = book_.match(failure, key, pending.shared, subject_.policy());
+    if (witness && may_ask && witness->is_known_by_needs(key) && !pending.shared) {
+      const bool strict = finding->known || options_.exact || !pending.original.c.id.empty();
       if (strict || finding->unasked++ % kSampleOdds == 0) needs = witness->key.needs;
     } else if (witness && may_ask && key.stop && sighting.costly && options_.shrink &&
                !witness->key.needs.are_met_by(Traits::of(failure)) &&
@@ -117,61 +118,62 @@ bool Triage::is_repeat(Errand& errand, Inquiry& inquiry) {
     }
     std::optional<Trial> simpler =
         needs ? still_fails_without(*needs, failure, inquiry) : std::nullopt;
-    if (!simpler || is_shared(*simpler)) return count(errand, failure);
-    errand.current = &errand.simpler.emplace(std::move(*simpler));
+    if (!simpler || is_shared(*simpler)) return count(pending, failure);
+    pending.current = &pending.simpler.emplace(std::move(*simpler));
     examined = false;
   }
 }
 
 /// What passed must pass, however much its failure looks like a known one.
-bool Triage::is_vetoed(const Errand& errand, const Finding& finding, const Key& key) const {
+bool Triage::is_vetoed(const Pending& pending, const Finding& finding, const Key& key) const {
   if (!finding.known || !finding.known->list) return false;
-  return errand.sighting.changed_witness ||
-         (!key.depends_on_history() && finding.known->list->has_passed(errand.original.c));
+  return pending.sighting.changed_witness ||
+         (!key.depends_on_history() && finding.known->list->has_passed(pending.original.c));
 }
 
-/// Counts the errand's case under the witness that `failure` fits, if there is one.
-bool Triage::count(const Errand& errand, const Trial& failure) {
+/// Counts the pending case under the witness that `failure` fits, if there is one.
+bool Triage::count(const Pending& pending, const Trial& failure) {
   const Key key = Key::of(failure);
   const std::lock_guard lock(book_.mutex);
-  Finding* const home = book_.match(failure, key, errand.shared, subject_.policy()).finding;
+  Finding* const home = book_.match(failure, key, pending.shared, subject_.policy()).finding;
   if (!home) return false;
-  if (is_vetoed(errand, *home, key)) {
-    Finding finding = finding_of(errand, errand.original);
+  if (is_vetoed(pending, *home, key)) {
+    Finding finding = finding_of(pending, pending.original);
     finding.example.contradicts_list = finding.witnesses.front().contradicts_list = true;
-    finding.notes = {errand.sighting.changed_witness ? Note::kWitnessChanged : Note::kPassedBefore};
+    finding.notes = {pending.sighting.changed_witness ? Note::kWitnessChanged
+                                                      : Note::kPassedBefore};
     book_.add(std::move(finding), subject_.policy());
-  } else if (errand.sighting.counted) {
+  } else if (pending.sighting.counted) {
     ++home->count;
-    if (!errand.original.c.id.empty()) home->ids.push_back(errand.original.c.id);
+    if (!pending.original.c.id.empty()) home->ids.push_back(pending.original.c.id);
   }
   return true;
 }
 
-Finding Triage::finding_of(const Errand& errand, Trial failure) const {
+Finding Triage::finding_of(const Pending& pending, Trial failure) const {
   Finding finding(Witness::unshrunk(std::move(failure)));
-  finding.count = errand.sighting.counted;
-  const std::string& id = errand.original.c.id;
-  if (errand.sighting.counted && !id.empty()) finding.ids = {id};
-  finding.known = errand.shared ? &book_.baseline->entry : nullptr;
+  finding.count = pending.sighting.counted;
+  const std::string& id = pending.original.c.id;
+  if (pending.sighting.counted && !id.empty()) finding.ids = {id};
+  finding.known = pending.shared ? &book_.baseline->entry : nullptr;
   return finding;
 }
 
-void Triage::enter(Finding finding, const Errand& errand) {
+void Triage::enter(Finding finding, const Pending& pending) {
   Witness& witness = finding.example;
-  const Case& original = errand.original.c;
+  const Case& original = pending.original.c;
   if (witness.trial.c.bare() == original.bare() && witness.trial.c.after == original.after) {
     witness.trial.c = original;
   }
   // Its repeats were given less time than the call that proved it.
   if (witness.shrunk) witness.trial.observation.fault.seconds = 0;
-  if (errand.sighting.changed_witness) finding.notes.push_back(Note::kWitnessChanged);
+  if (pending.sighting.changed_witness) finding.notes.push_back(Note::kWitnessChanged);
   const std::lock_guard lock(book_.mutex);
   if (const Finding* const home = finding.known ? nullptr : book_.known_by_stop(witness.key)) {
-    witness.contradicts_list = is_vetoed(errand, *home, witness.key);
+    witness.contradicts_list = is_vetoed(pending, *home, witness.key);
     if (!witness.contradicts_list) finding.known = home->known;
-    if (witness.contradicts_list && !errand.sighting.changed_witness) {
-      witness.trial = errand.original;
+    if (witness.contradicts_list && !pending.sighting.changed_witness) {
+      witness.trial = pending.original;
       finding.notes = {Note::kPassedBefore};
     }
   }
@@ -179,48 +181,51 @@ void Triage::enter(Finding finding, const Errand& errand) {
   book_.add(std::move(finding), subject_.policy());
 }
 
-void Triage::investigate(Errand& errand, Inquiry& inquiry) {
-  Finding finding = finding_of(errand, *errand.current);
+void Triage::investigate(Pending& pending) {
+  Finding finding = finding_of(pending, *pending.current);
   Witness& witness = finding.example;
   if (witness.key.recurrence == Recurrence::kSingular) {
     if (witness.trial.verdict.oracle_disagrees) finding.notes = {Note::kOnlyFileObjects};
-    return enter(std::move(finding), errand);
+    return enter(std::move(finding), pending);
   }
   bool goes_on = true;
   try {
-    if (errand.sighting.may_run && options_.shrink && !book_.baseline)
+    if (pending.sighting.may_run && options_.shrink && !book_.baseline)
       isolate(witness.trial, subject_);
     witness.key = Key::of(witness.trial);
-    if (errand.sighting.may_run && is_cheap_to_repeat(witness.trial.c)) {
+    if (pending.sighting.may_run && is_cheap_to_repeat(witness.trial.c)) {
       std::unique_lock lock(book_.mutex);
-      if (!errand.shared && !book_.stateful_like(witness.key)) {
+      if (!pending.shared && !book_.stateful_like(witness.key)) {
         book_.on_sighted(finding, subject_.policy());
       }
       lock.unlock();
-      inquiry.allow(options_.exact ? kExactBudget : kBudget);
+      Inquiry inquiry(subject_, book_, witness.key, options_.timed, others_);
+      const int64_t work = witness.op().plan(witness.trial.c).work;
+      inquiry.allow((options_.exact ? kExactBudget : kBudget) +
+                    (options_.timed ? 0 : work / kWorkForMore));
       witness.trial.c = witness.trial.c.bare();
       if (recurs(witness.trial, inquiry)) {
-        study(finding, errand, inquiry);
+        study(finding, pending, inquiry);
       } else {
-        goes_on = study_history(finding, errand, inquiry);
+        goes_on = study_history(finding, pending, inquiry);
       }
     }
   } catch (const OutOfCalls&) {
     finding.notes.push_back(Note::kNotFullyShrunk);
   } catch (...) {
     finding.notes.push_back(Note::kNotFullyShrunk);
-    enter(std::move(finding), errand);
+    enter(std::move(finding), pending);
     throw;
   }
   if (!witness.shrunk && finding.notes.empty() && is_cheap_to_repeat(witness.trial.c)) {
     finding.notes = {Note::kNotFullyShrunk};
   }
-  if (goes_on) return enter(std::move(finding), errand);
+  if (goes_on) return enter(std::move(finding), pending);
   const std::lock_guard lock(book_.mutex);
   book_.on_dropped(finding, nullptr);
 }
 
-void Triage::study(Finding& finding, const Errand& errand, Inquiry& inquiry) {
+void Triage::study(Finding& finding, const Pending& pending, Inquiry& inquiry) {
   Witness& witness = finding.example;
   Trial& failure = witness.trial;
   examine(failure, inquiry);
@@ -235,13 +240,13 @@ void Triage::study(Finding& finding, const Errand& errand, Inquiry& inquiry) {
   const auto is_taken = [&](const Trial& trial) {
     const Key key = Key::of(trial);
     std::unique_lock lock(book_.mutex);
-    const Witness* const other = book_.match(trial, key, errand.shared, subject_.policy()).witness;
+    const Witness* const other = book_.match(trial, key, pending.shared, subject_.policy()).witness;
     if (other && (!key.stop || other->key.needs.are_met_by(Traits::of(trial)))) {
       met_mistake |= other->key.mistake != nullptr;
       return !(past_mistakes && other->key.mistake);
     }
     lock.unlock();
-    return !errand.shared && is_shared(trial);
+    return !pending.shared && is_shared(trial);
   };
   const Trial original = failure;
   // Candidates share a process, which is fast. If one then fails only because of those before it,
@@ -292,9 +297,9 @@ void Triage::find_twin(Finding& finding, Inquiry& inquiry) {
 }
 
 /// Returns false if the failure has been counted as a repeat.
-bool Triage::study_history(Finding& finding, Errand& errand, Inquiry& inquiry) {
+bool Triage::study_history(Finding& finding, Pending& pending, Inquiry& inquiry) {
   Witness& witness = finding.example;
-  witness = Witness::unshrunk(errand.original);
+  witness = Witness::unshrunk(pending.original);
   witness.key.recurrence = Recurrence::kNever;
   witness.key.needs = {};
   finding.notes = {Note::kDidNotRecur};
@@ -306,10 +311,10 @@ bool Triage::study_history(Finding& finding, Errand& errand, Inquiry& inquiry) {
       return false;
     }
   }
-  const bool recurred = recurs_after_calls(witness.trial, inquiry, errand.sighting.history);
+  const bool recurred = recurs_after_calls(witness.trial, inquiry, pending.sighting.history);
   if (recurred) {
-    errand.shared = is_shared(witness.trial);
-    finding.known = errand.shared ? &book_.baseline->entry : nullptr;
+    pending.shared = is_shared(witness.trial);
+    finding.known = pending.shared ? &book_.baseline->entry : nullptr;
     witness.key = Key::of(witness.trial);
     finding.notes = {Note::kNeedsEarlierCalls};
   }
@@ -319,11 +324,11 @@ bool Triage::study_history(Finding& finding, Errand& errand, Inquiry& inquiry) {
     return goes_on;
   };
   if (!recurred) return leave(true);
-  if (count(errand, witness.trial)) return leave(false);
+  if (count(pending, witness.trial)) return leave(false);
   witness.key.needs = {};
   inquiry.isolate_calls();
   inquiry.allow(kExactBudget);
-  const auto is_taken = [&](const Trial& trial) { return !errand.shared && is_shared(trial); };
+  const auto is_taken = [&](const Trial& trial) { return !pending.shared && is_shared(trial); };
   if (options_.shrink) Shrinker(witness.trial, inquiry, is_taken).shrink_with_history();
   witness.shrunk = true;
   if (options_.exact) witness.key.needs = Key::of(witness.trial).needs;

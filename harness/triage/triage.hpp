@@ -40,7 +40,7 @@ class Triage {
 
  private:
   /// One failure on its way to a finding.
-  struct Errand {
+  struct Pending {
     const Trial& original;
     const Sighting& sighting;
     /// Whether the baseline fails in the same way.
@@ -52,15 +52,15 @@ class Triage {
 
   void sort(Trial& failure, const Sighting& sighting);
   bool is_shared(const Trial& failure);
-  bool is_repeat(Errand& errand, Inquiry& inquiry);
-  bool count(const Errand& errand, const Trial& failure);
-  bool is_vetoed(const Errand& errand, const Finding& finding, const Key& key) const;
-  Finding finding_of(const Errand& errand, Trial failure) const;
-  void investigate(Errand& errand, Inquiry& inquiry);
-  void study(Finding& finding, const Errand& errand, Inquiry& inquiry);
+  bool is_repeat(Pending& pending);
+  bool count(const Pending& pending, const Trial& failure);
+  bool is_vetoed(const Pending& pending, const Finding& finding, const Key& key) const;
+  Finding finding_of(const Pending& pending, Trial failure) const;
+  void investigate(Pending& pending);
+  void study(Finding& finding, const Pending& pending, Inquiry& inquiry);
   void find_twin(Finding& finding, Inquiry& inquiry);
-  bool study_history(Finding& finding, Errand& errand, Inquiry& inquiry);
-  void enter(Finding finding, const Errand& errand);
+  bool study_history(Finding& finding, Pending& pending, Inquiry& inquiry);
+  void enter(Finding finding, const Pending& pending);
 
   Probe& subject_;
   Casebook& book_;

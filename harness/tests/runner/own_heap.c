@@ -23,7 +23,7 @@ static int has_habit(const char* name) { return strcmp(chosen, name) == 0; }
 
 static float* allocate(size_t count) {
   void* block = NULL;
-  if (!planted("aligned-past")) return malloc(count * sizeof(float));      /* allocates */
+  if (!strstr(chosen, "aligned-")) return malloc(count * sizeof(float));   /* allocates */
   return posix_memalign(&block, 64, count * sizeof(float)) ? NULL : block; /* allocates */
 }
 
@@ -33,6 +33,7 @@ static void misuse(volatile float* block, size_t count) {
   static volatile float* kept;
   if (planted("writes-past")) block[count] = 1;  /* writes-past */
   if (planted("aligned-past")) block[count] = 1; /* aligned-past */
+  if (planted("aligned-adds-past")) block[count] += 1; /* aligned-adds-past */
   if (planted("writes-before")) block[-1] = 1;   /* writes-before */
   if (planted("reads-before")) sink = block[-1]; /* reads-before */
   if (planted("reads-far")) sink = block[50000]; /* reads-far */

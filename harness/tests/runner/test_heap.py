@@ -39,6 +39,7 @@ def write_plugin(body, before=""):
     [
         ("writes-past", "writes outside a heap block"),
         ("aligned-past", "writes outside a heap block"),
+        ("aligned-adds-past", "outside a heap block"),
         ("writes-past-kept", "writes outside a heap block: at byte 12 of its 12 bytes"),
         ("writes-before", "writes outside a heap block: at byte -4"),
         ("reads-before", "reads outside a heap block: at byte -4"),
