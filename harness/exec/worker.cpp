@@ -109,6 +109,7 @@ void Worker::start_calls() {
     if (caller_ <= 1) throw SetupError(launch_.spec + " has overwritten the harness's memory");
     used_ = false;
     ++processes_;
+    calls_ = 0;
     return;
   }
   throw SetupError(fmt::format("cannot restart {}: its process {}. {}", launch_.spec,
@@ -312,6 +313,7 @@ std::span<const Observation> Worker::run(std::span<const Job> jobs, const Meanwh
     const bool computed = !seen.outputs.empty() && !seen.outputs[0].values.empty();
     left = hung || computed ? 0 : left - 1;
   }
+  calls_ += count;
   if (shared.spoiled) stop_calls();
   process_->tidy(request_bytes + Shared::kAreaBytes - area.size());
   return {observations_.data(), count};

@@ -81,6 +81,8 @@ class Worker {
   /// How often it has been loaded, and how many processes have made calls.
   int64_t loads() const { return loads_; }
   int64_t processes() const { return processes_; }
+  /// The calls that the process at hand has made.
+  size_t calls() const { return restarts() ? 0 : calls_; }
 
   /// Seconds that a small call may take.
   double limit(Patience patience) const;
@@ -123,6 +125,7 @@ class Worker {
   int64_t slow_calls_ = 0;
   int64_t loads_ = 0;
   int64_t processes_ = 0;
+  size_t calls_ = 0;
   double seconds_ = 0;
   Clock::time_point last_tick_ = Clock::now();
   /// For each job of the batch.

@@ -249,6 +249,8 @@ size_t Runner::run_batch(const std::vector<Case>& cases, size_t first,
   size_t next = select(cases, first);
   Worker& worker = subject_.worker();
   const bool timed = mode_ == Mode::kTimed;
+  // What an earlier process was sent can have left no state in this one.
+  const size_t calls_before = worker.calls();
   double begin = subject_.seconds();
   // It holds for the inquiry into a failure too.
   subject_.allow_sweeps(!cases[first].id.empty());
@@ -278,8 +280,11 @@ size_t Runner::run_batch(const std::vector<Case>& cases, size_t first,
     Entry& entry = entries_[i];
     const bool is_last = died && &failure == &failures_.back().second;
     const Sighting sighting{entry.job.patience, own_,
-                            [&](size_t most) { return history(cases, entry.index, most); }, !cut,
-                            timed || (is_last && reloads)};
+                            [&](size_t most) {
+                              return history(cases, entry.index,
+                                             std::min(most, calls_before + entry.index - first));
+                            },
+                            !cut, timed || (is_last && reloads)};
     const int64_t discoveries = ledger_.discoveries;
     begin = subject_.seconds();
     try {

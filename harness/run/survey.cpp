@@ -47,7 +47,9 @@ class Scout {
         const Recurrence recurrence = witness.key.recurrence;
         const bool repeats =
             recurrence == Recurrence::kAlone || recurrence == Recurrence::kAfterCalls;
-        if (!repeats || witness.contradicts_list || !witness.trial.failed() || !is_cheap_to_repeat(witness.trial.c)) continue;
+        if (!repeats || witness.contradicts_list || !witness.trial.failed() ||
+            !is_cheap_to_repeat(witness.trial.c))
+          continue;
         if (std::ranges::count(operations_, &witness.op()) == 0) {
           operations_.push_back(&witness.op());
         }

@@ -11,6 +11,7 @@ bool is_shared(const Finding& finding) { return finding.known && !finding.known-
 /// Of a case that is not shrunk, nothing says which of its features matter.
 bool is_instance(const Witness& narrow, const Witness& wide) {
   Key key = narrow.key;
+  key.needs.features |= narrow.trial.features() & narrow.op().triggers();
   if (!narrow.shrunk) key.needs.features.set();
   return is_same_fault(wide.key, key);
 }

@@ -88,6 +88,15 @@ bool needs_no_less(const Key& failure, const Key& fault) {
   return contains((own & counts).any() ? own | counts : own, fault.needs.features);
 }
 
+/// One function uses the addresses of many faults. Two of those are apart if one comes of odd
+/// strides or of an extreme value, and the other has none of those that it needs.
+bool has_other_source(const Key& failure, const Key& fault) {
+  using enum Feature::Aspect;
+  const FeatureSet sources = fault.needs.features & (fault.op->features_about(kStorage) |
+                                                     fault.op->features_about(kExtreme));
+  return sources.any() && (sources & failure.needs.features).none();
+}
+
 /// Whether a refusal is wrong, or only its class, depends on the case and not on the fault.
 bool look_alike(Symptom a, Symptom b) {
   for (Symptom* symptom : {&a, &b}) {
@@ -189,7 +198,9 @@ bool is_same_fault(const Key& fault, const Key& failure) {
   if (fault.stop || failure.stop) {
     if (!fault.stop || !failure.stop || fault.stop->differs_from(*failure.stop)) return false;
     const Stop& stop = *fault.stop;
-    if (fault.is_placed() && stop.type != Stop::Type::kOther) return fault.op == failure.op;
+    if (fault.is_placed() && stop.type != Stop::Type::kOther) {
+      return fault.op == failure.op && !has_other_source(failure, fault);
+    }
     // A function that checks for many callers has one line, so its callers must agree too.
     if (fault.is_placed() && fault.symptom == failure.symptom &&
         stop.functions == failure.stop->functions &&

@@ -103,8 +103,11 @@ void examine(Trial& failure, Probe& probe) {
   Placement placement = failure.placement;
   placement.front = !placement.front;
   Trial other = probe.run(failure.c, placement);
-  const bool stops = other.failed() && !other.hung() && !other.observation.stack.empty() &&
-                     (may_stop_sooner || symptom_of(other).is(Fault::Type::kStrayAccess));
+  // A device stops a stray access too, though it gives no stack.
+  const bool stops = symptom.is(Fault::Type::kStrayAccess)
+                         ? !other.hung() && !other.observation.stack.empty() &&
+                               (may_stop_sooner || symptom_of(other) == symptom)
+                         : symptom_of(other).is(Fault::Type::kStrayAccess);
   // With its gaps as the case has them, a result says more than poison does.
   if (stops || (failure.verdict.element && other.verdict.element && !placement.front)) {
     failure = std::move(other);

@@ -50,10 +50,20 @@ bool reads_wrong_element(const Trial& failure, Probe& probe) {
 bool stops_in_helper_of(const Key& inner, const Key& outer) {
   if (!inner.is_placed() || !outer.is_placed() || !inner.stop->is_access()) return false;
   const FeatureSet types = inner.op->features_about(Feature::Aspect::kType);
-  Stop stop = *inner.stop;
-  stop.functions.erase(stop.functions.begin());
-  return !stop.functions.empty() && !stop.differs_from(*outer.stop) &&
-         ((inner.needs.features ^ outer.needs.features) & types).any();
+  Key caller = inner;
+  caller.stop->functions.erase(caller.stop->functions.begin());
+  return !caller.stop->functions.empty() &&
+         ((inner.needs.features ^ outer.needs.features) & types).any() &&
+         (is_same_fault(caller, outer) || is_same_fault(outer, caller));
+}
+
+/// To add to an element is to read it and to write it, and either may be the one that is noticed.
+bool stop_in_one_line(const Key& a, Key b) {
+  if (!a.is_placed() || !b.is_placed() || !a.stop->is_access() || !b.stop->is_access())
+    return false;
+  if (a.stop->lines[0] == 0 || a.stop->lines[0] != b.stop->lines[0]) return false;
+  b.stop->type = a.stop->type;
+  return is_same_fault(a, b) || is_same_fault(b, a);
 }
 
 /// Whether it goes on with an input that it had to refuse. What happens then is chance.
@@ -132,6 +142,7 @@ bool is_twin(const Witness& a, const Witness& b, Probe& probe) {
   const Rule* const broken = a.op().rule_of(a.trial.observation);
   if (broken && a.key.symptom != b.key.symptom && broken == a.op().rule_of(b.trial.observation))
     return true;
+  if (stop_in_one_line(a.key, b.key)) return true;
   if (stops_in_helper_of(a.key, b.key) || stops_in_helper_of(b.key, a.key)) return true;
   if (lacks_check(a) || lacks_check(b)) {
     return lacks_check(a) && lacks_check(b) && a.key.needs.features == b.key.needs.features;

@@ -31,12 +31,12 @@ static void recover(int number) { siglongjmp(resume, number); }
 
 static void misuse(volatile float* block, size_t count) {
   static volatile float* kept;
-  if (planted("writes-past")) block[count] = 1;  /* writes-past */
-  if (planted("aligned-past")) block[count] = 1; /* aligned-past */
+  if (planted("writes-past")) block[count] = 1;        /* writes-past */
+  if (planted("aligned-past")) block[count] = 1;       /* aligned-past */
   if (planted("aligned-adds-past")) block[count] += 1; /* aligned-adds-past */
-  if (planted("writes-before")) block[-1] = 1;   /* writes-before */
-  if (planted("reads-before")) sink = block[-1]; /* reads-before */
-  if (planted("reads-far")) sink = block[50000]; /* reads-far */
+  if (planted("writes-before")) block[-1] = 1;         /* writes-before */
+  if (planted("reads-before")) sink = block[-1];       /* reads-before */
+  if (planted("reads-far")) sink = block[50000];       /* reads-far */
   if (planted("writes-past-kept") && !kept) kept = allocate(3);
   if (planted("writes-past-kept")) kept[3] = 1; /* writes-past-kept */
   if (planted("recovers")) {

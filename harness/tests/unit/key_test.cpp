@@ -46,6 +46,14 @@ TEST(SameFault, AStrayAccessIsItsDirectionTensorAndFunction) {
   EXPECT_FALSE(either_way(read, wrong_value_needing({})));
 }
 
+TEST(SameFault, AStrayAccessThatNeedsOddStridesIsNotOneThatLacksThem) {
+  const Key plain = stop_key("f", 1, fake::kStrayRead);
+  Key strided = plain;
+  strided.needs.features.set(*plain.op->feature_named("tensor.strides=zero"));
+  EXPECT_TRUE(is_same_fault(plain, strided));
+  EXPECT_FALSE(is_same_fault(strided, plain));
+}
+
 TEST(SameFault, AnyOtherStopIsItsSymptomAndLine) {
   const Key abort = stop_key("f", 1, {Fault::Type::kSignal, SIGABRT});
   EXPECT_TRUE(is_same_fault(abort, stop_key("f", 1, {Fault::Type::kSignal, SIGABRT})));
