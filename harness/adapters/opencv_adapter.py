@@ -22,7 +22,7 @@ SUPPORTS: dict[str, dict[str, Any]] = {
         "rank": [0, 1, 2, 4, 5],
         # For these it raises its own error for what is not implemented.
         "soft dtype": "not int8",
-        "soft mode if rank=5": "not cubic",
+        "soft mode if rank=5": ["linear", "nearest"],
     }
 }
 

@@ -251,6 +251,8 @@ size_t Runner::run_batch(const std::vector<Case>& cases, size_t first,
   const bool timed = mode_ == Mode::kTimed;
   // What an earlier process was sent can have left no state in this one.
   const size_t calls_before = worker.calls();
+  const bool asks = mode_ != Mode::kThorough && calls_before != 0;
+  const std::vector<Case> asked = asks ? subject_.asked() : std::vector<Case>();
   double begin = subject_.seconds();
   // It holds for the inquiry into a failure too.
   subject_.allow_sweeps(!cases[first].id.empty());
@@ -279,12 +281,14 @@ size_t Runner::run_batch(const std::vector<Case>& cases, size_t first,
   for (auto& [i, failure] : failures_) {
     Entry& entry = entries_[i];
     const bool is_last = died && &failure == &failures_.back().second;
-    const Sighting sighting{entry.job.patience, own_,
-                            [&](size_t most) {
-                              return history(cases, entry.index,
-                                             std::min(most, calls_before + entry.index - first));
-                            },
-                            !cut, timed || (is_last && reloads)};
+    const auto earlier = [&](size_t most) {
+      std::vector<Case> calls =
+          history(cases, entry.index, std::min(most, calls_before + entry.index - first));
+      // Triage has made calls in that process too.
+      if (most == SIZE_MAX) calls.insert(calls.begin(), asked.begin(), asked.end());
+      return calls;
+    };
+    const Sighting sighting{entry.job.patience, own_, earlier, !cut, timed || (is_last && reloads)};
     const int64_t discoveries = ledger_.discoveries;
     begin = subject_.seconds();
     try {

@@ -18,6 +18,8 @@ constexpr int64_t kCallsForAHang = 20;
 /// A call that reads so many elements costs one more.
 constexpr int64_t kWorkForACall = 1 << 14;
 
+constexpr size_t kAskedKept = 64;
+
 /// The number that follows `label` in a file, or that starts it. Infinity if there is none.
 double number_in(const char* path, std::string_view label = {}) {
   std::ifstream file(path);
@@ -87,6 +89,14 @@ Verdict Subject::judge_again(const Case& c, const Observation& seen) const {
   return {Kind::kProtocol, Mismatch::kWithdrawn};
 }
 
+std::vector<Case> Subject::asked() const {
+  std::vector<Case> cases;
+  for (const auto& [process, c] : asked_) {
+    if (process == worker_.processes() && !worker_.restarts()) cases.push_back(c);
+  }
+  return cases;
+}
+
 int64_t Subject::effort() const { return effort_ + kCallsForALoad * worker_.loads(); }
 
 Trial Subject::attempt(const Case& c, Placement placement, Patience patience) {
@@ -130,6 +140,10 @@ Trial Subject::attempt(const Case& c, Placement placement, Patience patience) {
   }
   trial.verdict =
       answered_before ? judge_again(c, trial.observation) : judge(c, trial.observation, policy_);
+  if (asked_.size() == kAskedKept) asked_.pop_front();
+  if (c.op->plan(c).work <= kWorkForACall && !is_vast(c.inputs[0])) {
+    asked_.emplace_back(worker_.processes(), c.bare());
+  }
   effort_ += (trial.hung() ? kCallsForAHang : 1) + c.op->plan(c).work / kWorkForACall;
   if (earlier_failure && !trial.failed()) trial = std::move(*earlier_failure);
   if (trial.observation.misuses_heap_block() && !std::exchange(traces_allocations_, true)) {

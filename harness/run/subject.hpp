@@ -1,6 +1,8 @@
 #pragma once
 
+#include <deque>
 #include "core/stream.hpp"
+
 #include "exec/support.hpp"
 #include "run/settings.hpp"
 
@@ -31,6 +33,8 @@ class Subject final : public Probe {
   /// Whether a vast case is sent even if the implementation goes through all of its input. That
   /// takes seconds and gigabytes, which only a case from a file is worth.
   void allow_sweeps(bool allowed) { sweeps_allowed_ = allowed; }
+  /// The last small cases that run() has sent to the process at hand.
+  std::vector<Case> asked() const;
   /// The rehearsal of the last case, if it had one that failed.
   std::optional<Trial> take_failed_rehearsal() { return std::exchange(failed_rehearsal_, {}); }
 
@@ -42,6 +46,8 @@ class Subject final : public Probe {
   Support support_;
   Policy policy_;
   int64_t effort_ = 0;
+  /// Each with the number of its process.
+  std::deque<std::pair<int64_t, Case>> asked_;
   bool sweeps_allowed_ = true;
   std::optional<Trial> failed_rehearsal_;
   /// Set once it has misused a heap block.

@@ -91,9 +91,7 @@ bool needs_no_less(const Key& failure, const Key& fault) {
 /// One function uses the addresses of many faults. Two of those are apart if one comes of odd
 /// strides or of an extreme value, and the other has none of those that it needs.
 bool has_other_source(const Key& failure, const Key& fault) {
-  using enum Feature::Aspect;
-  const FeatureSet sources = fault.needs.features & (fault.op->features_about(kStorage) |
-                                                     fault.op->features_about(kExtreme));
+  const FeatureSet sources = fault.needs.features & sources_of(*fault.op);
   return sources.any() && (sources & failure.needs.features).none();
 }
 
@@ -108,6 +106,11 @@ bool look_alike(Symptom a, Symptom b) {
 }
 
 }  // namespace
+
+FeatureSet sources_of(const Operation& op) {
+  using enum Feature::Aspect;
+  return op.features_about(kStorage) | op.features_about(kExtreme);
+}
 
 Symptom symptom_of(const Trial& failure) {
   const Verdict& verdict = failure.verdict;

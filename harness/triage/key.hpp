@@ -86,6 +86,10 @@ struct SizeNeed {
   bool operator==(const SizeNeed&) const = default;
 };
 
+/// The features that point to a fault by themselves, on whichever branch it shows: odd strides,
+/// extreme values and sizes, and invalid input.
+FeatureSet sources_of(const Operation& op);
+
 /// What a case must have in order to fail.
 struct Needs {
   FeatureSet features;

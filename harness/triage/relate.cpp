@@ -73,7 +73,10 @@ bool lacks_check(const Witness& witness) {
          witness.key.needs.features.any() && !witness.op().expect(trial.c).may_succeed();
 }
 
-bool fails_the_same_with(const Trial& failure, const Witness& other, Probe& probe) {
+/// Whether a witness goes wrong in the very same way where the attributes of another take away
+/// what it needs, and give it what that one needs. The fault then lies in code that both share.
+bool fails_the_same_with(const Witness& witness, const Witness& other, Probe& probe) {
+  const Trial& failure = witness.trial;
   Case own = failure.c.bare();
   if (own.attributes == other.trial.c.attributes) return false;
   if (failure.verdict.element) {
@@ -84,7 +87,14 @@ bool fails_the_same_with(const Trial& failure, const Witness& other, Probe& prob
   }
   Case crossed = own;
   crossed.attributes = other.trial.c.attributes;
-  if (!own.op->beyond_limits(crossed).empty()) return false;
+  const FeatureSet features = own.op->features(crossed);
+  if (!own.op->beyond_limits(crossed).empty() || !contains(features, other.key.needs.features)) {
+    return false;
+  }
+  // A stop in another function shows that another branch was taken.
+  const bool moves =
+      witness.key.stop && other.key.stop && witness.key.stop->differs_from(*other.key.stop);
+  if (!moves && contains(features, witness.key.needs.features)) return false;
   const Trial a = probe.run(own, failure.placement);
   const Trial b = probe.run(crossed, failure.placement);
   if (!a.failed() || !b.failed() || !shows_alike(Key::of(b), other.key)) return false;
@@ -148,7 +158,7 @@ bool is_twin(const Witness& a, const Witness& b, Probe& probe) {
     return lacks_check(a) && lacks_check(b) && a.key.needs.features == b.key.needs.features;
   }
   return a.key.symptom == b.key.symptom &&
-         (fails_the_same_with(a.trial, b, probe) || fails_the_same_with(b.trial, a, probe));
+         (fails_the_same_with(a, b, probe) || fails_the_same_with(b, a, probe));
 }
 
 }  // namespace tensorvet

@@ -331,7 +331,9 @@ bool Triage::study_history(Finding& finding, Pending& pending, Inquiry& inquiry)
   const auto is_taken = [&](const Trial& trial) { return !pending.shared && is_shared(trial); };
   if (options_.shrink) Shrinker(witness.trial, inquiry, is_taken).shrink_with_history();
   witness.shrunk = true;
-  if (options_.exact) witness.key.needs = Key::of(witness.trial).needs;
+  // Attributes and dtypes only pick the plan or session that holds the state.
+  if (options_.exact)
+    witness.key.needs.features = witness.trial.features() & sources_of(witness.op());
   return leave(true);
 }
 

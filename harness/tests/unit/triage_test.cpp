@@ -103,6 +103,16 @@ TEST(Triage, ReadsNoClockInARunByCount) {
   EXPECT_NE(shrunk(10, true), shrunk(1e-6, true));
 }
 
+TEST(Grouping, AFaultThatIgnoresAttributesIsNotOneThatNeedsThem) {
+  Case without_deleter = fake::import_of({3});
+  without_deleter.attributes.set("deleter", 0);
+  const fake::When other = [](const Case& c) {
+    return fake::has("deleter=null")(c) && !fake::last_extent_is(5)(c);
+  };
+  fake::Run run({fake::adds(1, fake::last_extent_is(5)), fake::adds(2, other)});
+  EXPECT_EQ(run.on(fake::import_of({5})).on(without_deleter).new_findings(), 2);
+}
+
 TEST(Grouping, NeverReadsTheImplementationsText) {
   int calls = 0;
   const fake::Flaw chatty = [&](const Case& c, Observation& seen) {
