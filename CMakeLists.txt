@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(tensorvet VERSION 0.1.0 LANGUAGES C CXX
+project(tensorvet VERSION 0.2.0 LANGUAGES C CXX
         DESCRIPTION "Fuzzing and conformance harness for tensor libraries")
 
 option(TENSORVET_BUILD_TESTS "Build the tests and the planted faults" ${PROJECT_IS_TOP_LEVEL})
