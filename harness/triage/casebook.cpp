@@ -40,6 +40,18 @@ Casebook::Match Casebook::match(const Trial& failure, const Key& key, bool share
   return best;
 }
 
+bool Casebook::meets_two(const Trial& failure, const Key& key) const {
+  const auto shelf = shelves_.find(shelf_of(key));
+  if (shelf == shelves_.end()) return false;
+  const Traits traits = Traits::of(failure.c);
+  const Finding* first = nullptr;
+  return std::ranges::any_of(shelf->second.witnesses, [&](const Match& match) {
+    if (!match.witness->key.needs.are_met_by(traits)) return false;
+    if (!first) first = match.finding;
+    return match.finding != first;
+  });
+}
+
 const Finding* Casebook::known_by_stop(const Key& key) const {
   if (!key.is_placed()) return nullptr;
   Key place = key;

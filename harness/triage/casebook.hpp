@@ -26,6 +26,8 @@ class Casebook {
   /// The witness that says most of those that a failure fits, if any. One that the baseline
   /// `shares` fits only the witnesses of other such failures.
   Match match(const Trial& failure, const Key& key, bool shares, const Policy& policy) const;
+  /// Whether a failing case has all that the witnesses of two findings with its symptom need.
+  bool meets_two(const Trial& failure, const Key& key) const;
   /// The known finding that stops where this does, if any.
   const Finding* known_by_stop(const Key& key) const;
   /// A finding with this symptom that one call alone does not show, a new one if there is any.

@@ -75,6 +75,16 @@ void isolate(Trial& failure, Probe& probe) {
   if (trial.failed() && symptom_of(trial) == symptom_of(failure)) failure = std::move(trial);
 }
 
+std::optional<Trial> wrong_element_alone(const Trial& failure, Probe& probe) {
+  const std::optional<ElementRef> element = failure.verdict.wrong_element();
+  const std::optional<Case> part =
+      element ? failure.c.op->isolated(failure.c, *element) : std::nullopt;
+  if (!part || !is_simpler(*part, failure.c)) return std::nullopt;
+  Trial trial = probe.run(*part, failure.placement);
+  if (!trial.verdict.element || trial.verdict.value != failure.verdict.value) return std::nullopt;
+  return trial;
+}
+
 bool is_simpler(const Case& a, const Case& b) { return complexity_of(a) < complexity_of(b); }
 
 Shrinker::Shrinker(Trial& failure, Probe& probe, Filter is_taken)

@@ -9,6 +9,8 @@ bool is_cheap_to_repeat(const Case& c);
 /// Where a failure has a user's large arrays and one wrong element, cuts it down to that element in
 /// one step, if it then fails in the same way.
 void isolate(Trial& failure, Probe& probe);
+/// The least part of a failing case that leads to its wrong element, if that gets the same value.
+std::optional<Trial> wrong_element_alone(const Trial& failure, Probe& probe);
 bool is_simpler(const Case& a, const Case& b);
 
 /// Makes a failure simpler in place, so that an exception leaves the best one so far.

@@ -110,15 +110,20 @@ bool Triage::is_repeat(Pending& pending) {
                book_.studies_like(key) < kMaxStudies && ++finding->unforeseen % kSampleOdds == 0) {
       return false;
     }
+    const bool mixed = !witness && book_.meets_two(failure, key);
     lock.unlock();
-    if (!witness) {
-      if (!may_ask || std::exchange(examined, true)) return false;
+    std::optional<Trial> simpler;
+    if (witness) {
+      if (needs) simpler = still_fails_without(*needs, failure, inquiry);
+      if (!simpler || is_shared(*simpler)) return count(pending, failure);
+    } else if (may_ask && !std::exchange(examined, true)) {
       examine(failure, inquiry);
       continue;
+    } else {
+      // Where two faults spoil different elements, neither one's mistake explains the whole.
+      if (may_ask && mixed) simpler = wrong_element_alone(failure, inquiry);
+      if (!simpler || is_shared(*simpler)) return false;
     }
-    std::optional<Trial> simpler =
-        needs ? still_fails_without(*needs, failure, inquiry) : std::nullopt;
-    if (!simpler || is_shared(*simpler)) return count(pending, failure);
     pending.current = &pending.simpler.emplace(std::move(*simpler));
     examined = false;
   }
