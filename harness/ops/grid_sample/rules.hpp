@@ -115,9 +115,10 @@ inline const Rule kPrecision{
     "grid_sample.precision", Basis::kConsensus,
     "Arithmetic is no coarser than the tensors' types or than float32, with one rounding at the "
     "end. Under native precision it may be that of a 16-bit tensor."};
-inline const Rule kSafety{"grid_sample.safety", Basis::kSafety,
-                          "No input causes a crash, a hang, a leak, a stray access, a changed input "
-                          "or an unwritten output element."};
+inline const Rule kSafety{
+    "grid_sample.safety", Basis::kSafety,
+    "No input causes a crash, a hang, a leak, a stray access, a changed input "
+    "or an unwritten output element."};
 
 inline std::vector<const Rule*> all_rules() {
   return {&kRank,        &kGridShape,     &kBatch,      &kGridDType, &kAttributes,  &kOpset16Rank,
