@@ -71,7 +71,8 @@ TEST(Grouping, AStrayAccessIsItsFunctionAndDirection) {
   };
   EXPECT_EQ(findings("import", 21, fake::kStrayRead), 1);
   EXPECT_EQ(findings("other", 20, fake::kStrayRead), 2);
-  EXPECT_EQ(findings("import", 20, fake::kStrayWrite), 2);
+  EXPECT_EQ(findings("import", 21, fake::kStrayWrite), 2);
+  EXPECT_EQ(findings("import", 20, fake::kStrayWrite), 1) << "one line adds to an element";
 }
 
 TEST(Grouping, AWrongValueIsAStrayReadOnlyIfItsCaseStopsAtTheOtherGuard) {
