@@ -16,6 +16,16 @@ bool is_instance(const Witness& narrow, const Witness& wide) {
   return is_same_fault(wide.key, key);
 }
 
+/// Whether `known` needs only that some extents are above 1, and `other` needs as many other ones.
+bool trades_extents(const Needs& known, const Needs& other) {
+  const auto is_plain = [](const SizeNeed& need) { return need.least <= 2 && need.spared == 0; };
+  const auto is_above_one = [](const SizeNeed& need) { return need.least > 1; };
+  const auto wanted = std::ranges::count_if(known.sizes, is_above_one);
+  return wanted > 0 && std::ranges::all_of(known.sizes, is_plain) &&
+         contains(other.features, known.features) &&
+         std::ranges::count_if(other.sizes, is_above_one) >= wanted;
+}
+
 bool is_among(const std::vector<Key>& twins, const Witness& witness) {
   return std::ranges::count(twins, witness.key) != 0;
 }
@@ -52,13 +62,16 @@ bool Casebook::meets_two(const Trial& failure, const Key& key) const {
   });
 }
 
-const Finding* Casebook::known_by_stop(const Key& key) const {
-  if (!key.is_placed()) return nullptr;
+const Finding* Casebook::known_home(const Key& key) const {
   Key place = key;
   place.mistake = nullptr;
+  const auto is_home = [&](const Witness& w) {
+    if (key.is_placed()) return is_same_fault(w.key, place);
+    return w.key.symptom == key.symptom && !key.mistake && is_same_fault(w.key, key) &&
+           trades_extents(w.key.needs, key.needs);
+  };
   for (const Finding& finding : findings) {
-    const auto stops_there = [&](const Witness& w) { return is_same_fault(w.key, place); };
-    if (is_listed(finding) && std::ranges::any_of(finding.witnesses, stops_there)) return &finding;
+    if (is_listed(finding) && std::ranges::any_of(finding.witnesses, is_home)) return &finding;
   }
   return nullptr;
 }

@@ -28,8 +28,9 @@ class Casebook {
   Match match(const Trial& failure, const Key& key, bool shares, const Policy& policy) const;
   /// Whether a failing case has all that the witnesses of two findings with its symptom need.
   bool meets_two(const Trial& failure, const Key& key) const;
-  /// The known finding that stops where this does, if any.
-  const Finding* known_by_stop(const Key& key) const;
+  /// The known finding that a shrunk failure has turned out to be: it stops in the same place, or
+  /// differs only in which of its extents are above 1.
+  const Finding* known_home(const Key& key) const;
   /// A finding with this symptom that one call alone does not show, a new one if there is any.
   Finding* stateful_like(const Key& key) const;
   /// How many failures with this one's operation and symptom have been shrunk.

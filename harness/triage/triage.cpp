@@ -174,7 +174,7 @@ void Triage::enter(Finding finding, const Pending& pending) {
   if (witness.shrunk) witness.trial.observation.fault.seconds = 0;
   if (pending.sighting.changed_witness) finding.notes.push_back(Note::kWitnessChanged);
   const std::lock_guard lock(book_.mutex);
-  if (const Finding* const home = finding.known ? nullptr : book_.known_by_stop(witness.key)) {
+  if (const Finding* const home = finding.known ? nullptr : book_.known_home(witness.key)) {
     witness.contradicts_list = is_vetoed(pending, *home, witness.key);
     if (!witness.contradicts_list) finding.known = home->known;
     if (witness.contradicts_list && !pending.sighting.changed_witness) {

@@ -151,6 +151,19 @@ TEST(Known, AFailureMustBeCuredByTakingAwayWhatTheKnownFaultNeeds) {
             1);
 }
 
+TEST(Known, OneExtentAboveOneStandsInForAnother) {
+  const auto longer = [](size_t from_last) {
+    return fake::adds(1, [=](const Case& c) {
+      const Tensor& t = c.inputs[0];
+      return fake::has("deleter=null")(c) && t.rank() > from_last &&
+             t.shape[t.rank() - 1 - from_last] > 1;
+    });
+  };
+  Case c = fake::import_of({2, 1});
+  c.attributes.set("deleter", 0);
+  EXPECT_EQ(fake::Run({longer(0), longer(1)}, written_for(longer(0))).on(c).new_findings(), 0);
+}
+
 fake::When first_value_is_above(double least) {
   return [=](const Case& c) {
     const Tensor& t = c.inputs[0];
