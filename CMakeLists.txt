@@ -39,9 +39,6 @@ target_include_directories(tensorvet_plugin_abi SYSTEM INTERFACE
 
 add_subdirectory(harness)
 add_subdirectory(reference)
-if(TENSORVET_BUILD_TESTS)
-  add_subdirectory(reference/mutants)
-endif()
 add_subdirectory(corpus)
 add_subdirectory(fuzz)
 add_subdirectory(conformance)

@@ -10,7 +10,7 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-SOURCE = Path(__file__).resolve().parent.parent / "reference" / "mutants" / "cuda" / "plugin.cu"
+SOURCE = Path(__file__).resolve().parent.parent / "harness/tests/planted" / "cuda" / "plugin.cu"
 STYLES = {
     "flat": "no barrier, 128 threads",
     "staged": "one barrier, 256 threads",

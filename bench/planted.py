@@ -27,7 +27,7 @@ class Fault:
 
 
 def faults(only: Sequence[str] = ()) -> list[Fault]:
-    manifest = json.loads((ROOT / "reference/mutants/manifest.json").read_text())
+    manifest = json.loads((ROOT / "harness/tests/planted/manifest.json").read_text())
     found = [
         Fault("mutants", fault["op"], fault["name"], "never ends" in fault["description"])
         for fault in manifest["faults"]

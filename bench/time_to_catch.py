@@ -14,7 +14,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-MANIFEST = Path(__file__).resolve().parent.parent / "reference" / "mutants" / "manifest.json"
+MANIFEST = Path(__file__).resolve().parent.parent / "harness/tests/planted" / "manifest.json"
 GIVE_UP_SECONDS = 20
 
 

@@ -4,8 +4,8 @@
 #include <cstdio>
 #include <cstdlib>
 
-#include "core/case_file.hpp"
 #include "core/error.hpp"
+#include "core/files/case_file.hpp"
 #include "core/text.hpp"
 #include "ops/operations.hpp"
 

@@ -10,15 +10,15 @@
 #include <sstream>
 #include <utility>
 
+#include "core/cases/stream.hpp"
 #include "core/error.hpp"
-#include "core/stream.hpp"
 #include "core/text.hpp"
-#include "exec/fault_handler.hpp"
-#include "exec/fuzzer_link.hpp"
-#include "exec/in_process.hpp"
-#include "exec/library_file.hpp"
-#include "exec/sanitizers.hpp"
-#include "exec/serve.hpp"
+#include "exec/memory/fault_handler.hpp"
+#include "exec/memory/sanitizers.hpp"
+#include "exec/plugin/library_file.hpp"
+#include "exec/processes/fuzzer_link.hpp"
+#include "exec/processes/in_process.hpp"
+#include "exec/processes/serve.hpp"
 #include "ops/operations.hpp"
 #include "report/kernel_words.hpp"
 #include "report/wording.hpp"

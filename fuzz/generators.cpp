@@ -2,10 +2,10 @@
 #include <ostream>
 #include <tensorvet/generators.hpp>
 
-#include "core/case_file.hpp"
-#include "core/complexity.hpp"
+#include "core/cases/complexity.hpp"
+#include "core/files/case_file.hpp"
 #include "core/text.hpp"
-#include "exec/in_process.hpp"
+#include "exec/processes/in_process.hpp"
 #include "ops/operations.hpp"
 #include "report/wording.hpp"
 

@@ -10,8 +10,8 @@
 // After RapidCheck itself.
 #include <rapidcheck/gtest.h>
 
-#include "core/arrange.hpp"
-#include "core/case_file.hpp"
+#include "core/cases/arrange.hpp"
+#include "core/files/case_file.hpp"
 #include "ops/common/features.hpp"
 #include "ops/grid_sample/problem.hpp"
 #include "ops/operations.hpp"

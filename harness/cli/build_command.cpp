@@ -7,8 +7,8 @@
 #include "cli/compiler.hpp"
 #include "cli/installation.hpp"
 #include "core/error.hpp"
-#include "core/files.hpp"
-#include "core/temporary_folder.hpp"
+#include "core/files/files.hpp"
+#include "core/files/temporary_folder.hpp"
 #include "emulation/translate/translate.hpp"
 
 namespace tensorvet {

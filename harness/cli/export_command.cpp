@@ -5,7 +5,7 @@
 #include "cli/installation.hpp"
 #include "cli/node_tests.hpp"
 #include "core/error.hpp"
-#include "core/files.hpp"
+#include "core/files/files.hpp"
 #include "core/text.hpp"
 #include "export/gtest.hpp"
 #include "export/library_script.hpp"

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "core/json.hpp"
+#include "core/files/json.hpp"
 #include "core/text.hpp"
 #include "report/wording.hpp"
 #include "run/coverage.hpp"

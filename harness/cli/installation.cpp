@@ -7,9 +7,9 @@
 
 #include "core/error.hpp"
 #include "core/text.hpp"
-#include "exec/fuzzer_link.hpp"
-#include "exec/library_file.hpp"
-#include "exec/preload.hpp"
+#include "exec/plugin/library_file.hpp"
+#include "exec/processes/fuzzer_link.hpp"
+#include "exec/processes/preload.hpp"
 
 namespace tensorvet {
 namespace {

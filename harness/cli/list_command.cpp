@@ -3,8 +3,8 @@
 
 #include "cli/installation.hpp"
 #include "core/error.hpp"
-#include "core/files.hpp"
-#include "core/json.hpp"
+#include "core/files/files.hpp"
+#include "core/files/json.hpp"
 #include "core/text.hpp"
 #include "ops/operations.hpp"
 #include "run/results.hpp"

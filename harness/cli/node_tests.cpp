@@ -7,9 +7,9 @@
 #include <cstdio>
 
 #include "cli/installation.hpp"
-#include "core/case_file.hpp"
 #include "core/error.hpp"
-#include "core/json.hpp"
+#include "core/files/case_file.hpp"
+#include "core/files/json.hpp"
 #include "core/text.hpp"
 #include "ops/operations.hpp"
 

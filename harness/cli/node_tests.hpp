@@ -4,7 +4,7 @@
 
 #include <filesystem>
 
-#include "core/case.hpp"
+#include "core/cases/case.hpp"
 
 namespace tensorvet {
 

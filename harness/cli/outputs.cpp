@@ -7,8 +7,8 @@
 #include <set>
 
 #include "core/error.hpp"
-#include "core/files.hpp"
-#include "core/json.hpp"
+#include "core/files/files.hpp"
+#include "core/files/json.hpp"
 #include "ops/operations.hpp"
 #include "report/ci.hpp"
 #include "report/terminal.hpp"

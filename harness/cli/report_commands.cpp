@@ -1,7 +1,7 @@
 // diff and report: they read results, and run nothing.
 
 #include "cli/installation.hpp"
-#include "core/files.hpp"
+#include "core/files/files.hpp"
 #include "ops/operations.hpp"
 #include "report/diff.hpp"
 #include "report/html.hpp"

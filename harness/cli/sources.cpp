@@ -9,9 +9,9 @@
 #include "cli/installation.hpp"
 #include "cli/node_tests.hpp"
 #include "cli/raw_inputs.hpp"
-#include "core/case_file.hpp"
 #include "core/error.hpp"
-#include "core/files.hpp"
+#include "core/files/case_file.hpp"
+#include "core/files/files.hpp"
 #include "ops/operations.hpp"
 
 namespace tensorvet {

@@ -3,11 +3,11 @@
 #include <fmt/format.h>
 
 #include "cli/installation.hpp"
-#include "core/case_file.hpp"
 #include "core/error.hpp"
-#include "core/files.hpp"
+#include "core/files/case_file.hpp"
+#include "core/files/files.hpp"
+#include "core/files/tensor_json.hpp"
 #include "core/printable.hpp"
-#include "core/tensor_json.hpp"
 #include "ops/operations.hpp"
 #include "report/wording.hpp"
 

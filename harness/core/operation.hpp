@@ -4,13 +4,13 @@
 #include <functional>
 #include <span>
 
-#include "core/aim.hpp"
-#include "core/choices.hpp"
-#include "core/exchange.hpp"
-#include "core/mistake.hpp"
-#include "core/observation.hpp"
-#include "core/oracle.hpp"
-#include "core/policy.hpp"
+#include "core/cases/aim.hpp"
+#include "core/cases/choices.hpp"
+#include "core/cases/exchange.hpp"
+#include "core/verdicts/mistake.hpp"
+#include "core/verdicts/observation.hpp"
+#include "core/verdicts/oracle.hpp"
+#include "core/verdicts/policy.hpp"
 
 namespace tensorvet {
 

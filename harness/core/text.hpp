@@ -4,9 +4,9 @@
 
 #include <string>
 
-#include "core/observation.hpp"
-#include "core/oracle.hpp"
 #include "core/printable.hpp"
+#include "core/verdicts/observation.hpp"
+#include "core/verdicts/oracle.hpp"
 
 namespace tensorvet {
 

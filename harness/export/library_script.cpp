@@ -8,8 +8,8 @@
 #include <sstream>
 
 #include "core/error.hpp"
-#include "core/poison.hpp"
 #include "core/printable.hpp"
+#include "core/verdicts/poison.hpp"
 #include "export/python_literals.hpp"
 #include "report/quote.hpp"
 

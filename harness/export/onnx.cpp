@@ -4,7 +4,7 @@
 
 #include <cmath>
 
-#include "core/arrange.hpp"
+#include "core/cases/arrange.hpp"
 #include "core/error.hpp"
 
 namespace tensorvet {

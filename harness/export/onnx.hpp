@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "core/observation.hpp"
+#include "core/verdicts/observation.hpp"
 #include "export/reproducer.hpp"
 
 namespace tensorvet {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/verdict.hpp"
+#include "core/verdicts/verdict.hpp"
 #include "report/record.hpp"
 
 namespace tensorvet {

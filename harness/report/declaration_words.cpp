@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "core/json.hpp"
+#include "core/files/json.hpp"
 
 namespace tensorvet {
 

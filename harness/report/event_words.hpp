@@ -1,7 +1,7 @@
 #pragma once
 
-#include "core/event.hpp"
-#include "core/picture.hpp"
+#include "core/verdicts/event.hpp"
+#include "core/verdicts/picture.hpp"
 
 namespace tensorvet {
 

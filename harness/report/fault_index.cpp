@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/json.hpp"
+#include "core/files/json.hpp"
 #include "triage/key_file.hpp"
 
 namespace tensorvet {

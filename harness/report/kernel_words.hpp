@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "core/kernel_report.hpp"
+#include "core/verdicts/kernel_report.hpp"
 
 namespace tensorvet {
 

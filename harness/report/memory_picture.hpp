@@ -1,7 +1,7 @@
 #pragma once
 
-#include "core/picture.hpp"
-#include "core/tensor.hpp"
+#include "core/cases/tensor.hpp"
+#include "core/verdicts/picture.hpp"
 
 namespace tensorvet {
 

@@ -5,10 +5,10 @@
 
 #include <algorithm>
 
-#include "core/case_file.hpp"
 #include "core/error.hpp"
-#include "core/files.hpp"
-#include "core/json.hpp"
+#include "core/files/case_file.hpp"
+#include "core/files/files.hpp"
+#include "core/files/json.hpp"
 #include "core/text.hpp"
 #include "triage/key_file.hpp"
 

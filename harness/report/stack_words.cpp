@@ -6,7 +6,7 @@
 #include <filesystem>
 #include <fstream>
 
-#include "core/json.hpp"
+#include "core/files/json.hpp"
 
 namespace tensorvet {
 namespace {

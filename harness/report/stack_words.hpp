@@ -4,7 +4,7 @@
 
 #include <nlohmann/json_fwd.hpp>
 
-#include "core/stack.hpp"
+#include "core/verdicts/stack.hpp"
 
 namespace tensorvet {
 

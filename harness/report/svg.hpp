@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/picture.hpp"
+#include "core/verdicts/picture.hpp"
 
 namespace tensorvet {
 

@@ -10,7 +10,7 @@
 #include <sstream>
 #include <utility>
 
-#include "core/json.hpp"
+#include "core/files/json.hpp"
 #include "core/text.hpp"
 #include "report/declaration_words.hpp"
 #include "report/record.hpp"

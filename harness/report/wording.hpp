@@ -2,7 +2,7 @@
 
 // Facts become words here. Nothing reads these words back.
 
-#include "core/probe.hpp"
+#include "core/verdicts/probe.hpp"
 #include "triage/note.hpp"
 
 namespace tensorvet {

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "core/case_file.hpp"
-#include "core/stream.hpp"
+#include "core/cases/stream.hpp"
+#include "core/files/case_file.hpp"
 
 namespace tensorvet {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "core/stack.hpp"
+#include "core/verdicts/stack.hpp"
 
 struct Dwfl;
 struct Dwfl_Module;

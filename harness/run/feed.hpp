@@ -2,7 +2,7 @@
 
 #include <mutex>
 
-#include "core/stream.hpp"
+#include "core/cases/stream.hpp"
 
 namespace tensorvet {
 

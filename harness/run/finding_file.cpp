@@ -6,10 +6,10 @@
 #include <cctype>
 #include <set>
 
-#include "core/case_file.hpp"
 #include "core/error.hpp"
-#include "core/files.hpp"
-#include "core/json.hpp"
+#include "core/files/case_file.hpp"
+#include "core/files/files.hpp"
+#include "core/files/json.hpp"
 #include "core/text.hpp"
 #include "report/stack_words.hpp"
 #include "report/wording.hpp"

@@ -1,6 +1,6 @@
 #include "run/guided_runner.hpp"
 
-#include "core/stream.hpp"
+#include "core/cases/stream.hpp"
 #include "run/interrupt.hpp"
 
 namespace tensorvet {

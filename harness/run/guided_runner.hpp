@@ -3,7 +3,7 @@
 #include <deque>
 #include <set>
 
-#include "exec/fuzzer.hpp"
+#include "exec/processes/fuzzer.hpp"
 #include "run/ledger.hpp"
 #include "run/libfuzzer.hpp"
 #include "run/subject.hpp"

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <bit>
 
-#include "core/stream.hpp"
+#include "core/cases/stream.hpp"
 
 namespace tensorvet {
 

@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "core/probe.hpp"
+#include "core/verdicts/probe.hpp"
 
 namespace tensorvet {
 

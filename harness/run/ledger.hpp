@@ -3,7 +3,7 @@
 #include <atomic>
 #include <set>
 
-#include "exec/worker.hpp"
+#include "exec/processes/worker.hpp"
 #include "run/finding_file.hpp"
 #include "run/tally.hpp"
 #include "triage/casebook.hpp"

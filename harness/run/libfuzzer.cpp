@@ -3,10 +3,10 @@
 #include <fmt/format.h>
 
 #include "core/error.hpp"
-#include "core/files.hpp"
+#include "core/files/files.hpp"
 #include "core/text.hpp"
-#include "exec/fuzzer_link.hpp"
-#include "exec/library_file.hpp"
+#include "exec/plugin/library_file.hpp"
+#include "exec/processes/fuzzer_link.hpp"
 
 namespace tensorvet {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/temporary_folder.hpp"
+#include "core/files/temporary_folder.hpp"
 #include "run/settings.hpp"
 
 namespace tensorvet {
@@ -23,7 +23,7 @@ class LibFuzzer {
   /// The same implementation with a fuzz target as its worker, so that a failure which only the
   /// sanitizers show can be shrunk. Throws SetupError if libFuzzer cannot drive it.
   Target host(Target target) const;
-  /// What starts a target that talks as exec/fuzzer_link.hpp says.
+  /// What starts a target that talks as exec/processes/fuzzer_link.hpp says.
   std::vector<std::string> command(const Target& hosted, const Settings& settings,
                                    const Operation& op, uint64_t seed) const;
 

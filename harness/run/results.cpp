@@ -2,8 +2,8 @@
 
 #include <fmt/format.h>
 
-#include "core/case_file.hpp"
-#include "core/json.hpp"
+#include "core/files/case_file.hpp"
+#include "core/files/json.hpp"
 #include "core/text.hpp"
 #include "report/known_words.hpp"
 #include "report/wording.hpp"

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <utility>
 
-#include "core/case_file.hpp"
-#include "core/stream.hpp"
+#include "core/cases/stream.hpp"
+#include "core/files/case_file.hpp"
 #include "run/interrupt.hpp"
 #include "run/symbols.hpp"
 

@@ -6,8 +6,8 @@
 #include <future>
 #include <utility>
 
+#include "core/cases/stream.hpp"
 #include "core/error.hpp"
-#include "core/stream.hpp"
 #include "run/controls.hpp"
 #include "run/guided_runner.hpp"
 #include "run/interrupt.hpp"

@@ -2,7 +2,7 @@
 
 #include <filesystem>
 
-#include "exec/worker.hpp"
+#include "exec/processes/worker.hpp"
 #include "triage/triage.hpp"
 
 namespace tensorvet {

@@ -1,9 +1,9 @@
 #pragma once
 
 #include <deque>
-#include "core/stream.hpp"
+#include "core/cases/stream.hpp"
 
-#include "exec/support.hpp"
+#include "exec/plugin/support.hpp"
 #include "run/settings.hpp"
 
 namespace tensorvet {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/stream.hpp"
+#include "core/cases/stream.hpp"
 #include "run/interrupt.hpp"
 #include "triage/shrink.hpp"
 

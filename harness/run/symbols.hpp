@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/observation.hpp"
+#include "core/verdicts/observation.hpp"
 
 namespace tensorvet {
 

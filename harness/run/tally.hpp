@@ -3,7 +3,7 @@
 #include <map>
 #include <set>
 
-#include "core/limits.hpp"
+#include "core/cases/limits.hpp"
 
 namespace tensorvet {
 

@@ -1,3 +1,4 @@
+add_subdirectory(planted)
 add_subdirectory(runner)
 add_subdirectory(unit)
 

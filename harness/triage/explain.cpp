@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/diagnose.hpp"
+#include "core/verdicts/diagnose.hpp"
 #include "triage/inquiry.hpp"
 #include "triage/locate.hpp"
 #include "triage/relate.hpp"

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/complexity.hpp"
+#include "core/cases/complexity.hpp"
 
 namespace tensorvet {
 namespace {

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <csignal>
 
-#include "core/case_file.hpp"
-#include "core/json.hpp"
+#include "core/files/case_file.hpp"
+#include "core/files/json.hpp"
 
 namespace tensorvet {
 namespace {

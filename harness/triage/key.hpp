@@ -2,7 +2,7 @@
 
 // The identity of a fault. Grouping, known lists, `diff` and file names all compare this value.
 
-#include "core/probe.hpp"
+#include "core/verdicts/probe.hpp"
 
 namespace tensorvet {
 

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "core/json.hpp"
+#include "core/files/json.hpp"
 
 namespace tensorvet {
 namespace {

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <csignal>
 
-#include "core/case_file.hpp"
+#include "core/files/case_file.hpp"
 #include "triage/baseline.hpp"
 #include "triage/locate.hpp"
 #include "triage/shrink.hpp"

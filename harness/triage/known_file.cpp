@@ -5,10 +5,10 @@
 
 #include <sstream>
 
-#include "core/case_file.hpp"
-#include "core/files.hpp"
-#include "core/json.hpp"
-#include "core/tensor_json.hpp"
+#include "core/files/case_file.hpp"
+#include "core/files/files.hpp"
+#include "core/files/json.hpp"
+#include "core/files/tensor_json.hpp"
 #include "triage/key_file.hpp"
 
 namespace tensorvet {

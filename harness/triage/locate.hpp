@@ -2,7 +2,7 @@
 
 // Running a failing case again under other guards, to see where it goes wrong.
 
-#include "core/probe.hpp"
+#include "core/verdicts/probe.hpp"
 
 namespace tensorvet {
 

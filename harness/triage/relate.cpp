@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/arrange.hpp"
+#include "core/cases/arrange.hpp"
 #include "triage/inquiry.hpp"
 
 namespace tensorvet {

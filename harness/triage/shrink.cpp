@@ -4,8 +4,8 @@
 #include <cmath>
 #include <utility>
 
-#include "core/arrange.hpp"
-#include "core/complexity.hpp"
+#include "core/cases/arrange.hpp"
+#include "core/cases/complexity.hpp"
 #include "triage/inquiry.hpp"
 #include "triage/locate.hpp"
 

@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 #include "exec/hosts/rebind.h"
-#include "exec/interposed.h"
+#include "exec/memory/interposed.h"
 
 #define EXPORTED __attribute__((visibility("default")))
 #define CALLER __builtin_return_address(0)

@@ -2,9 +2,9 @@
 
 #include <unistd.h>
 
-#include "exec/fault_handler.hpp"
-#include "exec/sanitizers.hpp"
-#include "exec/serve.hpp"
+#include "exec/memory/fault_handler.hpp"
+#include "exec/memory/sanitizers.hpp"
+#include "exec/processes/serve.hpp"
 
 // The sanitizers call these, in the worker that is linked with them.
 extern "C" {

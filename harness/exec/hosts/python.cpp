@@ -5,8 +5,8 @@
 
 #include <cstring>
 
-#include "exec/invoker.hpp"
-#include "exec/serve.hpp"
+#include "exec/plugin/invoker.hpp"
+#include "exec/processes/serve.hpp"
 
 using tensorvet::Dims;
 using tensorvet::Event;

@@ -4,7 +4,7 @@
 #include <dlfcn.h>
 
 #include "exec/hosts/rebind.h"
-#include "exec/interposed.h"
+#include "exec/memory/interposed.h"
 
 #define EXPORTED __attribute__((visibility("default")))
 

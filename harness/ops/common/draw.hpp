@@ -2,9 +2,9 @@
 
 // Pieces that generators share.
 
-#include "core/aim.hpp"
-#include "core/arrange.hpp"
-#include "core/choices.hpp"
+#include "core/cases/aim.hpp"
+#include "core/cases/arrange.hpp"
+#include "core/cases/choices.hpp"
 
 namespace tensorvet {
 

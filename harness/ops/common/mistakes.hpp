@@ -6,10 +6,10 @@
 #include <map>
 #include <span>
 
-#include "core/arrange.hpp"
-#include "core/mistake.hpp"
-#include "core/poison.hpp"
-#include "core/verdict.hpp"
+#include "core/cases/arrange.hpp"
+#include "core/verdicts/mistake.hpp"
+#include "core/verdicts/poison.hpp"
+#include "core/verdicts/verdict.hpp"
 
 namespace tensorvet {
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/arrange.hpp"
+#include "core/cases/arrange.hpp"
 
 namespace tensorvet {
 namespace {

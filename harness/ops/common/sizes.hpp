@@ -2,7 +2,7 @@
 
 // Operation::sizes_of() and Operation::resized() for an operation whose only input is any tensor.
 
-#include "core/case.hpp"
+#include "core/cases/case.hpp"
 
 namespace tensorvet {
 

@@ -2,7 +2,7 @@
 
 // Simplification steps that apply to the inputs of any operation.
 
-#include "core/arrange.hpp"
+#include "core/cases/arrange.hpp"
 #include "core/operation.hpp"
 
 namespace tensorvet {

@@ -1,6 +1,6 @@
 #include "ops/grid_sample/generalize.hpp"
 
-#include "core/arrange.hpp"
+#include "core/cases/arrange.hpp"
 #include "ops/grid_sample/features.hpp"
 #include "ops/grid_sample/problem.hpp"
 #include "ops/grid_sample/simplify.hpp"

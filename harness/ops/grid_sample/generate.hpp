@@ -1,8 +1,8 @@
 #pragma once
 
-#include "core/aim.hpp"
-#include "core/case.hpp"
-#include "core/choices.hpp"
+#include "core/cases/aim.hpp"
+#include "core/cases/case.hpp"
+#include "core/cases/choices.hpp"
 
 namespace tensorvet::grid_sample {
 

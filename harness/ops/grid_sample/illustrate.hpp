@@ -1,7 +1,7 @@
 #pragma once
 
-#include "core/case.hpp"
-#include "core/picture.hpp"
+#include "core/cases/case.hpp"
+#include "core/verdicts/picture.hpp"
 
 namespace tensorvet::grid_sample {
 

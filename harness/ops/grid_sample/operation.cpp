@@ -1,4 +1,4 @@
-#include "core/arrange.hpp"
+#include "core/cases/arrange.hpp"
 #include "ops/grid_sample/call.hpp"
 #include "ops/grid_sample/features.hpp"
 #include "ops/grid_sample/generalize.hpp"

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/oracle.hpp"
+#include "core/verdicts/oracle.hpp"
 #include "ops/grid_sample/problem.hpp"
 
 namespace tensorvet::grid_sample {

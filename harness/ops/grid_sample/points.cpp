@@ -3,7 +3,7 @@
 #include <cmath>
 #include <limits>
 
-#include "core/arrange.hpp"
+#include "core/cases/arrange.hpp"
 #include "ops/grid_sample/problem.hpp"
 
 namespace tensorvet::grid_sample {

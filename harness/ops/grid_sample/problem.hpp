@@ -5,8 +5,8 @@
 #include <array>
 #include <functional>
 
-#include "core/case.hpp"
-#include "core/policy.hpp"
+#include "core/cases/case.hpp"
+#include "core/verdicts/policy.hpp"
 
 namespace tensorvet::grid_sample {
 

@@ -1,6 +1,6 @@
 #include "ops/grid_sample/sizes.hpp"
 
-#include "core/arrange.hpp"
+#include "core/cases/arrange.hpp"
 #include "ops/grid_sample/problem.hpp"
 
 namespace tensorvet::grid_sample {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/case.hpp"
+#include "core/cases/case.hpp"
 
 namespace tensorvet::grid_sample {
 

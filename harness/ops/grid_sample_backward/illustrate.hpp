@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/operation.hpp"
-#include "core/picture.hpp"
+#include "core/verdicts/picture.hpp"
 
 namespace tensorvet::grid_sample_backward {
 

@@ -2,7 +2,7 @@
 
 // What each element of the two gradients may be. docs/oracle.md derives the bounds.
 
-#include "core/oracle.hpp"
+#include "core/verdicts/oracle.hpp"
 #include "ops/grid_sample_backward/upstream.hpp"
 
 namespace tensorvet::grid_sample_backward {

@@ -1,6 +1,6 @@
 #include "ops/grid_sample_backward/simplify.hpp"
 
-#include "core/arrange.hpp"
+#include "core/cases/arrange.hpp"
 #include "ops/common/steps.hpp"
 #include "ops/grid_sample/generalize.hpp"
 #include "ops/grid_sample/simplify.hpp"

@@ -1,6 +1,6 @@
 #include "ops/grid_sample_backward/upstream.hpp"
 
-#include "core/arrange.hpp"
+#include "core/cases/arrange.hpp"
 
 namespace tensorvet::grid_sample_backward {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "core/choices.hpp"
-#include "core/tensor.hpp"
+#include "core/cases/choices.hpp"
+#include "core/cases/tensor.hpp"
 
 namespace tensorvet::is_contiguous {
 

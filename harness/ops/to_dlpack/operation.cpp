@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <charconv>
 
-#include "core/verdict.hpp"
+#include "core/verdicts/verdict.hpp"
 #include "ops/common/round_trip.hpp"
 #include "ops/common/steps.hpp"
 #include "ops/to_dlpack/rules.hpp"

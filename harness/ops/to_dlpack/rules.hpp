@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/rule.hpp"
+#include "core/verdicts/rule.hpp"
 
 namespace tensorvet::to_dlpack {
 

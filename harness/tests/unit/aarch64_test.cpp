@@ -1,6 +1,6 @@
 // The instructions are as the GNU assembler encodes them.
 
-#include "exec/aarch64.hpp"
+#include "exec/memory/aarch64.hpp"
 
 #include <gtest/gtest.h>
 

@@ -1,13 +1,13 @@
 // diagnose() against implementations that are functions in this process.
 
-#include "core/diagnose.hpp"
+#include "core/verdicts/diagnose.hpp"
 
 #include <gtest/gtest.h>
 
 #include <cmath>
 #include <set>
 
-#include "core/arrange.hpp"
+#include "core/cases/arrange.hpp"
 #include "ops/operations.hpp"
 
 namespace tensorvet {

@@ -1,8 +1,8 @@
 #include <gtest/gtest.h>
 #include <unistd.h>
 
-#include "exec/handover.hpp"
-#include "exec/lateness.hpp"
+#include "exec/exchange/handover.hpp"
+#include "exec/exchange/lateness.hpp"
 #include "fake_implementation.hpp"
 
 namespace tensorvet {

@@ -2,9 +2,9 @@
 
 // An implementation for tests of triage, which starts no process.
 
-#include "core/arrange.hpp"
-#include "core/probe.hpp"
-#include "core/stream.hpp"
+#include "core/cases/arrange.hpp"
+#include "core/cases/stream.hpp"
+#include "core/verdicts/probe.hpp"
 #include "ops/operations.hpp"
 
 namespace tensorvet::fake {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/stream.hpp"
+#include "core/cases/stream.hpp"
 #include "fake_implementation.hpp"
 #include "triage/triage.hpp"
 

@@ -3,12 +3,12 @@
 #include <csignal>
 #include <cstring>
 
-#include "core/arrange.hpp"
-#include "core/poison.hpp"
-#include "exec/growth.hpp"
-#include "exec/guarded.hpp"
-#include "exec/guarded_heap.hpp"
-#include "exec/readback.hpp"
+#include "core/cases/arrange.hpp"
+#include "core/verdicts/poison.hpp"
+#include "exec/exchange/readback.hpp"
+#include "exec/memory/growth.hpp"
+#include "exec/memory/guarded.hpp"
+#include "exec/memory/guarded_heap.hpp"
 #include "fake_implementation.hpp"
 #include "run/heap_share.hpp"
 

@@ -4,7 +4,7 @@
 
 #include <csignal>
 
-#include "core/json.hpp"
+#include "core/files/json.hpp"
 #include "fake_implementation.hpp"
 #include "triage/key_file.hpp"
 

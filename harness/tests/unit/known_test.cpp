@@ -3,7 +3,7 @@
 #include <csignal>
 
 #include "core/error.hpp"
-#include "core/json.hpp"
+#include "core/files/json.hpp"
 #include "fake_run.hpp"
 #include "report/known_words.hpp"
 #include "triage/known_file.hpp"

@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "core/stream.hpp"
+#include "core/cases/stream.hpp"
 #include "ops/operations.hpp"
 
 namespace tensorvet {

@@ -5,7 +5,7 @@
 #include <bit>
 #include <cmath>
 
-#include "core/dtype.hpp"
+#include "core/cases/dtype.hpp"
 #include "ops/grid_sample/axis.hpp"
 
 namespace tensorvet {

@@ -4,7 +4,7 @@
 
 #include <cmath>
 
-#include "core/arrange.hpp"
+#include "core/cases/arrange.hpp"
 #include "ops/operations.hpp"
 
 namespace tensorvet {

@@ -1,8 +1,8 @@
-#include "core/stack.hpp"
+#include "core/verdicts/stack.hpp"
 
 #include <gtest/gtest.h>
 
-#include "exec/trace.hpp"
+#include "exec/processes/trace.hpp"
 #include "run/portable_paths.hpp"
 #include "run/symbols.hpp"
 

@@ -1,8 +1,8 @@
-#include "core/stream.hpp"
+#include "core/cases/stream.hpp"
 
 #include <gtest/gtest.h>
 
-#include "core/case_file.hpp"
+#include "core/files/case_file.hpp"
 #include "ops/operations.hpp"
 
 namespace tensorvet {

@@ -4,8 +4,8 @@
 
 #include <numeric>
 
-#include "core/case_file.hpp"
-#include "core/verdict.hpp"
+#include "core/files/case_file.hpp"
+#include "core/verdicts/verdict.hpp"
 #include "ops/operations.hpp"
 
 namespace tensorvet {

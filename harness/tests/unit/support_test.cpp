@@ -1,9 +1,9 @@
-#include "exec/support.hpp"
+#include "exec/plugin/support.hpp"
 
 #include <gtest/gtest.h>
 
 #include "core/error.hpp"
-#include "core/verdict.hpp"
+#include "core/verdicts/verdict.hpp"
 #include "ops/operations.hpp"
 
 namespace tensorvet {

@@ -3,9 +3,9 @@
 
 #include <gtest/gtest.h>
 
-#include "core/arrange.hpp"
-#include "core/case_file.hpp"
-#include "core/json.hpp"
+#include "core/cases/arrange.hpp"
+#include "core/files/case_file.hpp"
+#include "core/files/json.hpp"
 #include "ops/common/steps.hpp"
 #include "report/ci.hpp"
 #include "report/html.hpp"

@@ -4,7 +4,7 @@
 
 #include <set>
 
-#include "core/case_file.hpp"
+#include "core/files/case_file.hpp"
 #include "ops/operations.hpp"
 
 namespace tensorvet {

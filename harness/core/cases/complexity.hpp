@@ -1,0 +1,15 @@
+#pragma once
+
+#include <array>
+
+#include "core/cases/case.hpp"
+
+namespace tensorvet {
+
+/// How hard a case is to take in: triggers, then ranks, sizes, strides and values. Lower is
+/// simpler.
+using Complexity = std::array<double, 7>;
+
+Complexity complexity_of(const Case& c);
+
+}  // namespace tensorvet

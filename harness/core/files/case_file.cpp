@@ -1,0 +1,279 @@
+#include "core/files/case_file.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <set>
+
+#include "core/files/files.hpp"
+#include "core/files/npy.hpp"
+#include "core/files/tensor_json.hpp"
+#include "core/text.hpp"
+
+namespace tensorvet {
+namespace {
+
+using Type = AttributeSpec::Type;
+
+const Operation& read_operation(const Node& node, Operations operations) {
+  if (const Operation* op = operation_named(operations, node.text())) return *op;
+  std::vector<std::string_view> names;
+  for (const Operation* op : operations) names.push_back(op->name());
+  node.fail_choice(names);
+}
+
+Attributes read_attributes(const Node& node, const Operation& op) {
+  std::vector<std::string_view> names;
+  names.reserve(op.spec().attributes.size());
+  for (const AttributeSpec& spec : op.spec().attributes) names.push_back(spec.name);
+  node.allow_keys(names);
+  Attributes attributes;
+  for (const AttributeSpec& spec : op.spec().attributes) {
+    const std::optional<Node> value = node.find(spec.name);
+    if (!value) continue;
+    if (spec.type == Type::kInteger) {
+      attributes.set(spec.name, value->integer());
+    } else if (spec.type == Type::kBoolean) {
+      attributes.set(spec.name, int64_t{value->boolean()});
+    } else if (spec.joiner != 0 && value->json().is_array()) {
+      const std::string_view joiner(&spec.joiner, 1);
+      attributes.set(spec.name, fmt::to_string(fmt::join(read_dims(*value, 0), joiner)));
+    } else if (value->text().find('\0') == std::string::npos) {
+      attributes.set(spec.name, value->text());
+    } else {
+      value->fail("holds a NUL character, which cannot be passed on");
+    }
+  }
+  return attributes;
+}
+
+ErrorClass read_error_class(const Node& node) {
+  std::vector<std::string_view> names;
+  for (int i = 0; i < kErrorClasses; ++i) {
+    names.push_back(name_of(static_cast<ErrorClass>(i)));
+    if (names.back() == node.text()) return static_cast<ErrorClass>(i);
+  }
+  node.fail_choice(names);
+}
+
+double read_tolerance(const Node& node, std::string_view key) {
+  const std::optional<Node> tolerance = node.find(key);
+  if (tolerance && tolerance->number() < 0) tolerance->fail("must not be negative");
+  return tolerance ? tolerance->number() : 0;
+}
+
+Stated read_stated(const Node& node, DType dtype) {
+  if (node.find("npy")) {
+    node.allow_keys({"npy", "dtype", "atol", "rtol"});
+    auto array = std::make_shared<const Tensor>(read_array(node));
+    if (is_complex(array->dtype) != is_complex(dtype)) {
+      node.at("npy").fail(
+          fmt::format("holds {}, but the output is {}", name_of(array->dtype), name_of(dtype)));
+    }
+    return {array->shape, {}, read_tolerance(node, "atol"), read_tolerance(node, "rtol"), array};
+  }
+  if (const auto stray = node.find("dtype")) stray->fail(R"(goes with "npy" alone)");
+  const Node values = node.at("values");
+  Stated stated{.shape = read_dims(node.at("shape"), 0),
+                .values = read_values(values, dtype),
+                .atol = read_tolerance(node, "atol"),
+                .rtol = read_tolerance(node, "rtol")};
+  const std::optional<int64_t> count = checked_count(stated.shape);
+  if (count == static_cast<int64_t>(values.size())) return stated;
+  values.fail(fmt::format("has {} values, but shape {} needs {}", values.size(),
+                          to_text(stated.shape), count ? std::to_string(*count) : "more"));
+}
+
+Expected read_outputs(const Node& node, const Operation& op, const Expectation& oracle) {
+  const std::vector<std::string_view>& names = op.spec().outputs;
+  if (names.size() == 1) {
+    node.allow_keys({"shape", "values", "npy", "dtype", "atol", "rtol", "error", "any_of"});
+    return {.outputs = {read_stated(node, oracle.outputs[0].dtype)}};
+  }
+  node.allow_keys({"outputs", "error", "any_of"});
+  const Node outputs = node.at("outputs");
+  outputs.allow_keys(names);
+  Expected expected;
+  for (size_t i = 0; i < names.size(); ++i) {
+    const Node output = outputs.at(names[i]);
+    output.allow_keys({"shape", "values", "npy", "dtype", "atol", "rtol"});
+    expected.outputs.push_back(read_stated(output, oracle.outputs[i].dtype));
+  }
+  return expected;
+}
+
+void read_expect(const Node& node, const Expectation& oracle, Case& c) {
+  if (const auto any_of = node.find("any_of")) {
+    node.allow_keys({"any_of"});
+    if (any_of->size() == 0) any_of->fail("is empty, so nothing could pass");
+    for (size_t i = 0; i < any_of->size(); ++i) read_expect(any_of->item(i), oracle, c);
+  } else if (const auto error = node.find("error")) {
+    node.allow_keys({"error"});
+    c.expect.push_back({.error = read_error_class(*error)});
+  } else if (c.op->spec().predicate) {
+    node.allow_keys({"result", "error", "any_of"});
+    c.expect.push_back({.outputs = {{.values = {node.at("result").boolean() ? 1.0L : 0.0L}}}});
+  } else {
+    c.expect.push_back(read_outputs(node, *c.op, oracle));
+  }
+}
+
+Case read_call(const Node& node, Operations operations) {
+  Case c{.op = &read_operation(node.at("op"), operations)};
+  if (const auto attributes = node.find("attributes")) {
+    c.attributes = read_attributes(*attributes, *c.op);
+  }
+  const Node inputs = node.at("inputs");
+  inputs.allow_keys(c.op->spec().inputs);
+  for (const std::string_view name : c.op->spec().inputs) {
+    c.inputs.push_back(read_tensor(inputs.at(name), c.op->spec().descriptors_only));
+  }
+  size_t bytes = 0;
+  for (const Tensor& tensor : c.inputs) bytes += tensor.data.size();
+  if (bytes > kMaxLiteralBytes) {
+    inputs.fail(fmt::format("take more than the limit of {} MiB together", kMaxLiteralBytes >> 20));
+  }
+  if (const std::string problem = c.op->beyond_limits(c); !problem.empty()) node.fail(problem);
+  if (const auto id = node.find("id")) c.id = id->text();
+  if (const auto note = node.find("note")) c.note = note->text();
+  return c;
+}
+
+/// The node of a case, placed by its id where it has one.
+Node named(const Node& node) {
+  const Node id = node.at("id");
+  if (id.text().empty()) id.fail("is empty");
+  return Node(node.json(), fmt::format("{}: case {}", node.context(), in_quotes(id.text())))
+      .in_folder(node.folder());
+}
+
+Json stated_json(const Stated& stated, DType dtype) {
+  // Literal values are not rounded to the output's dtype, so they are written at full width.
+  if (is_float(dtype)) dtype = DType::kFloat64;
+  if (is_complex(dtype)) dtype = DType::kComplex128;
+  Json json = stated.array ? array_json(*stated.array).value_or(Json()) : Json();
+  if (json.is_null()) {
+    const int parts = components_of(dtype);
+    std::vector<Number> values(static_cast<size_t>(count_of(stated.shape) * parts));
+    for (int64_t i = 0; i < std::ssize(values); ++i) {
+      values[static_cast<size_t>(i)] =
+          stated.value_at(i / parts, static_cast<int>(i % parts), dtype);
+    }
+    json = {{"shape", stated.shape}, {"values", values_json(values, dtype)}};
+  }
+  if (stated.atol != 0) json["atol"] = stated.atol;
+  if (stated.rtol != 0) json["rtol"] = stated.rtol;
+  return json;
+}
+
+Json expected_json(const Expected& expected, const Case& c) {
+  if (expected.error) return {{"error", name_of(*expected.error)}};
+  if (c.op->spec().predicate) return {{"result", expected.outputs[0].values[0] != 0}};
+  const Expectation oracle = c.op->expect(c);
+  Json outputs;
+  for (size_t i = 0; i < expected.outputs.size(); ++i) {
+    outputs[std::string(c.op->spec().outputs[i])] =
+        stated_json(expected.outputs[i], oracle.outputs[i].dtype);
+  }
+  return outputs.size() == 1 ? outputs.front() : Json{{"outputs", outputs}};
+}
+
+}  // namespace
+
+Case read_case(const Node& unnamed, Operations operations) {
+  const Node node = named(unnamed);
+  node.allow_keys(
+      {"id", "op", "note", "rules", "links", "attributes", "inputs", "expect", "after"});
+  Case c = read_call(node, operations);
+  if (const auto links = node.find("links")) c.links = links->texts();
+  if (const auto rules = node.find("rules")) c.rules = rules->texts();
+  if (const auto expect = node.find("expect")) read_expect(*expect, c.op->expect(c), c);
+  if (const auto after = node.find("after")) {
+    for (size_t i = 0; i < after->size(); ++i) {
+      after->item(i).allow_keys({"id", "op", "note", "attributes", "inputs"});
+      c.after.push_back(read_call(after->item(i), operations));
+    }
+  }
+  return c;
+}
+
+CaseFile parse_case_file(std::string_view text, const std::string& source, Operations operations) {
+  const Json json = parse_json(text, source);
+  const Node root = Node(json, source).in_folder(std::filesystem::path(source).parent_path());
+  if (root.find("op")) return {.cases = {read_case(root, operations)}};
+  root.check_format();
+  root.allow_keys({"format", "note", "$schema", "finding", "cases"});
+  if (const auto note = root.find("note")) note->text();
+  const Node list = root.at("cases");
+  std::vector<Case> cases;
+  std::set<std::string> ids;
+  for (size_t i = 0; i < list.size(); ++i) {
+    cases.push_back(read_case(list.item(i), operations));
+    if (ids.insert(cases.back().id).second) continue;
+    named(list.item(i)).at("id").fail("is a duplicate: an earlier case has the same id");
+  }
+  // People may have written anything under "finding", which does not make the cases wrong.
+  const auto recorded = [&](const std::string& key) {
+    const Json::json_pointer place("/finding/" + key);
+    return json.contains(place) && json[place].is_string() ? json[place].get<std::string>() : "";
+  };
+  return {std::move(cases),
+          {recorded("like"), precision_named(recorded("precision"))},
+          !recorded("kind").empty()};
+}
+
+std::vector<Case> parse_cases(std::string_view text, const std::string& source,
+                              Operations operations) {
+  return parse_case_file(text, source, operations).cases;
+}
+
+std::vector<Case> read_cases(const std::filesystem::path& path, Operations operations) {
+  return parse_cases(read_file(path), path.string(), operations);
+}
+
+Json to_json(const Case& c) {
+  Json json = Json::object();
+  if (!c.id.empty()) json["id"] = c.id;
+  json["op"] = c.op->name();
+  if (!c.note.empty()) json["note"] = c.note;
+  if (!c.rules.empty()) json["rules"] = c.rules;
+  if (!c.links.empty()) json["links"] = c.links;
+  for (const AttributeSpec& spec : c.op->spec().attributes) {
+    const Attribute* attribute = c.attributes.find(spec.name);
+    if (!attribute) continue;
+    Json& value = json["attributes"][attribute->name];
+    if (spec.type == Type::kText) value = attribute->text.value_or("");
+    if (spec.type == Type::kInteger) value = attribute->integer;
+    if (spec.type == Type::kBoolean) value = attribute->integer != 0;
+  }
+  for (size_t i = 0; i < c.inputs.size(); ++i) {
+    json["inputs"][std::string(c.op->spec().inputs[i])] = to_json(c.inputs[i]);
+  }
+  if (c.expect.size() == 1) {
+    json["expect"] = expected_json(c.expect[0], c);
+  } else {
+    for (const Expected& one : c.expect) json["expect"]["any_of"].push_back(expected_json(one, c));
+  }
+  for (const Case& earlier : c.after) json["after"].push_back(to_json(earlier));
+  return json;
+}
+
+std::string digest_of(std::string_view text) {
+  uint32_t hash = 2166136261U;  // FNV-1a
+  for (const char c : text) hash = (hash ^ static_cast<unsigned char>(c)) * 16777619U;
+  return fmt::format("{:08x}", hash);
+}
+
+std::string digest_of(const Case& c) {
+  Case call = c.bare();
+  call.after = c.after;
+  return digest_of(to_json(call).dump(-1, ' ', false, Json::error_handler_t::replace));
+}
+
+std::string to_file_text(const std::vector<Case>& cases) {
+  Json json{{"format", kFormat}, {"cases", Json::array()}};
+  for (const Case& c : cases) json["cases"].push_back(to_json(c));
+  return to_pretty(json);
+}
+
+}  // namespace tensorvet

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "core/verdicts/probe.hpp"
+
+namespace tensorvet {
+
+/// The one mistake that explains a shrunk failure and fresh cases like it, or null.
+const Mistake* diagnose(const Trial& failure, Probe& probe);
+
+}  // namespace tensorvet

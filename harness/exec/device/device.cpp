@@ -1,0 +1,59 @@
+#include "exec/device/device.hpp"
+
+#include "core/verdicts/poison.hpp"
+
+namespace tensorvet {
+namespace {
+
+/// The two placements run any two threads in both orders. The order follows from the case alone, so
+/// that a failure recurs.
+emulation::Settings schedule_of(const Request& request, Placement placement) {
+  using enum emulation::Settings::Order;
+  uint64_t mixed = 0;
+  for (const Tensor& input : request.inputs) {
+    for (const int64_t extent : input.shape) mixed = (mixed + extent + 1) * 0x9E3779B97F4A7C15;
+  }
+  const auto seed = static_cast<uint32_t>(mixed >> 32);
+  const bool shuffles = seed % 4 == 0 && !placement.other_order;
+  return {.order = placement.front != placement.other_order ? kDescending
+                   : shuffles                               ? kShuffled
+                                                            : kAscending,
+          .seed = seed / 4,
+          .interrupts = !placement.other_order};
+}
+
+}  // namespace
+
+Device::Device(const LoadedPlugin& loaded)
+    : type_(loaded.plugin.device_type == kDLCUDA ? kDLCUDA : kDLCPU),
+      emulation_(loaded.emulation),
+      driver_(type_ == kDLCUDA && !emulation_ ? std::make_unique<CudaDriver>() : nullptr) {}
+
+void* Device::stream() const {
+  if (type_ == kDLCPU) return nullptr;
+  return driver_ ? driver_->stream() : emulation_->stream;
+}
+
+void Device::begin_call(const Request& request, Placement placement) const {
+  using enum emulation::Settings::Stop;
+  if (!emulation_) return;
+  emulation::Settings settings = schedule_of(request, placement);
+  settings.poison = kInputPoisons[placement.other_poison];
+  if (placement.watch == Placement::Watch::kLaunches) settings.stop = kAtRefusedLaunches;
+  if (placement.watch == Placement::Watch::kRaces) settings.stop = kAtRaces;
+  emulation_->begin_call(&settings);
+}
+
+void Device::declare(const void* start, size_t size, KernelReport::Memory memory) const {
+  if (emulation_ && type_ == kDLCUDA) emulation_->declare(start, size, memory);
+}
+
+void Device::wait() const { driver_ ? driver_->synchronize() : check_cuda_contexts(); }
+
+KernelReport Device::report(const void* address) const {
+  KernelReport report;
+  if (emulation_) emulation_->report(address, &report);
+  return report;
+}
+
+}  // namespace tensorvet

@@ -1,0 +1,283 @@
+// The part of Invoker that takes a managed tensor through its life, as producer or as consumer.
+
+#include <thread>
+
+#include "core/cases/arrange.hpp"
+#include "exec/plugin/invoker.hpp"
+#include "exec/plugin/support.hpp"
+#include "exec/processes/process_table.hpp"
+
+namespace tensorvet {
+namespace {
+
+constexpr int64_t kMaxDecoyElements = 1 << 16;
+/// A call that reads more is repeated with the plainest tensor in its place.
+constexpr int64_t kMaxRepeatedBytes = 1 << 16;
+/// However slow the calls are, the repeats of one end after this.
+constexpr double kMaxRepeatSeconds = 5;
+
+double seconds_after(std::chrono::steady_clock::time_point start) {
+  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+}
+
+Tensor filled(DType dtype, Dims shape, Number value) {
+  Tensor tensor = describe(dtype, std::move(shape));
+  tensor.storage = Tensor::Storage::kFill;
+  tensor.data.resize(size_of(dtype));
+  for (int i = 0; i < components_of(dtype); ++i) store(dtype, tensor.data.data(), i, value);
+  return tensor;
+}
+
+/// The import of one element: a float32 vector, as far as the declaration allows.
+Request plainest_import(const Hello& hello, const Request& model, Offer::Kind kind) {
+  const Tensor& tensor = model.inputs[0];
+  const bool has_float32 = declares(hello, model.op, "dtype", "float32").value_or(true);
+  const bool has_vectors = declares(hello, model.op, "rank", "1").value_or(true);
+  Request request{.op = model.op, .offer = {kind}, .output_bytes = model.output_bytes};
+  request.inputs = {filled(has_float32 ? DType::kFloat32 : tensor.dtype,
+                           Dims(has_vectors ? 1 : tensor.rank(), 1), 1)};
+  request.attributes = {
+      {std::string(kCapsuleKey), kind == Offer::Kind::kLegacy ? "legacy" : "versioned"}};
+  return request;
+}
+
+}  // namespace
+
+void Invoker::note_repeat() const {
+  if (repeats_) ++*repeats_;
+}
+
+void Invoker::prepare_offer() {
+  const Offer& offer = request_->offer;
+  call_.is_offered = offer.is_made();
+  call_.is_strict =
+      offer.is_made() ? takes_ownership(hello_, request_->op) : request_->demand && hello_.hosted;
+  call_.offers_legacy = offer.kind == Offer::Kind::kLegacy;
+  call_.is_odd = offer.is_odd();
+  call_.read_only = offer.is_read_only();
+  call_.device_type = offer.device_type.value_or(device_.type());
+  round_ = handover_.begin(offer, call_.is_strict ? &slot(0) : nullptr, placement_);
+  // A host makes managed tensors as they are asked for.
+  if (!offer.is_made() || hello_.hosted) return;
+  void* const managed = export_input(0, !call_.offers_legacy);
+  if (call_.offers_legacy) {
+    call_.call.managed_legacy = static_cast<DLManagedTensor*>(managed);
+  } else {
+    call_.call.managed_versioned = static_cast<DLManagedTensorVersioned*>(managed);
+  }
+}
+
+void* Invoker::export_input(size_t index, bool versioned) {
+  if (index == inputs_.size()) return handover_.wrap_aside(decoy_, versioned);
+  return handover_.wrap(inputs_[index], versioned);
+}
+
+void Invoker::note_holding(const DLTensor& result, bool read_only) {
+  if (request_->inputs[0].empty()) return;
+  const bool is_view =
+      slot(0).holds(static_cast<const std::byte*>(result.data) + result.byte_offset);
+  Observation so_far;
+  events().append_to(so_far.events);
+  // The legacy kind has no flags, so a consumer may take it either way.
+  if (so_far.last_sent() != Event::kSentVersioned) return;
+  if (call_.read_only) {
+    events().add(!is_view    ? Event::kHeldCopy
+                 : read_only ? Event::kHeldReadOnly
+                             : Event::kHeldWritable);
+  } else if (is_view && read_only) {
+    events().add(Event::kHeldLocked);
+  }
+}
+
+void Invoker::follow_import() {
+  const bool answered = seen_.ending == Ending::kReturned || seen_.ending == Ending::kRejected;
+  const Handover::Round round = round_;
+  if (!answered || seen_.deletes_twice()) return handover_.write_off(round);
+
+  const bool waits = !placement_.hurried || lateness_.can_afford(seconds_after(start_));
+  if (waits && handover_.is_owed(round)) {
+    const Event event = await_deleter(round) ? Event::kDeleted : Event::kNeverDeleted;
+    seen_.events.push_back(event);
+  }
+  // A deleter that was not waited for must come too.
+  const std::optional<Handover::Round> old = handover_.oldest_owed();
+  if (old && *old + Lateness::kCalls < round) {
+    const bool reported = lateness_.has_leaked();
+    if (!await_deleter(*old) && !reported) seen_.events.push_back(Event::kEarlierNeverDeleted);
+  }
+  tell_refusal_of_kind();
+}
+
+/// Returns false if it is lost.
+bool Invoker::await_deleter(Handover::Round round) {
+  const auto has_faulted = [&] {
+    return seen_.ending == Ending::kFaulted || seen_.deletes_twice();
+  };
+  const auto is_owed = [&](bool collect) {
+    if (collect && collect_garbage_ && handover_.is_owed(round)) collect_garbage_();
+    return handover_.is_owed(round);
+  };
+  if (has_faulted()) return true;
+  const auto begin = std::chrono::steady_clock::now();
+  const Request* const judged = request_;
+  std::optional<Request> small;
+  if (judged->output_bytes > kMaxRepeatedBytes) {
+    request_ = &small.emplace(plainest_import(hello_, *judged, judged->offer.kind));
+  }
+  Observation first = seen_;
+  std::vector<Handover::Round> repeats;
+  Placement plain = placement_;
+  plain.guards_heap = false;
+  int64_t step = 0;
+  for (; is_owed(step == 0) && !has_faulted(); ++step) {
+    if (seconds_after(begin) > kMaxRepeatSeconds) step = std::max(step, Lateness::kCalls);
+    const bool pauses = step >= Lateness::kCalls;
+    if (step >= lateness_.steps(pauses && has_other_threads())) break;
+    if (pauses) std::this_thread::sleep_for(std::chrono::duration<double>(Lateness::kPauseSeconds));
+    note_repeat();
+    call_once(plain);
+    repeats.push_back(round_);
+  }
+  request_ = judged;
+  // What goes wrong in a repeat is the one to judge.
+  if (has_faulted()) return true;
+  seen_ = std::move(first);
+  if (!is_owed(true)) {
+    lateness_.note_release(step, seconds_after(begin));
+    return true;
+  }
+  lateness_.note_leak();
+  handover_.write_off(round);
+  for (const Handover::Round repeat : repeats) handover_.write_off(repeat);
+  return false;
+}
+
+bool Invoker::takes_plainest(Offer::Kind kind) {
+  const Request plainest = plainest_import(hello_, *request_, kind);
+  const Request* const judged = std::exchange(request_, &plainest);
+  note_repeat();
+  call_once({.guards_heap = false});
+  request_ = judged;
+  handover_.write_off(round_);
+  return seen_.ending == Ending::kReturned;
+}
+
+/// A consumer may take only one kind of managed tensor. One that takes both must not refuse a
+/// tensor for its kind.
+void Invoker::tell_refusal_of_kind() {
+  const std::optional<Event> sent = seen_.last_sent();
+  if (!sent || kinds_taken_.contains(*sent)) return;
+  if (seen_.ending == Ending::kReturned) kinds_taken_.insert(*sent);
+  if (seen_.ending != Ending::kRejected) return;
+  using enum Offer::Kind;
+  const bool legacy = sent == Event::kSentLegacy;
+  Observation first = std::move(seen_);
+  if (takes_plainest(legacy ? kLegacy : kVersioned)) {
+    kinds_taken_.insert(*sent);
+  } else if (takes_plainest(legacy ? kVersioned : kLegacy) && seen_.last_sent() != sent) {
+    first.events.push_back(Event::kRefusesKind);
+  }
+  seen_ = std::move(first);
+}
+
+void Invoker::prepare_demand() {
+  const Demand& demand = *request_->demand;
+  const DLDevice own{device_.type(), 0};
+  call_.request = {.size = sizeof(TensorvetExportRequest),
+                   .max_version = demand.max_version.value_or(DLPackVersion{}),
+                   .copy = demand.copy ? *demand.copy : -1,
+                   .device = demand.device.value_or(own)};
+  call_.has_max_version = demand.max_version.has_value();
+  call_.has_device = demand.device.has_value();
+  call_.other_thread = demand.other_thread;
+  call_.use = demand.use;
+  call_.call.export_request = &call_.request;
+  call_.call.hand_over = [](const TensorvetCall* call, DLManagedTensorVersioned* versioned,
+                            DLManagedTensor* legacy) { of(call).hand_over(versioned, legacy); };
+  handed_over_ = holds_export_ = false;
+  const DLDevice wanted = call_.request.device;
+  if (wanted.device_type != own.device_type || wanted.device_id != own.device_id) {
+    events().add(Event::kAskedOtherDevice);
+  }
+}
+
+bool Invoker::receive(Export given, bool had_max_version, bool had_keywords) {
+  Demand demand = *request_->demand;
+  if (!had_max_version) demand.max_version.reset();
+  if (!had_keywords) {
+    demand.copy.reset();
+    demand.device.reset();
+  }
+  try {
+    const Consumer::State state = consumer_.receive(
+        given, {demand, request_->inputs.data(), &slot(0), call_.read_only}, seen_.outputs[0]);
+    if (state == Consumer::State::kUnreachable) misuse_ = {Fault::Type::kUnreachableResult};
+    if (state == Consumer::State::kRead) outputs_given_ = 1;
+    return state == Consumer::State::kRead;
+  } catch (...) {
+    callback_error_ = std::current_exception();  // It must not unwind through the plug-in.
+    return false;
+  }
+}
+
+const DLTensor* Invoker::decoy() {
+  const Tensor& input = request_->inputs[0];
+  if (count_of(input.shape) > kMaxDecoyElements) return nullptr;
+  const Number first = input.empty() ? 0 : input.at(input.origin());
+  const Number other = input.dtype == DType::kBool ? first == 0 : first == 77 ? 33 : 77;
+  try {
+    decoy_ = slot(inputs_.size() + request_->outputs)
+                 .stage_input(
+                     filled(input.dtype, {input.shape.rbegin(), input.shape.rend()}, other), {});
+    return &decoy_;
+  } catch (...) {
+    callback_error_ = std::current_exception();
+    return nullptr;
+  }
+}
+
+void Invoker::hand_over(DLManagedTensorVersioned* versioned, DLManagedTensor* legacy) {
+  if (std::exchange(handed_over_, true) || outputs_given_ != 0) {
+    misuse_ = {Fault::Type::kExtraOutput};
+    return;
+  }
+  if (!versioned == !legacy) return events().add(Event::kGaveNoCapsule);
+  holds_export_ = receive(versioned ? Export{versioned, true} : Export{legacy, false}, true, true);
+  if (holds_export_ && call_.use == Demand::Use::kBorrows) {
+    holds_export_ = false;
+    consumer_.release();
+  }
+}
+
+/// The native plug-in has returned, so its array is gone.
+void Invoker::finish_export(unsigned status) {
+  if (status == TENSORVET_REJECTED) {
+    events().add(Event::kExportRefused);
+    events().add(Event::kBufferError);
+  }
+  if (status == TENSORVET_OK && !handed_over_) events().add(Event::kGaveNoCapsule);
+  if (!holds_export_) return;
+  events().add(Event::kArrayDropped);
+  if (call_.use == Demand::Use::kDrops) return consumer_.release();
+
+  struct DecoyCall {
+    TensorvetCall call;
+    mutable Export given;
+  } second{call_.call, {}};
+  second.call.inputs = decoy();
+  second.call.allocate_output = [](const TensorvetCall*, DLDataType, int32_t, const int64_t*) {
+    return static_cast<DLTensor*>(nullptr);
+  };
+  second.call.set_error = [](const TensorvetCall*, TensorvetErrorClass, const char*) {};
+  second.call.hand_over = [](const TensorvetCall* call, DLManagedTensorVersioned* versioned,
+                             DLManagedTensor* legacy) {
+    reinterpret_cast<const DecoyCall*>(call)->given =
+        versioned ? Export{versioned, true} : Export{legacy, false};
+  };
+  if (second.call.inputs) call_plugin(plugin_, second.call);
+  if (!consumer_.read_again()) return;
+  consumer_.release();
+  if (second.given.managed) second.given.release();
+}
+
+}  // namespace tensorvet

@@ -1,0 +1,178 @@
+#pragma once
+
+#include <tensorvet/plugin.h>
+
+#include <chrono>
+#include <deque>
+#include <memory>
+#include <set>
+
+#include "exec/exchange/consumer.hpp"
+#include "exec/exchange/handover.hpp"
+#include "exec/exchange/lateness.hpp"
+#include "exec/memory/guarded_heap.hpp"
+#include "exec/memory/slot.hpp"
+#include "exec/plugin/loader.hpp"
+#include "exec/processes/wire.hpp"
+
+namespace tensorvet {
+
+/// Calls a plug-in in this process, on guarded memory, and notes all that it did. A crash takes the
+/// process down, so this runs in a worker, or under libFuzzer.
+class Invoker {
+ public:
+  /// Throws CudaError if the plug-in needs a device that cannot be used, and SetupError for want of
+  /// address space. `collect_garbage` is for a language that has any.
+  explicit Invoker(const LoadedPlugin& loaded, void (*collect_garbage)() = nullptr);
+
+  /// The result is valid until the next call. Throws if the harness itself runs out of room.
+  const Observation& invoke(const Request& request);
+
+  /// Whether the device is in a state that only a new process mends.
+  bool spoiled() const { return spoiled_; }
+  /// What an access at this address is, if it is near a tensor. Safe in a signal handler.
+  std::optional<Fault> fault_at(const void* address) const;
+  const Device& device() const { return device_; }
+  /// Null where the plug-in's own allocations cannot be guarded.
+  GuardedHeap* heap() const { return heap_; }
+  /// For Placement::Watch::kReads. Safe in a signal handler too.
+  bool is_hidden_element(const void* address) const;
+  void hide_inputs(bool hidden) const;
+  /// Those of the call at hand.
+  EventLog& events() const { return handover_.events(); }
+  /// `counter` rises with each call that is made only to learn more about one that has returned.
+  void count_repeats_in(std::atomic<uint32_t>& counter) { repeats_ = &counter; }
+  void note_repeat() const;
+
+  // For hosts of other languages, whose functions take and return whole objects.
+
+  /// The invoker that is making this call.
+  static Invoker& of(const TensorvetCall* call);
+  /// A new managed tensor for an input: a DLManagedTensorVersioned, or else a DLManagedTensor. The
+  /// index after the last input stands for the decoy.
+  void* export_input(size_t index, bool versioned);
+  /// Takes a copy of `result`, which may be strided or on the device, as the call's next output.
+  void deliver(const DLTensor& result, bool read_only);
+  /// Reads an export as the call's output. Returns whether its deleter can be found.
+  bool receive(Export given, bool had_max_version, bool had_keywords);
+  Consumer& consumer() { return consumer_; }
+  /// Another tensor of the first input's size. An array of it takes the memory that one of the
+  /// input has freed. Null if the input is too large for that.
+  const DLTensor* decoy();
+  /// Notes the type of the exception that ends the call.
+  /// The "unsupported" that follows is the host's, and not the plug-in's.
+  void excuse() { seen_.by_harness = true; }
+  void name_exception(const char* type) { seen_.exception = type; }
+  /// Notes the next frame of that exception's stack.
+  void add_frame(Frame frame) { seen_.stack.push_back(std::move(frame)); }
+
+ private:
+  /// python/host/tensorvet_abi.py mirrors this.
+  struct Call {
+    TensorvetCall call;
+    Invoker* invoker;
+    TensorvetExportRequest request;
+    /// Whether the input is offered, and whether its capsules get destructors.
+    bool is_offered;
+    bool is_strict;
+    bool offers_legacy;
+    bool is_odd;
+    bool read_only;
+    /// What the request leaves open.
+    bool has_max_version;
+    bool has_device;
+    bool other_thread;
+    Demand::Use use;
+    int32_t device_type;
+    uint32_t outputs;
+  };
+
+  /// An output that allocate_output() has handed out, and how it looked then.
+  struct Allocated {
+    size_t index;
+    DLTensor given;
+    DLTensor original;
+  };
+
+  /// The elements of an output, and the poison that they started as.
+  struct Unfilled {
+    std::span<const std::byte> bytes;
+    uint8_t poison;
+  };
+
+  Slot& slot(size_t tensor);
+  void call_once(Placement placement);
+  void prepare(Placement placement);
+  void conclude(unsigned status);
+  void inspect();
+  std::optional<Unfilled> unfilled(size_t output);
+  bool repeat_with_what_was_read();
+  void find_unwritten();
+  std::optional<size_t> accept_output(DLDataType dtype, int32_t ndim, const int64_t* shape);
+  DLTensor* allocate_output(DLDataType dtype, int32_t ndim, const int64_t* shape);
+  void fail(const Fault& fault);
+  static unsigned call_plugin(const TensorvetPlugin& plugin, const TensorvetCall& call);
+
+  // In heap_checks.cpp.
+  bool repeat(Placement placement);
+  void note_damage(const GuardedHeap::Damage& damage);
+  void stop_at_damage();
+  bool search_for_leak(std::optional<GuardedHeap::Survivor>& leaked);
+  void find_leak();
+
+  // In exchange.cpp.
+  void prepare_offer();
+  void prepare_demand();
+  void note_holding(const DLTensor& result, bool read_only);
+  void follow_import();
+  bool takes_plainest(Offer::Kind kind);
+  void tell_refusal_of_kind();
+  bool await_deleter(Handover::Round round);
+  void hand_over(DLManagedTensorVersioned* versioned, DLManagedTensor* legacy);
+  void finish_export(unsigned status);
+
+  TensorvetPlugin plugin_;
+  Hello hello_;
+  void (*collect_garbage_)();
+  std::atomic<uint32_t>* repeats_ = nullptr;
+  Device device_;
+  /// Numbered as Fault::tensor is.
+  std::deque<Slot> slots_;
+  Handover& handover_ = Handover::get();
+  Consumer consumer_{handover_.events(), device_};
+  Lateness lateness_;
+  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+  /// The events for the kinds of managed tensor that it has been seen to take.
+  std::set<Event> kinds_taken_;
+  bool spoiled_ = false;
+  GuardedHeap* heap_ = GuardedHeap::of_process();
+  /// The allocations that have been shown to leak, and about what the repeats for that have added.
+  std::set<GuardedHeap::Origin> leaking_;
+  int64_t leaked_bytes_ = 0;
+  /// Calls with an output of this many bytes take too long to repeat in search of a leak.
+  int64_t too_slow_from_ = std::numeric_limits<int64_t>::max();
+
+  // The call at hand.
+  const Request* request_ = nullptr;
+  std::optional<Runs> backed_;
+  Placement placement_;
+  Call call_{};
+  Handover::Round round_ = 0;
+  /// Of a native plug-in: whether it has handed over an export, and whether that is still held.
+  bool handed_over_ = false;
+  bool holds_export_ = false;
+  DLTensor decoy_{};
+  std::vector<TensorvetAttribute> attributes_;
+  std::vector<DLTensor> inputs_;
+  std::vector<DLTensor> original_inputs_;
+  std::vector<Allocated> allocated_;
+  size_t outputs_given_ = 0;
+  /// Whether it has allocated any guarded block.
+  bool used_heap_ = false;
+  bool output_refused_ = false;
+  std::optional<Fault> misuse_;
+  std::exception_ptr callback_error_;
+  Observation seen_;
+};
+
+}  // namespace tensorvet

@@ -1,0 +1,26 @@
+#pragma once
+
+#include "exec/plugin/loader.hpp"
+
+namespace tensorvet {
+
+struct HostHooks {
+  /// The host's own way to fork, which keeps its runtime whole.
+  int (*fork)();
+  /// An internal error of native code may have left anything behind. An exception in a managed
+  /// language has not.
+  bool restart_after_internal_error;
+  /// Frees the objects that only cycles keep, where the language has such.
+  void (*collect_garbage)() = nullptr;
+};
+
+/// Ties this process to its supervisor. Call it before loading anything that could hang.
+void become_worker();
+
+/// Marks the beginning or the end of a stretch that does not count against a call's time limit.
+void note_compiling(bool begins);
+
+/// The worker's side of the protocol in wire.hpp. It ends the process when the supervisor is done.
+[[noreturn]] void serve(const LoadedPlugin& loaded, const HostHooks& hooks);
+
+}  // namespace tensorvet
