@@ -55,10 +55,50 @@ function(_tensorvet_add_sources target sanitize)
   endforeach()
 endfunction()
 
+# Runs once all targets are complete. A plug-in that would be built just as an earlier one is left
+# out of the build, and its tests use the earlier one.
+function(_tensorvet_share_build plugin)
+  set(recipe "")
+  foreach(key IN ITEMS BINARY_DIR SOURCES COMPILE_DEFINITIONS COMPILE_FEATURES
+                       COMPILE_FLAGS COMPILE_OPTIONS INCLUDE_DIRECTORIES PRECOMPILE_HEADERS
+                       LINK_DIRECTORIES LINK_FLAGS LINK_LIBRARIES LINK_OPTIONS C_STANDARD
+                       CXX_STANDARD CUDA_STANDARD CUDA_ARCHITECTURES INTERPROCEDURAL_OPTIMIZATION)
+    get_property(values TARGET ${plugin} PROPERTY ${key})
+    if(key STREQUAL "SOURCES")
+      # The objects of EMULATE_CUDA are named after their target.
+      string(REPLACE "/${plugin}-" "/" values "${values}")
+      list(SORT values)
+    endif()
+    string(APPEND recipe "${key}=${values}\n")
+  endforeach()
+  string(MD5 recipe "${recipe}")
+  get_property(earlier GLOBAL PROPERTY TENSORVET_PLUGIN_${recipe})
+  if(earlier)
+    set_target_properties(${plugin} PROPERTIES
+      TENSORVET_BUILT_AS ${earlier} EXCLUDE_FROM_ALL ON EXPORT_COMPILE_COMMANDS OFF)
+    add_dependencies(${plugin} ${earlier})
+  else()
+    set_property(GLOBAL PROPERTY TENSORVET_PLUGIN_${recipe} ${plugin})
+  endif()
+endfunction()
+
+# Turns the name of a target or a file in `variable` into a path. An adapter's name stays as it is.
+function(_tensorvet_resolve variable)
+  set(name "${${variable}}")
+  if(TARGET "${name}")
+    set(shared "$<TARGET_PROPERTY:${name},TENSORVET_BUILT_AS>")
+    set(name "$<TARGET_FILE:$<IF:$<BOOL:${shared}>,${shared},${name}>>")
+  elseif(EXISTS "${CMAKE_CURRENT_SOURCE_DIR}/${name}"
+         AND NOT IS_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}/${name}")
+    cmake_path(ABSOLUTE_PATH name)
+  endif()
+  set(${variable} "${name}" PARENT_SCOPE)
+endfunction()
+
 # Parses the shared arguments. Sets `flags` for the command, and builds a plug-in from SOURCES.
 macro(_tensorvet_parse name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "EMULATE_CUDA" "IMPL;BASELINE;OP;KNOWN;LIKE;CASES;SEED"
-                        "SOURCES;LIBRARIES;OPTIONS;ARGS")
+                        "SOURCES;LIBRARIES;OPTIONS;ARGS;REGRESSIONS")
   if(arg_UNPARSED_ARGUMENTS)
     message(FATAL_ERROR "${name}: unknown arguments: ${arg_UNPARSED_ARGUMENTS}")
   endif()
@@ -74,27 +114,19 @@ macro(_tensorvet_parse name)
     _tensorvet_add_sources(${arg_IMPL} "")
     target_link_libraries(${arg_IMPL} PRIVATE tensorvet::plugin ${arg_LIBRARIES})
     _tensorvet_require_cxx17(${arg_IMPL})
+    cmake_language(EVAL CODE "cmake_language(DEFER DIRECTORY [[${CMAKE_SOURCE_DIR}]]
+                                             CALL _tensorvet_share_build [[${arg_IMPL}]])")
   endif()
-  if(TARGET "${arg_IMPL}")
-    if(TARGET tensorvet_runtime)
-      add_dependencies(${arg_IMPL} tensorvet_runtime)
-    endif()
-    set(arg_IMPL $<TARGET_FILE:${arg_IMPL}>)
-  elseif(EXISTS "${CMAKE_CURRENT_SOURCE_DIR}/${arg_IMPL}"
-         AND NOT IS_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}/${arg_IMPL}")
-    cmake_path(ABSOLUTE_PATH arg_IMPL)
+  if(TARGET "${arg_IMPL}" AND TARGET tensorvet_runtime)
+    add_dependencies(${arg_IMPL} tensorvet_runtime)
   endif()
-  if(TARGET "${arg_BASELINE}")
-    set(arg_BASELINE $<TARGET_FILE:${arg_BASELINE}>)
-  elseif(arg_BASELINE AND EXISTS "${CMAKE_CURRENT_SOURCE_DIR}/${arg_BASELINE}"
-         AND NOT IS_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}/${arg_BASELINE}")
-    cmake_path(ABSOLUTE_PATH arg_BASELINE)
-  endif()
+  _tensorvet_resolve(arg_IMPL)
+  _tensorvet_resolve(arg_BASELINE)
   if(arg_KNOWN)
     cmake_path(ABSOLUTE_PATH arg_KNOWN)
   endif()
 
-  set(flags --impl "${arg_IMPL}" --out "${CMAKE_CURRENT_BINARY_DIR}/${name}-findings" ${arg_ARGS})
+  set(flags ${arg_ARGS})
   foreach(key IN ITEMS OP KNOWN BASELINE LIKE)
     string(TOLOWER --${key} flag)
     if(arg_${key})
@@ -106,10 +138,32 @@ macro(_tensorvet_parse name)
   endforeach()
 endmacro()
 
+# Adds a test that runs the command's `verb` on `impl`, with the remaining arguments.
+function(_tensorvet_add_test name label verb impl)
+  add_test(NAME ${name} COMMAND tensorvet::tensorvet ${verb} --impl "${impl}"
+                                --out "${CMAKE_CURRENT_BINARY_DIR}/${name}-findings" ${ARGN})
+  set_tests_properties(${name} PROPERTIES LABELS ${label} SKIP_RETURN_CODE 77)
+endfunction()
+
+# Adds NAME.regressions. The command reads the folders when the test runs, so a finding that is
+# added later needs no new configuring. OP does not apply, or it would leave findings out unseen.
+function(_tensorvet_add_regressions name impl)
+  set(paths "")
+  foreach(path IN LISTS arg_REGRESSIONS)
+    cmake_path(ABSOLUTE_PATH path)
+    list(APPEND paths "${path}")
+  endforeach()
+  if(paths)
+    _tensorvet_judging_flags(judging WITHOUT_OP ${flags})
+    _tensorvet_add_test(${name}.regressions regressions replay "${impl}" ${judging} --allow-empty
+                        -- ${paths})
+  endif()
+endfunction()
+
 function(tensorvet_add_conformance_test name)
   _tensorvet_parse(${name})
-  add_test(NAME ${name} COMMAND tensorvet::tensorvet check ${flags})
-  set_tests_properties(${name} PROPERTIES LABELS conformance SKIP_RETURN_CODE 77)
+  _tensorvet_add_test(${name} conformance check "${arg_IMPL}" ${flags})
+  _tensorvet_add_regressions(${name} "${arg_IMPL}")
 endfunction()
 
 function(tensorvet_add_fuzzer name)
@@ -120,9 +174,8 @@ function(tensorvet_add_fuzzer name)
   if(NOT DEFINED arg_SEED)
     set(arg_SEED 1)
   endif()
-  add_test(NAME ${name}
-           COMMAND tensorvet::tensorvet fuzz ${flags} --cases ${arg_CASES} --seed ${arg_SEED})
-  set_tests_properties(${name} PROPERTIES LABELS fuzz SKIP_RETURN_CODE 77)
+  _tensorvet_add_test(${name} fuzz fuzz "${arg_IMPL}" ${flags} --cases ${arg_CASES} --seed ${arg_SEED})
+  _tensorvet_add_regressions(${name} "${arg_IMPL}")
   _tensorvet_add_libfuzzer_target(${name})
 endfunction()
 
@@ -148,16 +201,20 @@ function(_tensorvet_why_no_libfuzzer result sanitizers)
   endif()
 endfunction()
 
-# Sets `result` to those of the command's flags that say what is run and how it is judged. The
-# others name outputs and budgets, which two tests cannot share.
-function(_tensorvet_judging_flags result)
+# Sets `result` to those of the command's flags that say how a call is made and judged. The others
+# name outputs and budgets, which two tests cannot share. WITH_OP keeps --op too.
+function(_tensorvet_judging_flags result mode)
+  set(names "option|python|known|baseline|baseline-python|like|precision|timeout|startup-timeout")
+  if(mode STREQUAL "WITH_OP")
+    string(APPEND names "|op")
+  endif()
   set(kept "")
   set(is_value FALSE)
   foreach(flag IN LISTS ARGN)
     if(is_value)
       list(APPEND kept "${flag}")
       set(is_value FALSE)
-    elseif(flag MATCHES "^--(op|option|known|baseline|baseline-python|like|precision|timeout)(=.*)?$")
+    elseif(flag MATCHES "^--(${names})(=.*)?$")
       list(APPEND kept "${flag}")
       string(COMPARE EQUAL "${CMAKE_MATCH_2}" "" is_value)
     endif()
@@ -188,18 +245,17 @@ function(_tensorvet_add_libfuzzer_target name)
   cmake_language(EVAL CODE "cmake_language(DEFER CALL _tensorvet_link_instrumented [[${name}]])")
 
   math(EXPR runs "${arg_CASES} / 10 + 1")
-  _tensorvet_judging_flags(judging ${flags})
+  _tensorvet_judging_flags(judging WITH_OP ${flags})
   if(judging MATCHES "(^|;)--(known|baseline|precision)")
     # On its own, libFuzzer stops at the first failure, known or not. The command goes on.
-    add_test(NAME ${name}.libfuzzer
-             COMMAND tensorvet::tensorvet fuzz --engine libfuzzer --impl $<TARGET_FILE:${name}>
-                     ${judging} --cases ${runs} --seed ${arg_SEED}
-                     --out "${CMAKE_CURRENT_BINARY_DIR}/${name}.libfuzzer-findings")
+    _tensorvet_add_test(${name}.libfuzzer fuzz fuzz $<TARGET_FILE:${name}> --engine libfuzzer
+                        ${judging} --cases ${runs} --seed ${arg_SEED})
   else()
     list(JOIN arg_OPTIONS " " options)
     add_test(NAME ${name}.libfuzzer COMMAND ${name} -runs=${runs} -seed=${arg_SEED})
-    set_tests_properties(${name}.libfuzzer PROPERTIES
+    set_tests_properties(${name}.libfuzzer PROPERTIES LABELS fuzz
       ENVIRONMENT "TENSORVET_OPTIONS=${options};TENSORVET_LIKE=${arg_LIKE}")
   endif()
-  set_tests_properties(${name}.libfuzzer PROPERTIES LABELS fuzz)
+  # A finding that only a sanitizer shows would pass on the plain plug-in.
+  _tensorvet_add_regressions(${name}.libfuzzer $<TARGET_FILE:${name}>)
 endfunction()

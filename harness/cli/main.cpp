@@ -135,6 +135,8 @@ void add_replay(CLI::App& app, RunOptions& o) {
   replay.add_option("paths", o.paths, "Findings, raw libFuzzer inputs, or folders of them")
       ->required()
       ->type_name("FILE|DIR");
+  replay.add_flag("--allow-empty", o.allow_empty,
+                  "Accept folders without findings, and exit with 77 if there is nothing else");
   add_run_options(replay, o);
   add_filters(replay, o);
   replay

@@ -36,6 +36,7 @@ struct RunOptions {
   bool agree = false;
   bool fail_fast = false;
   bool fail_on_stale = false;
+  bool allow_empty = false;
   bool no_shrink = false;
   int64_t min_cases = 0;
   std::optional<double> timeout;

@@ -159,6 +159,10 @@ int run_command(const RunOptions& options) {
   FuzzPlan plan = plan_of(options, selected);
   const LoadedCases loaded = fuzzing ? LoadedCases() : load_cases(options);
   const std::vector<Case>& cases = loaded.cases;
+  if (options.allow_empty && cases.empty()) {
+    std::fputs("tensorvet: there are no findings to replay\n", stderr);
+    return kExitNoDevice;
+  }
   if (!fuzzing) {
     settings.policy.precision = loaded.precision;
     for (const std::string& warning : loaded.warnings) {

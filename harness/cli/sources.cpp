@@ -91,13 +91,14 @@ class Collection {
     const std::vector<fs::path> files = files_in(path, replay_);
     if (has_node_tests(path)) {
       for (Case& c : read_node_tests(path, options_.python)) add_case(std::move(c), path);
-    } else if (files.empty()) {
+    } else if (files.empty() && !options_.allow_empty) {
       throw SetupError(fmt::format("{}: this folder has no case files", path.string()));
     }
     for (const fs::path& file : files) add_file(file);
   }
 
   LoadedCases take() && {
+    if (origins_.empty() && options_.allow_empty) return {};
     if (cases_.empty()) {
       throw SetupError(origins_.empty() ? "there are no cases to run"
                                         : "no case matches the filters");

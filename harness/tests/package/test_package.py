@@ -116,7 +116,7 @@ def test_cpp_passes_and_then_fails_with_a_fault(prefix, example):
     assert "outside x" in report
 
 
-def test_libfuzzer_goes_past_known_faults_and_sees_into_libraries(prefix, example):
+def test_a_project_with_libraries_known_faults_and_regressions(prefix, example):
     source = shutil.copytree(Path(__file__).with_name("kernels"), Path("kernels"))
     said = build(source, prefix)
     assert "reference.libfuzzer is left out: it needs SOURCES" in said
@@ -127,17 +127,38 @@ def test_libfuzzer_goes_past_known_faults_and_sees_into_libraries(prefix, exampl
     for library in ("extents", "scan", "kernel"):
         assert not any("-fsanitize" in c for c in commands if f"/{library}.dir/" in c)
         assert any("fuzzer-no-link" in c for c in commands if f"/{library}_instrumented.dir/" in c)
+    # Two of the three plug-ins are built alike, and so only once.
+    built = re.findall(
+        r"/(\w+)\.dir/plugin\.c\.o -c", run("ninja", "-C", "build", "-t", "commands")
+    )
+    assert sorted(built) == ["fuzzer", "fuzzer_plugin", "tuned_plugin"]
 
     known = ["--write-known", source / "tests" / "known.json", "--seed", "1", "--cases", "20000"]
     plugin = ["--impl", "build/tests/libfuzzer_plugin.so", "--op", "is_contiguous"]
     assert "unit-axis" in run(prefix / "bin" / "tensorvet", "fuzz", *plugin, *known, status=1)
     assert "the baseline fails" in run("ctest", "--test-dir", "build", "-V", "-R", "against_itself")
-    ctest = ["ctest", "--test-dir", "build", "--output-on-failure", "-R", "^fuzzer"]
-    assert "0 tests failed out of 2" in run(*ctest)
-    report = run(*ctest, status=1, env={**os.environ, "OVERRUN": "1"})
-    assert "fuzzer.libfuzzer (Failed)" in report
-    assert "1 tests failed out of 2" in report
+
+    def ctest(pattern, **variables):
+        line = ["ctest", "--test-dir", "build", "--output-on-failure", "-R", pattern]
+        report = subprocess.run(line, capture_output=True, text=True, env=os.environ | variables)
+        return dict(re.findall(r"Test +#\d+: (\S+) \.+\W+(\w+)", report.stdout)), report.stdout
+
+    assert ctest("^fuzzer(.libfuzzer)?$")[0] == {"fuzzer": "Passed", "fuzzer.libfuzzer": "Passed"}
+    outcomes, report = ctest("^fuzzer(.libfuzzer)?$", OVERRUN="1")
+    assert outcomes == {"fuzzer": "Passed", "fuzzer.libfuzzer": "Failed"}
     assert "extents.c" in report
+
+    # The folder of REGRESSIONS is missing, then has no finding, and then gains one.
+    saved = source / "tests" / "saved"
+    plain, sanitized = "fuzzer.regressions", "fuzzer.libfuzzer.regressions"
+    outcomes, report = ctest("regressions")
+    assert (outcomes, str(saved) in report) == ({plain: "Failed", sanitized: "Failed"}, True)
+    saved.mkdir()
+    (saved / "README.md").touch()
+    assert ctest("regressions")[0] == {plain: "Skipped", sanitized: "Skipped"}
+    shutil.copytree("build/tests/fuzzer.libfuzzer-findings", saved, dirs_exist_ok=True)
+    assert ctest("regressions", OVERRUN="1")[0] == {plain: "Passed", sanitized: "Failed"}
+    assert ctest("regressions")[0] == {plain: "Passed", sanitized: "Passed"}
 
 
 @pytest.mark.skipif(not shutil.which("nvcc"), reason="there is no nvcc")
