@@ -7,7 +7,9 @@ set(link_flags -fsanitize=fuzzer,${sanitizers})
 set(instrumentation -O1 -gline-tables-only -fno-omit-frame-pointer
     -fsanitize=fuzzer-no-link,${sanitizers} -fno-sanitize-recover=all
     # These two add much code, and the sources have next to no casts that they could check.
-    -fno-sanitize=vptr,function)
+    -fno-sanitize=vptr,function
+    # It slows every comparison, and no operand is a copy of an input's bytes.
+    -fno-sanitize-coverage=trace-cmp)
 if(TENSORVET_FUZZING_ENGINE)
   separate_arguments(link_flags NATIVE_COMMAND "${TENSORVET_FUZZING_ENGINE}")
   set(instrumentation "")
@@ -20,43 +22,31 @@ function(tensorvet_instrument target)
   set_target_properties(${target} PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 endfunction()
 
-# Sets `result` to a second, instrumented build of one layer of the harness. The linker meets it
-# first, and then has no need of the driver's copy.
-function(tensorvet_instrument_layer result layer)
-  set(${result} "" PARENT_SCOPE)
-  if(TENSORVET_FUZZING_ENGINE)
-    return()
-  endif()
-  set(target tensorvet_fuzz_${layer})
-  get_target_property(sources tensorvet_${layer} SOURCES)
-  add_library(${target} OBJECT ${sources})
-  target_include_directories(${target} PRIVATE
-    $<TARGET_PROPERTY:tensorvet_core,INCLUDE_DIRECTORIES>)
-  target_compile_definitions(${target} PRIVATE
-    $<TARGET_PROPERTY:tensorvet_core,COMPILE_DEFINITIONS>)
-  tensorvet_instrument(${target} -ffp-contract=off -fno-math-errno ${ARGN})
-  set(${result} ${target} PARENT_SCOPE)
-endfunction()
-
-# Generators draw modulo a count, so the operands of comparisons would tell libFuzzer nothing.
-set(no_comparisons -fno-sanitize-coverage=trace-cmp)
-tensorvet_instrument_layer(oracles ops ${no_comparisons} -fno-sanitize-coverage=indirect-calls
-  -fsanitize-address-use-after-return=never)
-tensorvet_instrument_layer(reader core ${no_comparisons} -O0)  # It halves the time to compile.
+# Only the code under test is instrumented: the CPU reference, and the readers of files with the
+# arithmetic on the shapes that they read. Generators, oracles and guards come from the driver.
 tensorvet_add_cpu_reference(tensorvet_fuzz_reference OBJECT)
-tensorvet_instrument(tensorvet_fuzz_reference)
 set_source_files_properties(${PROJECT_SOURCE_DIR}/reference/cpu/simd.cpp
   PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
-if(NOT TENSORVET_FUZZING_ENGINE)
-  target_compile_options(tensorvet_fuzz_reference PRIVATE ${no_comparisons})
-endif()
+tensorvet_instrument(tensorvet_fuzz_reference)
+
+set(core ${PROJECT_SOURCE_DIR}/harness/core)
+file(GLOB reader_sources CONFIGURE_DEPENDS ${core}/files/*.cpp)
+add_library(tensorvet_fuzz_readers OBJECT ${reader_sources} ${core}/cases/tensor.cpp)
+target_include_directories(tensorvet_fuzz_readers PRIVATE
+  $<TARGET_PROPERTY:tensorvet_core,INCLUDE_DIRECTORIES>)
+target_compile_definitions(tensorvet_fuzz_readers PRIVATE
+  $<TARGET_PROPERTY:tensorvet_core,COMPILE_DEFINITIONS>)
+target_link_libraries(tensorvet_fuzz_readers INTERFACE nlohmann_json::nlohmann_json)
+# The driver has all of core as one object. The linker takes the definitions that it meets first.
+target_link_options(tensorvet_fuzz_readers INTERFACE LINKER:--allow-multiple-definition)
+tensorvet_instrument(tensorvet_fuzz_readers -O0)  # It halves the time to compile.
 
 function(tensorvet_fuzzer name source)
   set(target tensorvet_fuzzer_${name})
   add_executable(${target} ${source})
   target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/harness)
   target_compile_options(${target} PRIVATE -O1)
-  target_link_libraries(${target} PRIVATE ${ARGN} ${oracles} tensorvet_fuzz_driver ${link_flags})
+  target_link_libraries(${target} PRIVATE ${ARGN} tensorvet_fuzz_driver ${link_flags})
   set_target_properties(${target} PROPERTIES
     OUTPUT_NAME fuzz-${name} RUNTIME_OUTPUT_DIRECTORY ${TENSORVET_LIB_DIR})
   install(TARGETS ${target} RUNTIME DESTINATION lib/tensorvet)
@@ -67,8 +57,8 @@ foreach(name IN LISTS operations)
   tensorvet_fuzzer(${name} select_operation.cpp tensorvet_fuzz_reference)
   target_compile_definitions(tensorvet_fuzzer_${name} PRIVATE TENSORVET_FUZZ_OPERATION="${name}")
 endforeach()
-tensorvet_fuzzer(case_reader case_reader.cpp ${reader} nlohmann_json::nlohmann_json)
-tensorvet_fuzzer(npy_reader npy_reader.cpp ${reader} nlohmann_json::nlohmann_json)
+tensorvet_fuzzer(case_reader case_reader.cpp tensorvet_fuzz_readers)
+tensorvet_fuzzer(npy_reader npy_reader.cpp tensorvet_fuzz_readers)
 
 if(TENSORVET_BUILD_TESTS)
   foreach(name IN LISTS operations ITEMS case_reader npy_reader)

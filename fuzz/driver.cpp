@@ -1,7 +1,6 @@
 // The libFuzzer entry points for the operations: bytes -> case -> plug-in -> verdict.
 // docs/fuzzing.md has the environment variables.
 
-#include <sys/mman.h>
 #include <unistd.h>
 
 #include <csignal>
@@ -10,6 +9,7 @@
 #include <sstream>
 #include <utility>
 
+#include "command_link.hpp"
 #include "core/cases/stream.hpp"
 #include "core/error.hpp"
 #include "core/text.hpp"
@@ -40,8 +40,8 @@ constexpr int64_t kMaxKeptWork = int64_t{1} << 15;
 constexpr uint64_t kRedrawOdds = 3;
 constexpr size_t kFeatureSlots = 8 * FeatureSet().size();
 
-/// libFuzzer counts these as coverage. They lead it to every feature of the cases, also where
-/// neither the harness nor the plug-in is instrumented.
+/// libFuzzer counts these as coverage. They lead it to every feature of the cases, since the
+/// generators and oracles are not instrumented.
 __attribute__((used, section("__libfuzzer_extra_counters"))) uint8_t feature_seen[kFeatureSlots];
 
 /// By this section, the command knows a program that it can start as a worker or a fuzz target.
@@ -50,7 +50,8 @@ __attribute__((used, retain, section(TENSORVET_FUZZER_SECTION))) const char kFuz
 // libFuzzer's and the sanitizers' callbacks can reach only globals.
 std::vector<const Operation*>* selected = nullptr;
 InProcess* subject = nullptr;
-FuzzerLink* engine = nullptr;
+/// Null unless `tensorvet fuzz` has started this process, and judges its calls.
+CommandLink* command = nullptr;
 const Case* running = nullptr;
 struct sigaction libfuzzer_on_abort;
 
@@ -107,12 +108,7 @@ std::vector<const Operation*> select_operations(const std::string& name) {
 }
 
 void initialize(const Configuration& configuration) {
-  if (configuration.linked) {
-    void* const memory =
-        mmap(nullptr, sizeof(Shared), PROT_READ | PROT_WRITE, MAP_SHARED, kMemoryFd, 0);
-    if (memory == MAP_FAILED) throw SetupError("only `tensorvet fuzz` can pass --linked");
-    engine = &FuzzerLink::in(*static_cast<Shared*>(memory));
-  }
+  if (configuration.linked) command = new CommandLink;
   if (configuration.linked || configuration.worker) become_worker();
   const LoadedPlugin loaded = configuration.plugin.empty()
                                   ? open_plugin(tensorvet_plugin(), configuration.options)
@@ -133,8 +129,7 @@ void print(const char* label, const std::string& text) {
 void print_running_case() {
   const Case* const c = std::exchange(running, nullptr);
   if (!c) return;
-  if (engine) _exit(1);  // The engine has the input, and a stack trace takes long to make.
-  const KernelReport kernel = subject->device().report(nullptr);
+  const KernelReport kernel = subject->invoker().device().report(nullptr);
   print("tensorvet: it ", to_words(kernel));
   print("tensorvet: ", context_words(kernel));
   print("tensorvet: the case is a call of ", std::string(c->op->name()));
@@ -146,23 +141,14 @@ void print_running_case() {
   print("hint: ", "`tensorvet replay` shrinks the input file that libFuzzer names below");
 }
 
-/// libFuzzer installs its handler only after LLVMFuzzerInitialize, and only if there is none.
-bool print_case_on_abort() {
+void print_case_on_abort() {
   struct sigaction action{};
   action.sa_handler = [](int signal) {
     print_running_case();
     sigaction(signal, &libfuzzer_on_abort, nullptr);
     std::raise(signal);
   };
-  return sigaction(SIGABRT, &action, &libfuzzer_on_abort) == 0;
-}
-
-bool engine_admits(std::span<const uint8_t> bytes) {
-  if (bytes.size() > FuzzerLink::kMaxInputBytes) return false;
-  engine->size = bytes.size();
-  std::copy(bytes.begin(), bytes.end(), engine->input);
-  if (!send(kSocketFd, Signal::kReady) || receive(kSocketFd) != Signal::kBatch) _exit(0);
-  return !engine->skip;
+  sigaction(SIGABRT, &action, &libfuzzer_on_abort);
 }
 
 [[noreturn]] void report(const Trial& failure) {
@@ -178,14 +164,14 @@ bool engine_admits(std::span<const uint8_t> bytes) {
 bool run(size_t index, std::span<const uint8_t> bytes) {
   const Operation& op = *(*selected)[index];
   const Case c = case_from_bytes(op, bytes);
-  running = &c;
-  const Trial trial = subject->examine(c, /*hurried=*/true);
-  if (engine) {
-    engine->put(c, trial);
-  } else if (trial.failed()) {
-    report(trial);
+  if (command) {
+    if (!command->run(*subject, FuzzerInput::of(bytes), c)) return false;
+  } else {
+    running = &c;
+    const Trial trial = subject->examine(c, /*hurried=*/true);
+    if (trial.failed()) report(trial);
+    running = nullptr;
   }
-  running = nullptr;
 
   const FeatureSet features = op.features(c);
   for (size_t i = 0; i < features.size(); ++i) {
@@ -193,7 +179,7 @@ bool run(size_t index, std::span<const uint8_t> bytes) {
   }
   const auto is_cheap = [&](const Case& call) { return op.plan(call).work <= kMaxKeptWork; };
   // An unsupported case is kept: it costs little, and may be one mutation from a supported one.
-  return !trial.failed() && is_cheap(c) && std::all_of(c.after.begin(), c.after.end(), is_cheap);
+  return is_cheap(c) && std::all_of(c.after.begin(), c.after.end(), is_cheap);
 }
 
 /// A case takes dozens of choices, and a missing byte gives the plainest. Byte by byte, libFuzzer
@@ -230,12 +216,9 @@ TENSORVET_EXPORT int LLVMFuzzerInitialize(int* argc, char*** argv) {
 /// With several operations, an input runs as each one, as it does in `tensorvet replay`.
 TENSORVET_EXPORT int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   using namespace tensorvet;
-  [[maybe_unused]] static const bool hooked = print_case_on_abort();
-  if (engine && !engine_admits({data, size})) return kDrop;
-  if (engine &&
-      !std::ranges::equal(std::span(data, size), std::span(engine->input, engine->size))) {
-    run(0, std::vector(engine->input, engine->input + engine->size));  // The engine's own choice.
-    return kDrop;
+  // libFuzzer installs its handlers only after LLVMFuzzerInitialize, and only where there are none.
+  if (static bool hooked = false; !std::exchange(hooked, true)) {
+    command ? command->watch(*subject) : print_case_on_abort();
   }
   bool keep = false;
   for (size_t i = 0; i < selected->size(); ++i) keep |= run(i, {data, size});

@@ -2,13 +2,14 @@
 
 #include "core/cases/stream.hpp"
 #include "run/interrupt.hpp"
+#include "run/symbols.hpp"
 
 namespace tensorvet {
 namespace {
 
 constexpr size_t kPastInputs = 1024;
-/// Each such share of work adds one more time limit. The target also runs the oracle, sanitized.
-constexpr double kWorkPerLimit = 20'000;
+/// Each such share of work adds one more time limit, for a kernel that runs under sanitizers.
+constexpr double kSanitizedWorkPerLimit = 20'000;
 /// The repeats of one crash or hang may take this long, and this share of the run.
 constexpr double kRepeatSeconds = 0.2;
 constexpr double kGuidedRepeatShare = 0.05;
@@ -16,20 +17,34 @@ constexpr double kGuidedRepeatShare = 0.05;
 constexpr double kCountedSeconds = 0.001;
 constexpr int64_t kUnsupportedBetweenChecks = 64;
 
-std::vector<Case> calls_of(const Case& c) {
-  std::vector<Case> calls = c.after;
-  calls.push_back(c.bare());
-  return calls;
-}
-
 double time_scale(const Case& c) {
-  double scale = 1 + static_cast<double>(c.op->plan(c).work) / kWorkPerLimit;
+  double scale = 1 + static_cast<double>(c.op->plan(c).work) / kSanitizedWorkPerLimit;
   for (const Case& earlier : c.after) scale += time_scale(earlier) - 1;
   return scale;
 }
 
-bool can_end_process(Kind kind) {
-  return kind == Kind::kMemory || kind == Kind::kCrash || kind == Kind::kTimeout;
+bool can_kill_target(const Witness& witness, const Operation* op) {
+  const Kind kind = witness.trial.verdict.kind;
+  return &witness.op() == op &&
+         (kind == Kind::kMemory || kind == Kind::kCrash || kind == Kind::kTimeout);
+}
+
+/// The last `most` calls of a process that has run the `inputs`, and then made the `latest` calls.
+std::vector<Case> last_calls(const Operation& op, const std::deque<FuzzerInput>& inputs,
+                             std::span<const FuzzerCall> latest, size_t most) {
+  std::vector<Case> calls;
+  const auto add = [&](std::span<const FuzzerCall> more) {
+    for (auto call = more.rbegin(); call != more.rend() && calls.size() < most; ++call) {
+      calls.push_back(call->c->bare());
+    }
+  };
+  add(latest);
+  for (auto input = inputs.rbegin(); input != inputs.rend() && calls.size() < most; ++input) {
+    const Case c = case_from_bytes(op, input->bytes());
+    add(calls_for(c));
+  }
+  std::ranges::reverse(calls);
+  return calls;
 }
 
 }  // namespace
@@ -40,89 +55,130 @@ GuidedRunner::GuidedRunner(Subject& subject, Ledger& ledger, const LibFuzzer& li
       ledger_(ledger),
       libfuzzer_(libfuzzer),
       triage_(subject, ledger, ledger.origin.settings.triage),
-      lanes_(operations.size()) {
-  for (size_t i = 0; i < operations.size(); ++i) lanes_[i].op = operations[i];
+      campaigns_(operations.size()) {
+  for (size_t i = 0; i < operations.size(); ++i) campaigns_[i].op = operations[i];
 }
 
-/// Operations get the same shares as they do of generated cases.
-GuidedRunner::Lane& GuidedRunner::next_lane() {
-  if (turns_++ == lanes_[lane_].op->spec().weight) {
-    lane_ = (lane_ + 1) % lanes_.size();
-    turns_ = 1;
-  }
-  return lanes_[lane_];
-}
-
+/// The targets take turns, and operations get the same shares as they do of generated cases.
 void GuidedRunner::run(uint64_t seed, uint64_t block, size_t count,
                        std::optional<Clock::time_point> deadline) {
   SeededChoices seeds(seed, block);
-  for (size_t i = 0; i < count && !ledger_.stop && !interrupted(); ++i) {
-    if (deadline && Clock::now() > *deadline) return;
-    Lane& lane = next_lane();
-    if (!lane.fuzzer || !lane.fuzzer->alive()) {
-      const Origin& origin = ledger_.origin;
-      Launch launch = origin.target.launch;
-      launch.command =
-          libfuzzer_.command(origin.target, origin.settings, *lane.op, seeds.below(UINT64_MAX));
-      lane.past.clear();
-      lane.fuzzer.reset();
-      lane.fuzzer = std::make_unique<Fuzzer>(launch, interrupted);
+  size_t weights = 0;
+  for (const Campaign& campaign : campaigns_) weights += campaign.op->spec().weight;
+  for (size_t left = count; left > 0;) {
+    Campaign& campaign = campaigns_[turns_++ % campaigns_.size()];
+    size_t turn = std::clamp<size_t>(count * campaign.op->spec().weight / weights, 1, left);
+    for (left -= turn; turn > 0; --turn) {
+      if (ledger_.stop || interrupted()) return;
+      if (deadline && Clock::now() > *deadline) {
+        // The inputs that the target has run ahead are still judged.
+        if (!campaign.is_running() || campaign.fuzzer->waits()) return;
+        campaign.fuzzer->pause();
+      }
+      if (!campaign.is_running()) start(campaign, seeds.below(UINT64_MAX));
+      run_input(campaign, turn - 1);
     }
-    run_input(lane);
-    if (lane.unsupported >= kUnsupportedBetweenChecks) check_canary(lane);
+    if (campaign.unsupported >= kUnsupportedBetweenChecks) check_canary(campaign);
   }
-}
-
-void GuidedRunner::run_input(Lane& lane) {
-  Input input = lane.fuzzer->input();
-  const Case c = case_from_bytes(*lane.op, input);
-  if (lane.fatal.contains(input)) {
-    lane.fuzzer->skip();
-    const std::lock_guard lock(ledger_.mutex);
-    ++ledger_.tally.avoided;
-    return;
-  }
-  if (!screen(lane, c)) return lane.fuzzer->skip();
-
-  const TimeLimits& limits = ledger_.origin.settings.limits;
-  double limit = subject_.worker().limit(Patience::kFull) * time_scale(c);
-  if (!lane.canary) limit = std::max(limit, limits.startup);
-  Trial trial = lane.fuzzer->run(c, subject_.policy(), limit);
-  if (!lane.fuzzer->alive()) lane.fatal.insert(input);
-  if (trial.failed()) {
-    // A hang has had its full time already.
-    auto alone = find_failure(c, trial.hung() ? Patience::kModerate : Patience::kFull);
-    enter(lane, std::move(alone).value_or(std::move(trial)), Patience::kFull);
-  } else {
-    if (auto excuse = subject_.exclusion(c, c.op->features(c))) trial.verdict.excuse = *excuse;
-    if (trial.verdict.kind == Kind::kPassed && c.after.empty()) lane.canary = input;
-    lane.unsupported += trial.verdict.kind == Kind::kUnsupported && trial.verdict.excuse.was_sent();
-    enter(c, trial.verdict);
-  }
-  lane.past.push_back(std::move(input));
-  if (lane.past.size() > kPastInputs) lane.past.pop_front();
-}
-
-/// Has the target run an input again that it has answered, in place of the one at hand.
-void GuidedRunner::check_canary(Lane& lane) {
-  if (std::exchange(lane.unsupported, 0) == 0 || !lane.canary || !lane.fuzzer->alive()) return;
-  const Case c = case_from_bytes(*lane.op, *lane.canary);
-  lane.fuzzer->replace_input(*lane.canary);
-  const double limit = subject_.worker().limit(Patience::kFull) * time_scale(c);
-  Trial trial = lane.fuzzer->run(c, subject_.policy(), limit);
-  if (trial.verdict.kind == Kind::kPassed) return;
-  trial.verdict = subject_.judge_again(c, trial.observation);
-  lane.past.push_front(*std::exchange(lane.canary, std::nullopt));
-  enter(lane, std::move(trial), Patience::kFull, false);
 }
 
 void GuidedRunner::finish() {
-  for (Lane& lane : lanes_) {
-    if (!ledger_.stop && !interrupted()) check_canary(lane);
-  }
+  for (Campaign& campaign : campaigns_) check_canary(campaign);
 }
 
-/// The costliest witness that may end the process, and that one of the calls of `c` is like.
+void GuidedRunner::start(Campaign& campaign, uint64_t seed) {
+  const Origin& origin = ledger_.origin;
+  Launch launch = origin.target.launch;
+  launch.command = libfuzzer_.command(origin.target, origin.settings, *campaign.op, seed);
+  campaign.past.clear();
+  campaign.fuzzer = std::make_unique<Fuzzer>(launch, subject_.hello().emulated, interrupted);
+}
+
+/// Judges the target's next input. `more` inputs of this turn follow it.
+void GuidedRunner::run_input(Campaign& campaign, size_t more) {
+  Fuzzer& fuzzer = *campaign.fuzzer;
+  const FuzzerInput input = fuzzer.input();
+  const Case c = case_from_bytes(*campaign.op, input.bytes());
+  const bool runs = !fuzzer.waits() || admits(campaign, c);
+  if (fuzzer.waits()) fuzzer.resume(runs ? &input : nullptr, more, risks(campaign));
+  const Verdict verdict = judge_calls(campaign, c, runs ? Role::kOwn : Role::kSkipped);
+  if (!runs) return;
+  count(c, verdict);
+  if (!fuzzer.alive()) campaign.fatal.try_emplace(input, c.op->features(c));
+  if (verdict.kind == Kind::kPassed && c.after.empty()) campaign.canary = input;
+  campaign.unsupported += verdict.kind == Kind::kUnsupported && verdict.excuse.was_sent();
+  campaign.past.push_back(input);
+  if (campaign.past.size() > kPastInputs) campaign.past.pop_front();
+}
+
+/// Triage gets the first failure among the calls of `c`, and the target's death. Returns the first
+/// failure, or else the verdict on `c` that is no pass.
+Verdict GuidedRunner::judge_calls(Campaign& campaign, const Case& c, Role role) {
+  const std::vector<FuzzerCall> calls = calls_for(c);
+  double limit = subject_.worker().limit(Patience::kFull) * time_scale(c);
+  if (!campaign.canary) limit = std::max(limit, ledger_.origin.settings.limits.startup);
+  std::vector<Observation> seen =
+      campaign.fuzzer->observe(role == Role::kSkipped ? 0 : calls.size(), limit);
+  Verdict result;
+  for (size_t i = 0; i < seen.size(); ++i) {
+    const size_t index = std::min(i, calls.size() - 1);
+    const Case& call = *calls[index].c;
+    const bool died = i + 1 == seen.size() && !campaign.fuzzer->alive();
+    if (result.failed() && !died) continue;
+    Verdict verdict = role == Role::kCanary ? subject_.judge_again(call, seen[i])
+                                            : judge(call, seen[i], subject_.policy());
+    if (seen[i].ending == Ending::kUnsupported) {
+      if (auto excuse = subject_.exclusion(call, call.op->features(call))) {
+        verdict = Verdict::excused(std::move(*excuse));
+      }
+    }
+    if (verdict.failed()) {
+      Trial failure{call.bare(), calls[index].placement, std::move(seen[i]), verdict};
+      symbolize(failure.observation);
+      const auto history = [&](size_t most) {
+        std::vector<Case> before =
+            last_calls(*c.op, campaign.past, std::span(calls).first(index), most);
+        // A canary's failure is that it was answered once, and is not now.
+        if (role == Role::kCanary) before.insert(before.begin(), c);
+        return before;
+      };
+      const bool counted = role == Role::kOwn && !result.failed();
+      triage_.handle(failure, {.counted = counted, .history = history, .costly = died});
+      verdict = std::move(failure.verdict);
+    }
+    if (verdict.failed() ? !result.failed() : &call == &c && result.kind == Kind::kPassed) {
+      result = std::move(verdict);
+    }
+  }
+  return result;
+}
+
+/// Has a target that says "unsupported" run an input again that it has answered, to see whether it
+/// has given up.
+void GuidedRunner::check_canary(Campaign& campaign) {
+  if (ledger_.stop || interrupted() || !campaign.is_running() || !campaign.fuzzer->waits()) return;
+  if (std::exchange(campaign.unsupported, 0) == 0 || !campaign.canary) return;
+  campaign.fuzzer->resume(&*campaign.canary, 0, {});
+  const Case c = case_from_bytes(*campaign.op, campaign.canary->bytes());
+  if (judge_calls(campaign, c, Role::kCanary).failed()) campaign.canary.reset();
+}
+
+/// A call that has all the features of one of these may kill the target.
+std::vector<FeatureSet> GuidedRunner::risks(const Campaign& campaign) const {
+  std::vector<FeatureSet> all;
+  const auto add = [&](const FeatureSet& features) {
+    const auto covers = [&](const FeatureSet& risk) { return contains(features, risk); };
+    if (std::ranges::none_of(all, covers)) all.push_back(features);
+  };
+  const std::lock_guard lock(ledger_.mutex);
+  for (const Casebook::Match& match : ledger_.fatal()) {
+    if (can_kill_target(*match.witness, campaign.op)) add(match.witness->key.needs.features);
+  }
+  for (const auto& [input, features] : campaign.fatal) add(features);
+  return all;
+}
+
+/// The costliest witness that may kill the target, and whose needs `c` or its `after` meets.
 Casebook::Match GuidedRunner::risk_of(const Case& c) const {
   for (const Case& earlier : c.after) {
     if (const Casebook::Match match = risk_of(earlier); match.finding) return match;
@@ -131,7 +187,7 @@ Casebook::Match GuidedRunner::risk_of(const Case& c) const {
   Casebook::Match costliest;
   for (const Casebook::Match& match : ledger_.fatal()) {
     const Witness& witness = *match.witness;
-    if (&witness.op() != c.op || !can_end_process(witness.trial.verdict.kind)) continue;
+    if (!can_kill_target(witness, c.op)) continue;
     if (!traits) traits = Traits::of(c);
     if (!witness.key.needs.are_met_by(*traits)) continue;
     if (!costliest.witness || witness.cost > costliest.witness->cost) costliest = match;
@@ -139,67 +195,44 @@ Casebook::Match GuidedRunner::risk_of(const Case& c) const {
   return costliest;
 }
 
-/// A target that dies has to run its whole corpus again, where a worker is back in milliseconds.
-/// So the worker gets the risky cases first. Returns whether the target may run this one.
-bool GuidedRunner::screen(Lane& lane, const Case& c) {
+/// Whether the target may run the input at which it waits. If not, the input has been counted.
+/// A new target has to run its whole corpus again, where a worker is back in milliseconds. So the
+/// worker tries a risky case first.
+bool GuidedRunner::admits(const Campaign& campaign, const Case& c) {
   Patience patience = Patience::kFull;
   {
     const std::lock_guard lock(ledger_.mutex);
     const Casebook::Match risk = risk_of(c);
-    if (!risk.witness) return true;
     const double elapsed = timed() ? seconds_since(start_)
                                    : static_cast<double>(ledger_.tally.cases) * kCountedSeconds;
-    if (risk.witness->cost > kRepeatSeconds + kGuidedRepeatShare * elapsed) {
+    if (campaign.fatal.contains(campaign.fuzzer->input()) ||
+        (risk.witness && risk.witness->cost > kRepeatSeconds + kGuidedRepeatShare * elapsed)) {
       ++ledger_.tally.avoided;
-      ++risk.finding->avoided;
+      if (risk.finding) ++risk.finding->avoided;
       return false;
     }
+    if (!risk.witness) return true;
     if (risk.witness->key.symptom.is(Fault::Type::kHang)) patience = Patience::kBrief;
   }
   const Clock::time_point begin = Clock::now();
-  std::optional<Trial> failure = find_failure(c, patience);
-  if (!failure) return true;
-  const double seconds = timed() ? seconds_since(begin) : failure->hung() ? kRepeatSeconds / 4 : 0;
-  enter(lane, std::move(*failure), patience);
-  const std::lock_guard lock(ledger_.mutex);
-  if (Witness* const risk = risk_of(c).witness) risk->cost += seconds;
-  return false;
-}
-
-/// The first call of `c` that fails in the worker, in either placement.
-std::optional<Trial> GuidedRunner::find_failure(const Case& c, Patience patience) {
-  for (const Case& call : calls_of(c)) {
-    for (const bool front : {false, true}) {
-      Trial trial = subject_.run(call, {front}, patience);
-      if (trial.failed()) return trial;
+  std::vector<Case> before = subject_.asked();
+  for (const auto& [call, placement] : calls_for(c)) {
+    Trial trial = subject_.run(call->bare(), placement, patience);
+    if (!trial.failed()) {
+      before.push_back(std::move(trial.c));
+      continue;
     }
+    const double seconds = timed() ? seconds_since(begin) : trial.hung() ? kRepeatSeconds / 4 : 0;
+    triage_.handle(trial, {.patience = patience, .history = [&](size_t) { return before; }});
+    count(*call, trial.verdict);
+    const std::lock_guard lock(ledger_.mutex);
+    if (Witness* const risk = risk_of(c).witness) risk->cost += seconds;
+    return false;
   }
-  return std::nullopt;
+  return true;
 }
 
-void GuidedRunner::enter(const Lane& lane, Trial failure, Patience patience, bool counted) {
-  const std::vector<Case> just_before = std::exchange(failure.c.after, {});
-  const auto history = [&](size_t most) {
-    std::vector<Case> calls;
-    // The target makes the calls of an input in one placement, and then in the other.
-    const auto add = [&](const Case& c) {
-      std::ranges::move(calls_of(c), std::back_inserter(calls));
-    };
-    for (const Input& input : lane.past) {
-      const Case c = case_from_bytes(*lane.op, input);
-      add(c);
-      add(c);
-    }
-    if (failure.placement.front) add(failure.c);
-    calls.insert(calls.end(), just_before.begin(), just_before.end());
-    calls.erase(calls.begin(), calls.end() - static_cast<ptrdiff_t>(std::min(most, calls.size())));
-    return calls;
-  };
-  triage_.handle(failure, {patience, counted, history});
-  if (counted) enter(failure.c, failure.verdict);
-}
-
-void GuidedRunner::enter(const Case& c, const Verdict& verdict) {
+void GuidedRunner::count(const Case& c, const Verdict& verdict) {
   const FeatureSet features = c.op->features(c);
   const std::lock_guard lock(ledger_.mutex);
   ledger_.tally.add(c, features, verdict);

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <deque>
-#include <set>
+#include <map>
 
 #include "exec/processes/fuzzer.hpp"
 #include "run/ledger.hpp"
@@ -10,8 +10,8 @@
 
 namespace tensorvet {
 
-/// One job of `fuzz --engine libfuzzer`. libFuzzer picks the inputs and runs them. A failure is
-/// then repeated in the subject's worker, and becomes a finding as any other does.
+/// One job of `fuzz --engine libfuzzer`. A libFuzzer target for each operation picks the inputs and
+/// makes the calls. This judges them, and hands each failure to triage, which uses the worker.
 class GuidedRunner {
  public:
   GuidedRunner(Subject& subject, Ledger& ledger, const LibFuzzer& libfuzzer, Operations operations);
@@ -22,38 +22,40 @@ class GuidedRunner {
   void finish();
 
  private:
-  using Input = std::vector<uint8_t>;
+  /// The fuzzing of one operation.
+  struct Campaign {
+    bool is_running() const { return fuzzer && fuzzer->alive(); }
 
-  /// The target of one operation.
-  struct Lane {
     const Operation* op;
     std::unique_ptr<Fuzzer> fuzzer;
-    /// The latest inputs that this process has run.
-    std::deque<Input> past;
-    /// Those that ended a process. One in the corpus would end the next process too.
-    std::set<Input> fatal;
+    /// The latest inputs that the target's process has run.
+    std::deque<FuzzerInput> past;
+    /// The inputs that have killed a target. One in the corpus would kill the next target too.
+    std::map<FuzzerInput, FeatureSet> fatal;
     /// An input that passed, and how many have been unsupported since it last ran.
-    std::optional<Input> canary;
+    std::optional<FuzzerInput> canary;
     int64_t unsupported = 0;
   };
 
+  /// An input is one of the run's cases, is left out, or is a canary that runs again.
+  enum class Role : uint8_t { kOwn, kSkipped, kCanary };
+
   bool timed() const { return ledger_.origin.settings.triage.timed; }
-  Lane& next_lane();
-  void run_input(Lane& lane);
-  bool screen(Lane& lane, const Case& c);
+  void start(Campaign& campaign, uint64_t seed);
+  void run_input(Campaign& campaign, size_t more);
+  Verdict judge_calls(Campaign& campaign, const Case& c, Role role);
+  void check_canary(Campaign& campaign);
+  std::vector<FeatureSet> risks(const Campaign& campaign) const;
   Casebook::Match risk_of(const Case& c) const;
-  std::optional<Trial> find_failure(const Case& c, Patience patience);
-  void enter(const Lane& lane, Trial failure, Patience patience, bool counted = true);
-  void enter(const Case& c, const Verdict& verdict);
-  void check_canary(Lane& lane);
+  bool admits(const Campaign& campaign, const Case& c);
+  void count(const Case& c, const Verdict& verdict);
 
   Subject& subject_;
   Ledger& ledger_;
   const LibFuzzer& libfuzzer_;
   Triage triage_;
-  std::vector<Lane> lanes_;
-  size_t lane_ = 0;
-  unsigned turns_ = 0;
+  std::vector<Campaign> campaigns_;
+  size_t turns_ = 0;
   Clock::time_point start_ = Clock::now();
 };
 

@@ -60,7 +60,7 @@ Target LibFuzzer::host(Target target) const {
     target.library.clear();  // Each target has an instrumented copy built in.
   } else if (!reports_coverage(target.library)) {
     fmt::print(stderr,
-               "tensorvet: {} gives libFuzzer no coverage, so only the oracle's guides it\n"
+               "tensorvet: {} gives libFuzzer no coverage, so only the cases' features guide it\n"
                "hint: build it with clang and -fsanitize=fuzzer-no-link,address\n",
                printable(spec));
   }
@@ -80,6 +80,8 @@ std::vector<std::string> LibFuzzer::command(const Target& hosted, const Settings
                   fmt::format("-verbosity={:d}", hosted.launch.show_output),
                   // Its bookkeeping of rare features takes a quarter of the time.
                   "-entropic=0",
+                  // A shorter input is no cheaper, and each would cost the writing of a file.
+                  "-reduce_inputs=0",
                   // The engine keeps the time and saves the findings. Leaks and large allocations
                   // are no kind of finding, and a worker could not repeat them.
                   "-timeout=0", "-exact_artifact_path=/dev/null", "-detect_leaks=0",

@@ -5,31 +5,45 @@
 
 namespace tensorvet {
 
-/// The supervisor's handle on one running libFuzzer target. Between calls the target stands still,
-/// with an input that it would like to run. Each call that waits may throw Cancelled.
+/// The command's handle on one running libFuzzer target. It reads the target's inputs one by one,
+/// while the target may be further on. Each function that waits may throw Cancelled.
 class Fuzzer {
  public:
   /// Throws SetupError if the target ends before it has an input.
-  Fuzzer(const Launch& launch, std::function<bool()> cancelled);
+  Fuzzer(const Launch& launch, bool emulated, std::function<bool()> cancelled);
 
-  /// Once it is not, only a new one can go on.
-  bool alive() const { return alive_; }
-  std::vector<uint8_t> input() const;
+  /// False once the target's death or hang has been returned.
+  bool alive() const { return process_.has_value(); }
+  const FuzzerInput& input() const { return input_; }
+  /// Whether the target waits for resume() before it runs input().
+  bool waits() const { return waits_; }
 
-  /// Has it run this input in place of its own.
-  void replace_input(std::span<const uint8_t> bytes);
-  void skip();
-  /// Lets it run the input, which stands for `c`. Its death, and silence for `timeout` seconds, are
-  /// verdicts too.
-  Trial run(const Case& c, const Policy& policy, double timeout);
+  /// Has the target run `input`, if there is one, in place of its own. It then runs up to `more`
+  /// further inputs, but none with a call that has all the features of one of the `risks`.
+  void resume(const FuzzerInput* input, size_t more, std::span<const FeatureSet> risks);
+  /// Has the target wait at its next input.
+  void pause() { process_->shared().stop = true; }
+  /// Returns what the `calls` of the input at hand did, and moves on to the next input. If the
+  /// target dies, or a call takes `timeout` seconds, that is the last observation. A death after
+  /// the last call is one observation more than there are calls.
+  std::vector<Observation> observe(size_t calls, double timeout);
 
  private:
-  bool advance(std::optional<double> timeout);
+  enum class State : uint8_t { kRuns, kWaits, kDead, kHangs };
 
+  bool await_record(double timeout);
+  bool next_input();
+  Observation ending(double timeout) const;
+
+  bool emulated_;
   std::function<bool()> cancelled_;
-  Process process_;
-  FuzzerLink& link_;
-  bool alive_ = true;
+  std::optional<Process> process_;
+  /// Of the target itself, which may be past the input at hand.
+  State state_ = State::kRuns;
+  std::span<std::byte> unread_;
+  uint32_t records_read_ = 0;
+  FuzzerInput input_;
+  bool waits_ = false;
 };
 
 }  // namespace tensorvet

@@ -17,14 +17,14 @@ class InProcess {
   /// Makes one call, without judgement. The result is valid until the next one.
   const Observation& call(const Case& c, Placement placement = {});
   /// Judges a case and the calls in its `after`, in both placements. The first failure counts. Of
-  /// any other trial, only the verdict is filled in. Placement says what `hurried` means.
+  /// any other trial, only the verdict is filled in. `hurried` is as in Placement.
   Trial examine(const Case& c, bool hurried = false);
   const Policy& policy() const { return policy_; }
-  const Device& device() const { return invoker_.device(); }
-
- private:
+  Invoker& invoker() { return invoker_; }
+  /// What puts a case outside the plug-in's declaration, if anything does.
   std::optional<std::string> excluded(const Case& c) const;
 
+ private:
   Support support_;
   Policy policy_;
   Invoker invoker_;

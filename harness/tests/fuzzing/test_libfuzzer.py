@@ -56,6 +56,53 @@ def test_the_engine_finds_wrong_results_without_coverage_too(tensorvet):
     assert "grid_sample.nearest-ties" in {f["rule"] for f in run.implementation["findings"]}
 
 
+@pytest.mark.parametrize(
+    ("fault", "kind"),
+    [
+        ("crash", "crash"),
+        ("exit", "crash"),
+        ("hang", "timeout"),
+        ("read-before", "memory"),
+        ("wrong-value", "wrong_result"),
+        ("stateful", "wrong_result"),
+    ],
+)
+def test_the_run_goes_on_past_a_fault_and_gives_one_shrunk_finding(tensorvet, fault, kind):
+    limits = ["--timeout", 0.1, "--startup-timeout", 1] if fault == "hang" else []
+    run = tensorvet.fuzz("--engine", "libfuzzer", *limits, fault=fault)
+    assert (run.finding["kind"], run.finding["count"] > 1) == (kind, True)
+    assert run.finding["case"]["inputs"]["tensor"]["shape"] == [1, 1, 1]
+    assert ("after" in run.finding["case"]) == (fault == "stateful")
+    assert sum(run.counts.values()) + run.implementation["avoided"] == 600
+
+
+def test_a_listed_crash_is_known(tensorvet):
+    tensorvet.check("--write-known", "known.json", "--no-shrink", fault="crash")
+    run = tensorvet.fuzz("--engine", "libfuzzer", "--known", "known.json", fault="crash")
+    assert (run.status, run.counts["known"] > 0, run.counts["passed"] > 0) == (0, True, True)
+
+
+def fuzz_until_worn_out(tensorvet, statement):
+    """Fuzzes a plug-in without a declaration that runs `statement` from its 100th call on."""
+    source = Path(__file__).with_name("hidden_fault.c").read_text()
+    wears_out = f"static int calls;\n  if (++calls >= 100) {statement};"
+    Path("worn.c").write_text(source.replace("overrun_on_one_shape(t);", wears_out))
+    assert tensorvet.plain("build", "worn.c", "-o", "worn.so").status == 0
+    plan = ["--op", "is_contiguous", "--cases", 200, "--seed", 1, "--fail-fast"]
+    return tensorvet.run("fuzz", "--engine", "libfuzzer", "--impl", "worn.so", *plan).finding
+
+
+def test_a_crash_that_needs_earlier_calls_has_those_and_its_stack(tensorvet):
+    finding = fuzz_until_worn_out(tensorvet, "abort()")
+    assert (finding["kind"], len(finding["case"]["after"])) == ("crash", 99)
+    assert "call" in [frame.get("function") for frame in finding["stack"]]
+
+
+def test_a_plugin_that_stops_answering_is_a_finding_that_replays(tensorvet):
+    finding = fuzz_until_worn_out(tensorvet, "return TENSORVET_UNSUPPORTED")
+    assert finding["kind"] == tensorvet.replay(finding).finding["kind"] == "protocol"
+
+
 def test_the_reference_is_clean_and_the_corpus_is_kept(tensorvet):
     run = tensorvet.run(
         "fuzz", "--engine", "libfuzzer", "--cases", 4000, "--seed", 1, "--corpus", "kept"
