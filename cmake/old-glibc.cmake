@@ -9,12 +9,13 @@ list(APPEND CMAKE_PREFIX_PATH ${tools})
 set(fmt_DIR /usr/lib/x86_64-linux-gnu/cmake/fmt CACHE PATH "")
 
 # The header-only libraries are the system's, since those are what the tests ran with.
-foreach(name IN ITEMS CLI boost fmt hwy nlohmann)
+foreach(name IN ITEMS CLI boost fmt hwy nlohmann utf8cpp)
   file(MAKE_DIRECTORY ${TENSORVET_OLD_ROOT}/include)
   file(CREATE_LINK /usr/include/${name} ${TENSORVET_OLD_ROOT}/include/${name} SYMBOLIC)
 endforeach()
 set(CMAKE_CXX_FLAGS_INIT "-isystem ${TENSORVET_OLD_ROOT}/include")
 set(TENSORVET_HIGHWAY_INCLUDE ${TENSORVET_OLD_ROOT}/include CACHE PATH "")
+set(TENSORVET_UTFCPP_INCLUDE ${TENSORVET_OLD_ROOT}/include/utf8cpp CACHE PATH "")
 set(TENSORVET_BOOST_INCLUDE ${TENSORVET_OLD_ROOT}/include CACHE PATH "")
 set(TENSORVET_BOOST_CONTEXT /usr/lib/x86_64-linux-gnu/libboost_context.a CACHE FILEPATH "")
 

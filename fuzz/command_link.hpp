@@ -72,7 +72,7 @@ class CommandLink {
   void make_calls(InProcess& subject, const Case& c) {
     static const Observation not_sent{.ending = Ending::kUnsupported};
     for (auto [call, placement] : calls_for(c)) {
-      placement.hurried = true;
+      placement.samples_checks = true;
       write(unused_, subject.excluded(*call) ? not_sent : subject.call(*call, placement));
       ++shared_.done;
     }

@@ -15,13 +15,13 @@
 #include "core/text.hpp"
 #include "exec/memory/fault_handler.hpp"
 #include "exec/memory/sanitizers.hpp"
-#include "exec/plugin/library_file.hpp"
 #include "exec/processes/fuzzer_link.hpp"
 #include "exec/processes/in_process.hpp"
 #include "exec/processes/serve.hpp"
 #include "ops/operations.hpp"
 #include "report/kernel_words.hpp"
 #include "report/wording.hpp"
+#include "run/library_file.hpp"
 
 /// Defined by select_operation.cpp, in a target for one operation.
 extern "C" __attribute__((weak)) const char tensorvet_fuzz_operation[];
@@ -168,7 +168,7 @@ bool run(size_t index, std::span<const uint8_t> bytes) {
     if (!command->run(*subject, FuzzerInput::of(bytes), c)) return false;
   } else {
     running = &c;
-    const Trial trial = subject->examine(c, /*hurried=*/true);
+    const Trial trial = subject->examine(c, /*samples_checks=*/true);
     if (trial.failed()) report(trial);
     running = nullptr;
   }

@@ -2,9 +2,10 @@ find_package(nlohmann_json 3.10 REQUIRED)
 find_package(fmt 8 REQUIRED)
 find_package(CLI11 2 REQUIRED)
 find_package(Threads REQUIRED)
+find_path(TENSORVET_UTFCPP_INCLUDE utf8.h PATH_SUFFIXES utf8cpp REQUIRED)
 
 # One layer of the harness, as the static library tensorvet_NAME. fmt is used header-only, so that
-# an installed command needs no shared library beyond libc and libdw.
+# an installed command needs no shared library beyond libc and elfutils.
 function(tensorvet_layer name)
   add_library(tensorvet_${name} STATIC ${ARGN})
   target_include_directories(tensorvet_${name} PUBLIC
@@ -22,6 +23,7 @@ endfunction()
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS core/*.cpp)
 tensorvet_layer(core ${core_sources})
 target_compile_definitions(tensorvet_core PUBLIC TENSORVET_VERSION="${PROJECT_VERSION}")
+target_include_directories(tensorvet_core SYSTEM PRIVATE ${TENSORVET_UTFCPP_INCLUDE})
 add_subdirectory(ops)
 
 foreach(layer exec triage report export run)
@@ -36,15 +38,12 @@ target_link_libraries(tensorvet_export PUBLIC tensorvet_report)
 target_link_libraries(tensorvet_run PUBLIC
   tensorvet_exec tensorvet_triage tensorvet_report Threads::Threads)
 
-find_path(TENSORVET_LIBDW_INCLUDE elfutils/libdwfl.h)
-find_library(TENSORVET_LIBDW dw)
-if(TENSORVET_LIBDW_INCLUDE AND TENSORVET_LIBDW)
-  target_compile_definitions(tensorvet_run PRIVATE TENSORVET_HAVE_LIBDW)
-  target_include_directories(tensorvet_run SYSTEM PRIVATE ${TENSORVET_LIBDW_INCLUDE})
-  target_link_libraries(tensorvet_run PRIVATE ${TENSORVET_LIBDW})
-else()
-  message(WARNING "Without libdw (Debian's libdw-dev), stacks have no functions, files or lines.")
-endif()
+# Only the command links elfutils. Workers and fuzzers have no part of `run`.
+find_path(TENSORVET_LIBDW_INCLUDE elfutils/libdwfl.h REQUIRED)
+find_library(TENSORVET_LIBDW dw REQUIRED)
+find_library(TENSORVET_LIBELF elf REQUIRED)
+target_include_directories(tensorvet_run SYSTEM PRIVATE ${TENSORVET_LIBDW_INCLUDE})
+target_link_libraries(tensorvet_run PRIVATE ${TENSORVET_LIBDW} ${TENSORVET_LIBELF})
 
 add_subdirectory(emulation)
 

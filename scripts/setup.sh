@@ -4,7 +4,7 @@
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 venv=$root/build/venv
 build_packages=(g++ cmake ninja-build nlohmann-json3-dev libcli11-dev libfmt-dev libhwy-dev libdw-dev
-  libboost-context-dev python3 python3-pip python3-venv)
+  libelf-dev libutfcpp-dev libboost-context-dev python3 python3-pip python3-venv)
 clang_packages=(clang-19 libclang-rt-19-dev llvm-19 libomp-19-dev)
 
 say() { printf 'tensorvet: %s\n' "$*" >&2; }

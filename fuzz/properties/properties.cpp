@@ -13,6 +13,7 @@
 #include "core/cases/arrange.hpp"
 #include "core/files/case_file.hpp"
 #include "ops/common/features.hpp"
+#include "ops/common/onnx.hpp"
 #include "ops/grid_sample/problem.hpp"
 #include "ops/operations.hpp"
 
@@ -189,7 +190,8 @@ RC_GTEST_PROP(GridSample, StridedInputEqualsItsDenseCopy, ()) {
 RC_GTEST_PROP(GridSample, NhwcEqualsPermutedNchw, ()) {
   const Case c = small_call({"layout=nhwc"});
   const Tensor y = sample(c);
-  assert_close(with_axis_moved(y, y.rank() - 1, 1), sample(c.op->in_onnx_terms(c)));
+  assert_close(with_axis_moved(y, y.rank() - 1, 1),
+               sample(c.op->part<OnnxOperator>().in_onnx_terms(c)));
 }
 
 RC_GTEST_PROP(GridSample, AnIdentityGridGivesX, ()) {

@@ -50,7 +50,7 @@ DebugPlan plan_for(const Trial& trial, Subject& subject, const TimeLimits& limit
   }
   // A debugger would stop at each read of a hidden input, so only writes are watched.
   const auto stopped = trial.failed() && !trial.hung()
-                           ? catch_in_the_act(trial, subject, Placement::Watch::kWrites)
+                           ? stop_at_access(trial, subject, Placement::Watch::kWrites)
                            : std::nullopt;
   if (stopped) return {stopped->placement};
   plan.stop_before_call = !trial.hung();
@@ -87,7 +87,7 @@ int debug_case(const std::vector<Case>& cases, const Settings& settings,
     }
     trial = try_for_debugger(cases[0], subject);
     if (trial.verdict.kind == Kind::kUnsupported) {
-      throw SetupError("the case is unsupported: " + to_words(trial.verdict.excuse));
+      throw SetupError("the case is unsupported: " + to_words(trial.verdict.why_unsupported));
     }
     plan = plan_for(trial, subject, settings.limits);
     fmt::print(

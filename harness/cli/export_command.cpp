@@ -11,6 +11,7 @@
 #include "export/library_script.hpp"
 #include "export/onnx.hpp"
 #include "export/plugin_script.hpp"
+#include "ops/common/onnx.hpp"
 #include "ops/operations.hpp"
 
 namespace tensorvet {
@@ -168,7 +169,9 @@ void export_onnx(const std::vector<Reproducer>& reproducers, const ExportOptions
     return reference.run({&job, 1})[0];
   };
   const std::vector<fs::path> places = places_for(reproducers, options, "");
-  const auto fits = [](const Reproducer& r) { return !r.c.op->onnx_type().empty(); };
+  const auto fits = [](const Reproducer& r) {
+    return !r.c.op->part<OnnxOperator>().onnx_type().empty();
+  };
   const bool any_fits = std::any_of(reproducers.begin(), reproducers.end(), fits);
   for (size_t i = 0; i < reproducers.size(); ++i) {
     const std::string id = printable(reproducers[i].c.id);

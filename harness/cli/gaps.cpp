@@ -69,11 +69,12 @@ class Gaps {
 
  private:
   std::string commonest_excuse(const Operation& op) const {
-    std::pair<int64_t, const Excuse*> most;
+    std::pair<int64_t, const UnsupportedReason*> most;
     // What became of a case inside the declaration says more than that others lie outside it.
     const bool outside = coverage_.of(op) == Outcome::kUndeclared;
     for (const auto& [key, count] : ledger_.tally.excuses) {
-      if (key.first != &op || (key.second.type == Excuse::Type::kUndeclared) != outside) continue;
+      if (key.first != &op || (key.second.type == UnsupportedReason::Type::kUndeclared) != outside)
+        continue;
       if (count > most.first) most = {count, &key.second};
     }
     return most.second ? fmt::format(" ({})", to_words(*most.second)) : "";

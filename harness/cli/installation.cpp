@@ -7,9 +7,9 @@
 
 #include "core/error.hpp"
 #include "core/text.hpp"
-#include "exec/plugin/library_file.hpp"
 #include "exec/processes/fuzzer_link.hpp"
 #include "exec/processes/preload.hpp"
+#include "run/library_file.hpp"
 
 namespace tensorvet {
 namespace {

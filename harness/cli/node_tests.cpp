@@ -11,6 +11,7 @@
 #include "core/files/case_file.hpp"
 #include "core/files/json.hpp"
 #include "core/text.hpp"
+#include "ops/common/onnx.hpp"
 #include "ops/operations.hpp"
 
 namespace tensorvet {
@@ -23,8 +24,9 @@ void convert(const std::string& python, const char* verb, const fs::path& folder
              const std::function<void(FILE*)>& transfer) {
   Json operators = Json::object();
   for (const Operation* op : operations()) {
-    if (op->onnx_type().empty()) continue;
-    operators[std::string(op->onnx_type())] = {{"op", op->name()}, {"inputs", op->spec().inputs}};
+    if (op->part<OnnxOperator>().onnx_type().empty()) continue;
+    operators[std::string(op->part<OnnxOperator>().onnx_type())] = {{"op", op->name()},
+                                                                    {"inputs", op->spec().inputs}};
   }
   const std::string command =
       fmt::format("exec {} {} {} {} {}", shell_word(python),

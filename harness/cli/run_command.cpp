@@ -19,7 +19,7 @@
 #include "run/known_writer.hpp"
 #include "run/libfuzzer.hpp"
 #include "run/results.hpp"
-#include "run/standing.hpp"
+#include "run/run_status.hpp"
 #include "triage/known_file.hpp"
 
 namespace tensorvet {
@@ -130,11 +130,11 @@ int exit_status(std::list<Session>& sessions, const RunOptions& options) {
   bool too_few = false;
   for (Session& session : sessions) {
     const Ledger& ledger = session.ledger();
-    const Standing standing(ledger);
+    const RunStatus run_status(ledger);
     errors |= !ledger.errors.empty();
-    findings |= standing.has_new_findings || standing.fails_as_stale;
+    findings |= run_status.has_new_findings || run_status.fails_as_stale;
     ran += !ledger.skipped;
-    too_few |= standing.too_few || (!ledger.skipped && standing.judged == 0);
+    too_few |= run_status.too_few || (!ledger.skipped && run_status.judged == 0);
     for (const std::string& error : ledger.errors) {
       std::fprintf(stderr, "tensorvet: %s\n", printable(error).c_str());
     }

@@ -65,7 +65,7 @@ bool is_about(const Case& c, const std::vector<std::string>& patterns) {
 /// nothing. A case is invalid on purpose if it expects an error, or cites a rule as that of a
 /// finding does.
 std::optional<InvalidCase> invalid_by_accident(const Case& c, const fs::path& file) {
-  const auto is_error = [](const Expected& expected) { return expected.error.has_value(); };
+  const auto is_error = [](const LiteralOutcome& expected) { return expected.error.has_value(); };
   if (std::ranges::any_of(c.expect, is_error)) return std::nullopt;
   const Expectation oracle = c.op->expect(c);
   if (oracle.may_succeed()) return std::nullopt;

@@ -1,5 +1,7 @@
 #include "core/printable.hpp"
 
+#include <utf8.h>
+
 #include <cstdio>
 
 namespace tensorvet {
@@ -14,20 +16,11 @@ bool is_visible(uint32_t code) {
 }  // namespace
 
 Character first_character(std::string_view text) {
-  const auto lead = static_cast<unsigned char>(text[0]);
-  const Character invalid{lead, 1, false};
-  if (lead < 0x80) return {lead, 1, true};
-  const size_t size = lead >= 0xF0 ? 4 : lead >= 0xE0 ? 3 : 2;
-  if (lead < 0xC2 || lead > 0xF4 || size > text.size()) return invalid;
-  uint32_t code = lead & (0x7FU >> size);
-  for (size_t i = 1; i < size; ++i) {
-    const auto byte = static_cast<unsigned char>(text[i]);
-    if ((byte & 0xC0) != 0x80) return invalid;
-    code = code << 6 | (byte & 0x3FU);
-  }
-  const bool overlong = (size == 3 && code < 0x800) || (size == 4 && code < 0x10000);
-  const bool surrogate = code >= 0xD800 && code < 0xE000;
-  return overlong || surrogate || code > 0x10FFFF ? invalid : Character{code, size, true};
+  const std::string_view longest = text.substr(0, 4);
+  auto at = longest.begin();
+  if (utf8::find_invalid(at, longest.end()) == at) return {static_cast<uint8_t>(*at), 1, false};
+  const uint32_t code = utf8::unchecked::next(at);
+  return {code, static_cast<size_t>(at - longest.begin()), true};
 }
 
 std::string spelled(uint32_t code) {

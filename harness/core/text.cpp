@@ -68,10 +68,9 @@ double shortest(DType dtype, Number value) {
   if (std::fabs(exact) < 1e5 && exact * 64 == std::floor(exact * 64)) return exact;
   for (int digits = 0; digits < 9; ++digits) {
     char text[32];
-    const char* end =
-        std::to_chars(text, std::end(text), exact, std::chars_format::scientific, digits).ptr;
-    double candidate = 0;
-    std::from_chars(text, end, candidate);
+    *std::to_chars(text, std::end(text) - 1, exact, std::chars_format::scientific, digits).ptr = 0;
+    // libc++ 19 has no from_chars() for a double.
+    const double candidate = std::strtod(text, nullptr);
     if (narrowed(dtype, candidate) == value) return candidate;
   }
   return exact;
@@ -149,7 +148,7 @@ std::vector<std::string> to_lines(const Case& c) {
   }
   for (size_t i = 0; i < c.inputs.size(); ++i) {
     lines.push_back(fmt::format("{}: {}", c.op->spec().inputs[i],
-                                to_text(c.inputs[i], c.op->spec().descriptors_only)));
+                                to_text(c.inputs[i], c.op->spec().predicate)));
   }
   return lines;
 }

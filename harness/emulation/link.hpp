@@ -5,7 +5,7 @@
 
 #include <cstddef>
 
-#include "core/verdicts/kernel_report.hpp"
+#include "emulation/kernel_report.hpp"
 
 namespace tensorvet::emulation {
 

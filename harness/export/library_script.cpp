@@ -70,7 +70,7 @@ std::string output_checks(const Reproducer& reproducer) {
   if (!reproducer.shape) return "raise AssertionError(f\"accepted, with the shape {y.shape}\")\n";
   std::string text =
       fmt::format("assert y.shape == {}, y.shape\n", python_tuple(*reproducer.shape));
-  if (reproducer.c.op->spec().descriptors_only) return text + value_checks(reproducer);
+  if (reproducer.c.op->spec().predicate) return text + value_checks(reproducer);
   text += fmt::format("assert y.code == {}, y.code\n", python_code(reproducer.type_code));
   if (reproducer.foreign_device) {
     return text + fmt::format("assert y.device[0] == {}, y.device\n", *reproducer.foreign_device);
@@ -116,11 +116,11 @@ class LibraryScript {
 
  private:
   bool surrounds() const {
-    return reproducer_.about_memory() && !reproducer_.c.op->spec().descriptors_only;
+    return reproducer_.about_memory() && !reproducer_.c.op->spec().predicate;
   }
 
   std::string input_of(const Case& c, const Tensor& tensor) const {
-    const bool data = !c.op->spec().descriptors_only;
+    const bool data = !c.op->spec().predicate;
     const bool front = reproducer_.finding.front;
     std::string storage = data ? storage_of(front ? with_poisoned_gaps(tensor) : tensor) : "None";
     if (data && surrounds() && !is_sparse(tensor)) {
@@ -173,7 +173,7 @@ class LibraryScript {
     }
     const std::string call = fmt::format("{}({})", c.op->name(), fmt::join(arguments, ", "));
     if (c.op->spec().outputs.size() > 1) return fmt::format("[outcome_of(y) for y in {}]", call);
-    return fmt::format("{}({})", c.op->spec().descriptors_only ? "np.array" : "outcome_of", call);
+    return fmt::format("{}({})", c.op->spec().predicate ? "np.array" : "outcome_of", call);
   }
 
   std::string checks() const {

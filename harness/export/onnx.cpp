@@ -6,6 +6,7 @@
 
 #include "core/cases/arrange.hpp"
 #include "core/error.hpp"
+#include "ops/common/onnx.hpp"
 
 namespace tensorvet {
 namespace {
@@ -29,10 +30,10 @@ Tensor dense_literal(const Tensor& tensor) {
 }
 
 /// The tolerance covers the range in which each value lies.
-Stated expected_of(NodeTest& test, const Output& output) {
+LiteralOutput expected_of(NodeTest& test, const Output& output) {
   const Expectation expectation = test.c.op->expect(test.c);
   const ExpectedOutput& oracle = expectation.outputs[0];
-  Stated expected{.shape = oracle.shape};
+  LiteralOutput expected{.shape = oracle.shape};
   const int components = components_of(oracle.dtype);
   bool open = false;
   Acceptable acceptable;
@@ -58,12 +59,12 @@ Stated expected_of(NodeTest& test, const Output& output) {
 NodeTest to_node_test(const Reproducer& reproducer,
                       const std::function<Observation(const Case&)>& compute) {
   const Case& c = reproducer.c;
-  if (c.op->onnx_type().empty()) {
+  if (c.op->part<OnnxOperator>().onnx_type().empty()) {
     throw SetupError(fmt::format("case \"{}\": ONNX has no operator for {}", c.id, c.op->name()),
                      "use --to python or --to gtest");
   }
   for (const Tensor& tensor : c.inputs) require_small(c, tensor.shape);
-  NodeTest test{c.op->in_onnx_terms(c)};
+  NodeTest test{c.op->part<OnnxOperator>().in_onnx_terms(c)};
   for (Tensor& tensor : test.c.inputs) tensor = dense_literal(tensor);
   test.c.id = c.id;
   test.c.note = reproducer.description();

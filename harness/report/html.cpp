@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <set>
 
+#include "core/parts.hpp"
 #include "report/event_words.hpp"
 #include "report/html_style.hpp"
 #include "report/memory_picture.hpp"
@@ -134,7 +135,7 @@ std::string survey_cell(const SurveyCounts& n) {
 std::string survey_table(const Records& records, Operations operations) {
   std::string rows;
   for (const Operation* op : operations) {
-    for (const std::string_view key : op->spec().surveyed_keys) {
+    for (const std::string_view key : op->spec().keys.surveyed) {
       for (const Feature& feature : op->spec().features) {
         const std::pair id(std::string(op->name()), feature.name);
         const auto has = [&](const Record& record) { return record.survey.contains(id); };
@@ -159,7 +160,7 @@ std::string figures_of(const FindingRecord& finding) {
     return fmt::format("<small>No picture: {}</small>", xml_text(finding.case_problem));
   const Case& c = *finding.c;
   std::vector<Picture> pictures;
-  c.op->illustrate(c, finding.element, pictures);
+  c.op->part<Pictures>().illustrate(c, finding.element, pictures);
   // Plain memory is worth a picture only where there is nothing else to show.
   const bool all = pictures.empty();
   for (size_t i = 0; i < c.inputs.size(); ++i) {

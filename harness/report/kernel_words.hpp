@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "core/verdicts/kernel_report.hpp"
+#include "emulation/kernel_report.hpp"
 
 namespace tensorvet {
 

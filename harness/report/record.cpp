@@ -108,7 +108,7 @@ FindingRecord read_finding(const Node& node, const Json& example, Operations ops
     Key& key = finding.keys.emplace_back(read_key(item, *op));
     if (!finding.c->after.empty()) key.recurrence = Recurrence::kAfterCalls;
     if (node.find("oracle_disagrees") || finding.kind == "disagreement")
-      key.make_singular(*finding.c);
+      key.tie_to_case(*finding.c);
   }
   return finding;
 }

@@ -281,25 +281,25 @@ FailureText to_words(const Trial& failure, const Policy& policy) {
   return text;
 }
 
-std::string to_words(const Excuse& excuse) {
-  switch (excuse.type) {
-    case Excuse::Type::kLacksOptional:
-      return "refuses this " + excuse.subject;
-    case Excuse::Type::kTakesLegacy:
+std::string to_words(const UnsupportedReason& why_unsupported) {
+  switch (why_unsupported.type) {
+    case UnsupportedReason::Type::kLacksOptional:
+      return "refuses this " + why_unsupported.subject;
+    case UnsupportedReason::Type::kTakesLegacy:
       return "asks for another capsule";
-    case Excuse::Type::kTakesNone:
+    case UnsupportedReason::Type::kTakesNone:
       return "asks for no capsule";
-    case Excuse::Type::kSweeps:
+    case UnsupportedReason::Type::kSweeps:
       return "would read or copy all of a vast input";
-    case Excuse::Type::kHostMemory:
+    case UnsupportedReason::Type::kHostMemory:
       return fmt::format("needs {:.1f} GiB of memory, more than is free",
-                         static_cast<double>(excuse.bytes) / 0x1p30);
-    case Excuse::Type::kDeviceMemory:
+                         static_cast<double>(why_unsupported.bytes) / 0x1p30);
+    case UnsupportedReason::Type::kDeviceMemory:
       return "needs more device memory than is free";
-    case Excuse::Type::kInvalidCase:
+    case UnsupportedReason::Type::kInvalidCase:
       return "the case is invalid, and expects no error";
     default:
-      return excuse.subject.empty() ? "not implemented" : excuse.subject;
+      return why_unsupported.subject.empty() ? "not implemented" : why_unsupported.subject;
   }
 }
 

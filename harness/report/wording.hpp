@@ -15,7 +15,7 @@ struct FailureText {
 };
 
 FailureText to_words(const Trial& failure, const Policy& policy);
-std::string to_words(const Excuse& excuse);
+std::string to_words(const UnsupportedReason& why_unsupported);
 std::string_view to_words(Note note);
 /// The note on a finding that another operation runs into as well.
 std::string same_stop_words(std::string_view op);

@@ -178,14 +178,7 @@ void require_agreement(const Difference& difference) {
     if (!difference.c.id.empty()) finding.ids = {difference.c.id};
     // That one case was counted as passed.
     ledger.tally.total.passed -= ledger.tally.total.passed > 0;
-    const Witness& seen = finding.example;
-    if (Finding* const home =
-            ledger.match(seen.trial, seen.key, false, ledger.origin.policy).finding) {
-      ++home->count;
-      home->ids.insert(home->ids.end(), finding.ids.begin(), finding.ids.end());
-    } else {
-      ledger.add(std::move(finding), ledger.origin.policy);
-    }
+    ledger.add(std::move(finding), ledger.origin.policy);
   }
 }
 

@@ -1,7 +1,5 @@
 #include "run/debug_info.hpp"
 
-#ifdef TENSORVET_HAVE_LIBDW
-
 #include <dwarf.h>
 #include <elfutils/libdwfl.h>
 
@@ -96,14 +94,3 @@ Stack DebugInfo::frames_at(const Frame& address, bool with_lines) const {
 }
 
 }  // namespace tensorvet
-
-#else
-
-namespace tensorvet {
-
-DebugInfo::DebugInfo(const std::string&) {}
-Stack DebugInfo::frames_at(const Frame& address, bool) const { return {address}; }
-
-}  // namespace tensorvet
-
-#endif

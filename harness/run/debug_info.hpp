@@ -9,8 +9,7 @@ struct Dwfl_Module;
 
 namespace tensorvet {
 
-/// The symbols and the debug information of one library or program, as libdw reads them. A build
-/// without libdw finds none.
+/// The symbols and the debug information of one library or program, as libdw reads them.
 class DebugInfo {
  public:
   explicit DebugInfo(const std::string& path);

@@ -106,7 +106,7 @@ void GuidedRunner::run_input(Campaign& campaign, size_t more) {
   count(c, verdict);
   if (!fuzzer.alive()) campaign.fatal.try_emplace(input, c.op->features(c));
   if (verdict.kind == Kind::kPassed && c.after.empty()) campaign.canary = input;
-  campaign.unsupported += verdict.kind == Kind::kUnsupported && verdict.excuse.was_sent();
+  campaign.unsupported += verdict.kind == Kind::kUnsupported && verdict.why_unsupported.was_sent();
   campaign.past.push_back(input);
   if (campaign.past.size() > kPastInputs) campaign.past.pop_front();
 }
@@ -115,7 +115,7 @@ void GuidedRunner::run_input(Campaign& campaign, size_t more) {
 /// failure, or else the verdict on `c` that is no pass.
 Verdict GuidedRunner::judge_calls(Campaign& campaign, const Case& c, Role role) {
   const std::vector<FuzzerCall> calls = calls_for(c);
-  double limit = subject_.worker().limit(Patience::kFull) * time_scale(c);
+  double limit = subject_.worker().limit(Timeout::kFull) * time_scale(c);
   if (!campaign.canary) limit = std::max(limit, ledger_.origin.settings.limits.startup);
   std::vector<Observation> seen =
       campaign.fuzzer->observe(role == Role::kSkipped ? 0 : calls.size(), limit);
@@ -128,8 +128,8 @@ Verdict GuidedRunner::judge_calls(Campaign& campaign, const Case& c, Role role) 
     Verdict verdict = role == Role::kCanary ? subject_.judge_again(call, seen[i])
                                             : judge(call, seen[i], subject_.policy());
     if (seen[i].ending == Ending::kUnsupported) {
-      if (auto excuse = subject_.exclusion(call, call.op->features(call))) {
-        verdict = Verdict::excused(std::move(*excuse));
+      if (auto why_unsupported = subject_.exclusion(call, call.op->features(call))) {
+        verdict = Verdict::unsupported(std::move(*why_unsupported));
       }
     }
     if (verdict.failed()) {
@@ -171,7 +171,7 @@ std::vector<FeatureSet> GuidedRunner::risks(const Campaign& campaign) const {
     if (std::ranges::none_of(all, covers)) all.push_back(features);
   };
   const std::lock_guard lock(ledger_.mutex);
-  for (const Casebook::Match& match : ledger_.fatal()) {
+  for (const FindingStore::Match& match : ledger_.fatal()) {
     if (can_kill_target(*match.witness, campaign.op)) add(match.witness->key.needs.features);
   }
   for (const auto& [input, features] : campaign.fatal) add(features);
@@ -179,13 +179,13 @@ std::vector<FeatureSet> GuidedRunner::risks(const Campaign& campaign) const {
 }
 
 /// The costliest witness that may kill the target, and whose needs `c` or its `after` meets.
-Casebook::Match GuidedRunner::risk_of(const Case& c) const {
+FindingStore::Match GuidedRunner::risk_of(const Case& c) const {
   for (const Case& earlier : c.after) {
-    if (const Casebook::Match match = risk_of(earlier); match.finding) return match;
+    if (const FindingStore::Match match = risk_of(earlier); match.finding) return match;
   }
   std::optional<Traits> traits;
-  Casebook::Match costliest;
-  for (const Casebook::Match& match : ledger_.fatal()) {
+  FindingStore::Match costliest;
+  for (const FindingStore::Match& match : ledger_.fatal()) {
     const Witness& witness = *match.witness;
     if (!can_kill_target(witness, c.op)) continue;
     if (!traits) traits = Traits::of(c);
@@ -199,10 +199,10 @@ Casebook::Match GuidedRunner::risk_of(const Case& c) const {
 /// A new target has to run its whole corpus again, where a worker is back in milliseconds. So the
 /// worker tries a risky case first.
 bool GuidedRunner::admits(const Campaign& campaign, const Case& c) {
-  Patience patience = Patience::kFull;
+  Timeout timeout = Timeout::kFull;
   {
     const std::lock_guard lock(ledger_.mutex);
-    const Casebook::Match risk = risk_of(c);
+    const FindingStore::Match risk = risk_of(c);
     const double elapsed = timed() ? seconds_since(start_)
                                    : static_cast<double>(ledger_.tally.cases) * kCountedSeconds;
     if (campaign.fatal.contains(campaign.fuzzer->input()) ||
@@ -212,18 +212,18 @@ bool GuidedRunner::admits(const Campaign& campaign, const Case& c) {
       return false;
     }
     if (!risk.witness) return true;
-    if (risk.witness->key.symptom.is(Fault::Type::kHang)) patience = Patience::kBrief;
+    if (risk.witness->key.symptom.is(Fault::Type::kHang)) timeout = Timeout::kShort;
   }
   const Clock::time_point begin = Clock::now();
   std::vector<Case> before = subject_.asked();
   for (const auto& [call, placement] : calls_for(c)) {
-    Trial trial = subject_.run(call->bare(), placement, patience);
+    Trial trial = subject_.run(call->bare(), placement, timeout);
     if (!trial.failed()) {
       before.push_back(std::move(trial.c));
       continue;
     }
     const double seconds = timed() ? seconds_since(begin) : trial.hung() ? kRepeatSeconds / 4 : 0;
-    triage_.handle(trial, {.patience = patience, .history = [&](size_t) { return before; }});
+    triage_.handle(trial, {.timeout = timeout, .history = [&](size_t) { return before; }});
     count(*call, trial.verdict);
     const std::lock_guard lock(ledger_.mutex);
     if (Witness* const risk = risk_of(c).witness) risk->cost += seconds;

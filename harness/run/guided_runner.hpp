@@ -46,7 +46,7 @@ class GuidedRunner {
   Verdict judge_calls(Campaign& campaign, const Case& c, Role role);
   void check_canary(Campaign& campaign);
   std::vector<FeatureSet> risks(const Campaign& campaign) const;
-  Casebook::Match risk_of(const Case& c) const;
+  FindingStore::Match risk_of(const Case& c) const;
   bool admits(const Campaign& campaign, const Case& c);
   void count(const Case& c, const Verdict& verdict);
 

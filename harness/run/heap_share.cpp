@@ -33,7 +33,7 @@ void HeapShare::blame_earlier_call(Trial& failure, Probe& probe,
   const std::vector<Case> calls = earlier();
   for (auto c = calls.rbegin(); c != calls.rend(); ++c) {
     // On either side a write shows, at the guard or in the poison.
-    Trial trial = probe.run(*c, {}, Patience::kBrief);
+    Trial trial = probe.run(*c, {}, Timeout::kShort);
     if (!trial.observation.misuses_heap_block()) continue;
     failure = std::move(trial);
     damaged_ = true;

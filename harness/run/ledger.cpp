@@ -17,7 +17,7 @@ void Ledger::try_to_save(Finding& finding, const Policy& policy) {
   }
 }
 
-void Ledger::on_sighted(Finding& finding, const Policy& policy) { try_to_save(finding, policy); }
+void Ledger::on_pending(Finding& finding, const Policy& policy) { try_to_save(finding, policy); }
 
 void Ledger::on_dropped(const Finding& finding, Finding* home) {
   if (home && finding.file.path == home->file.path) return;

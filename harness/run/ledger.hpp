@@ -6,17 +6,17 @@
 #include "exec/processes/worker.hpp"
 #include "run/finding_file.hpp"
 #include "run/tally.hpp"
-#include "triage/casebook.hpp"
+#include "triage/finding_store.hpp"
 
 namespace tensorvet {
 
 /// All that a run has learned about one implementation. It saves each finding as it comes.
-class Ledger final : public Casebook {
+class Ledger final : public FindingStore {
  public:
   Ledger(const Settings& settings, const Target& target)
-      : Casebook(settings.known), origin{settings, target, {}, {}, {}} {}
+      : FindingStore(settings.known), origin{settings, target, {}, {}, {}} {}
 
-  void on_sighted(Finding& finding, const Policy& policy) override;
+  void on_pending(Finding& finding, const Policy& policy) override;
   void on_dropped(const Finding& finding, Finding* home) override;
   /// Tells the user of the findings that were held back, as they might have been earlier ones.
   void announce_found_before(Clock::time_point time);

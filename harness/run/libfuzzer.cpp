@@ -5,8 +5,8 @@
 #include "core/error.hpp"
 #include "core/files/files.hpp"
 #include "core/text.hpp"
-#include "exec/plugin/library_file.hpp"
 #include "exec/processes/fuzzer_link.hpp"
+#include "run/library_file.hpp"
 
 namespace tensorvet {
 namespace {

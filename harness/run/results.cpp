@@ -8,7 +8,7 @@
 #include "report/known_words.hpp"
 #include "report/wording.hpp"
 #include "run/interrupt.hpp"
-#include "run/standing.hpp"
+#include "run/run_status.hpp"
 
 namespace tensorvet {
 namespace {
@@ -20,7 +20,7 @@ Json rule_counts(const Ledger& ledger, Operations operations) {
     (finding.known ? accepted : failures)[&finding.rule()] +=
         std::max<int64_t>(finding.count, !finding.known);
   }
-  for (const Casebook::KnownCase& c : ledger.known_cases) ++accepted[c.rule];
+  for (const FindingStore::KnownCase& c : ledger.known_cases) ++accepted[c.rule];
   Json all = Json::object();
   for (const Operation* op : operations) {
     for (const Rule* rule : op->spec().rules) {
@@ -64,7 +64,7 @@ Json survey_of(const Tally& tally, Operations operations) {
     for (size_t i = 0; found != tally.operations.end() && i < op->spec().features.size(); ++i) {
       const Feature& feature = op->spec().features[i];
       const Tally::OperationCounts& n = found->second;
-      if (n.features[i] == 0 || std::ranges::count(op->spec().surveyed_keys, feature.key()) == 0) {
+      if (n.features[i] == 0 || std::ranges::count(op->spec().keys.surveyed, feature.key()) == 0) {
         continue;
       }
       rows.push_back({{"op", op->name()},
@@ -80,7 +80,7 @@ Json survey_of(const Tally& tally, Operations operations) {
 /// The ids of the cases from files, by what became of them.
 Json case_lists(const Ledger& ledger) {
   std::map<std::string, std::string_view> failures;
-  for (const Casebook::KnownCase& c : ledger.known_cases) failures[c.id] = "known";
+  for (const FindingStore::KnownCase& c : ledger.known_cases) failures[c.id] = "known";
   for (const Finding& finding : ledger.findings) {
     for (const std::string& id : finding.ids) failures[id] = finding.known ? "known" : "failed";
   }
@@ -106,16 +106,16 @@ void add_findings(const Ledger& ledger, Json& json) {
     json[finding.known ? "known_findings" : "findings"].push_back(std::move(entry));
   }
   std::map<std::string, std::vector<std::string>> by_reason;
-  for (const Casebook::KnownCase& c : ledger.known_cases)
+  for (const FindingStore::KnownCase& c : ledger.known_cases)
     by_reason[c.entry->reason].push_back(c.id);
   for (const auto& [reason, ids] : by_reason) {
     json["known_cases"].push_back({{"reason", reason}, {"id", ids}});
   }
 }
 
-void add_entries(const Standing& standing, const Settings& settings, Json& json) {
+void add_entries(const RunStatus& run_status, const Settings& settings, Json& json) {
   json["known_entries"] = json["unexpected_passes"] = Json::array();
-  for (const EntryUse& use : standing.entries) {
+  for (const EntryUse& use : run_status.entries) {
     Json entry{{"file", use.entry->list->file}, {"index", use.entry->index},
                {"reason", use.entry->reason},   {"absorbed", use.absorbed},
                {"avoided", use.avoided},        {"witnesses", use.entry->witnesses.size()},
@@ -130,13 +130,13 @@ void add_entries(const Standing& standing, const Settings& settings, Json& json)
   }
 }
 
-std::vector<std::string> problems_of(const Ledger& ledger, const Standing& standing) {
+std::vector<std::string> problems_of(const Ledger& ledger, const RunStatus& run_status) {
   std::vector<std::string> problems(ledger.errors.begin(), ledger.errors.end());
-  if (standing.too_few && !ledger.skipped) {
+  if (run_status.too_few && !ledger.skipped) {
     problems.push_back(fmt::format("{} cases were judged, and --min-cases asks for {}",
-                                   standing.judged, ledger.origin.settings.min_cases));
+                                   run_status.judged, ledger.origin.settings.min_cases));
   }
-  if (standing.fails_as_stale) {
+  if (run_status.fails_as_stale) {
     problems.emplace_back("a known entry is stale, and --fail-on-stale is given");
   }
   return problems;
@@ -178,26 +178,26 @@ Json suggested_limits(const Ledger& ledger, Operations operations) {
 
 Json to_json(const Ledger& ledger, Operations operations) {
   const Tally& tally = ledger.tally;
-  const Standing standing(ledger);
+  const RunStatus run_status(ledger);
   Json json{{"name", ledger.origin.name},
             {"version", ledger.origin.version},
             {"spec", ledger.origin.target.launch.spec},
             {"options", ledger.origin.target.options},
             {"passed", tally.total.passed},
-            {"failed", standing.failed},
+            {"failed", run_status.failed},
             {"unsupported", tally.total.unsupported},
-            {"known", standing.known},
+            {"known", run_status.known},
             {"seconds", std::round(ledger.seconds * 1e4) / 1e4}};
   json["precision"] = ledger.origin.policy.precision == Precision::kNative ? "native" : "strict";
   if (ledger.origin.emulated) json["emulated"] = true;
   if (ledger.skipped) json["skipped"] = *ledger.skipped;
   add_findings(ledger, json);
-  add_entries(standing, ledger.origin.settings, json);
+  add_entries(run_status, ledger.origin.settings, json);
   if (ledger.controls != 0) json["controls"] = ledger.controls;
   if (const auto& baseline = ledger.origin.settings.baseline)
     json["baseline"] = baseline->launch.spec;
   if (ledger.stop) json["cut_short"] = true;
-  json["problems"] = problems_of(ledger, standing);
+  json["problems"] = problems_of(ledger, run_status);
   json["slow"] = tally.slow;
   json["oracle_disagreements"] = tally.disputed;
   json["elements_judged"] = tally.elements_judged;

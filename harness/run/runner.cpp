@@ -5,6 +5,7 @@
 
 #include "core/cases/stream.hpp"
 #include "core/files/case_file.hpp"
+#include "core/parts.hpp"
 #include "run/interrupt.hpp"
 #include "run/symbols.hpp"
 
@@ -66,7 +67,7 @@ Finding* Runner::avoiding(const Case& c, const FeatureSet& features) const {
     const double share = kRepeatShare + static_cast<double>(finding->avoided) /
                                             static_cast<double>(1 + tally.judged() + tally.avoided);
     if (witness->cost <= share * elapsed() || !contains(features, needs.features)) continue;
-    if (needs.are_met_by({features, c.op->sizes_of(c)})) return finding;
+    if (needs.are_met_by({features, c.op->part<Sizes>().sizes_of(c)})) return finding;
   }
   return nullptr;
 }
@@ -91,8 +92,8 @@ size_t Runner::select(const std::vector<Case>& cases, size_t first) {
     // Neighbours share a placement, so that a case that follows another finds it in its place.
     const Placement placement{.front = mode_ != Mode::kThorough && i / 4 % 2 == 1};
     Entry& entry = entries_.emplace_back(Entry{i, features_[i], {&c, placement}, {}});
-    if (auto excuse = subject_.exclusion(c, entry.features)) {
-      entry.verdict = Verdict::excused(std::move(*excuse));
+    if (auto why_unsupported = subject_.exclusion(c, entry.features)) {
+      entry.verdict = Verdict::unsupported(std::move(*why_unsupported));
     }
   }
   const std::lock_guard lock(ledger_.mutex);
@@ -102,13 +103,13 @@ size_t Runner::select(const std::vector<Case>& cases, size_t first) {
     avoided_.push_back(entry.index);
     return true;
   });
-  for (const Casebook::Match& fatal : ledger_.fatal())
+  for (const FindingStore::Match& fatal : ledger_.fatal())
     heap_share_.note(fatal.witness->trial.observation);
   for (Entry& entry : entries_) {
     if (entry.verdict.kind != Kind::kPassed) continue;
-    if (ledger_.expects_hang(*entry.job.c)) entry.job.patience = Patience::kBrief;
+    if (ledger_.expects_hang(*entry.job.c)) entry.job.timeout = Timeout::kShort;
     Placement& placement = jobs_.emplace_back(entry.job).placement;
-    placement.hurried = true;
+    placement.samples_checks = true;
     heap_share_.choose(*entry.job.c, entry.index, placement);
   }
   return end;
@@ -118,14 +119,14 @@ size_t Runner::select(const std::vector<Case>& cases, size_t first) {
 void Runner::run_alone(Entry& entry) {
   constexpr int64_t kMaxWorkRunTwice = int64_t{1} << 24;
   const Case& c = *entry.job.c;
-  Trial trial = subject_.run(c, {}, entry.job.patience);
+  Trial trial = subject_.run(c, {}, entry.job.timeout);
   std::optional<Trial> rehearsal = subject_.take_failed_rehearsal();
   if (rehearsal) trial = std::move(*rehearsal);
   const Kind first = trial.verdict.kind;
   const bool may_be_stray = first == Kind::kWrongResult || first == Kind::kMissingError;
   const bool twice = !is_vast(c.inputs[0]);
   if (twice && (first == Kind::kPassed || may_be_stray) && c.op->plan(c).work <= kMaxWorkRunTwice) {
-    Trial front = subject_.run(c, {.front = true}, entry.job.patience);
+    Trial front = subject_.run(c, {.front = true}, entry.job.timeout);
     if (front.verdict.kind == Kind::kUnsupported) canaries_.note_unsupported();
     if (front.failed() && (first == Kind::kPassed || front.verdict.mismatch == Mismatch::kFault)) {
       trial = std::move(front);
@@ -202,7 +203,7 @@ void Runner::enter(const std::vector<Case>& cases, size_t entries, size_t end) {
     ledger_.tally.add(*entry.job.c, entry.features, verdict);
     if (verdict.kind == Kind::kPassed) {
       canaries_.note_passed(*entry.job.c, entry.features, entry.job.placement);
-    } else if (verdict.kind == Kind::kUnsupported && verdict.excuse.was_sent()) {
+    } else if (verdict.kind == Kind::kUnsupported && verdict.why_unsupported.was_sent()) {
       canaries_.note_unsupported();
     }
   }
@@ -227,7 +228,7 @@ std::vector<Case> Runner::history(const std::vector<Case>& cases, size_t end, si
   const auto take = [&](std::span<const Case> block) {
     for (auto c = block.rbegin(); c != block.rend() && calls.size() < most; ++c) {
       // Where other failures lie among them, they would end the process and the state with it.
-      const auto ends_it = [&](const Casebook::Match& fatal) {
+      const auto ends_it = [&](const FindingStore::Match& fatal) {
         const Key& key = fatal.witness->key;
         return key.op == c->op && key.needs.features.any() && key.needs.are_met_by(Traits::of(*c));
       };
@@ -288,14 +289,15 @@ size_t Runner::run_batch(const std::vector<Case>& cases, size_t first,
       if (most == SIZE_MAX) calls.insert(calls.begin(), asked.begin(), asked.end());
       return calls;
     };
-    const Sighting sighting{entry.job.patience, own_, earlier, !cut, timed || (is_last && reloads)};
+    const FailureContext context{entry.job.timeout, own_, earlier, !cut,
+                                 timed || (is_last && reloads)};
     const int64_t discoveries = ledger_.discoveries;
     begin = subject_.seconds();
     try {
       if (!cut)
         heap_share_.blame_earlier_call(failure, subject_,
-                                       [&] { return sighting.history(SIZE_MAX); });
-      triage_.handle(failure, sighting);
+                                       [&] { return context.history(SIZE_MAX); });
+      triage_.handle(failure, context);
     } catch (...) {
       cut = std::current_exception();
     }

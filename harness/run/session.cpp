@@ -8,6 +8,7 @@
 
 #include "core/cases/stream.hpp"
 #include "core/error.hpp"
+#include "core/parts.hpp"
 #include "run/controls.hpp"
 #include "run/guided_runner.hpp"
 #include "run/interrupt.hpp"
@@ -63,7 +64,8 @@ void Session::guard(const std::function<void()>& work) {
 }
 
 void Session::replay_witnesses(Operations selected) {
-  ledger_.witnesses = Triage(subject_, ledger_, ledger_.origin.settings.triage).admit(selected);
+  ledger_.witnesses =
+      Triage(subject_, ledger_, ledger_.origin.settings.triage).replay_known(selected);
   if (!ledger_.known.entries().empty()) subject_.refresh();
 }
 
@@ -85,7 +87,7 @@ void Session::conclude(Operations selected, uint64_t seed, double seconds) {
 }
 
 Verdict Session::try_case(const Case& c) {
-  Verdict verdict = Verdict::excused({});
+  Verdict verdict = Verdict::unsupported({});
   guard([&] {
     Trial trial = subject_.run(c, {});
     verdict = trial.verdict;
@@ -110,7 +112,8 @@ void Session::check(const std::vector<Case>& cases, Operations grown,
     runner.run(Queue(cases));
     for (const Operation* op : grown) {
       const auto wanted = rules.empty() ? FeatureSet() : features_about(*op, rules);
-      if (wanted) runner.run(Queue(op->large_cases({subject_.undeclared(*op), *wanted})));
+      if (wanted)
+        runner.run(Queue(op->part<LargeCases>().large_cases({subject_.undeclared(*op), *wanted})));
     }
     runner.finish();
   });

@@ -4,6 +4,7 @@
 #include <fstream>
 #include <limits>
 
+#include "core/parts.hpp"
 #include "run/symbols.hpp"
 
 namespace tensorvet {
@@ -35,18 +36,20 @@ double available_bytes() {
                    number_in("/sys/fs/cgroup/memory/memory.limit_in_bytes")});
 }
 
-std::optional<Excuse> memory_shortage(const Case& c, bool sweeps) {
+std::optional<UnsupportedReason> memory_shortage(const Case& c, bool sweeps) {
   const CallPlan plan = c.op->plan(c);
   int64_t needed = plan.output_bytes;
   for (const Tensor& tensor : c.inputs) {
     int64_t span = storage_bytes(tensor);
-    if (span > kMaxSpanBytes) return Excuse{.type = Excuse::Type::kHostMemory, .bytes = span};
+    if (span > kMaxSpanBytes)
+      return UnsupportedReason{.type = UnsupportedReason::Type::kHostMemory, .bytes = span};
     if (plan.backed && !sweeps && &tensor == c.inputs.data()) span = std::min(span, kVastBytes);
     // Each element of a sparse tensor can take a page of its own.
     needed += is_sparse(tensor) ? std::min(span, count_of(tensor.shape) * 4096) : span;
   }
   if (needed < kSurelyFits || static_cast<double>(needed) * 1.25 < available_bytes()) return {};
-  return Excuse{.type = Excuse::Type::kHostMemory, .bytes = needed + needed / 4};
+  return UnsupportedReason{.type = UnsupportedReason::Type::kHostMemory,
+                           .bytes = needed + needed / 4};
 }
 
 }  // namespace
@@ -65,19 +68,20 @@ Stream::Source Subject::source_of(const Operation& op, const FeatureSet& wanted)
   return source;
 }
 
-std::optional<Excuse> Subject::exclusion(const Case& c, const FeatureSet& features) const {
+std::optional<UnsupportedReason> Subject::exclusion(const Case& c,
+                                                    const FeatureSet& features) const {
   if (std::optional<std::string> breach = support_.exclusion(c, features)) {
-    return Excuse{Excuse::Type::kUndeclared, std::move(*breach)};
+    return UnsupportedReason{UnsupportedReason::Type::kUndeclared, std::move(*breach)};
   }
   return c.id.empty() ? std::nullopt : memory_shortage(c, false);  // Generated cases need little.
 }
 
 /// Whether the implementation would go through all of the vast first input of a case, as far as a
 /// rehearsal can tell.
-bool Subject::sweeps(const Case& c, Placement placement, Patience patience) {
-  const std::optional<Case> smaller = c.op->rehearsal(c);
+bool Subject::sweeps(const Case& c, Placement placement, Timeout timeout) {
+  const std::optional<Case> smaller = c.op->part<LargeCases>().scaled_down(c);
   if (!smaller) return true;
-  Trial trial = attempt(*smaller, placement, patience);
+  Trial trial = attempt(*smaller, placement, timeout);
   const bool swept = trial.observation.swept || trial.hung();
   if (trial.failed()) failed_rehearsal_ = std::move(trial);
   return swept;
@@ -99,22 +103,23 @@ std::vector<Case> Subject::asked() const {
 
 int64_t Subject::effort() const { return effort_ + kCallsForALoad * worker_.loads(); }
 
-Trial Subject::attempt(const Case& c, Placement placement, Patience patience) {
-  std::optional<Excuse> excuse = exclusion(c, c.op->features(c));
+Trial Subject::attempt(const Case& c, Placement placement, Timeout timeout) {
+  std::optional<UnsupportedReason> why_unsupported = exclusion(c, c.op->features(c));
   failed_rehearsal_.reset();
   placement.traces_allocations |= traces_allocations_;
-  const bool swept = !excuse && is_vast(c.inputs[0]) && sweeps(c, placement, patience);
-  if (swept && !sweeps_allowed_) excuse = Excuse{Excuse::Type::kSweeps};
+  const bool swept = !why_unsupported && is_vast(c.inputs[0]) && sweeps(c, placement, timeout);
+  if (swept && !sweeps_allowed_)
+    why_unsupported = UnsupportedReason{UnsupportedReason::Type::kSweeps};
   // Triage makes cases larger too.
-  if (!excuse) excuse = memory_shortage(c, swept);
-  if (excuse) return {c, placement, {}, Verdict::excused(std::move(*excuse))};
+  if (!why_unsupported) why_unsupported = memory_shortage(c, swept);
+  if (why_unsupported) return {c, placement, {}, Verdict::unsupported(std::move(*why_unsupported))};
   std::vector<Job> jobs;
   for (const Case& earlier : c.after) {
     if (exclusion(earlier, earlier.op->features(earlier))) continue;
-    jobs.push_back({&earlier, placement, patience, is_vast(earlier.inputs[0])});
+    jobs.push_back({&earlier, placement, timeout, is_vast(earlier.inputs[0])});
   }
   if (!jobs.empty()) worker_.refresh();
-  jobs.push_back({&c, placement, patience, swept});
+  jobs.push_back({&c, placement, timeout, swept});
 
   Trial trial{c, placement};
   bool answered_before = false;
@@ -147,7 +152,7 @@ Trial Subject::attempt(const Case& c, Placement placement, Patience patience) {
   effort_ += (trial.hung() ? kCallsForAHang : 1) + c.op->plan(c).work / kWorkForACall;
   if (earlier_failure && !trial.failed()) trial = std::move(*earlier_failure);
   if (trial.observation.misuses_heap_block() && !std::exchange(traces_allocations_, true)) {
-    Trial traced = attempt(c, placement, patience);
+    Trial traced = attempt(c, placement, timeout);
     if (traced.observation.misuses_heap_block()) return traced;
   }
   symbolize(trial.observation);

@@ -3,6 +3,7 @@
 #include <deque>
 #include "core/cases/stream.hpp"
 
+#include "exec/device/hazards.hpp"
 #include "exec/plugin/support.hpp"
 #include "run/settings.hpp"
 
@@ -19,6 +20,9 @@ class Subject final : public Probe {
   void refresh() override { worker_.refresh(); }
   int64_t effort() const override;
   double seconds() const override { return worker_.seconds(); }
+  void find_hazard(Trial& failure, Probe& through) override {
+    if (hello().emulated) find_kernel_hazard(failure, through);
+  }
 
   const Support& support() const { return support_; }
   /// For generating cases inside its declaration. The source borrows this.
@@ -26,7 +30,7 @@ class Subject final : public Probe {
   /// The features that it declares itself not to take.
   FeatureSet undeclared(const Operation& op) const { return support_.outside(op); }
   /// Why a case will not be sent: it is outside what is declared, or memory is short.
-  std::optional<Excuse> exclusion(const Case& c, const FeatureSet& features) const;
+  std::optional<UnsupportedReason> exclusion(const Case& c, const FeatureSet& features) const;
   /// Judges a case that this implementation is known to have answered.
   Verdict judge_again(const Case& c, const Observation& seen) const;
 
@@ -39,8 +43,8 @@ class Subject final : public Probe {
   std::optional<Trial> take_failed_rehearsal() { return std::exchange(failed_rehearsal_, {}); }
 
  private:
-  bool sweeps(const Case& c, Placement placement, Patience patience);
-  Trial attempt(const Case& c, Placement placement, Patience patience) override;
+  bool sweeps(const Case& c, Placement placement, Timeout timeout);
+  Trial attempt(const Case& c, Placement placement, Timeout timeout) override;
 
   Worker worker_;
   Support support_;

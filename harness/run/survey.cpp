@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/cases/stream.hpp"
+#include "core/parts.hpp"
 #include "run/interrupt.hpp"
 #include "triage/shrink.hpp"
 
@@ -15,7 +16,7 @@ constexpr int64_t kMaxCalls = 160'000;
 constexpr int64_t kCallsForAProcess = 20;
 /// Blocks of the run itself have low numbers.
 constexpr uint64_t kFirstSurveyBlock = uint64_t{1} << 40;
-constexpr int kMaxBlocksSifted = 24;
+constexpr int kMaxBlocksSearched = 24;
 /// Of the cases that a witness covers already, one in so many is run.
 constexpr uint64_t kCoveredOdds = 4;
 
@@ -33,12 +34,12 @@ bool is_modest(const Case& c) {
 }
 
 /// Makes cases that lie at the edges of what the witnesses cover.
-class Scout {
+class NeighbourSearch {
  public:
-  explicit Scout(uint64_t seed) : seed_(seed), choices_(seed, kFirstSurveyBlock - 1) {}
+  explicit NeighbourSearch(uint64_t seed) : seed_(seed), choices_(seed, kFirstSurveyBlock - 1) {}
 
   /// Returns whether there is anything to survey.
-  bool look_at(Ledger& ledger) {
+  bool update(Ledger& ledger) {
     const std::lock_guard lock(ledger.mutex);
     keys_.clear();
     failing_.clear();
@@ -62,7 +63,7 @@ class Scout {
   }
 
   /// Generated cases that lack at most one of the features that a witness needs.
-  std::vector<Case> sift(const Subject& subject) {
+  std::vector<Case> generate_near(const Subject& subject) {
     if (streamed_ != operations_.size()) {
       std::vector<Stream::Source> sources;
       sources.reserve(operations_.size());
@@ -71,7 +72,7 @@ class Scout {
       streamed_ = operations_.size();
     }
     std::vector<Case> cases;
-    for (int i = 0; i < kMaxBlocksSifted && cases.size() < kBlockCases; ++i) {
+    for (int i = 0; i < kMaxBlocksSearched && cases.size() < kBlockCases; ++i) {
       for (Case& c : stream_.block(next_block_++)) {
         const Traits traits = Traits::of(c);
         if (subject.exclusion(c, traits.features)) continue;
@@ -111,11 +112,12 @@ class Scout {
     std::optional<Case> other;
     const uint64_t how = choices_.below(8);
     if (how < 3) {
-      other = op.follow(c, choices_, {});
+      other = op.part<Variations>().follow(c, choices_, {});
     } else if (how < 5) {
-      other = op.redraw(c, choices_);
-    } else if (how < 7 && !op.spec().size_names.empty()) {
-      other = op.resized(c, choices_.below(op.spec().size_names.size()), choices_.between(1, 5));
+      other = op.part<Variations>().redraw(c, choices_);
+    } else if (how < 7 && !op.part<Sizes>().size_names().empty()) {
+      other = op.part<Sizes>().resized(c, choices_.below(op.part<Sizes>().size_names().size()),
+                                       choices_.between(1, 5));
     } else if (const std::vector<Step> steps = op.simplify(c); !steps.empty()) {
       other = steps[choices_.below(steps.size())]();
     }
@@ -138,7 +140,7 @@ class Scout {
 
 void survey(Subject& subject, Ledger& ledger, uint64_t seed, double seconds) {
   Runner runner(subject, ledger, Runner::Mode::kCounted, false);
-  Scout scout(seed);
+  NeighbourSearch search(seed);
   subject.refresh();
   const double end = subject.seconds() + seconds;
   int64_t cases = 0;
@@ -147,10 +149,10 @@ void survey(Subject& subject, Ledger& ledger, uint64_t seed, double seconds) {
   };
   const int64_t begin = spent();
   for (int64_t last = begin; spent() - last < kQuietCalls && spent() - begin < kMaxCalls;) {
-    if (ledger.stop || interrupted() || subject.seconds() > end || !scout.look_at(ledger)) return;
+    if (ledger.stop || interrupted() || subject.seconds() > end || !search.update(ledger)) return;
     const int64_t before = ledger.discoveries;
-    runner.run(Queue(scout.sift(subject)));
-    runner.run(Queue(scout.vary()));
+    runner.run(Queue(search.generate_near(subject)));
+    runner.run(Queue(search.vary()));
     cases += 2 * kBlockCases;
     if (ledger.discoveries != before) last = spent();
   }

@@ -29,7 +29,7 @@ void add_reading(std::vector<Tally::ReadingSeen>& all, const ReadingRef& reading
 
 void Tally::add(const Case& c, const FeatureSet& features, const Verdict& verdict) {
   if (verdict.kind == Kind::kPassed && invalid.contains(c.id)) {
-    return add(c, features, Verdict::excused({Excuse::Type::kInvalidCase}));
+    return add(c, features, Verdict::unsupported({UnsupportedReason::Type::kInvalidCase}));
   }
   const Operation::Spec& spec = c.op->spec();
   const auto count = [&](Counts& counts) {
@@ -45,7 +45,7 @@ void Tally::add(const Case& c, const FeatureSet& features, const Verdict& verdic
   OperationCounts& op = operations.try_emplace(c.op, *c.op).first->second;
   ++op.cases;
   op.judged += verdict.kind != Kind::kUnsupported;
-  op.undeclared += verdict.excuse.type == Excuse::Type::kUndeclared;
+  op.undeclared += verdict.why_unsupported.type == UnsupportedReason::Type::kUndeclared;
   op.declined += verdict.mismatch == Mismatch::kWithdrawn;
   op.limits.add(features, verdict);
   // Every case exercises the rule on safety.
@@ -71,7 +71,7 @@ void Tally::add(const Case& c, const FeatureSet& features, const Verdict& verdic
   std::for_each(touched.begin(), touched_end, [&](const Rule* rule) { count(rules[rule]); });
 
   if (verdict.kind == Kind::kUnsupported) {
-    const std::pair key(c.op, verdict.excuse);
+    const std::pair key(c.op, verdict.why_unsupported);
     ++(excuses.size() < kMaxReasons || excuses.contains(key) ? excuses[key] : other_excuses);
   }
   if (verdict.kind == Kind::kPassed) {

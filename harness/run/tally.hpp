@@ -54,7 +54,7 @@ struct Tally {
   int64_t elements_free = 0;
   std::map<const Rule*, Counts> rules;
   std::map<const Operation*, OperationCounts> operations;
-  std::map<std::pair<const Operation*, Excuse>, int64_t> excuses;
+  std::map<std::pair<const Operation*, UnsupportedReason>, int64_t> excuses;
   /// Those whose excuses there was no room for.
   int64_t other_excuses = 0;
   std::vector<ReadingSeen> readings;

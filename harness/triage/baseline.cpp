@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstring>
 #include <numeric>
 
 #include "triage/locate.hpp"
@@ -9,13 +10,6 @@
 
 namespace tensorvet {
 namespace {
-
-bool is_acceptable(Number value, const Acceptable& acceptable) {
-  return acceptable.free || std::ranges::any_of(acceptable.ranges, [&](const auto& range) {
-           return std::isnan(range.low) ? std::isnan(value)
-                                        : value >= range.low && value <= range.high;
-         });
-}
 
 /// A verdict names only the first wrong element, and a change may have spoilt any other.
 bool has_no_new_error(const Trial& now, const Trial& before, size_t output, const Policy& policy) {
@@ -35,8 +29,8 @@ bool has_no_new_error(const Trial& now, const Trial& before, size_t output, cons
     const Number value = load(*dtype, one.values.data(), i);
     const Number old = load(*dtype, other.values.data(), i);
     const Acceptable& acceptable = terms.values[i];
-    if (is_acceptable(value, acceptable)) continue;
-    if (is_acceptable(old, acceptable) || !is_same_error(value, old, acceptable)) return false;
+    if (acceptable.admits(value)) continue;
+    if (acceptable.admits(old) || !is_same_error(value, old, acceptable)) return false;
   }
   return true;
 }
@@ -67,6 +61,28 @@ bool fails_alike(const Trial& now, const Trial& before, const Policy& policy) {
   return true;
 }
 
+/// An element that changes from call to call in both builds cannot be compared, so `now` gets the
+/// baseline's value there.
+void ignore_unsteady(Observation& now, const Observation& now_again, const Observation& before,
+                     const Observation& before_again) {
+  for (size_t output = 0; output < now.outputs.size(); ++output) {
+    Bytes& values = now.outputs[output].values;
+    const std::optional<DType> dtype = dtype_of(now.outputs[output].dtype);
+    const auto lacks_it = [&](const Observation& other) {
+      return other.outputs.size() <= output || other.outputs[output].values.size() != values.size();
+    };
+    if (!dtype || lacks_it(now_again) || lacks_it(before) || lacks_it(before_again)) return;
+    const size_t size = size_of(*dtype);
+    for (size_t at = 0; at + size <= values.size(); at += size) {
+      const auto element = [&](const Observation& of) { return &of.outputs[output].values[at]; };
+      if (std::memcmp(element(now), element(now_again), size) != 0 &&
+          std::memcmp(element(before), element(before_again), size) != 0) {
+        std::memcpy(&values[at], element(before), size);
+      }
+    }
+  }
+}
+
 }  // namespace
 
 bool is_same_error(Number now, Number before, const Acceptable& acceptable) {
@@ -88,10 +104,10 @@ bool Baseline::shares(const Trial& failure, Probe& subject) {
   const std::lock_guard lock(mutex_);
   const Policy& policy = subject.policy();
   Placement placement = failure.placement;
-  placement.hurried = false;
+  placement.samples_checks = false;
   // A call that hangs there too costs its whole time limit.
-  const Patience patience = failure.hung() ? Patience::kModerate : Patience::kFull;
-  Trial before = build_.run(failure.c, placement, patience);
+  const Timeout timeout = failure.hung() ? Timeout::kMedium : Timeout::kFull;
+  Trial before = build_.run(failure.c, placement, timeout);
   if (fails_alike(failure, before, policy)) return true;
   if (!before.failed() || !is_cheap_to_repeat(failure.c)) return false;
   // What a stray access gives depends on where memory lies, which differs between the builds.
@@ -99,10 +115,13 @@ bool Baseline::shares(const Trial& failure, Probe& subject) {
   examine(now, subject);
   examine(before, build_);
   if (fails_alike(now, before, policy)) return true;
-  // Garbage that differs from call to call cannot be compared.
   if (symptom_of(now) != symptom_of(before) || !before.verdict.element) return false;
   const Trial again = build_.run(before.c, before.placement);
-  return again.verdict.element && !fails_alike(again, before, policy);
+  if (fails_alike(now, again, policy)) return true;
+  if (fails_alike(again, before, policy)) return false;
+  ignore_unsteady(now.observation, subject.run(now.c, now.placement).observation,
+                  before.observation, again.observation);
+  return fails_alike(now, before, policy);
 }
 
 }  // namespace tensorvet

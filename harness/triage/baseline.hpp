@@ -18,7 +18,7 @@ class Baseline {
   /// Whether it fails this very case in the same way as `subject` has.
   bool shares(const Trial& failure, Probe& subject);
 
-  /// What the failures that it shares are known by.
+  /// The entry under which the failures that it shares count as known.
   const KnownEntry entry{.reason = "the baseline fails this case in the same way"};
 
  private:

@@ -2,16 +2,16 @@
 
 #include <algorithm>
 
+#include "core/parts.hpp"
 #include "core/verdicts/diagnose.hpp"
-#include "triage/inquiry.hpp"
+#include "triage/duplicates.hpp"
 #include "triage/locate.hpp"
-#include "triage/relate.hpp"
 #include "triage/shrink.hpp"
 
 namespace tensorvet {
 namespace {
 
-/// A size is spared if this many cases with it pass, of a kind that mostly fails at the shrunk
+/// A size counts as passing if this many redrawn cases pass with it, while most fail at the shrunk
 /// size.
 constexpr int kTriesForASize = 16;
 constexpr int kDrawsForASize = 160;
@@ -20,7 +20,7 @@ bool has_null_data(const Tensor& t) {
   return t.empty() && storage_size(t) == 0 && t.byte_offset == 0;
 }
 
-/// A stray read stops the call or yields a wrong number, as its address happens to lie.
+/// A stray read stops the call or yields a wrong number, depending on its address.
 bool fails_likewise(const Trial& trial, const Key& key) {
   if (!trial.failed()) return false;
   const Symptom symptom = symptom_of(trial);
@@ -36,7 +36,7 @@ class SizeSearch {
       : witness_(std::move(witness)), probe_(probe), exact_(exact) {}
 
   std::vector<SizeNeed> measure() {
-    const Dims sizes = witness_.op().sizes_of(witness_.trial.c);
+    const Dims sizes = witness_.op().part<Sizes>().sizes_of(witness_.trial.c);
     std::vector<SizeNeed> needs;
     if (std::ranges::any_of(sizes, [](int64_t n) { return n > SizeNeed::kSmall; })) {
       // Where a large size starts to fail depends on the values, which shrinking has kept.
@@ -46,11 +46,11 @@ class SizeSearch {
     for (size_t which = 0; which < sizes.size(); ++which) {
       SizeNeed& need = needs.emplace_back(SizeNeed{std::max<int64_t>(sizes[which], 1)});
       for (int64_t size = sizes[which] + 1; size <= SizeNeed::kSmall; ++size) {
-        const bool spared = spares(which, size);
-        if (need.spared == 0 && !(spared && is_reliable())) break;
-        need.spared |= static_cast<uint32_t>(spared) << size;
+        const bool passing = passes_at(which, size);
+        if (need.passing == 0 && !(passing && is_reliable())) break;
+        need.passing |= static_cast<uint32_t>(passing) << size;
       }
-      while (exact_ && need.spared == 0 && need.least > 1 && fails_with(which, need.least - 1)) {
+      while (exact_ && need.passing == 0 && need.least > 1 && fails_with(which, need.least - 1)) {
         --need.least;
       }
     }
@@ -66,13 +66,13 @@ class SizeSearch {
   /// Runs `c` and redrawn cases of its sizes that have the needed features.
   Count sample(const Case& c, int enough_failures) {
     const Operation& op = witness_.op();
-    const Dims sizes = op.sizes_of(c);
+    const Dims sizes = op.part<Sizes>().sizes_of(c);
     Count count;
     for (int i = 0; i < kDrawsForASize; ++i) {
       if (count.tried == kTriesForASize || count.failed == enough_failures) break;
-      const std::optional<Case> next = i == 0 ? c : op.redraw(c, choices_);
+      const std::optional<Case> next = i == 0 ? c : op.part<Variations>().redraw(c, choices_);
       if (!next) break;
-      if (op.sizes_of(*next) != sizes ||
+      if (op.part<Sizes>().sizes_of(*next) != sizes ||
           !contains(op.features(*next), witness_.key.needs.features)) {
         continue;
       }
@@ -83,8 +83,9 @@ class SizeSearch {
     return count;
   }
 
-  bool spares(size_t which, int64_t size) {
-    const std::optional<Case> other = witness_.op().resized(witness_.trial.c, which, size);
+  bool passes_at(size_t which, int64_t size) {
+    const std::optional<Case> other =
+        witness_.op().part<Sizes>().resized(witness_.trial.c, which, size);
     if (!other || !witness_.op().beyond_limits(*other).empty()) return false;
     const Count count = sample(*other, 1);
     return count.failed == 0 && count.tried >= kTriesForASize / 2;
@@ -93,7 +94,8 @@ class SizeSearch {
   /// Shrinking keeps the values, and other ones may fail on a smaller size.
   bool fails_with(size_t which, int64_t size) {
     constexpr int kSamples = 6;
-    const std::optional<Case> other = witness_.op().resized(witness_.trial.c, which, size);
+    const std::optional<Case> other =
+        witness_.op().part<Sizes>().resized(witness_.trial.c, which, size);
     const bool costly = witness_.key.symptom.mismatch == Mismatch::kFault;
     for (int i = 0; other && i < (costly ? 1 : kSamples); ++i) {
       if (sample(*other, 1).failed != 0) return true;
@@ -101,7 +103,7 @@ class SizeSearch {
     return false;
   }
 
-  /// A failure that hangs on its very values would seem to spare sizes by luck.
+  /// Whether most redrawn cases fail. If few do, other sizes would pass by luck.
   bool is_reliable() {
     if (!reliable_) {
       const Count count = sample(witness_.trial.c, kTriesForASize * 3 / 4);
@@ -147,11 +149,10 @@ void explain_needs(Witness& witness, const Trial& root, Probe& probe, bool exact
     }
     return failed;
   };
-  key.needs.features = op.generalize(root.c, root.features(), fails_alike);
-  // A lost update looks like a mistake that the kernel does not make.
-  const std::optional<KernelReport>& kernel = failure.observation.kernel;
-  key.mistake = kernel && kernel->explains() ? nullptr : diagnose(failure, probe);
-  if (!key.stop && !key.mistake && !op.spec().descriptors_only) {
+  key.needs.features = op.part<Causes>().generalize(root.c, root.features(), fails_alike);
+  // The result of a race can look like that of a mistake which the kernel does not make.
+  key.mistake = failure.observation.hazard ? nullptr : diagnose(failure, probe);
+  if (!key.stop && !key.mistake && !op.spec().predicate) {
     key.stop = stop_of_wrong_index(failure, probe);
   }
   key.needs.sizes = SizeSearch({root, key}, probe, exact).measure();
@@ -173,7 +174,8 @@ std::optional<Trial> still_fails_without(const Needs& needs, const Trial& failur
   };
   for (size_t i = 0; i < needs.sizes.size(); ++i) {
     if (needs.sizes[i].least <= 2) continue;
-    const std::optional<Case> less = op.resized(current(), i, needs.sizes[i].least - 1);
+    const std::optional<Case> less =
+        op.part<Sizes>().resized(current(), i, needs.sizes[i].least - 1);
     if (less && cures(*less)) return std::nullopt;
   }
   for (FeatureSet untried = needs.features & op.triggers(); untried.any();) {

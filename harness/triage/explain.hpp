@@ -6,7 +6,7 @@
 
 namespace tensorvet {
 
-/// Picks the placement that says most, and finds the stop if there is one.
+/// Picks the placement in which the failure shows best, and finds its stack if it has one.
 std::vector<Note> explain_place(Witness& witness, Probe& probe);
 
 /// Finds the features and sizes that a shrunk failure needs, and its mistake. The needs are those

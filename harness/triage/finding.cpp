@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/cases/complexity.hpp"
+#include "core/parts.hpp"
 
 namespace tensorvet {
 namespace {
@@ -61,16 +62,19 @@ bool Witness::fits(const Trial& failure, Key seen, const Traits& traits,
                    const Policy& policy) const {
   if (contradicts_list || key.recurrence != seen.recurrence) return false;
   Key own = key;
-  // A failure has no stack until it has been stopped in the act.
+  // A stray read that only gave a wrong value has no stack yet, so stops count only if both have
+  // one.
   if (!own.stop || !seen.stop) {
     own.stop = seen.stop = std::nullopt;
     if (!own.symptom.is_step()) seen.on_error_path = own.on_error_path;
   }
   if (own.is_placed()) own.mistake = nullptr;
-  if (own.mistake && op().explains(*own.mistake, failure.c, failure.observation, policy)) {
+  if (own.mistake &&
+      op().part<Diagnoses>().explains(*own.mistake, failure.c, failure.observation, policy)) {
     seen.mistake = own.mistake;
   }
-  seen.needs = {traits.features};
+  seen.needs.features = traits.features;
+  seen.needs.sizes.clear();
   if (!is_same_fault(own, seen)) return false;
   return !is_known_by_needs(seen) || own.needs.are_met_by(traits);
 }
@@ -93,9 +97,9 @@ const Rule& Finding::rule() const {
   if (example.trial.verdict.by_policy) return *example.trial.verdict.by_policy;
   const Trial& failure = example.trial;
   if (failure.verdict.broken) return *failure.verdict.broken;
-  if (const Rule* const rule = op().rule_of(failure.observation)) return *rule;
+  if (const Rule* const rule = op().part<Causes>().rule_of(failure.observation)) return *rule;
   if (example.shrunk) {
-    const Rule* const rule = op().rule_broken(failure.c, failure.verdict, needs());
+    const Rule* const rule = op().part<Causes>().rule_broken(failure.c, failure.verdict, needs());
     if (rule) return *rule;
   }
   const Mistake* const mistake = example.key.mistake;
@@ -104,7 +108,7 @@ const Rule& Finding::rule() const {
   const bool only_branches = contains(
       op().features_about(Feature::Aspect::kBranch) | op().features_about(Feature::Aspect::kType),
       needs());
-  const bool unsafe = breaks_safety(kind()) && example.key.recurrence != Recurrence::kSingular;
+  const bool unsafe = breaks_safety(kind()) && example.key.recurrence != Recurrence::kOnlyThisCase;
   return unsafe && only_branches ? *op().spec().safety : rule_of_features();
 }
 
@@ -113,13 +117,12 @@ const Rule& Finding::rule_of_features() const {
   if (kind() == Kind::kProtocol) return *spec.safety;
   // Of the triggers, only those that the failure needs may explain it.
   FeatureSet features = example.trial.features();
-  if (example.key.recurrence != Recurrence::kSingular) features &= needs() | ~op().triggers();
+  if (example.key.recurrence != Recurrence::kOnlyThisCase) features &= needs() | ~op().triggers();
   const Rule& rule = op().rule_for(features);
   const bool plain = std::ranges::count(spec.plain_rules, &rule) != 0;
-  if (plain && example.trial.verdict.element && !breaks_safety(kind()) &&
-      !spec.output_rules.empty()) {
-    return *spec.output_rules[example.trial.verdict.output];
-  }
+  const Rule* const of_output = op().part<Causes>().role_of(example.trial.verdict.output).rule;
+  if (plain && of_output && example.trial.verdict.element && !breaks_safety(kind()))
+    return *of_output;
   const bool by_chance = example.key.recurrence == Recurrence::kNever;
   return (plain || by_chance) && breaks_safety(kind()) ? *spec.safety : rule;
 }

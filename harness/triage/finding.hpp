@@ -17,9 +17,9 @@ struct Witness {
   /// Whether shrinking ran to its end. If not, the key may have needs that the fault does not.
   bool shrunk = false;
   /// Whether it looks like a known fault, and is new only because the list says that its case
-  /// passed or failed otherwise. It stands for no other failure.
+  /// passed or failed otherwise. No other failure is matched against it.
   bool contradicts_list = false;
-  /// What its repeats have taken from the run, in seconds or what a run by count takes for them.
+  /// The seconds that its repeats have cost. A run by count estimates them from the calls.
   double cost = 0;
   /// For a list: cases near it that pass.
   std::vector<Case> controls;
@@ -42,7 +42,7 @@ struct SavedFile {
   bool owned = false;
   /// Whether the user has been told of it. From then on it keeps its name.
   bool announced = false;
-  /// When it first stood as a finding of its own.
+  /// When its finding was first added to the store.
   std::optional<std::chrono::steady_clock::time_point> found;
 };
 
@@ -57,8 +57,9 @@ struct Finding {
   Witness example;
   /// The ways in which the fault shows. None subsumes another.
   std::list<Witness> witnesses;
-  /// Until it is entered: the keys of witnesses that have proven to be it on another branch.
-  std::vector<Key> twins;
+  /// Until it is added to the store: the keys of other witnesses that is_duplicate() has tied to
+  /// it.
+  std::vector<Key> duplicates;
   /// Overrides the rule that the features point to.
   const Rule* named_rule = nullptr;
   /// The entry of a known-failure list that accepts it, if any.
@@ -77,20 +78,22 @@ struct Finding {
   /// Those of the findings that turned out to be this one.
   std::vector<std::string> other_files;
 
-  /// Its repeats that have not been asked about, or that no witness would have foreseen.
+  /// Counters for sampling: its repeats that matched by their needs alone, and those that stopped
+  /// in its place without meeting a witness's needs.
   int64_t unasked = 0;
   int64_t unforeseen = 0;
 
   const Operation& op() const { return example.op(); }
   Kind kind() const { return example.trial.verdict.kind; }
   const FeatureSet& needs() const { return example.key.needs.features; }
-  /// The example's. Where a stray read of that could not be stopped, that of another witness.
+  /// The example's stack, or another witness's if the example's stray read could not be stopped.
   const Stack& stack() const;
   /// The rule that it breaks.
   const Rule& rule() const;
   /// The rule that its needed features exercise.
   const Rule& rule_of_features() const;
-  /// Takes over the other's cases and witnesses, and its example if that says more.
+  /// Takes over the other's cases and witnesses, and its example if that is simpler or better
+  /// explained.
   void absorb(Finding other);
 };
 

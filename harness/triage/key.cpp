@@ -28,9 +28,9 @@ bool is_bad_address(const Trial& failure) {
 
 Stop::Type type_of_stop(const Trial& failure, const Symptom& symptom) {
   using enum Stop::Type;
-  if (const auto& kernel = failure.observation.kernel; kernel && kernel->explains()) {
-    if (kernel->event != KernelReport::Event::kRefusedLaunch) return kRace;
-    return kernel->is_empty_launch() ? kEmptyLaunch : kRefusedLaunch;
+  if (const std::optional<Hazard> hazard = failure.observation.hazard) {
+    if (hazard == Hazard::kRace) return kRace;
+    return hazard == Hazard::kEmptyLaunch ? kEmptyLaunch : kRefusedLaunch;
   }
   if (symptom.mismatch == Mismatch::kWrongValue) return kRead;
   if (symptom.is(Fault::Type::kUseAfterRelease)) return kFreed;
@@ -44,7 +44,7 @@ Stop::Type type_of_stop(const Trial& failure, const Symptom& symptom) {
 
 std::optional<Stop> stop_of(const Trial& failure, const Symptom& symptom) {
   const Stack frames = own_frames(failure.observation.stack);
-  // A hang's stack is one moment of a loop, and the next moment has another.
+  // A hang's stack depends on when the loop was interrupted, so it is no part of the key.
   if (frames.empty() || failure.hung() || symptom.is_step()) return std::nullopt;
   Stop stop{type_of_stop(failure, symptom)};
   for (const Frame& frame : frames) {
@@ -73,7 +73,7 @@ Dims exact_sizes(const Needs& needs) {
   Dims sizes;
   for (const SizeNeed& need : needs.sizes) {
     bool exact = need.least > 2 && need.least < SizeNeed::kSmall;
-    for (int64_t n = need.least + 1; exact && n <= SizeNeed::kSmall; ++n) exact = need.spares(n);
+    for (int64_t n = need.least + 1; exact && n <= SizeNeed::kSmall; ++n) exact = need.passes_at(n);
     sizes.push_back(exact ? need.least : 0);
   }
   return sizes;
@@ -83,31 +83,28 @@ Dims exact_sizes(const Needs& needs) {
 bool needs_no_less(const Key& failure, const Key& fault) {
   const Operation* const op = fault.op;
   const FeatureSet counts =
-      op ? op->sizes() & ~op->features_about(Feature::Aspect::kExtreme) : FeatureSet();
+      op ? op->size_features() & ~op->features_about(Feature::Aspect::kExtreme) : FeatureSet();
   const FeatureSet& own = failure.needs.features;
   return contains((own & counts).any() ? own | counts : own, fault.needs.features);
 }
 
-/// One function uses the addresses of many faults. Two of those are apart if one comes of odd
-/// strides or of an extreme value, and the other has none of those that it needs.
+/// Many faults can end in a bad access in the same function. Two are kept apart if one needs odd
+/// strides or an extreme value, and the other has none of those features.
 bool has_other_source(const Key& failure, const Key& fault) {
-  const FeatureSet sources = fault.needs.features & sources_of(*fault.op);
+  const FeatureSet sources = fault.needs.features & cause_features(*fault.op);
   return sources.any() && (sources & failure.needs.features).none();
 }
 
-/// Whether a refusal is wrong, or only its class, depends on the case and not on the fault.
-bool look_alike(Symptom a, Symptom b) {
-  for (Symptom* symptom : {&a, &b}) {
-    if (symptom->mismatch == Mismatch::kWrongErrorClass)
-      symptom->mismatch = Mismatch::kRejectsValid;
-    symptom->stray = false;
-  }
-  return a == b;
+/// One faulty check refuses valid cases and gives invalid ones the wrong class, so the two are
+/// alike.
+Symptom as_any_refusal(Symptom symptom) {
+  if (symptom.mismatch == Mismatch::kWrongErrorClass) symptom.mismatch = Mismatch::kRejectsValid;
+  return symptom;
 }
 
 }  // namespace
 
-FeatureSet sources_of(const Operation& op) {
+FeatureSet cause_features(const Operation& op) {
   using enum Feature::Aspect;
   return op.features_about(kStorage) | op.features_about(kExtreme);
 }
@@ -140,25 +137,56 @@ bool Stop::differs_from(const Stop& other) const {
   if (tensor && other.tensor && tensor != other.tensor) return true;
   // Which of a race's two accesses comes second depends on the order of the threads.
   if (type == Type::kRace) return false;
-  // One bad index is used in many lines, and one failed check in one.
+  // One bad index is used on many lines of a function, so lines count only for an abort or the
+  // like.
   return functions[0] != other.functions[0] ||
          (type == Type::kOther && lines_differ(*this, other, 1));
+}
+
+EarlierCall kind_of(const Case& earlier, const Case& last) {
+  using enum EarlierCall;
+  const auto differs = [&](auto field) {
+    return !std::ranges::equal(earlier.inputs, last.inputs, {}, field, field);
+  };
+  if (earlier.op->expect(earlier).errors != 0) return kRefusable;
+  if (earlier.op != last.op || earlier.attributes != last.attributes) return kOtherAttributes;
+  if (differs(&Tensor::dtype)) return kOtherDTypes;
+  return differs(&Tensor::shape) ? kOtherShapes : kAny;
+}
+
+EarlierCall highest_earlier_call(const Case& c) {
+  EarlierCall highest = EarlierCall::kAny;
+  for (const Case& earlier : c.after) highest = std::max(highest, kind_of(earlier, c));
+  return highest;
+}
+
+Case without_calls_from(EarlierCall kind, Case c) {
+  std::erase_if(c.after, [&](const Case& earlier) { return kind_of(earlier, c) >= kind; });
+  return c;
 }
 
 bool Needs::are_met_by(const Traits& traits) const {
   if (!contains(traits.features, features)) return false;
   for (size_t i = 0; i < sizes.size(); ++i) {
     const int64_t size = std::max<int64_t>(traits.sizes[i], 1);
-    if (size < sizes[i].least || sizes[i].spares(size)) return false;
+    if (size < sizes[i].least || sizes[i].passes_at(size)) return false;
   }
   return true;
+}
+
+bool Needs::differ_only_in_which_extents(const Needs& other) const {
+  const auto is_plain = [](const SizeNeed& need) { return need.least <= 2 && need.passing == 0; };
+  const auto is_above_one = [](const SizeNeed& need) { return need.least > 1; };
+  const auto wanted = std::ranges::count_if(sizes, is_above_one);
+  return wanted > 0 && std::ranges::all_of(sizes, is_plain) && contains(other.features, features) &&
+         std::ranges::count_if(other.sizes, is_above_one) >= wanted;
 }
 
 void Needs::widen_sizes(const Needs& other) {
   sizes.resize(std::min(sizes.size(), other.sizes.size()));
   for (size_t i = 0; i < sizes.size(); ++i) {
     sizes[i] = {std::min(sizes[i].least, other.sizes[i].least),
-                sizes[i].spared & other.sizes[i].spared};
+                sizes[i].passing & other.sizes[i].passing};
   }
 }
 
@@ -169,15 +197,16 @@ Key Key::of(const Trial& failure) {
   key.on_error_path = key.symptom.is_step() ? failure.observation.ending == Ending::kRejected
                                             : key.stop && !op.expect(failure.c).may_succeed();
   key.needs.features = failure.features() & op.triggers();
+  key.needs.earlier = highest_earlier_call(failure.c);
   if (!failure.c.after.empty()) key.recurrence = Recurrence::kAfterCalls;
   if (failure.verdict.oracle_disagrees || failure.verdict.kind == Kind::kDisagreement) {
-    key.make_singular(failure.c);
+    key.tie_to_case(failure.c);
   }
   return key;
 }
 
-void Key::make_singular(const Case& c) {
-  recurrence = Recurrence::kSingular;
+void Key::tie_to_case(const Case& c) {
+  recurrence = Recurrence::kOnlyThisCase;
   only_case = to_json(c.bare()).dump(-1, ' ', false, Json::error_handler_t::replace);
   needs = {};
 }
@@ -194,10 +223,11 @@ bool Key::is_placed() const {
 bool is_same_fault(const Key& fault, const Key& failure) {
   if (fault.only_case != failure.only_case) return false;
   if (fault.mistake && fault.mistake == failure.mistake) return true;
-  // What goes wrong only on the way to a refusal stands for nothing on valid input.
+  // A fault that shows only on invalid input does not account for a failure on valid input.
   if (fault.on_error_path && !failure.on_error_path) return false;
   if (fault.depends_on_history() && !failure.depends_on_history()) return false;
-  const bool alike = fault.op == failure.op && look_alike(fault.symptom, failure.symptom);
+  const bool alike = fault.op == failure.op &&
+                     as_any_refusal(fault.symptom).looks_like(as_any_refusal(failure.symptom));
   if (fault.stop || failure.stop) {
     if (!fault.stop || !failure.stop || fault.stop->differs_from(*failure.stop)) return false;
     const Stop& stop = *fault.stop;
@@ -213,10 +243,16 @@ bool is_same_fault(const Key& fault, const Key& failure) {
   }
   if (!alike || fault.depends_on_history() != failure.depends_on_history()) return false;
   if (fault.symptom.is_step()) return true;
-  if (fault.mistake || failure.mistake) return false;
+  if (fault.mistake || failure.mistake || failure.needs.earlier < fault.needs.earlier) return false;
   const bool measured = !fault.needs.sizes.empty() && !failure.needs.sizes.empty();
   return needs_no_less(failure, fault) &&
          (!measured || exact_sizes(fault.needs) == exact_sizes(failure.needs));
+}
+
+bool shows_alike(const Key& a, const Key& b) {
+  if (!a.symptom.looks_like(b.symptom)) return false;
+  if (a.stop && b.stop) return a.on_error_path == b.on_error_path && !a.stop->differs_from(*b.stop);
+  return !a.symptom.is_step() || a.on_error_path == b.on_error_path;
 }
 
 }  // namespace tensorvet

@@ -2,6 +2,7 @@
 
 // The identity of a fault. Grouping, known lists, `diff` and file names all compare this value.
 
+#include "core/parts.hpp"
 #include "core/verdicts/probe.hpp"
 
 namespace tensorvet {
@@ -27,6 +28,11 @@ struct Symptom {
   /// Whether it is a broken step in the exchange of a tensor.
   bool is_step() const {
     return mismatch == Mismatch::kEvent || mismatch == Mismatch::kDeletedTwice;
+  }
+  /// Whether it is `other`, apart from `stray`, which only further calls can tell.
+  bool looks_like(Symptom other) const {
+    other.stray = stray;
+    return other == *this;
   }
   auto operator<=>(const Symptom&) const = default;
 };
@@ -56,20 +62,29 @@ struct Stop {
   std::vector<int64_t> lines;
 
   bool is_access() const { return type <= Type::kAccess; }
-  /// Whether it is sure to be another place or deed than `other`.
+  /// Whether it is sure to be another place, or another kind of access, than `other`.
   bool differs_from(const Stop& other) const;
   bool operator==(const Stop&) const = default;
 };
+
+/// How an earlier call differs from a failing one. Each value outranks those before it.
+enum class EarlierCall : uint8_t { kAny, kOtherShapes, kOtherDTypes, kOtherAttributes, kRefusable };
+
+EarlierCall kind_of(const Case& earlier, const Case& last);
+/// The highest kind among the calls in its `after`.
+EarlierCall highest_earlier_call(const Case& c);
+/// Without the calls in its `after` that are of this kind or a higher one.
+Case without_calls_from(EarlierCall kind, Case c);
 
 /// What a case is like, in the terms in which needs are stated.
 struct Traits {
   FeatureSet features;
   Dims sizes;
 
-  static Traits of(const Case& c) { return {c.op->features(c), c.op->sizes_of(c)}; }
+  static Traits of(const Case& c) { return {c.op->features(c), c.op->part<Sizes>().sizes_of(c)}; }
   /// With the features of the wrong element only.
   static Traits of(const Trial& failure) {
-    return {failure.features(), failure.c.op->sizes_of(failure.c)};
+    return {failure.features(), failure.c.op->part<Sizes>().sizes_of(failure.c)};
   }
 };
 
@@ -80,23 +95,31 @@ struct SizeNeed {
 
   int64_t least = 1;
   /// One bit for each small size above that on which it was tried, and did not fail.
-  uint32_t spared = 0;
+  uint32_t passing = 0;
 
-  bool spares(int64_t size) const { return size > 0 && size <= kSmall && (spared >> size & 1U); }
+  bool passes_at(int64_t size) const {
+    return size > 0 && size <= kSmall && (passing >> size & 1U);
+  }
   bool operator==(const SizeNeed&) const = default;
 };
 
 /// The features that point to a fault by themselves, on whichever branch it shows: odd strides,
 /// extreme values and sizes, and invalid input.
-FeatureSet sources_of(const Operation& op);
+FeatureSet cause_features(const Operation& op);
 
 /// What a case must have in order to fail.
 struct Needs {
   FeatureSet features;
   /// One for each size of the operation, or none if they were not measured.
   std::vector<SizeNeed> sizes;
+  /// One call before it must be of this kind or a higher one. A list does not store this, since the
+  /// witness's case tells it.
+  EarlierCall earlier = EarlierCall::kAny;
 
+  /// It looks at the failing call alone.
   bool are_met_by(const Traits& traits) const;
+  /// Whether these ask only that some extents are above 1, and `other` asks that of as many.
+  bool differ_only_in_which_extents(const Needs& other) const;
   /// Lets in the sizes that `other` does.
   void widen_sizes(const Needs& other);
   bool operator==(const Needs&) const = default;
@@ -110,7 +133,7 @@ enum class Recurrence : uint8_t {
   /// It was seen, and neither the call alone nor the calls before it showed it again.
   kNever,
   /// It belongs to this one case: only its `expect` fails it, or implementations disagree.
-  kSingular
+  kOnlyThisCase
 };
 
 struct Key {
@@ -122,13 +145,13 @@ struct Key {
   const Mistake* mistake = nullptr;
   Needs needs;
   Recurrence recurrence = Recurrence::kAlone;
-  /// For Recurrence::kSingular: the call, as text.
+  /// For Recurrence::kOnlyThisCase: the call, as text.
   std::string only_case;
 
   /// That of a failure as it is, which is taken to need all that it has.
   static Key of(const Trial& failure);
   /// Ties it to this one call.
-  void make_singular(const Case& c);
+  void tie_to_case(const Case& c);
 
   bool depends_on_history() const {
     return recurrence == Recurrence::kAfterCalls || recurrence == Recurrence::kNever;
@@ -140,5 +163,7 @@ struct Key {
 
 /// Whether `failure` is the fault that `fault` is. It may need more than that does, but not less.
 bool is_same_fault(const Key& fault, const Key& failure);
+/// Whether two failures that are not explained yet have one symptom, and one stop if both have any.
+bool shows_alike(const Key& a, const Key& b);
 
 }  // namespace tensorvet

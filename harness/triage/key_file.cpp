@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "core/files/json.hpp"
+#include "core/parts.hpp"
 
 namespace tensorvet {
 namespace {
@@ -98,27 +99,27 @@ void read_cause(const Node& node, Key& key) {
   const Operation& op = *key.op;
   key.needs.features = read_features(node, "needs", op);
   if (const std::optional<Node> name = node.find("diagnosis")) {
-    for (const Mistake& mistake : op.mistakes()) {
+    for (const Mistake& mistake : op.part<Diagnoses>().mistakes()) {
       if (mistake.key == name->text()) key.mistake = &mistake;
     }
     if (!key.mistake) fail_unknown(*name, "a diagnosis of this operation", "leave it out");
   }
   const std::optional<Node> sizes = node.find("sizes");
   if (!sizes) return;
-  sizes->allow_keys(op.spec().size_names);
-  for (const std::string_view name : op.spec().size_names) {
+  sizes->allow_keys(op.part<Sizes>().size_names());
+  for (const std::string_view name : op.part<Sizes>().size_names()) {
     SizeNeed& need = key.needs.sizes.emplace_back();
     const std::optional<Node> size = sizes->find(name);
     if (!size) continue;
     size->allow_keys({"from", "not"});
     if (const auto from = size->find("from")) need.least = from->integer(1);
-    for (const Node& spared : one_or_many(*size, "not")) {
-      need.spared |= 1U << spared.integer(1, SizeNeed::kSmall);
+    for (const Node& passing : one_or_many(*size, "not")) {
+      need.passing |= 1U << passing.integer(1, SizeNeed::kSmall);
     }
   }
 }
 
-Json deed_json(const Key& key) {
+Json did_json(const Key& key) {
   const Symptom& symptom = key.symptom;
   Json did = Json::object();
   for (const SymptomName& named : kSymptomNames) {
@@ -149,10 +150,10 @@ Json cause_json(const Key& key) {
   for (size_t i = 0; i < key.needs.sizes.size(); ++i) {
     const SizeNeed& need = key.needs.sizes[i];
     if (need == SizeNeed()) continue;
-    Json& size = json["sizes"][std::string(key.op->spec().size_names[i])];
+    Json& size = json["sizes"][std::string(key.op->part<Sizes>().size_names()[i])];
     size["from"] = need.least;
     for (int64_t n = 1; n <= SizeNeed::kSmall; ++n) {
-      if (need.spares(n)) size["not"].push_back(n);
+      if (need.passes_at(n)) size["not"].push_back(n);
     }
   }
   if (key.mistake) json["diagnosis"] = key.mistake->key;
@@ -197,6 +198,6 @@ Key read_key(const Node& node, const Operation& op) {
   return key;
 }
 
-Json to_json(const Key& key) { return {{"did", deed_json(key)}, {"cause", cause_json(key)}}; }
+Json to_json(const Key& key) { return {{"did", did_json(key)}, {"cause", cause_json(key)}}; }
 
 }  // namespace tensorvet

@@ -16,7 +16,7 @@ namespace {
 constexpr size_t kMaxControls = 3;
 constexpr size_t kMaxControlsTried = 32;
 
-/// What a stray access leads to depends on what lies there.
+/// A stray access can give any of these symptoms, depending on what lies at its address.
 bool may_be_stray(const Symptom& s) {
   using enum Fault::Type;
   return s.stray || s.by_allocator || s.is(kStrayAccess) || s.is(kSanitizerReport) ||
@@ -45,12 +45,12 @@ Replayed replay(const KnownWitness& known, Probe& probe) {
     return {WitnessState::kNotReplayed, std::move(witness)};
   }
   const bool hangs = key.symptom.is(Fault::Type::kHang);
-  const Patience patience = hangs ? Patience::kModerate : Patience::kFull;
-  // What earlier calls have left in a pool can feed a leak for a while.
+  const Timeout timeout = hangs ? Timeout::kMedium : Timeout::kFull;
+  // Blocks that earlier calls have left in a pool would hide the heap's growth at first.
   if (key.symptom.mismatch == Mismatch::kLeak) probe.refresh();
-  Trial& now = witness.trial = probe.run(then.c, then.placement, patience);
+  Trial& now = witness.trial = probe.run(then.c, then.placement, timeout);
   if (now.verdict.kind == Kind::kUnsupported) return {WitnessState::kUnsupported, witness};
-  if (!now.failed()) now = probe.run(then.c, {!then.placement.front}, patience);
+  if (!now.failed()) now = probe.run(then.c, {!then.placement.front}, timeout);
   if (!now.failed()) return {WitnessState::kPasses, std::move(witness)};
   if (may_be_stray(key.symptom)) examine(now, probe);
   if (!holds(known, now)) return {WitnessState::kChanged, std::move(witness)};
@@ -117,7 +117,7 @@ KnownWitness to_known(const Witness& witness) {
   const Trial& trial = witness.trial;
   const bool steady = witness.shrunk && !witness.key.depends_on_history();
   KnownWitness known{witness, steady && !witness.key.symptom.stray && trial.verdict.element};
-  if (witness.key.recurrence == Recurrence::kSingular && !trial.c.id.empty()) return known;
+  if (witness.key.recurrence == Recurrence::kOnlyThisCase && !trial.c.id.empty()) return known;
   Case& c = known.witness.trial.c = trial.c.bare();
   c.after = trial.c.after;
   c.id = fmt::format("{}/witness-{}", c.op->name(), digest_of(c));
@@ -137,11 +137,11 @@ std::vector<Case> controls_for(const Witness& witness, Probe& probe) {
     }
     ++tried;
     const auto passes = [&](bool front) {
-      return probe.run(near, {front}, Patience::kBrief).verdict.kind == Kind::kPassed;
+      return probe.run(near, {front}, Timeout::kShort).verdict.kind == Kind::kPassed;
     };
     if (passes(false) && passes(true)) controls.push_back(near);
   }
-  // Neighbours in the list are much alike.
+  // Neighbouring steps give similar cases, so every other one is dropped.
   for (size_t i = 0; controls.size() > kMaxControls; i = (i + 1) % controls.size()) {
     controls.erase(controls.begin() + static_cast<ptrdiff_t>(i));
   }

@@ -45,7 +45,7 @@ struct KnownEntry {
     bool only_after_calls = false;
   };
 
-  /// Null for what stands for a baseline.
+  /// Null for Baseline::entry.
   std::shared_ptr<const KnownList> list;
   size_t index = 0;
   std::string reason;

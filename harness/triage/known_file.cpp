@@ -10,6 +10,7 @@
 #include "core/files/json.hpp"
 #include "core/files/tensor_json.hpp"
 #include "triage/key_file.hpp"
+#include "triage/shrink.hpp"
 
 namespace tensorvet {
 namespace {
@@ -53,11 +54,12 @@ KnownWitness read_witness(const Node& node, Operations operations) {
       placement->fail_choice({"back", "front"});
     }
   }
+  key.needs.earlier = needs_after_calls(trial.c, {}).earlier;
   Verdict& verdict = trial.verdict;
   verdict.kind = read_kind(did.at("kind"));
   if (key.recurrence == Recurrence::kAlone) {
     if (!trial.c.after.empty()) key.recurrence = Recurrence::kAfterCalls;
-    if (!trial.c.expect.empty() || verdict.kind == Kind::kDisagreement) key.make_singular(trial.c);
+    if (!trial.c.expect.empty() || verdict.kind == Kind::kDisagreement) key.tie_to_case(trial.c);
   }
   if (const std::optional<Node> value = did.find("value")) {
     verdict.value = read_number(*value, DType::kFloat64);

@@ -6,8 +6,9 @@
 
 namespace tensorvet {
 
-/// Makes a failure what says most of its case, whichever placement it came from: a stop at the back
-/// guard, or else at the front one. A wrong value that changes with the poison is a memory fault.
+/// Runs a failing case in the other placement too, and keeps the more telling trial: a stop at the
+/// back guard, or else at the front one. A wrong value that changes with the poison is a memory
+/// fault.
 void examine(Trial& failure, Probe& probe);
 
 /// Gives a stack to a fault of memory or of the protocol that showed only after its call.
@@ -15,7 +16,7 @@ void locate(Trial& failure, Probe& probe);
 
 /// Runs a failure that shows only after its call, so that it stops the call where it happens. It
 /// tries no more than `furthest`. Nothing if it does not stop.
-std::optional<Trial> catch_in_the_act(const Trial& failure, Probe& probe,
-                                      Placement::Watch furthest = Placement::Watch::kReads);
+std::optional<Trial> stop_at_access(const Trial& failure, Probe& probe,
+                                    Placement::Watch furthest = Placement::Watch::kReads);
 
 }  // namespace tensorvet

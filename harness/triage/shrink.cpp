@@ -6,7 +6,8 @@
 
 #include "core/cases/arrange.hpp"
 #include "core/cases/complexity.hpp"
-#include "triage/inquiry.hpp"
+
+#include "core/parts.hpp"
 #include "triage/locate.hpp"
 
 namespace tensorvet {
@@ -16,6 +17,8 @@ constexpr int kRedraws = 40;
 constexpr size_t kGroupSize = 12;
 /// A small step that keeps working would creep down a huge number, where a larger one may work too.
 constexpr int kMaxRepeats = 8;
+/// A failure that needs more earlier calls than this keeps them as they are.
+constexpr size_t kMaxCallsSimplified = 3;
 
 /// Redrawn cases that have the same triggers.
 struct Group {
@@ -68,7 +71,7 @@ void isolate(Trial& failure, Probe& probe) {
   const std::optional<ElementRef> element = failure.verdict.wrong_element();
   if (!element || !failure.c.after.empty() || std::ranges::none_of(failure.c.inputs, is_large))
     return;
-  std::optional<Case> part = failure.c.op->isolated(failure.c, *element);
+  std::optional<Case> part = failure.c.op->part<Causes>().isolated(failure.c, *element);
   if (!part) return;
   part->id = failure.c.id;
   Trial trial = probe.run(*part, failure.placement);
@@ -78,7 +81,7 @@ void isolate(Trial& failure, Probe& probe) {
 std::optional<Trial> wrong_element_alone(const Trial& failure, Probe& probe) {
   const std::optional<ElementRef> element = failure.verdict.wrong_element();
   const std::optional<Case> part =
-      element ? failure.c.op->isolated(failure.c, *element) : std::nullopt;
+      element ? failure.c.op->part<Causes>().isolated(failure.c, *element) : std::nullopt;
   if (!part || !is_simpler(*part, failure.c)) return std::nullopt;
   Trial trial = probe.run(*part, failure.placement);
   if (!trial.verdict.element || trial.verdict.value != failure.verdict.value) return std::nullopt;
@@ -86,6 +89,11 @@ std::optional<Trial> wrong_element_alone(const Trial& failure, Probe& probe) {
 }
 
 bool is_simpler(const Case& a, const Case& b) { return complexity_of(a) < complexity_of(b); }
+
+Needs needs_after_calls(const Case& shrunk, const FeatureSet& features) {
+  if (shrunk.after.size() > kMaxCallsSimplified) return {features & cause_features(*shrunk.op)};
+  return {.features = features & shrunk.op->triggers(), .earlier = highest_earlier_call(shrunk)};
+}
 
 Shrinker::Shrinker(Trial& failure, Probe& probe, Filter is_taken)
     : failure_(failure), probe_(probe), is_taken_(std::move(is_taken)), own_(Key::of(failure)) {}
@@ -104,6 +112,8 @@ std::optional<Trial> Shrinker::failure_of(const Case& c) const {
 
 bool Shrinker::adopt(const Case& candidate) {
   if (failure_.hung() && trims_huge_value(failure_.c, candidate)) return false;
+  // What sets the earlier calls apart becomes a need of the failure, so no step may add to it.
+  if (highest_earlier_call(candidate) > highest_earlier_call(failure_.c)) return false;
   std::optional<Trial> trial = failure_of(candidate);
   if (trial) failure_ = std::move(*trial);
   return trial.has_value();
@@ -142,7 +152,7 @@ void Shrinker::descend() {
 /// A step that removes a trigger can pass by coincidence: on these very values the fault happens
 /// not to show. So this tries each such step on other values. The trigger goes if that leaves the
 /// failure about as frequent. If it gets far rarer, what remains is likely another fault.
-bool Shrinker::leap() {
+bool Shrinker::drop_trigger() {
   const Operation& op = *failure_.c.op;
   const FeatureSet own = triggers_of(failure_.c);
   std::vector<Group> groups;
@@ -153,7 +163,7 @@ bool Shrinker::leap() {
     tried.push_back(triggers);
     if ((own & ~triggers).none() && &base != &failure_.c) return;
     for (int i = 0; i < kRedraws; ++i) {
-      std::optional<Case> other = op.redraw(base, choices_);
+      std::optional<Case> other = op.part<Variations>().redraw(base, choices_);
       if (!other) return;
       if (!admissible(*other)) continue;
       Group& group = group_for(groups, triggers_of(*other));
@@ -187,7 +197,7 @@ bool Shrinker::leap() {
 void Shrinker::shrink() {
   do {
     descend();
-  } while (leap());
+  } while (drop_trigger());
 }
 
 void Shrinker::drop_earlier_calls() {
@@ -242,11 +252,43 @@ bool Shrinker::simplify_calls(size_t first, size_t count) {
   }
 }
 
+/// Simplifies an attribute or a dtype of the failing call, and of the earlier ones that share it.
+bool Shrinker::simplify_shared_settings() {
+  const Case old = failure_.c;
+  const Case last = old.bare();
+  for (const Step& step : last.op->simplify(last)) {
+    Case candidate = step();
+    if (kind_of(candidate, last) <= EarlierCall::kOtherShapes || !is_simpler(candidate, last))
+      continue;
+    bool can_run = last.op->beyond_limits(candidate).empty();
+    for (Case earlier : old.after) {
+      for (size_t i = 0; earlier.op == last.op && i < last.inputs.size(); ++i) {
+        const DType dtype = candidate.inputs[i].dtype;
+        Tensor& input = earlier.inputs[i];
+        if (input.dtype == last.inputs[i].dtype && input.dtype != dtype)
+          input = converted(input, dtype);
+      }
+      if (earlier.op == last.op && earlier.attributes == last.attributes)
+        earlier.attributes = candidate.attributes;
+      can_run &= earlier.op->beyond_limits(earlier).empty();
+      candidate.after.push_back(std::move(earlier));
+    }
+    if (can_run && !fails(candidate.bare()) && adopt(candidate)) return true;
+  }
+  return false;
+}
+
 void Shrinker::shrink_with_history() {
-  constexpr size_t kFewCalls = 4;
   drop_earlier_calls();
+  if (failure_.c.after.size() > kMaxCallsSimplified) return;
+  // Where any earlier call will do, the failing one with other values does too.
+  Case repeated = failure_.c;
+  for (Case& earlier : repeated.after)
+    earlier = repeated.op->part<Variations>().refill(failure_.c.bare(), choices_);
+  if (highest_earlier_call(repeated) < highest_earlier_call(failure_.c)) adopt(repeated);
+  while (simplify_shared_settings()) {
+  }
   const size_t calls = failure_.c.after.size() + 1;
-  if (calls > kFewCalls) return;
   while (simplify_calls(0, calls)) {
   }
   for (size_t i = 0; i < calls; ++i) {

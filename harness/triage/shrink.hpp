@@ -12,14 +12,16 @@ void isolate(Trial& failure, Probe& probe);
 /// The least part of a failing case that leads to its wrong element, if that gets the same value.
 std::optional<Trial> wrong_element_alone(const Trial& failure, Probe& probe);
 bool is_simpler(const Case& a, const Case& b);
+/// What a failure with these features needs, once it has been shrunk along with its earlier calls.
+Needs needs_after_calls(const Case& shrunk, const FeatureSet& features);
 
 /// Makes a failure simpler in place, so that an exception leaves the best one so far.
 class Shrinker {
  public:
   using Filter = std::function<bool(const Trial&)>;
 
-  /// A simpler case must fail in the same way, and must not be one that `is_taken` by another
-  /// fault: it would fail for that one's sake, and this one would be lost.
+  /// A simpler case must fail in the same way. It must not be one that `is_taken` by another fault,
+  /// or shrinking would end at that fault and lose this one.
   Shrinker(Trial& failure, Probe& probe, Filter is_taken = {});
 
   void shrink();
@@ -32,8 +34,9 @@ class Shrinker {
   bool adopt(const Case& candidate);
   bool admissible(const Case& c) const;
   void descend();
-  bool leap();
+  bool drop_trigger();
   void drop_earlier_calls();
+  bool simplify_shared_settings();
   bool simplify_calls(size_t first, size_t count);
 
   Trial& failure_;

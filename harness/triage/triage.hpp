@@ -1,6 +1,6 @@
 #pragma once
 
-#include "triage/inquiry.hpp"
+#include "triage/budgeted_probe.hpp"
 
 namespace tensorvet {
 
@@ -13,14 +13,14 @@ struct TriageOptions {
 };
 
 /// How a failure came to be seen.
-struct Sighting {
-  Patience patience = Patience::kFull;
+struct FailureContext {
+  Timeout timeout = Timeout::kFull;
   /// Whether it is one of the run's own cases.
   bool counted = true;
   History history;
-  /// If not, it is entered as it is.
+  /// Whether the implementation may be called again. If not, the failure is recorded as it is.
   bool may_run = true;
-  /// Whether cases that end the process cost enough to be worth foreseeing.
+  /// Whether a crash is slow enough to be worth more witnesses, by which later ones can be avoided.
   bool costly = false;
   /// Whether a list has this case as a witness, and says that it fails in another way.
   bool changed_witness = false;
@@ -29,20 +29,20 @@ struct Sighting {
 /// Turns failures into findings: counts each as a repeat, or confirms, shrinks and explains it.
 class Triage {
  public:
-  Triage(Probe& subject, Casebook& book, TriageOptions options = {})
-      : subject_(subject), book_(book), options_(options) {}
+  Triage(Probe& subject, FindingStore& store, TriageOptions options = {})
+      : subject_(subject), store_(store), options_(options) {}
 
-  /// `failure` becomes what says most of its case. That is a pass if the call was only slow. If
-  /// the probe throws, the failure is entered as far as it is understood.
-  void handle(Trial& failure, const Sighting& sighting = {});
+  /// `failure` may be replaced by a more telling trial of its case, which is a pass if the call was
+  /// only slow. If the probe throws, the failure is recorded as far as it is understood.
+  void handle(Trial& failure, const FailureContext& context = {});
   /// Replays the witnesses of known entries, and lets each entry accept what fits those that hold.
-  std::map<const KnownEntry*, std::vector<WitnessState>> admit(Operations selected);
+  std::map<const KnownEntry*, std::vector<WitnessState>> replay_known(Operations selected);
 
  private:
   /// One failure on its way to a finding.
   struct Pending {
     const Trial& original;
-    const Sighting& sighting;
+    const FailureContext& context;
     /// Whether the baseline fails in the same way.
     bool shared = false;
     /// The failure, or a simpler one that lacks what some witness needs.
@@ -50,22 +50,25 @@ class Triage {
     std::optional<Trial> simpler;
   };
 
-  void sort(Trial& failure, const Sighting& sighting);
+  void classify(Trial& failure, const FailureContext& context);
   bool is_shared(const Trial& failure);
   bool is_repeat(Pending& pending);
   bool count(const Pending& pending, const Trial& failure);
-  bool is_vetoed(const Pending& pending, const Finding& finding, const Key& key) const;
+  void count_under(Finding& home, const Key& key, const Pending& pending);
+  bool is_repeat_after_calls(Trial& failure, const Pending& pending, Probe& probe);
+  static bool contradicts_list(const Pending& pending, const Finding& finding, const Key& key);
+  void add_contradiction(Finding finding, const Pending& pending);
   Finding finding_of(const Pending& pending, Trial failure) const;
   void investigate(Pending& pending);
-  void study(Finding& finding, const Pending& pending, Inquiry& inquiry);
-  void find_twin(Finding& finding, Inquiry& inquiry);
-  bool study_history(Finding& finding, Pending& pending, Inquiry& inquiry);
-  void enter(Finding finding, const Pending& pending);
+  void shrink_and_explain(Finding& finding, const Pending& pending, BudgetedProbe& probe);
+  void find_duplicates(Finding& finding, BudgetedProbe& probe);
+  bool explain_history(Finding& finding, Pending& pending, BudgetedProbe& probe);
+  void record(Finding finding, const Pending& pending);
 
   Probe& subject_;
-  Casebook& book_;
+  FindingStore& store_;
   TriageOptions options_;
-  /// Failures that inquiries have run into.
+  /// Failures that turned up while others were being shrunk.
   std::vector<OtherFailure> others_;
 };
 

@@ -69,7 +69,7 @@ class Attributes {
 };
 
 /// One output, as a case file states it.
-struct Stated {
+struct LiteralOutput {
   Dims shape;
   /// Components in row-major order.
   std::vector<Number> values;
@@ -83,15 +83,15 @@ struct Stated {
     return values[static_cast<size_t>(element * components_of(dtype) + component)];
   }
 
-  bool operator==(const Stated&) const = default;
+  bool operator==(const LiteralOutput&) const = default;
 };
 
 /// One outcome that a case file accepts: an error, or else each of the operation's outputs.
-struct Expected {
+struct LiteralOutcome {
   std::optional<ErrorClass> error;
-  std::vector<Stated> outputs;
+  std::vector<LiteralOutput> outputs;
 
-  bool operator==(const Expected&) const = default;
+  bool operator==(const LiteralOutcome&) const = default;
 };
 
 /// One call of one operation: the value that files, generators, workers and shrinking all share.
@@ -105,7 +105,7 @@ struct Case {
   std::vector<std::string> rules;
   std::vector<std::string> links;
   /// Any of these passes. Without any, the oracle decides.
-  std::vector<Expected> expect;
+  std::vector<LiteralOutcome> expect;
   /// Calls to make first, in the same process.
   std::vector<Case> after;
 

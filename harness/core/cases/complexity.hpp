@@ -6,7 +6,7 @@
 
 namespace tensorvet {
 
-/// How hard a case is to take in: triggers, then ranks, sizes, strides and values. Lower is
+/// How hard a case is to read: triggers, then ranks, sizes, strides and values. Lower is
 /// simpler.
 using Complexity = std::array<double, 7>;
 

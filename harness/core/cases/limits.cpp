@@ -12,13 +12,13 @@ constexpr int64_t kEnoughRefusals = 16;
 
 LimitFinder::LimitFinder(const Operation& op) : op_(&op) {
   for (size_t i = 0; i < op.spec().features.size(); ++i) {
-    declarable_[i] = std::ranges::count(op.spec().limit_keys, op.spec().features[i].key()) != 0;
+    declarable_[i] = std::ranges::count(op.spec().keys.limitable, op.spec().features[i].key()) != 0;
   }
 }
 
 void LimitFinder::add(const FeatureSet& features, const Verdict& verdict) {
   const bool unsupported = verdict.kind == Kind::kUnsupported;
-  if (unsupported && !verdict.excuse.was_sent()) return;
+  if (unsupported && !verdict.why_unsupported.was_sent()) return;
   seen_ |= features;
   if (unsupported || verdict.is_wrong_refusal()) ++refused_[features & declarable_];
   // An empty output may come from a return before the checks.
@@ -32,7 +32,8 @@ Limit LimitFinder::limit_for(std::string_view key) const {
     const Feature& feature = spec.features[i];
     if (feature.key() != key) continue;
     // Invalid cases must still be sent, or a missing check would go unseen.
-    const bool invalid = seen_[i] && std::ranges::count(spec.always_invalid, feature.name) != 0;
+    const bool invalid =
+        seen_[i] && std::ranges::count(spec.keys.always_invalid, feature.name) != 0;
     if (accepted_[i] || invalid) {
       limit.values.push_back(feature.value());
     } else {
@@ -51,7 +52,7 @@ std::vector<Limit> LimitFinder::limits() const {
     return total;
   };
   std::vector<Limit> limits;
-  for (const std::string_view key : op_->spec().limit_keys) limits.push_back(limit_for(key));
+  for (const std::string_view key : op_->spec().keys.limitable) limits.push_back(limit_for(key));
   const int64_t most = ruled_out_by(limits);
   if (accepted_.none() || most < kEnoughRefusals) return {};
   for (size_t i = limits.size(); i-- > 0;) {

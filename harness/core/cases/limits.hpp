@@ -29,7 +29,7 @@ class LimitFinder {
   Limit limit_for(std::string_view key) const;
 
   const Operation* op_;
-  /// The features under Operation::Spec::limit_keys.
+  /// The features under Operation::FeatureKeys::limitable.
   FeatureSet declarable_;
   FeatureSet seen_;
   FeatureSet accepted_;

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "core/parts.hpp"
+
 namespace tensorvet {
 namespace {
 
@@ -97,8 +99,8 @@ std::vector<Case> Stream::block(uint64_t index, Operations rare) const {
     const Case& model =
         follows ? cases.back() : lane->patterns[choices.below(lane->patterns.size())];
     const auto draw = [&] {
-      return follows ? lane->op->follow(model, choices, lane->aim)
-                     : lane->op->refill(model, choices);
+      return follows ? lane->op->part<Variations>().follow(model, choices, lane->aim)
+                     : lane->op->part<Variations>().refill(model, choices);
     };
     bool hit = lane->is_open();
     Case c = draw_until(draw, [&](const Case& drawn) { return hit = hits(*lane, drawn); });
@@ -106,7 +108,8 @@ std::vector<Case> Stream::block(uint64_t index, Operations rare) const {
   }
   for (const Lane& lane : lanes_) {
     if (index % kBlocksForEachVast != kFirstVastBlock || !lane.patterns.empty()) break;
-    if (auto vast = lane.op->generate_vast(choices, lane.aim)) cases.back() = std::move(*vast);
+    if (auto vast = lane.op->part<LargeCases>().generate_vast(choices, lane.aim))
+      cases.back() = std::move(*vast);
   }
   return cases;
 }
@@ -124,7 +127,7 @@ Case case_from_bytes(const Operation& op, std::span<const uint8_t> bytes) {
   ByteChoices choices(bytes);
   Case first = op.generate(choices, {});
   if (!choices.one_in(kFollowOdds)) return first;
-  Case second = op.follow(first, choices, {});
+  Case second = op.part<Variations>().follow(first, choices, {});
   second.after.push_back(std::move(first));
   return second;
 }

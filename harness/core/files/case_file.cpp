@@ -62,7 +62,7 @@ double read_tolerance(const Node& node, std::string_view key) {
   return tolerance ? tolerance->number() : 0;
 }
 
-Stated read_stated(const Node& node, DType dtype) {
+LiteralOutput read_stated(const Node& node, DType dtype) {
   if (node.find("npy")) {
     node.allow_keys({"npy", "dtype", "atol", "rtol"});
     auto array = std::make_shared<const Tensor>(read_array(node));
@@ -74,17 +74,17 @@ Stated read_stated(const Node& node, DType dtype) {
   }
   if (const auto stray = node.find("dtype")) stray->fail(R"(goes with "npy" alone)");
   const Node values = node.at("values");
-  Stated stated{.shape = read_dims(node.at("shape"), 0),
-                .values = read_values(values, dtype),
-                .atol = read_tolerance(node, "atol"),
-                .rtol = read_tolerance(node, "rtol")};
+  LiteralOutput stated{.shape = read_dims(node.at("shape"), 0),
+                       .values = read_values(values, dtype),
+                       .atol = read_tolerance(node, "atol"),
+                       .rtol = read_tolerance(node, "rtol")};
   const std::optional<int64_t> count = checked_count(stated.shape);
   if (count == static_cast<int64_t>(values.size())) return stated;
   values.fail(fmt::format("has {} values, but shape {} needs {}", values.size(),
                           to_text(stated.shape), count ? std::to_string(*count) : "more"));
 }
 
-Expected read_outputs(const Node& node, const Operation& op, const Expectation& oracle) {
+LiteralOutcome read_outputs(const Node& node, const Operation& op, const Expectation& oracle) {
   const std::vector<std::string_view>& names = op.spec().outputs;
   if (names.size() == 1) {
     node.allow_keys({"shape", "values", "npy", "dtype", "atol", "rtol", "error", "any_of"});
@@ -93,7 +93,7 @@ Expected read_outputs(const Node& node, const Operation& op, const Expectation& 
   node.allow_keys({"outputs", "error", "any_of"});
   const Node outputs = node.at("outputs");
   outputs.allow_keys(names);
-  Expected expected;
+  LiteralOutcome expected;
   for (size_t i = 0; i < names.size(); ++i) {
     const Node output = outputs.at(names[i]);
     output.allow_keys({"shape", "values", "npy", "dtype", "atol", "rtol"});
@@ -126,7 +126,7 @@ Case read_call(const Node& node, Operations operations) {
   const Node inputs = node.at("inputs");
   inputs.allow_keys(c.op->spec().inputs);
   for (const std::string_view name : c.op->spec().inputs) {
-    c.inputs.push_back(read_tensor(inputs.at(name), c.op->spec().descriptors_only));
+    c.inputs.push_back(read_tensor(inputs.at(name), c.op->spec().predicate));
   }
   size_t bytes = 0;
   for (const Tensor& tensor : c.inputs) bytes += tensor.data.size();
@@ -147,7 +147,7 @@ Node named(const Node& node) {
       .in_folder(node.folder());
 }
 
-Json stated_json(const Stated& stated, DType dtype) {
+Json stated_json(const LiteralOutput& stated, DType dtype) {
   // Literal values are not rounded to the output's dtype, so they are written at full width.
   if (is_float(dtype)) dtype = DType::kFloat64;
   if (is_complex(dtype)) dtype = DType::kComplex128;
@@ -166,7 +166,7 @@ Json stated_json(const Stated& stated, DType dtype) {
   return json;
 }
 
-Json expected_json(const Expected& expected, const Case& c) {
+Json expected_json(const LiteralOutcome& expected, const Case& c) {
   if (expected.error) return {{"error", name_of(*expected.error)}};
   if (c.op->spec().predicate) return {{"result", expected.outputs[0].values[0] != 0}};
   const Expectation oracle = c.op->expect(c);
@@ -252,7 +252,8 @@ Json to_json(const Case& c) {
   if (c.expect.size() == 1) {
     json["expect"] = expected_json(c.expect[0], c);
   } else {
-    for (const Expected& one : c.expect) json["expect"]["any_of"].push_back(expected_json(one, c));
+    for (const LiteralOutcome& one : c.expect)
+      json["expect"]["any_of"].push_back(expected_json(one, c));
   }
   for (const Case& earlier : c.after) json["after"].push_back(to_json(earlier));
   return json;

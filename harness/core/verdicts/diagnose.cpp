@@ -4,12 +4,13 @@
 #include <deque>
 
 #include "core/operation.hpp"
+#include "core/parts.hpp"
 
 namespace tensorvet {
 namespace {
 
 constexpr size_t kMaxDiagnosisCalls = 100;
-/// Fresh cases for one suspect. A yes or a no says less than a tensor does.
+/// Fresh cases for one suspect. A predicate needs more, since each gives only one bit.
 constexpr int kTensorTests = 20;
 constexpr int kPredicateTests = 44;
 constexpr int kTieBreakers = 16;
@@ -32,12 +33,12 @@ class Diagnosis {
 
   const Mistake* run() && {
     std::vector<const Mistake*> left;
-    for (const Mistake& mistake : op_.mistakes()) {
+    for (const Mistake& mistake : op_.part<Diagnoses>().mistakes()) {
       if (explains(mistake, finding_) && withstands(mistake)) left.push_back(&mistake);
     }
     if (left.size() > 1) break_tie(left);
-    // What is left behaves alike on all that was seen. Forms of one mistake are listed with the
-    // most common first; between two different mistakes there is no telling.
+    // No case has told the remaining suspects apart. If they are forms of one mistake, the first is
+    // the most common. If they are different mistakes, none is named.
     const auto differs = [&](const Mistake* other) { return other->id != left[0]->id; };
     const bool unsure = left.empty() || std::any_of(left.begin(), left.end(), differs);
     return unsure || cut_short_ ? nullptr : left[0];
@@ -45,14 +46,15 @@ class Diagnosis {
 
  private:
   bool explains(const Mistake& mistake, const Trial& trial) const {
-    return op_.explains(mistake, trial.c, trial.observation, probe_.policy());
+    return op_.part<Diagnoses>().explains(mistake, trial.c, trial.observation, probe_.policy());
   }
 
   /// Null where there is no result to learn from. Suspects that draw the same case share its call.
   const Trial* test(const Mistake& suspect, uint64_t number, uint64_t redraw, bool wide) {
     SeededChoices shapes(number, wide);
     SeededChoices values(number, 2 + redraw);
-    const std::optional<Case> c = op_.test_of(suspect, finding_.c, {shapes, values, wide});
+    const std::optional<Case> c =
+        op_.part<Diagnoses>().test_of(suspect, finding_.c, {shapes, values, wide});
     if (!c) return nullptr;
     auto trial =
         std::find_if(trials_.begin(), trials_.end(), [&](const Trial& t) { return t.c == *c; });
@@ -61,7 +63,7 @@ class Diagnosis {
         cut_short_ |= !wide;
         return nullptr;
       }
-      trials_.push_back(probe_.run(*c, {}, Patience::kModerate));
+      trials_.push_back(probe_.run(*c, {}, Timeout::kMedium));
       trial = trials_.end() - 1;
       calls_ += trial->verdict.kind != Kind::kUnsupported;
     }
@@ -90,15 +92,17 @@ class Diagnosis {
         failures += trial->verdict.failed();
         continue;
       }
-      // No second fault puts a wrong result right.
+      // The suspect predicts a wrong result here. A pass refutes it, and so do many unexplained
+      // failures.
       if (!trial->verdict.failed() || ++set_aside > failures / 2 + 3) return false;
       if (!shape_has_another_fault(suspect, number)) return false;
     }
     return failures >= std::max(kLeastFailures, 2 * set_aside);
   }
 
-  /// Keeps the suspects that explain every failure which any of them explains. The wide cases for
-  /// this leave the finding's neighbourhood, so one that fits no suspect says nothing.
+  /// Keeps the suspects that explain every failure which any of them explains. The cases for this
+  /// have other ranks and attributes than the finding, so one that no suspect explains may be
+  /// another fault, and is ignored.
   void break_tie(std::vector<const Mistake*>& suspects) {
     for (size_t number = 0, results = 0;
          number < size_t{kTieBreakers} * kDrawsForEachTest && results < kTieBreakers; ++number) {

@@ -39,7 +39,7 @@ enum class Event : uint8_t {
   kLacksMaxVersion,
   /// It has no `copy` or no `dl_device` keyword.
   kLacksKeyword,
-  /// It makes no array of the tensor, so there is nothing to export.
+  /// The library cannot build an array from the input, so there is nothing to export.
   kArrayRefused,
   kExportRefused,
   /// The refusal was a BufferError, or came from a language without such.
@@ -51,7 +51,7 @@ enum class Event : uint8_t {
   kGaveNoCapsule,
   kNameMisfits,
   kNullStrides,
-  /// They would be right if they counted bytes. They may be right as they are, too.
+  /// The strides would be right if they counted bytes. They may be right as elements too.
   kStridesLikeBytes,
   kWrongDevice,
   kDeviceDisagrees,
@@ -86,7 +86,7 @@ class EventLog {
  public:
   void add(Event event) {
     const uint64_t bit = uint64_t{1} << static_cast<size_t>(event);
-    // Of a long run of events, each kind is still kept once.
+    // Once the log is long, only the first event of each kind is added.
     if ((kinds_.fetch_or(bit) & bit) != 0 && size_ >= kInFull) return;
     if (const size_t at = size_++; at < std::size(items_)) items_[at] = event;
   }

@@ -4,7 +4,7 @@
 
 namespace tensorvet {
 
-/// A kind of slip whose results an operation can work out.
+/// A common programming error, whose results an operation can work out.
 struct Mistake {
   /// Unique in its operation. Known-failure lists store it, so it never changes.
   std::string key;

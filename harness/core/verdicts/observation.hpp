@@ -3,14 +3,16 @@
 // What an implementation did with a case, before any judgement.
 
 #include <limits>
+#include <memory>
 #include <string>
 
 #include "core/cases/case.hpp"
 #include "core/verdicts/event.hpp"
-#include "core/verdicts/kernel_report.hpp"
 #include "core/verdicts/stack.hpp"
 
 namespace tensorvet {
+
+struct KernelReport;
 
 enum class Ending : uint8_t {
   kReturned,
@@ -24,7 +26,7 @@ enum class Ending : uint8_t {
   kHarnessFailed
 };
 
-/// Something that no input excuses. It is plain data, so a signal handler can write it.
+/// A failure that is wrong on any input. It is plain data, so a signal handler can write it.
 struct Fault {
   enum class Type : uint8_t {
     /// The process died of the signal `code`, or exited with the status `code`.
@@ -87,6 +89,9 @@ struct Fault {
   bool through_null = false;
 };
 
+/// Something that does not stop a call by itself, and has been shown to lead to its failure.
+enum class Hazard : uint8_t { kRace, kRefusedLaunch, kEmptyLaunch };
+
 struct Output {
   DLDataType dtype{};
   Dims shape;
@@ -115,10 +120,11 @@ struct Observation {
   Stack allocation;
   /// Set if the heap grows with every such call: the size of a block that each one leaves behind.
   std::optional<int64_t> leaked_bytes;
-  /// Whether CUDA is emulated in the implementation, and what that tells of the place in `stack`.
-  bool emulated = false;
-  std::optional<KernelReport> kernel;
-  /// Where only parts of an input were backed: whether the call went through much of the rest.
+  /// Set if `stack` is the place of a hazard.
+  std::optional<Hazard> hazard;
+  /// What an emulated device says of the place in `stack`. Only reports read it.
+  std::shared_ptr<const KernelReport> kernel;
+  /// Where only parts of an input were backed: whether the call read much of the rest.
   bool swept = false;
   /// For kUnsupported: the harness's own code could not make the call, so the implementation has
   /// declined nothing.
@@ -131,6 +137,9 @@ struct Observation {
   bool deletes_twice() const {
     if (ending != Ending::kFaulted) return has(Event::kDeletedAgain);
     return fault.type == Fault::Type::kUseAfterRelease && fault.part == Fault::Part::kDeleter;
+  }
+  bool misuses_deleter() const {
+    return has(Fault::Type::kUseAfterRelease) || has(Event::kDeletedOther) || deletes_twice();
   }
   /// Whether the process died in the allocator, of a heap that was damaged there or earlier.
   bool shows_damaged_heap() const { return has(Fault::Type::kSignal) && ends_in_allocator(stack); }
@@ -173,15 +182,15 @@ struct Placement {
     kHeapReads
   };
   Watch watch = Watch::kNothing;
-  /// The call is one of many generated ones, of which only some need the costly checks on a
-  /// deleter: that nothing is read after it, and that a late one comes.
-  bool hurried = false;
+  /// The two costly checks on a deleter are made in only some such calls: that nothing is read
+  /// after it has run, and that a late one runs at all. Generated cases set this.
+  bool samples_checks = false;
   /// Emulated threads run in another order, and none is interrupted.
   bool other_order = false;
   /// What the implementation allocates itself is placed, poisoned and guarded as the tensors are,
   /// and checked for leaks. That costs some system calls for each block.
   bool guards_heap = true;
-  /// Of the call's small blocks, which a framework makes by the hundred, only the first few are.
+  /// Only the first few small blocks of the call are guarded, since a framework makes hundreds.
   bool few_small_blocks = false;
   /// Each block gets the stack of its allocation, and not just the caller. That doubles its cost.
   bool traces_allocations = false;

@@ -1,7 +1,8 @@
 #pragma once
 
+#include <algorithm>
+#include <cmath>
 #include <memory>
-#include <span>
 
 #include "core/cases/case.hpp"
 #include "core/verdicts/event.hpp"
@@ -16,6 +17,11 @@ struct Acceptable {
     Number high;
     /// The reading of an open rule that alone leads here, if any.
     ReadingRef reading;
+
+    /// A range whose ends are NaN stands for NaN.
+    bool contains(Number value) const {
+      return std::isnan(low) ? std::isnan(value) : value >= low && value <= high;
+    }
   };
   std::vector<Range> ranges;
   /// Anything at all is acceptable.
@@ -35,6 +41,9 @@ struct Acceptable {
     range.reading = reading;
   }
   void allow(Number value) { allow(value, value, {}); }
+  bool admits(Number value) const {
+    return free || std::ranges::any_of(ranges, [&](const Range& r) { return r.contains(value); });
+  }
 };
 
 class ElementOracle {
@@ -42,8 +51,8 @@ class ElementOracle {
   virtual ~ElementOracle() = default;
   /// Adds to an empty `out` what the element at a row-major index may be.
   virtual void accept(int64_t element, int component, Acceptable& out) = 0;
-  /// How many elements from this one on must all be exactly 0, or any smaller number. It only saves
-  /// time, and an oracle that has it keeps row-major order.
+  /// How many elements from this one on must all be exactly 0, or any smaller number. This is only
+  /// for speed. An oracle that overrides it must not override element_at().
   virtual int64_t zeros_from(int64_t /*element*/) { return 0; }
   /// What screen() has passed.
   struct Screened {
@@ -61,14 +70,7 @@ class ElementOracle {
   virtual int64_t element_at(int64_t step) const { return step; }
 };
 
-/// An event breaks a rule, or shows one of its readings.
-struct EventRule {
-  Event event;
-  const Rule* rule;
-  std::optional<size_t> reading;
-  /// The result is then not of the kind that the case asks for.
-  bool declines = false;
-};
+struct Protocol;
 
 struct ExpectedOutput {
   DType dtype = DType::kBool;
@@ -104,20 +106,10 @@ struct Expectation {
   /// that feature's key.
   std::string_view optional_feature;
 
-  /// What events count for. Those that are not listed count for nothing.
-  std::span<const EventRule> event_rules;
+  /// Null if the call has no events to judge.
+  const Protocol* protocol = nullptr;
   /// If there are any, a refusal is acceptable only together with one of these.
   std::vector<Event> refusal_needs;
-
-  /// What the implementation must ask for, or else the case is not tested.
-  enum class Taking : uint8_t {
-    kAnything,
-    /// A versioned managed tensor, if any.
-    kNoLegacy,
-    kManaged,
-    kVersioned
-  };
-  Taking taking = Taking::kAnything;
 
   static Expectation of(ExpectedOutput only) {
     Expectation expectation;

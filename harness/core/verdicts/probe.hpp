@@ -4,7 +4,7 @@
 
 namespace tensorvet {
 
-/// One case, what an implementation did with it, and what that is worth.
+/// One case, what an implementation did with it, and the verdict on that.
 struct Trial {
   Case c;
   Placement placement;
@@ -18,11 +18,11 @@ struct Trial {
 };
 
 /// How long a call may take.
-enum class Patience : uint8_t {
+enum class Timeout : uint8_t {
   /// Enough for nearly every call that has been seen to finish. Only for repeats of a proven hang.
-  kBrief,
+  kShort,
   /// Enough to tell a hang from a call that is merely slower than the others.
-  kModerate,
+  kMedium,
   /// A call that has not returned by then is a hang.
   kFull
 };
@@ -32,10 +32,10 @@ class Probe {
  public:
   virtual ~Probe() = default;
 
-  /// Runs and judges a case. The calls in its `after` come first, in a new process. It may throw
-  /// to end an inquiry.
-  Trial run(const Case& c, Placement placement, Patience patience = Patience::kFull) {
-    return attempt(c, placement, patience);
+  /// Runs and judges a case. The calls in its `after` come first, in a new process. It may throw,
+  /// as when a budget of calls is spent.
+  Trial run(const Case& c, Placement placement, Timeout timeout = Timeout::kFull) {
+    return attempt(c, placement, timeout);
   }
   /// Makes sure that the next call is the first of its process.
   virtual void refresh() {}
@@ -44,9 +44,12 @@ class Probe {
   virtual int64_t effort() const = 0;
   /// A clock for runs that are limited by time. It stands still while the run is suspended.
   virtual double seconds() const { return 0; }
+  /// Gives a failure the hazard that leads to it, if the implementation can be watched for any. It
+  /// makes its calls `through` a probe that wraps this one.
+  virtual void find_hazard(Trial& /*failure*/, Probe& /*through*/) {}
 
  private:
-  virtual Trial attempt(const Case& c, Placement placement, Patience patience) = 0;
+  virtual Trial attempt(const Case& c, Placement placement, Timeout timeout) = 0;
 };
 
 }  // namespace tensorvet

@@ -19,7 +19,7 @@ struct Reading {
 enum class Basis : uint8_t {
   /// A specification's text requires it.
   kSpec,
-  /// No text is needed: no input excuses a crash.
+  /// No text is needed: a crash is wrong on any input.
   kSafety,
   /// The major libraries agree, or have fixed a deviation as a bug.
   kConsensus,

@@ -4,6 +4,8 @@
 #include <array>
 #include <cmath>
 
+#include "core/verdicts/protocol.hpp"
+
 namespace tensorvet {
 namespace {
 
@@ -35,37 +37,14 @@ Kind kind_of(Fault::Type type) {
   }
 }
 
-Kind kind_of(Event event) {
-  using enum Event;
-  switch (event) {
-    case kNeverDeleted:
-    case kEarlierNeverDeleted:
-    case kCapsuleKeeps:
-    case kDeleterKeeps:
-      return Kind::kLeak;
-    case kReleasedEarly:
-    case kDescriptorGone:
-    case kDataGone:
-    case kOwnerDropped:
-    case kArrayDamaged:
-      return Kind::kMemory;
-    default:
-      return Kind::kProtocol;
-  }
-}
-
 bool same_type(DLDataType a, DLDataType b) {
   return a.code == b.code && a.bits == b.bits && a.lanes == b.lanes;
 }
 
-bool within(const Acceptable::Range& range, Number value) {
-  if (std::isnan(range.low)) return std::isnan(value);
-  return value >= range.low && value <= range.high;
-}
-
 /// Turns what the oracle accepts into what a literal value accepts: that value, with the leeway
 /// that the oracle gives the reading which it belongs to.
-void pin_to_literal(Acceptable& acceptable, Number literal, const Stated& stated, DType dtype) {
+void pin_to_literal(Acceptable& acceptable, Number literal, const LiteralOutput& stated,
+                    DType dtype) {
   if (acceptable.free) return;
   const Number tolerance =
       std::isfinite(literal) ? stated.atol + stated.rtol * std::fabs(literal) : 0;
@@ -73,7 +52,7 @@ void pin_to_literal(Acceptable& acceptable, Number literal, const Stated& stated
   std::vector<Acceptable::Range> ranges;
   std::vector<ReadingRef> agreeing;
   for (const Acceptable::Range& range : acceptable.ranges) {
-    if (within(range, literal) || within(range, stored)) agreeing.push_back(range.reading);
+    if (range.contains(literal) || range.contains(stored)) agreeing.push_back(range.reading);
   }
   Number radius = 0;
   for (const Acceptable::Range& range : acceptable.ranges) {
@@ -93,7 +72,7 @@ void pin_to_literal(Acceptable& acceptable, Number literal, const Stated& stated
 class Judge {
  public:
   Judge(const Case& c, const Observation& seen, const Policy& policy, const Expectation& oracle,
-        const Expected* literal)
+        const LiteralOutcome* literal)
       : case_(c), seen_(seen), policy_(policy), oracle_(oracle), literal_(literal) {}
 
   Verdict run_in_order() && {
@@ -111,10 +90,11 @@ class Judge {
     } else if (seen_.ending == Ending::kUnsupported) {
       const bool promised = !seen_.by_harness && policy_.promised && policy_.promised(case_) &&
                             !is_optional(oracle_.optional_feature);
-      if (!promised) return Verdict::excused({Excuse::Type::kSaysSo, seen_.message});
+      if (!promised)
+        return Verdict::unsupported({UnsupportedReason::Type::kAnswered, seen_.message});
       fail(Kind::kProtocol, Mismatch::kWithdrawn);
     } else {
-      return Verdict::excused({Excuse::Type::kDeviceMemory});
+      return Verdict::unsupported({UnsupportedReason::Type::kDeviceMemory});
     }
     return std::move(verdict_);
   }
@@ -123,7 +103,7 @@ class Judge {
     terms.errors |= is_optional(oracle_.optional_feature) ? kEveryError : errors();
     terms.refusal_needs = oracle_.refusal_needs;
     terms.forbidden.clear();
-    for (const EventRule& rule : oracle_.event_rules) {
+    for (const EventRule& rule : protocol().rules) {
       if (is_breach(rule)) terms.forbidden.push_back(rule.event);
     }
     if (!result_allowed() || terms.shape.value_or(shape(output)) != shape(output)) return;
@@ -142,6 +122,11 @@ class Judge {
   }
 
  private:
+  const Protocol& protocol() const {
+    static const Protocol none({});
+    return oracle_.protocol ? *oracle_.protocol : none;
+  }
+
   ErrorSet errors() const {
     if (literal_) return literal_->error ? error_set(*literal_->error) : 0;
     return !oracle_.open_rule || policy_.allows({oracle_.open_rule, 0}) ? oracle_.errors : 0;
@@ -161,8 +146,9 @@ class Judge {
   }
 
   void judge_answer() {
-    const std::optional<Excuse::Type> untested = why_untested();
-    // What it has taken in place of an invalid tensor may be a valid one.
+    const auto untested = protocol().why_untested(oracle_, seen_);
+    // An untested case is still judged where it is valid on the path that was taken, and either
+    // gave a result or may not be refused.
     if (!untested || (oracle_.may_succeed() && !oracle_.outputs[0].odd &&
                       (seen_.ending == Ending::kReturned || oracle_.errors == 0))) {
       seen_.ending == Ending::kReturned ? judge_result() : judge_rejection();
@@ -172,33 +158,19 @@ class Judge {
       verdict_ = {
           .kind = Kind::kLeak, .mismatch = Mismatch::kLeak, .broken = case_.op->spec().safety};
     }
-    if (untested && verdict_.kind == Kind::kPassed) verdict_ = Verdict::excused({*untested});
+    if (untested && verdict_.kind == Kind::kPassed) verdict_ = Verdict::unsupported({*untested});
   }
 
-  std::optional<Excuse::Type> why_untested() const {
-    using enum Expectation::Taking;
-    if (oracle_.taking == kAnything) return std::nullopt;
-    const std::optional<Event> sent = seen_.last_sent();
-    // A device can be refused without a look at the managed tensor.
-    const auto& odd = oracle_.outputs[0].odd;
-    if (!sent && odd && odd->device_type && seen_.ending == Ending::kRejected) return std::nullopt;
-    if (!sent && oracle_.taking != kNoLegacy) return Excuse::Type::kTakesNone;
-    if (sent == Event::kSentLegacy && oracle_.taking != kManaged) return Excuse::Type::kTakesLegacy;
-    return std::nullopt;
-  }
-
-  /// A wrong result says more than what follows from it, such as a second read that differs.
+  /// An event does not replace a wrong result as the verdict, since it may only follow from that.
   void judge_events() {
-    for (const EventRule& rule : oracle_.event_rules) {
+    for (const EventRule& rule : protocol().rules) {
       if (!seen_.has(rule.event)) continue;
       if (!is_breach(rule)) {
-        const bool is_offer =
-            rule.event == Event::kSentVersioned || rule.event == Event::kSentLegacy;
-        if (is_offer && (!verdict_.gave_result || rule.event != seen_.last_sent())) continue;
+        if (!protocol().shows_reading(rule.event, seen_, verdict_.gave_result)) continue;
         note({rule.rule, *rule.reading});
         verdict_.gave_result &= !rule.declines;
       } else if (!verdict_.failed() || verdict_.mismatch == Mismatch::kNoOutput) {
-        fail(kind_of(rule.event), Mismatch::kEvent);
+        fail(rule.kind, Mismatch::kEvent);
         verdict_.gave_result = false;
         verdict_.event = rule.event;
         verdict_.broken = rule.rule;
@@ -220,7 +192,7 @@ class Judge {
       expected.elements->accept(element, component, out);
     }
     if (is_stated(output)) {
-      const Stated& stated = literal_->outputs[output];
+      const LiteralOutput& stated = literal_->outputs[output];
       pin_to_literal(out, stated.value_at(element, component, expected.dtype), stated,
                      expected.dtype);
     } else if (!policy_.like.empty()) {
@@ -249,14 +221,14 @@ class Judge {
     const bool names_allowed_class =
         seen_.error != ErrorClass::kAny && (errors() & error_set(seen_.error)) != 0;
     const std::vector<Event>& needs = oracle_.refusal_needs;
-    const bool excusable =
+    const bool has_needed_event =
         needs.empty() || std::ranges::any_of(needs, [&](Event e) { return seen_.has(e); });
-    if (seen_.has(Event::kRefusesKind) && is_optional(kCapsuleKey)) {
-      verdict_ = Verdict::excused({Excuse::Type::kLacksOptional, std::string(kCapsuleKey)});
-    } else if (is_optional(oracle_.optional_feature) && !names_allowed_class) {
+    std::string_view lacked = protocol().feature_lacked(seen_);
+    if (!is_optional(lacked) && !names_allowed_class) lacked = oracle_.optional_feature;
+    if (is_optional(lacked)) {
       verdict_ =
-          Verdict::excused({Excuse::Type::kLacksOptional, std::string(oracle_.optional_feature)});
-    } else if (errors() == 0 || !excusable) {
+          Verdict::unsupported({UnsupportedReason::Type::kLacksOptional, std::string(lacked)});
+    } else if (errors() == 0 || !has_needed_event) {
       fail(Kind::kWrongRejection, Mismatch::kRejectsValid);
     } else if ((errors() & error_set(seen_.error)) == 0) {
       fail(Kind::kWrongError, Mismatch::kWrongErrorClass);
@@ -352,7 +324,7 @@ class Judge {
     if (acceptable.free) return true;
     const Acceptable::Range* match = nullptr;
     for (const Acceptable::Range& range : acceptable.ranges) {
-      if (!within(range, value)) continue;
+      if (!range.contains(value)) continue;
       if (!range.reading || (match && match->reading != range.reading)) return true;
       match = &range;
     }
@@ -364,7 +336,7 @@ class Judge {
   const Observation& seen_;
   const Policy& policy_;
   const Expectation& oracle_;
-  const Expected* literal_;
+  const LiteralOutcome* literal_;
   bool in_order_ = false;
   Verdict verdict_;
 };
@@ -401,10 +373,10 @@ const Rule* narrowing_rule(const Case& c, const Observation& seen, const Policy&
 /// Whether a result that the oracle accepts surely meets an expectation of arrays too: it does if
 /// the oracle accepts those under the same readings. That is far quicker to find out than by
 /// pinning each element.
-bool is_plainly_met(const Case& c, const Observation& seen, const Policy& policy,
-                    const Expectation& oracle, const Verdict& by_oracle) {
-  const auto is_array = [](const Stated& stated) { return stated.array != nullptr; };
-  const Expected& expected = c.expect[0];
+bool is_met_without_pinning(const Case& c, const Observation& seen, const Policy& policy,
+                            const Expectation& oracle, const Verdict& by_oracle) {
+  const auto is_array = [](const LiteralOutput& stated) { return stated.array != nullptr; };
+  const LiteralOutcome& expected = c.expect[0];
   if (expected.error || !by_oracle.gave_result ||
       !std::ranges::all_of(expected.outputs, is_array)) {
     return false;
@@ -420,10 +392,10 @@ bool is_plainly_met(const Case& c, const Observation& seen, const Policy& policy
 
 }  // namespace
 
-Observation observation_of(const Expected& expected, const Expectation& oracle) {
+Observation observation_of(const LiteralOutcome& expected, const Expectation& oracle) {
   Observation seen;
   for (size_t i = 0; i < expected.outputs.size(); ++i) {
-    const Stated& stated = expected.outputs[i];
+    const LiteralOutput& stated = expected.outputs[i];
     const DType dtype = stated.array ? stated.array->dtype : oracle.outputs[i].dtype;
     Output& output = seen.outputs.emplace_back(Output{dlpack_type_of(dtype), stated.shape});
     const size_t size = size_of(dtype);
@@ -482,11 +454,12 @@ Verdict judge(const Case& c, const Observation& seen, const Policy& policy) {
     return both_pass ? by_oracle : by_file;
   }
 
-  if (!by_oracle.failed() && is_plainly_met(c, seen, policy, oracle, by_oracle)) return by_oracle;
+  if (!by_oracle.failed() && is_met_without_pinning(c, seen, policy, oracle, by_oracle))
+    return by_oracle;
 
-  // Of several failed alternatives, the one of the observation's own sort says most.
+  // If every alternative fails, an error is compared with an error, and a result with a result.
   std::optional<Verdict> by_file;
-  for (const Expected& expected : c.expect) {
+  for (const LiteralOutcome& expected : c.expect) {
     Verdict verdict = Judge(c, seen, policy, oracle, &expected).run();
     const bool passed = !verdict.failed();
     const bool same_sort = expected.error.has_value() == (seen.ending == Ending::kRejected);
@@ -512,7 +485,7 @@ Terms terms_of(const Case& c, const Policy& policy, const std::vector<int64_t>& 
     Judge(c, none, policy, oracle, nullptr).widen(terms, elements, output);
     return terms;
   }
-  for (const Expected& expected : c.expect) {
+  for (const LiteralOutcome& expected : c.expect) {
     Judge(c, none, policy, oracle, &expected).widen(terms, elements, output);
   }
   return terms;

@@ -45,38 +45,38 @@ enum class Mismatch : uint8_t {
   kLeak
 };
 
-/// Why a case was not judged.
-struct Excuse {
+/// Why a case counts as unsupported, and was not judged.
+struct UnsupportedReason {
   enum class Type : uint8_t {
     /// The implementation answered "unsupported", and `subject` is its message.
-    kSaysSo,
+    kAnswered,
     /// The feature `subject` is outside its declaration.
     kUndeclared,
     /// It refused a value of the feature `subject`, which it need not have.
     kLacksOptional,
-    /// It asked for a legacy capsule, or for none, and the case is about one that it did not get.
+    /// It asked for a legacy managed tensor, or for none, and the case is about another kind.
     kTakesLegacy,
     kTakesNone,
-    /// It goes through all of an input, and that of this case is vast.
+    /// It reads every element of an input, which for this vast one would take too long.
     kSweeps,
     kHostMemory,
     kDeviceMemory,
     /// It rightly refused a user's case that is invalid by accident.
     kInvalidCase
   };
-  Type type = Type::kSaysSo;
+  Type type = Type::kAnswered;
   std::string subject;
   /// For kHostMemory: how many it needs.
   int64_t bytes = 0;
 
   bool was_sent() const { return type != Type::kUndeclared && type != Type::kHostMemory; }
-  auto operator<=>(const Excuse&) const = default;
+  auto operator<=>(const UnsupportedReason&) const = default;
 };
 
 struct Verdict {
   Kind kind = Kind::kPassed;
   Mismatch mismatch = Mismatch::kNone;
-  Excuse excuse;
+  UnsupportedReason why_unsupported;
 
   /// The output that is wrong, and the row-major index of a wrong element.
   size_t output = 0;
@@ -106,7 +106,9 @@ struct Verdict {
   };
   std::optional<Unconstrained> unconstrained;
 
-  static Verdict excused(Excuse why) { return {Kind::kUnsupported, {}, std::move(why)}; }
+  static Verdict unsupported(UnsupportedReason why) {
+    return {Kind::kUnsupported, {}, std::move(why)};
+  }
   std::optional<ElementRef> wrong_element() const {
     return element ? std::optional(ElementRef{output, *element}) : std::nullopt;
   }
@@ -126,7 +128,7 @@ Verdict judge_in_order(const Case& c, const Observation& observation, const Poli
 
 /// What an implementation would have returned that gave the outputs of `expected`. An array keeps
 /// its dtype, and literal values take that of the oracle's output.
-Observation observation_of(const Expected& expected, const Expectation& oracle);
+Observation observation_of(const LiteralOutcome& expected, const Expectation& oracle);
 
 /// What judge() accepts of one output, for a reader or for a check that runs without the harness.
 struct Terms {

@@ -10,7 +10,7 @@
 namespace tensorvet {
 namespace {
 
-/// No version gets near this, and no address stays below it.
+/// Any real version is below this, and the low half of a pointer is almost always above it.
 constexpr uint32_t kImplausibleVersion = 1000;
 constexpr uintptr_t kDlpackAlignment = 256;
 constexpr int kFreedByte = 0xA5;
@@ -149,7 +149,7 @@ void Consumer::check_device() {
   const bool as_asked =
       wanted ? device.device_type == wanted->device_type && device.device_id == wanted->device_id
              : on_own;
-  // No memory lies on two devices.
+  // An export on another device cannot be a view of the input.
   if (!as_asked || (!on_own && is_view_of_input())) events_.add(Event::kWrongDevice);
 }
 
@@ -195,7 +195,7 @@ Consumer::State Consumer::receive(Export given, const Terms& terms, Output& outp
   first_.shape.assign(tensor.shape, tensor.shape + tensor.ndim);
   check_device();
   check_fields();
-  // With another shape or element size, that is what gets judged.
+  // A wrong shape or element size fails the case by itself, so the values are then not followed.
   has_values_ = !first_.foreign_device && first_.shape == terms.input->shape &&
                 size_of(tensor.dtype) == size_of(terms.input->dtype);
   if (has_values_ && !read_back(tensor, device_.driver(), true, first_)) {
@@ -261,7 +261,8 @@ void Consumer::watch_deleter(bool passed_on) {
 }
 
 bool Consumer::restore_deleter() {
-  // One that was passed on may have taken the managed tensor with it.
+  // A deleter that has really run may have freed the managed tensor, which must then not be
+  // written.
   if (watched_deleter.real && !watched_deleter.passed_on) export_.deleter() = watched_deleter.real;
   return watched_deleter.ran;
 }

@@ -56,7 +56,7 @@ void Invoker::prepare_offer() {
   call_.is_odd = offer.is_odd();
   call_.read_only = offer.is_read_only();
   call_.device_type = offer.device_type.value_or(device_.type());
-  round_ = handover_.begin(offer, call_.is_strict ? &slot(0) : nullptr, placement_);
+  round_ = producer_.begin(offer, call_.is_strict ? &slot(0) : nullptr, placement_);
   // A host makes managed tensors as they are asked for.
   if (!offer.is_made() || hello_.hosted) return;
   void* const managed = export_input(0, !call_.offers_legacy);
@@ -68,8 +68,8 @@ void Invoker::prepare_offer() {
 }
 
 void* Invoker::export_input(size_t index, bool versioned) {
-  if (index == inputs_.size()) return handover_.wrap_aside(decoy_, versioned);
-  return handover_.wrap(inputs_[index], versioned);
+  if (index == inputs_.size()) return producer_.wrap_aside(decoy_, versioned);
+  return producer_.wrap(inputs_[index], versioned);
 }
 
 void Invoker::note_holding(const DLTensor& result, bool read_only) {
@@ -91,31 +91,31 @@ void Invoker::note_holding(const DLTensor& result, bool read_only) {
 
 void Invoker::follow_import() {
   const bool answered = seen_.ending == Ending::kReturned || seen_.ending == Ending::kRejected;
-  const Handover::Round round = round_;
-  if (!answered || seen_.deletes_twice()) return handover_.write_off(round);
+  const Producer::Round round = round_;
+  if (!answered || seen_.deletes_twice()) return producer_.write_off(round);
 
-  const bool waits = !placement_.hurried || lateness_.can_afford(seconds_after(start_));
-  if (waits && handover_.is_owed(round)) {
+  const bool waits = !placement_.samples_checks || deleter_wait_.can_afford(seconds_after(start_));
+  if (waits && producer_.is_owed(round)) {
     const Event event = await_deleter(round) ? Event::kDeleted : Event::kNeverDeleted;
     seen_.events.push_back(event);
   }
   // A deleter that was not waited for must come too.
-  const std::optional<Handover::Round> old = handover_.oldest_owed();
-  if (old && *old + Lateness::kCalls < round) {
-    const bool reported = lateness_.has_leaked();
+  const std::optional<Producer::Round> old = producer_.oldest_owed();
+  if (old && *old + DeleterWait::kCalls < round) {
+    const bool reported = deleter_wait_.has_leaked();
     if (!await_deleter(*old) && !reported) seen_.events.push_back(Event::kEarlierNeverDeleted);
   }
-  tell_refusal_of_kind();
+  check_refusal_of_kind();
 }
 
 /// Returns false if it is lost.
-bool Invoker::await_deleter(Handover::Round round) {
+bool Invoker::await_deleter(Producer::Round round) {
   const auto has_faulted = [&] {
     return seen_.ending == Ending::kFaulted || seen_.deletes_twice();
   };
   const auto is_owed = [&](bool collect) {
-    if (collect && collect_garbage_ && handover_.is_owed(round)) collect_garbage_();
-    return handover_.is_owed(round);
+    if (collect && collect_garbage_ && producer_.is_owed(round)) collect_garbage_();
+    return producer_.is_owed(round);
   };
   if (has_faulted()) return true;
   const auto begin = std::chrono::steady_clock::now();
@@ -125,30 +125,31 @@ bool Invoker::await_deleter(Handover::Round round) {
     request_ = &small.emplace(plainest_import(hello_, *judged, judged->offer.kind));
   }
   Observation first = seen_;
-  std::vector<Handover::Round> repeats;
+  std::vector<Producer::Round> repeats;
   Placement plain = placement_;
   plain.guards_heap = false;
   int64_t step = 0;
   for (; is_owed(step == 0) && !has_faulted(); ++step) {
-    if (seconds_after(begin) > kMaxRepeatSeconds) step = std::max(step, Lateness::kCalls);
-    const bool pauses = step >= Lateness::kCalls;
-    if (step >= lateness_.steps(pauses && has_other_threads())) break;
-    if (pauses) std::this_thread::sleep_for(std::chrono::duration<double>(Lateness::kPauseSeconds));
+    if (seconds_after(begin) > kMaxRepeatSeconds) step = std::max(step, DeleterWait::kCalls);
+    const bool pauses = step >= DeleterWait::kCalls;
+    if (step >= deleter_wait_.steps(pauses && has_other_threads())) break;
+    if (pauses)
+      std::this_thread::sleep_for(std::chrono::duration<double>(DeleterWait::kPauseSeconds));
     note_repeat();
     call_once(plain);
     repeats.push_back(round_);
   }
   request_ = judged;
-  // What goes wrong in a repeat is the one to judge.
+  // A fault in a repeat becomes the call's observation.
   if (has_faulted()) return true;
   seen_ = std::move(first);
   if (!is_owed(true)) {
-    lateness_.note_release(step, seconds_after(begin));
+    deleter_wait_.note_release(step, seconds_after(begin));
     return true;
   }
-  lateness_.note_leak();
-  handover_.write_off(round);
-  for (const Handover::Round repeat : repeats) handover_.write_off(repeat);
+  deleter_wait_.note_leak();
+  producer_.write_off(round);
+  for (const Producer::Round repeat : repeats) producer_.write_off(repeat);
   return false;
 }
 
@@ -158,13 +159,13 @@ bool Invoker::takes_plainest(Offer::Kind kind) {
   note_repeat();
   call_once({.guards_heap = false});
   request_ = judged;
-  handover_.write_off(round_);
+  producer_.write_off(round_);
   return seen_.ending == Ending::kReturned;
 }
 
 /// A consumer may take only one kind of managed tensor. One that takes both must not refuse a
 /// tensor for its kind.
-void Invoker::tell_refusal_of_kind() {
+void Invoker::check_refusal_of_kind() {
   const std::optional<Event> sent = seen_.last_sent();
   if (!sent || kinds_taken_.contains(*sent)) return;
   if (seen_.ending == Ending::kReturned) kinds_taken_.insert(*sent);

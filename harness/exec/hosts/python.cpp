@@ -10,9 +10,9 @@
 
 using tensorvet::Dims;
 using tensorvet::Event;
-using tensorvet::Handover;
 using tensorvet::Hello;
 using tensorvet::Invoker;
+using tensorvet::Producer;
 
 namespace {
 
@@ -25,7 +25,7 @@ template <bool kVersioned>
 void destroy_capsule(void* capsule) {
   const char* const given = name_of_capsule(capsule);
   const std::string_view name = given ? given : "";
-  tensorvet::EventLog& events = Handover::get().events();
+  tensorvet::EventLog& events = Producer::get().events();
   if (name == (kVersioned ? "used_dltensor_versioned" : "used_dltensor")) {
     return events.add(Event::kCapsuleTaken);
   }
@@ -33,7 +33,7 @@ void destroy_capsule(void* capsule) {
     return events.add(Event::kCapsuleMisnamed);
   }
   events.add(Event::kCapsuleDropped);
-  Handover::release(pointer_of_capsule(capsule, given));
+  Producer::release(pointer_of_capsule(capsule, given));
 }
 
 }  // namespace
@@ -64,7 +64,7 @@ TENSORVET_EXPORT void tensorvet_host_name_exception(const TensorvetCall* call, c
 }
 
 TENSORVET_EXPORT void tensorvet_host_excuse(const TensorvetCall* call) {
-  Invoker::of(call).excuse();
+  Invoker::of(call).blame_host();
 }
 
 TENSORVET_EXPORT void tensorvet_host_add_frame(const TensorvetCall* call, const char* function,
@@ -105,7 +105,7 @@ TENSORVET_EXPORT const char* tensorvet_host_attributes_key(const TensorvetCall* 
 /// Returns whether there is an event of that name.
 TENSORVET_EXPORT int tensorvet_host_note(const char* name) {
   const std::optional<Event> event = tensorvet::event_named(name);
-  if (event) Handover::get().events().add(*event);
+  if (event) Producer::get().events().add(*event);
   return event.has_value();
 }
 
@@ -120,7 +120,7 @@ TENSORVET_EXPORT void* tensorvet_host_destructor(int versioned) {
   return reinterpret_cast<void*>(versioned ? destroy_capsule<true> : destroy_capsule<false>);
 }
 
-TENSORVET_EXPORT void tensorvet_host_pin() { Handover::get().pin(); }
+TENSORVET_EXPORT void tensorvet_host_pin() { Producer::get().pin(); }
 
 // The harness as a consumer.
 

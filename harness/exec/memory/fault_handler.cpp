@@ -11,7 +11,7 @@
 #include "exec/memory/aarch64.hpp"
 #endif
 
-/// Only a worker has it.
+/// Only a worker defines this symbol.
 #pragma weak tensorvet_hook_faults
 
 namespace tensorvet {

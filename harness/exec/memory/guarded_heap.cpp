@@ -17,7 +17,7 @@
 #include "core/verdicts/poison.hpp"
 #include "exec/memory/guarded.hpp"
 
-/// Only a worker has it.
+/// Only a worker defines this symbol.
 #pragma weak tensorvet_heap_hooks
 
 namespace tensorvet {
@@ -38,7 +38,7 @@ constexpr size_t kSmallBytes = kKiB;
 constexpr size_t kFewBlocks = 16;
 /// So many blocks that earlier calls have kept are inspected after each call, the latest ones.
 constexpr size_t kInspectedSurvivors = 64;
-/// Each takes two signals. Past this, watched pages stay open.
+/// Each watched access costs two signals. After this many, watched pages stay accessible.
 constexpr size_t kMaxSteps = 100'000;
 
 GuardedHeap* process_heap = nullptr;
@@ -96,7 +96,7 @@ void GuardedHeap::Block::protect_edges(int protection) const {
   }
 }
 
-GuardedHeap::Block* GuardedHeap::Shelf::take() {
+GuardedHeap::Block* GuardedHeap::SizeClass::take() {
   if (blocks.size() < places && freed.size() <= quarantine) {
     std::byte* const pages = begin + blocks.size() * stride + stride / 4;
     // Any advice keeps this page a mapping of its own. Splitting one off to open it, and merging
@@ -112,11 +112,13 @@ GuardedHeap::Block* GuardedHeap::Shelf::take() {
 
 GuardedHeap::GuardedHeap(TensorvetHeapHooks& hooks)
     : hooks_(hooks),
-      shelves_{Shelf{64 * kKiB, 2 * kMiB, std::min<size_t>(8192, affordable_blocks()), 256, 2048},
-               Shelf{64 * kMiB, 128 * kMiB, 256, 16, 128}},
+      size_classes_{
+          SizeClass{64 * kKiB, 2 * kMiB, std::min<size_t>(8192, affordable_blocks()), 256, 2048},
+          SizeClass{64 * kMiB, 128 * kMiB, 256, 16, 128}},
       sites_(size_t{std::numeric_limits<uint16_t>::max()} + 1) {
   reserved_bytes_ = 2 * kOuterGuardBytes;
-  for (const Shelf& shelf : shelves_) reserved_bytes_ += shelf.places * shelf.stride;
+  for (const SizeClass& size_class : size_classes_)
+    reserved_bytes_ += size_class.places * size_class.stride;
   void* const memory =
       mmap(nullptr, reserved_bytes_, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
   if (memory == MAP_FAILED) {
@@ -125,9 +127,9 @@ GuardedHeap::GuardedHeap(TensorvetHeapHooks& hooks)
   }
   reservation_ = static_cast<std::byte*>(memory);
   std::byte* next = reservation_ + kOuterGuardBytes;
-  for (Shelf& shelf : shelves_) {
-    shelf.begin = std::exchange(next, next + shelf.places * shelf.stride);
-    shelf.blocks.reserve(shelf.places);
+  for (SizeClass& size_class : size_classes_) {
+    size_class.begin = std::exchange(next, next + size_class.places * size_class.stride);
+    size_class.blocks.reserve(size_class.places);
   }
   prepare_tracing();
   find_exempt_code();
@@ -177,7 +179,7 @@ void GuardedHeap::begin_call(Placement placement) {
   ++call_;
   placement_ = placement;
   steps_ = small_blocks_ = 0;
-  for (Shelf& shelf : shelves_) shelf.given = 0;
+  for (SizeClass& size_class : size_classes_) size_class.given = 0;
   for (Block* const block : recent_) watch_if_wanted(*block);
   __atomic_store_n(&hooks_.guarding, true, __ATOMIC_RELAXED);
 }
@@ -213,19 +215,21 @@ void GuardedHeap::inspect(Block& block) {
 }
 
 GuardedHeap::Block* GuardedHeap::admit(size_t size, size_t alignment, uint16_t site) {
-  const auto shelf = std::ranges::find_if(shelves_, [&](auto& s) { return size <= s.capacity; });
+  const auto size_class =
+      std::ranges::find_if(size_classes_, [&](auto& s) { return size <= s.capacity; });
   const std::lock_guard lock(mutex_);
-  if (shelf == shelves_.end() || shelf->given >= shelf->blocks_per_call) return nullptr;
+  if (size_class == size_classes_.end() || size_class->given >= size_class->blocks_per_call)
+    return nullptr;
   const bool is_small = size < kSmallBytes && alignment <= alignof(std::max_align_t);
   if (is_small && placement_.few_small_blocks && small_blocks_++ >= kFewBlocks) return nullptr;
   SiteCounts& counts = sites_[site];
   if (std::exchange(counts.call, call_) != call_) counts.given = 0;
   // Where room is short, a site that has kept a block is most likely filling a cache.
-  const bool keeps = counts.live > counts.given && 2 * shelf->live() > shelf->places;
+  const bool keeps = counts.live > counts.given && 2 * size_class->live() > size_class->places;
   if (keeps || counts.given >= kBlocksPerSite || live_bytes_ + size > kMaxLiveBytes) return nullptr;
-  Block* const block = shelf->take();
+  Block* const block = size_class->take();
   if (!block) return nullptr;
-  ++shelf->given;
+  ++size_class->given;
   ++counts.given;
   block->site = site;
   return block;
@@ -248,7 +252,7 @@ void* GuardedHeap::allocate(size_t size, size_t alignment, bool zeroed, const vo
   const std::lock_guard lock(mutex_);
   const size_t page_bytes = (size + page_size() - 1) & -page_size();
   if (mprotect(block->pages, page_bytes, PROT_READ | PROT_WRITE) != 0) {
-    shelves_[size > shelves_[0].capacity].freed.push_back(block);
+    size_classes_[size > size_classes_[0].capacity].freed.push_back(block);
     return nullptr;
   }
   const size_t before = placement_.front ? 0 : (page_bytes - size) & -alignment;
@@ -263,7 +267,7 @@ void* GuardedHeap::allocate(size_t size, size_t alignment, bool zeroed, const vo
   std::memset(block->pages, block->poison, before);
   std::memset(block->data + size, block->poison, page_bytes - before - size);
   // The pages of a large block are new, and zeros cost nothing there.
-  if (!zeroed || size <= shelves_[0].capacity) {
+  if (!zeroed || size <= size_classes_[0].capacity) {
     std::memset(block->data, zeroed ? 0 : kHeapPoisons[placement_.other_poison], size);
   }
   ++sites_[block->site].live;
@@ -275,11 +279,11 @@ void* GuardedHeap::allocate(size_t size, size_t alignment, bool zeroed, const vo
 }
 
 const GuardedHeap::Block* GuardedHeap::block_at(const void* address) const {
-  for (const Shelf& shelf : shelves_) {
+  for (const SizeClass& size_class : size_classes_) {
     const size_t index =
-        (reinterpret_cast<uintptr_t>(address) - reinterpret_cast<uintptr_t>(shelf.begin)) /
-        shelf.stride;
-    if (index < shelf.blocks.size()) return &shelf.blocks[index];
+        (reinterpret_cast<uintptr_t>(address) - reinterpret_cast<uintptr_t>(size_class.begin)) /
+        size_class.stride;
+    if (index < size_class.blocks.size()) return &size_class.blocks[index];
   }
   return nullptr;
 }
@@ -312,7 +316,7 @@ void GuardedHeap::release(void* pointer) {
   --sites_[block->site].live;
   --live_blocks_;
   live_bytes_ -= block->size;
-  shelves_[block->size > shelves_[0].capacity].freed.push_back(block);
+  size_classes_[block->size > size_classes_[0].capacity].freed.push_back(block);
 }
 
 std::optional<GuardedHeap::Damage> GuardedHeap::fault_at(const void* address) const {
@@ -329,8 +333,8 @@ std::optional<GuardedHeap::Damage> GuardedHeap::fault_at(const void* address) co
   // An access far from a freed block has more likely strayed from one that is in use.
   if (!nearest || (!nearest->live && distance(*nearest) > static_cast<int64_t>(page_size()))) {
     nearest = nullptr;
-    for (const Shelf& shelf : shelves_) {
-      for (const Block& block : shelf.blocks) {
+    for (const SizeClass& size_class : size_classes_) {
+      for (const Block& block : size_class.blocks) {
         if (block.live && (!nearest || distance(block) < distance(*nearest))) nearest = &block;
       }
     }
@@ -376,8 +380,8 @@ std::optional<GuardedHeap::Damage> GuardedHeap::close_pages() {
 std::vector<GuardedHeap::Survivor> GuardedHeap::survivors(uint64_t first) const {
   const std::lock_guard lock(mutex_);
   std::vector<Survivor> found;
-  for (const Shelf& shelf : shelves_) {
-    for (const Block& block : shelf.blocks) {
+  for (const SizeClass& size_class : size_classes_) {
+    for (const Block& block : size_class.blocks) {
       if (block.live && block.number >= first) {
         found.push_back({block.number, block.size, block.origin});
       }
@@ -390,12 +394,14 @@ std::vector<GuardedHeap::Survivor> GuardedHeap::survivors(uint64_t first) const 
 bool GuardedHeap::is_crowded() const {
   const std::lock_guard lock(mutex_);
   return 2 * live_bytes_ > kMaxLiveBytes ||
-         std::ranges::any_of(shelves_, [](const Shelf& s) { return 2 * s.live() > s.places; });
+         std::ranges::any_of(size_classes_,
+                             [](const SizeClass& s) { return 2 * s.live() > s.places; });
 }
 
 bool GuardedHeap::is_full() const {
   const std::lock_guard lock(mutex_);
-  return std::ranges::any_of(shelves_, [](const Shelf& s) { return s.live() == s.places; });
+  return std::ranges::any_of(size_classes_,
+                             [](const SizeClass& s) { return s.live() == s.places; });
 }
 
 void GuardedHeap::trace_allocation(const Survivor& like, Trace& trace) {

@@ -113,7 +113,7 @@ class GuardedHeap {
   };
 
   /// Equal places for the blocks up to one size.
-  struct Shelf {
+  struct SizeClass {
     size_t capacity;
     /// From one place to the next. What a block does not take of this is its guard.
     size_t stride;
@@ -158,7 +158,7 @@ class GuardedHeap {
   std::vector<Range> exempt_;
 
   mutable std::mutex mutex_;
-  std::array<Shelf, 2> shelves_;
+  std::array<SizeClass, 2> size_classes_;
   std::vector<SiteCounts> sites_;
   /// The latest blocks, some of them freed by now.
   std::vector<Block*> recent_;

@@ -41,7 +41,7 @@ void Invoker::stop_at_damage() {
 bool Invoker::repeat(Placement placement) {
   note_repeat();
   call_once(placement);
-  handover_.write_off(round_);
+  producer_.write_off(round_);
   return seen_.ending != Ending::kFaulted && !seen_.deletes_twice();
 }
 
@@ -70,7 +70,7 @@ bool Invoker::search_for_leak(std::optional<Survivor>& leaked) {
   Growth::Result result = Growth::Result::kOpen;
   while (result == Growth::Result::kOpen) {
     const int64_t before = heap_->balance();
-    for (int64_t i = 0; i < growth.round() && !spoiled_; ++i) {
+    for (int64_t i = 0; i < growth.round() && !needs_restart_; ++i) {
       if (!repeat(plain)) return false;
     }
     kept = collect();
@@ -78,8 +78,8 @@ bool Invoker::search_for_leak(std::optional<Survivor>& leaked) {
     leaked_bytes_ += bytes * growth.round();
     const std::chrono::duration<double> spent = std::chrono::steady_clock::now() - begin;
     // An emulated device runs out of room for allocations sooner than the repeats end.
-    result = spoiled_ ? Growth::Result::kLeaks
-                      : growth.add_round(heap_->balance() - before, spent.count());
+    result = needs_restart_ ? Growth::Result::kLeaks
+                            : growth.add_round(heap_->balance() - before, spent.count());
   }
   if (result == Growth::Result::kTooSlow) too_slow_from_ = request_->output_bytes;
   if (result != Growth::Result::kLeaks) return true;
@@ -116,7 +116,7 @@ void Invoker::find_leak() {
     first.stack = trace->read();
     leaking_.insert(leaked->origin);
     // A crowded heap would pass the next leaking block on, and the leak would seem to be gone.
-    spoiled_ |= leaked_bytes_ > kMaxLeakedBytes || heap_->is_crowded();
+    needs_restart_ |= leaked_bytes_ > kMaxLeakedBytes || heap_->is_crowded();
   }
   seen_ = std::move(first);
 }

@@ -88,14 +88,14 @@ const Observation& Invoker::invoke(const Request& request) {
         request.placement.watch == Placement::Watch::kNothing) {
       if (heap_->live_blocks() > live_blocks) find_leak();
       if (seen_.misuses_heap_block()) stop_at_damage();
-      spoiled_ |= heap_->is_full();
+      needs_restart_ |= heap_->is_full();
     }
     for (Slot& slot : slots_) slot.release();
   } catch (const CudaError& error) {
-    spoiled_ = !error.is_out_of_memory();
+    needs_restart_ = !error.is_out_of_memory();
     fail({error.is_bad_access() ? Fault::Type::kDeviceAccess : Fault::Type::kDeviceError});
     seen_.message = error.what();
-    if (!spoiled_) seen_.ending = Ending::kNoDeviceMemory;
+    if (!needs_restart_) seen_.ending = Ending::kNoDeviceMemory;
   }
   return seen_;
 }
@@ -184,18 +184,18 @@ void Invoker::call_once(Placement placement) {
   const uint64_t first_block = heap ? heap->next_number() : 0;
   if (heap) heap->begin_call(placement);
   const unsigned status = call_plugin(plugin_, call_.call);
-  spoiled_ |= device_.end_call();
+  needs_restart_ |= device_.end_call();
   if (request_->demand && !hello_.hosted) finish_export(status);
   const std::optional<GuardedHeap::Damage> damage = heap ? heap->end_call() : std::nullopt;
   used_heap_ = heap && heap->next_number() != first_block;
-  handover_.end();
-  if (!request_->offer.is_made() || status == TENSORVET_UNSUPPORTED) handover_.write_off(round_);
+  producer_.end();
+  if (!request_->offer.is_made() || status == TENSORVET_UNSUPPORTED) producer_.write_off(round_);
   for (Slot& slot : slots_) slot.unwatch();
   const std::exception_ptr callback_error = std::exchange(callback_error_, nullptr);
   device_.wait();
   if (callback_error) std::rethrow_exception(callback_error);
   seen_.outputs.resize(outputs_given_);
-  handover_.take_events(seen_.events);
+  producer_.take_events(seen_.events);
   conclude(status);
   if (damage) note_damage(*damage);
   inspect();
@@ -210,7 +210,7 @@ void Invoker::call_once(Placement placement) {
 void Invoker::conclude(unsigned status) {
   const bool set_error = seen_.error != ErrorClass::kAny || !seen_.message.empty();
   if (misuse_) return fail(*misuse_);
-  // Where its output was refused, the shape that it asked for is what gets judged.
+  // If the harness refused to allocate its output, the shape that it asked for is judged.
   if (output_refused_ || (status == TENSORVET_OK && !set_error)) {
     seen_.ending = Ending::kReturned;
   } else if (status == TENSORVET_OK) {
@@ -272,19 +272,19 @@ void Invoker::find_unwritten() {
   }
   if (suspects.empty()) return;
   Observation first = std::move(seen_);
-  const Handover::Round judged = round_;
+  const Producer::Round judged = round_;
   call_once({.front = placement_.front,
              .other_poison = !placement_.other_poison,
              .other_order = placement_.other_order,
              .guards_heap = placement_.guards_heap,
              .few_small_blocks = placement_.few_small_blocks});
-  handover_.write_off(std::exchange(round_, judged));
+  producer_.write_off(std::exchange(round_, judged));
   const auto alike = [](const Output& a, const Output& b) {
     return a.shape == b.shape && size_of(a.dtype) == size_of(b.dtype);
   };
   const bool comparable =
       seen_.ending == Ending::kReturned && std::ranges::equal(first.outputs, seen_.outputs, alike);
-  // If the second call went another way, that is the one to judge.
+  // If the second call ended otherwise, it becomes the observation.
   if (!comparable && seen_.ending != Ending::kUnsupported) return;
   std::optional<Fault> fault;
   for (const auto& [i, elements] : suspects) {
@@ -336,7 +336,7 @@ DLTensor* Invoker::allocate_output(DLDataType dtype, int32_t ndim, const int64_t
     const std::optional<size_t> size = accept_output(dtype, ndim, shape);
     const size_t index = outputs_given_ - 1;
     if (!size) {
-      // An output that got no memory lies on no wrong device.
+      // An output that got no memory is taken to be on the device that was offered.
       seen_.outputs[index].foreign_device = request_->offer.device_type;
       return nullptr;
     }
@@ -380,7 +380,7 @@ void Invoker::hide_inputs(bool hidden) const {
 }
 
 std::optional<Fault> Invoker::fault_at(const void* address) const {
-  if (std::optional<Fault> fault = handover_.fault_at(address)) return fault;
+  if (std::optional<Fault> fault = producer_.fault_at(address)) return fault;
   for (size_t i = 0; i < slots_.size(); ++i) {
     std::optional<Fault> fault = slots_[i].fault_at(address);
     if (!fault) continue;

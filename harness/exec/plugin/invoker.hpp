@@ -8,8 +8,8 @@
 #include <set>
 
 #include "exec/exchange/consumer.hpp"
-#include "exec/exchange/handover.hpp"
-#include "exec/exchange/lateness.hpp"
+#include "exec/exchange/deleter_wait.hpp"
+#include "exec/exchange/producer.hpp"
 #include "exec/memory/guarded_heap.hpp"
 #include "exec/memory/slot.hpp"
 #include "exec/plugin/loader.hpp"
@@ -28,8 +28,8 @@ class Invoker {
   /// The result is valid until the next call. Throws if the harness itself runs out of room.
   const Observation& invoke(const Request& request);
 
-  /// Whether the device is in a state that only a new process mends.
-  bool spoiled() const { return spoiled_; }
+  /// Whether the device has an error that lasts until the process ends.
+  bool needs_restart() const { return needs_restart_; }
   /// What an access at this address is, if it is near a tensor. Safe in a signal handler.
   std::optional<Fault> fault_at(const void* address) const;
   const Device& device() const { return device_; }
@@ -39,7 +39,7 @@ class Invoker {
   bool is_hidden_element(const void* address) const;
   void hide_inputs(bool hidden) const;
   /// Those of the call at hand.
-  EventLog& events() const { return handover_.events(); }
+  EventLog& events() const { return producer_.events(); }
   /// `counter` rises with each call that is made only to learn more about one that has returned.
   void count_repeats_in(std::atomic<uint32_t>& counter) { repeats_ = &counter; }
   void note_repeat() const;
@@ -59,9 +59,9 @@ class Invoker {
   /// Another tensor of the first input's size. An array of it takes the memory that one of the
   /// input has freed. Null if the input is too large for that.
   const DLTensor* decoy();
-  /// Notes the type of the exception that ends the call.
   /// The "unsupported" that follows is the host's, and not the plug-in's.
-  void excuse() { seen_.by_harness = true; }
+  void blame_host() { seen_.by_harness = true; }
+  /// Notes the type of the exception that ends the call.
   void name_exception(const char* type) { seen_.exception = type; }
   /// Notes the next frame of that exception's stack.
   void add_frame(Frame frame) { seen_.stack.push_back(std::move(frame)); }
@@ -126,8 +126,8 @@ class Invoker {
   void note_holding(const DLTensor& result, bool read_only);
   void follow_import();
   bool takes_plainest(Offer::Kind kind);
-  void tell_refusal_of_kind();
-  bool await_deleter(Handover::Round round);
+  void check_refusal_of_kind();
+  bool await_deleter(Producer::Round round);
   void hand_over(DLManagedTensorVersioned* versioned, DLManagedTensor* legacy);
   void finish_export(unsigned status);
 
@@ -138,13 +138,13 @@ class Invoker {
   Device device_;
   /// Numbered as Fault::tensor is.
   std::deque<Slot> slots_;
-  Handover& handover_ = Handover::get();
-  Consumer consumer_{handover_.events(), device_};
-  Lateness lateness_;
+  Producer& producer_ = Producer::get();
+  Consumer consumer_{producer_.events(), device_};
+  DeleterWait deleter_wait_;
   std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
   /// The events for the kinds of managed tensor that it has been seen to take.
   std::set<Event> kinds_taken_;
-  bool spoiled_ = false;
+  bool needs_restart_ = false;
   GuardedHeap* heap_ = GuardedHeap::of_process();
   /// The allocations that have been shown to leak, and about what the repeats for that have added.
   std::set<GuardedHeap::Origin> leaking_;
@@ -157,7 +157,7 @@ class Invoker {
   std::optional<Runs> backed_;
   Placement placement_;
   Call call_{};
-  Handover::Round round_ = 0;
+  Producer::Round round_ = 0;
   /// Of a native plug-in: whether it has handed over an export, and whether that is still held.
   bool handed_over_ = false;
   bool holds_export_ = false;

@@ -90,7 +90,8 @@ std::optional<std::string> Support::exclusion(const Case& c, const FeatureSet& f
 bool Support::promises(const Case& c) const {
   const auto found = operations_.find(c.op);
   if (found == operations_.end() || !found->second.promises) return false;
-  // Its features are those of the tensor behind it, so a limit on dtypes has not kept it away.
+  // An odd descriptor has the features of the valid tensor behind it, so a declared limit on dtypes
+  // cannot exclude it, and the plug-in may call it unsupported.
   if (c.op->plan(c).offer.is_odd()) return false;
   const FeatureSet features = c.op->features(c);
   return (features & found->second.excluded).none() &&

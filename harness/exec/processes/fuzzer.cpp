@@ -81,7 +81,7 @@ Observation Fuzzer::ending(double timeout) const {
     return Observation::of({.type = Fault::Type::kHang, .seconds = timeout});
   }
   Observation seen = process_->death();
-  if (emulated_) seen.kernel = process_->shared().kernel;
+  if (emulated_) seen.kernel = std::make_shared<KernelReport>(process_->shared().kernel);
   return seen;
 }
 
@@ -101,7 +101,6 @@ std::vector<Observation> Fuzzer::observe(size_t calls, double timeout) {
     all.push_back(std::move(*last));
     process_.reset();
   }
-  for (Observation& seen : all) seen.emulated = emulated_;
   return all;
 }
 

@@ -26,14 +26,14 @@ const Observation& InProcess::call(const Case& c, Placement placement) {
   return invoker_.invoke(request_);
 }
 
-Trial InProcess::examine(const Case& c, bool hurried) {
+Trial InProcess::examine(const Case& c, bool samples_checks) {
   if (const std::optional<std::string> feature = excluded(c)) {
-    return {.verdict = Verdict::excused({Excuse::Type::kUndeclared, *feature})};
+    return {.verdict = Verdict::unsupported({UnsupportedReason::Type::kUndeclared, *feature})};
   }
   Trial trial;
   for (const bool front : {false, true}) {
     const auto fails = [&](const Case& one) {
-      const Observation& seen = call(one, {.front = front, .hurried = hurried});
+      const Observation& seen = call(one, {.front = front, .samples_checks = samples_checks});
       trial.verdict = judge(one, seen, policy_);
       if (trial.failed()) trial = {one, {front}, seen, trial.verdict};
       return trial.failed();

@@ -18,7 +18,7 @@ class InProcess {
   const Observation& call(const Case& c, Placement placement = {});
   /// Judges a case and the calls in its `after`, in both placements. The first failure counts. Of
   /// any other trial, only the verdict is filled in. `hurried` is as in Placement.
-  Trial examine(const Case& c, bool hurried = false);
+  Trial examine(const Case& c, bool samples_checks = false);
   const Policy& policy() const { return policy_; }
   Invoker& invoker() { return invoker_; }
   /// What puts a case outside the plug-in's declaration, if anything does.

@@ -121,7 +121,7 @@ void Process::end() {
   constexpr int kPollsForKeeper = 10'000;
   if (!alive()) return;
   shutdown(socket_.fd, SHUT_RDWR);
-  for (int i = 0; i < kPollsForKeeper && shared_->keeper != 0 && !has_ended(pid_); ++i) {
+  for (int i = 0; i < kPollsForKeeper && shared_->reaper != 0 && !has_ended(pid_); ++i) {
     // Not sleep_for(), which starts again after each signal, and never ends in a storm of them.
     usleep(300);
   }
@@ -168,7 +168,7 @@ Observation Process::death() const {
   };
   blame(SIGXFSZ, RLIMIT_FSIZE, "-f");
   blame(SIGXCPU, RLIMIT_CPU, "-t");
-  if (shared_->keeper == 0 && seen.has(Fault::Type::kExit) &&
+  if (shared_->reaper == 0 && seen.has(Fault::Type::kExit) &&
       seen.fault.code == kNoAddressSpaceStatus) {
     errno = ENOMEM;
     checked(-1, "map the shared memory");

@@ -14,9 +14,9 @@
 #include "core/error.hpp"
 #include "exec/memory/fault_handler.hpp"
 #include "exec/processes/debugged.hpp"
-#include "exec/processes/keeper.hpp"
 #include "exec/processes/preload.hpp"
 #include "exec/processes/process_table.hpp"
+#include "exec/processes/reaper.hpp"
 
 namespace tensorvet {
 namespace {
@@ -38,7 +38,7 @@ void run_batch(Invoker& invoker, Request& request, const HostHooks& hooks) {
   for (uint32_t i = 0; i < shared->requests; ++i) {
     const auto give_up = [&](std::string why) {
       write(replies, Observation{.ending = Ending::kHarnessFailed, .message = std::move(why)});
-      shared->spoiled = true;
+      shared->needs_restart = true;
     };
     try {
       read(requests, request);
@@ -46,14 +46,16 @@ void run_batch(Invoker& invoker, Request& request, const HostHooks& hooks) {
       write(replies, seen);
       const bool broken =
           seen.has(Fault::Type::kInternalError) || seen.has(Fault::Type::kInvalidStatus);
-      shared->spoiled = invoker.spoiled() || (hooks.restart_after_internal_error && broken);
+      shared->needs_restart =
+          invoker.needs_restart() || (hooks.restart_after_internal_error && broken);
     } catch (const SetupError& error) {
       give_up(std::string(error.what()) + "; " + error.hint());
     } catch (const std::bad_alloc&) {
       give_up("it is out of memory; see `ulimit -v`");
     }
     shared->done = i + 1;
-    if (shared->stop || shared->spoiled || Shared::kAreaBytes - replies.size() > kMaxReplyBytes) {
+    if (shared->stop || shared->needs_restart ||
+        Shared::kAreaBytes - replies.size() > kMaxReplyBytes) {
       return;
     }
   }
@@ -126,7 +128,7 @@ void become_worker() {
   shared = static_cast<Shared*>(memory);
   close(kMemoryFd);
   fcntl(kSocketFd, F_SETFD, FD_CLOEXEC);
-  start_keeper(*shared);
+  start_reaper(*shared);
 }
 
 void note_compiling(bool begins) {

@@ -8,6 +8,7 @@
 
 #include "core/operation.hpp"
 #include "core/verdicts/observation.hpp"
+#include "emulation/kernel_report.hpp"
 #include "exec/processes/trace.hpp"
 
 namespace tensorvet {
@@ -73,11 +74,11 @@ struct Shared {
   /// Asks the worker to end the batch after the call at hand.
   std::atomic<bool> stop;
   /// The worker's state can no longer be trusted.
-  bool spoiled;
+  bool needs_restart;
   int pid;
   int wait_status;
   /// The process that cleans up after the worker, once there is one.
-  std::atomic<int> keeper;
+  std::atomic<int> reaper;
   /// The signal with which someone other than the plug-in asked the worker to end.
   std::atomic<int> outside_signal;
   /// Set by a dying worker if it touched memory that it must not.

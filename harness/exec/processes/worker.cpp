@@ -137,13 +137,13 @@ void Worker::refresh() {
   if (used_) stop_calls();
 }
 
-double Worker::limit(Patience patience) const {
+double Worker::limit(Timeout timeout) const {
   const double brief =
-      std::clamp(3 * pace_.usual(), std::min(kBriefestSeconds, limits_.call), limits_.call);
+      std::clamp(3 * call_times_.usual(), std::min(kBriefestSeconds, limits_.call), limits_.call);
   double seconds = limits_.call * TimeLimits::kHangFactor;
-  if (patience == Patience::kBrief) seconds = brief;
-  if (patience == Patience::kModerate) seconds = std::max(brief, limits_.call / 2);
-  return std::max(seconds, 3 * pace_.warm_up());
+  if (timeout == Timeout::kShort) seconds = brief;
+  if (timeout == Timeout::kMedium) seconds = std::max(brief, limits_.call / 2);
+  return std::max(seconds, 3 * call_times_.warm_up());
 }
 
 Worker::Allowance Worker::allowance_for(const Job& job, const CallPlan& plan) {
@@ -151,9 +151,9 @@ Worker::Allowance Worker::allowance_for(const Job& job, const CallPlan& plan) {
                       (hello_.emulated ? kEmulatedWork : 1);
   const double scale = std::min(1 + work / kWorkPerLimit, kMaxScale);
   // The margin between a slow call and a hang does not grow with the case.
-  const double small = limit(job.patience);
+  const double small = limit(job.timeout);
   const double seconds = small + std::min(small, limits_.call) * (scale - 1);
-  const bool cold = job.patience == Patience::kFull &&
+  const bool cold = job.timeout == Timeout::kFull &&
                     cold_calls_.try_emplace(job.c->op, kColdCalls).first->second > 0;
   return {scale, cold ? std::max(seconds, limits_.startup) : seconds, cold};
 }
@@ -167,13 +167,14 @@ size_t Worker::submit(std::span<const Job> jobs) {
     CallPlan plan = job.c->op->plan(*job.c);
     if (job.sweeps) plan.backed.reset();
     write(area, *job.c, plan, job.placement);
-    // Whether the next call is still cold depends on how this one ends.
+    // A call with the start-up limit ends the batch: whether the next gets it depends on its
+    // result.
     if (allowances_.emplace_back(allowance_for(job, plan)).cold) break;
     if (Shared::kAreaBytes - area.size() > kMaxBatchBytes) break;
   }
   shared.requests = static_cast<uint32_t>(allowances_.size());
   shared.done = 0;
-  shared.stop = shared.spoiled = false;
+  shared.stop = shared.needs_restart = false;
   shared.faulted = false;
   shared.compiling = 0;
   shared.kernel = {};
@@ -197,8 +198,8 @@ Signal Worker::watch(std::optional<size_t>& hung) {
     const std::optional<Signal> signal = wait();
     const Allowance& allowed = allowances_[std::min<size_t>(seen, allowances_.size() - 1)];
     if (const uint32_t done = shared.done; done != seen) {
-      pace_.add(done - seen, stalled / allowed.scale);
-      if (allowed.cold) pace_.add_warm_up(stalled / allowed.scale);
+      call_times_.add(done - seen, stalled / allowed.scale);
+      if (allowed.cold) call_times_.add_warm_up(stalled / allowed.scale);
       slow_calls_ += stalled > limits_.call * allowed.scale;
       seen = done;
       stalled = compiled = 0;
@@ -228,7 +229,6 @@ bool Worker::read_reply(std::span<std::byte>& area, Observation& seen) const {
   seen.stack.clear();
   seen.allocation.clear();
   seen.kernel.reset();
-  seen.emulated = hello_.emulated;
   try {
     read(area, seen);
   } catch (const std::length_error&) {
@@ -274,7 +274,7 @@ size_t Worker::read_replies(std::span<std::byte>& area, size_t first) {
     Observation& seen = observations_[i];
     if (!read_reply(area, seen)) {
       seen = Observation::of({Fault::Type::kOverwritesHarness});
-      shared.spoiled = true;
+      shared.needs_restart = true;
       return i + 1;
     }
     if (seen.ending == Ending::kHarnessFailed) {
@@ -304,8 +304,7 @@ std::span<const Observation> Worker::run(std::span<const Job> jobs, const Meanwh
     observations_[count - 1] = hung ? Observation::of(hang) : process_->death();
     Observation& seen = observations_[count - 1];
     if (hung) seen.stack = shared.trace.read();
-    seen.emulated = hello_.emulated;
-    if (seen.emulated) seen.kernel = shared.kernel;
+    if (hello_.emulated) seen.kernel = std::make_shared<KernelReport>(shared.kernel);
   }
   if (allowances_[count - 1].cold) {
     int& left = cold_calls_[jobs[count - 1].c->op];
@@ -314,7 +313,7 @@ std::span<const Observation> Worker::run(std::span<const Job> jobs, const Meanwh
     left = hung || computed ? 0 : left - 1;
   }
   calls_ += count;
-  if (shared.spoiled) stop_calls();
+  if (shared.needs_restart) stop_calls();
   process_->tidy(request_bytes + Shared::kAreaBytes - area.size());
   return {observations_.data(), count};
 }

@@ -7,7 +7,7 @@
 #include <utility>
 
 #include "core/verdicts/probe.hpp"
-#include "exec/processes/pace.hpp"
+#include "exec/processes/call_times.hpp"
 #include "exec/processes/process.hpp"
 
 namespace tensorvet {
@@ -46,7 +46,7 @@ struct TimeLimits {
 struct Job {
   const Case* c;
   Placement placement;
-  Patience patience = Patience::kFull;
+  Timeout timeout = Timeout::kFull;
   /// The implementation may go through all of a vast input, so all of it is backed.
   bool sweeps = false;
 };
@@ -85,7 +85,7 @@ class Worker {
   size_t calls() const { return restarts() ? 0 : calls_; }
 
   /// Seconds that a small call may take.
-  double limit(Patience patience) const;
+  double limit(Timeout timeout) const;
   /// The calls that passed TimeLimits::call and still returned, since this was last asked.
   int64_t take_slow_calls() { return std::exchange(slow_calls_, 0); }
   /// A clock that stands still while the run is suspended.
@@ -119,7 +119,7 @@ class Worker {
   /// The process that makes the calls, or 0.
   pid_t caller_ = 0;
   bool used_ = false;
-  Pace pace_;
+  CallTimes call_times_;
   /// For each operation, how many more calls get the start-up limit.
   std::map<const Operation*, int> cold_calls_;
   int64_t slow_calls_ = 0;

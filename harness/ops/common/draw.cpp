@@ -32,7 +32,7 @@ void permute(Choices& choices, Arrangement& arrangement) {
 }
 
 /// Strides that address nothing: those of unit axes, and all of an empty tensor's.
-void scramble_idle_strides(Choices& choices, const Dims& shape, Arrangement& arrangement) {
+void scramble_unused_strides(Choices& choices, const Dims& shape, Arrangement& arrangement) {
   const bool empty = count_of(shape) == 0;
   const bool all_zero = choices.one_in(3);
   for (size_t axis = 0; axis < shape.size(); ++axis) {
@@ -54,7 +54,7 @@ void twist(Choices& choices, const Dims& shape, Arrangement& arrangement) {
   if (kind == Twist::kOffset) arrangement.lead = choices.pick<int64_t>({1, 2, 3, 5, 16, 64});
   if (kind == Twist::kNull) arrangement.null_strides = true;
   if (kind == Twist::kPermute) permute(choices, arrangement);
-  if (kind == Twist::kIdle) scramble_idle_strides(choices, shape, arrangement);
+  if (kind == Twist::kIdle) scramble_unused_strides(choices, shape, arrangement);
   if (shape.empty()) return;
 
   size_t at = choices.below(shape.size());

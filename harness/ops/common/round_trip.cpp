@@ -3,7 +3,6 @@
 #include <charconv>
 
 #include "ops/common/draw.hpp"
-#include "ops/common/sizes.hpp"
 
 namespace tensorvet::round_trip {
 namespace {
@@ -57,8 +56,7 @@ Tensor draw_tensor(Choices& choices, DType dtype, const Dims& shape) {
 
 Operation::Spec completed(Operation::Spec spec) {
   spec.inputs = {"tensor"};
-  spec.size_names = kTensorSizeNames;
-  spec.surveyed_keys.insert(spec.surveyed_keys.end(), {"dtype", "memory"});
+  spec.keys.surveyed.insert(spec.keys.surveyed.end(), {"dtype", "memory"});
   return spec;
 }
 
@@ -166,12 +164,6 @@ Case RoundTrip::refill(const Case& c, Choices& choices) const {
 
 std::optional<Case> RoundTrip::redraw(const Case& c, Choices& choices) const {
   return beyond_limits(c).empty() ? std::optional(refill(c, choices)) : std::nullopt;
-}
-
-Dims RoundTrip::sizes_of(const Case& c) const { return tensor_sizes(c.inputs[0]); }
-
-std::optional<Case> RoundTrip::resized(const Case& c, size_t which, int64_t size) const {
-  return with_tensor_size(c, which, size);
 }
 
 FeatureSet RoundTrip::generalize(const Case& c, const FeatureSet& features,

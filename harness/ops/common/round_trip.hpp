@@ -3,6 +3,7 @@
 // What the operations share that pass one tensor through DLPack and expect the same one back.
 
 #include "ops/common/features.hpp"
+#include "ops/common/sizes.hpp"
 
 namespace tensorvet::round_trip {
 
@@ -36,7 +37,11 @@ class TensorFeatures {
   size_t end_;
 };
 
-class RoundTrip : public Operation {
+class RoundTrip : public Operation,
+                  public Variations,
+                  public TensorSizes,
+                  public Causes,
+                  public Diagnoses {
  public:
   RoundTrip(Spec spec, const TensorFeatures& features);
 
@@ -44,8 +49,6 @@ class RoundTrip : public Operation {
   Case follow(const Case& previous, Choices& choices, const Aim& aim) const final;
   Case refill(const Case& c, Choices& choices) const final;
   std::optional<Case> redraw(const Case& c, Choices& choices) const final;
-  Dims sizes_of(const Case& c) const final;
-  std::optional<Case> resized(const Case& c, size_t which, int64_t size) const final;
   FeatureSet generalize(const Case& c, const FeatureSet& features,
                         const FailsAlike& probe) const override;
 

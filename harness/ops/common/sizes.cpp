@@ -11,8 +11,9 @@ bool has_elements(const Tensor& tensor) { return checked_count(tensor.shape) > 0
 
 }  // namespace
 
-Dims tensor_sizes(const Tensor& tensor) {
-  Dims sizes(kTensorSizeNames.size(), 1);
+Dims TensorSizes::sizes_of(const Case& c) const {
+  const Tensor& tensor = c.inputs[0];
+  Dims sizes(3, 1);
   sizes[0] = std::max<int64_t>(std::ssize(tensor.shape), 1);
   for (size_t i = 1; i < sizes.size() && i <= tensor.rank() && has_elements(tensor); ++i) {
     sizes[i] = tensor.shape[tensor.rank() - i];
@@ -20,7 +21,7 @@ Dims tensor_sizes(const Tensor& tensor) {
   return sizes;
 }
 
-std::optional<Case> with_tensor_size(const Case& c, size_t which, int64_t size) {
+std::optional<Case> TensorSizes::resized(const Case& c, size_t which, int64_t size) const {
   Case other = c.bare();
   Tensor& tensor = other.inputs[0];
   if (tensor.rank() < std::max<size_t>(which, 1) || !has_elements(tensor)) return std::nullopt;

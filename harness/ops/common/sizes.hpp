@@ -1,14 +1,16 @@
 #pragma once
 
-// Operation::sizes_of() and Operation::resized() for an operation whose only input is any tensor.
-
-#include "core/cases/case.hpp"
+#include "core/parts.hpp"
 
 namespace tensorvet {
 
-inline const std::vector<std::string_view> kTensorSizeNames{"rank", "last_extent",
-                                                            "next_to_last_extent"};
-Dims tensor_sizes(const Tensor& tensor);
-std::optional<Case> with_tensor_size(const Case& c, size_t which, int64_t size);
+/// For an operation whose only input is any tensor.
+struct TensorSizes : Sizes {
+  std::vector<std::string_view> size_names() const override {
+    return {"rank", "last_extent", "next_to_last_extent"};
+  }
+  Dims sizes_of(const Case& c) const override;
+  std::optional<Case> resized(const Case& c, size_t which, int64_t size) const override;
+};
 
 }  // namespace tensorvet

@@ -1,3 +1,4 @@
+#include "core/verdicts/protocol.hpp"
 #include "ops/common/draw.hpp"
 #include "ops/common/round_trip.hpp"
 #include "ops/common/steps.hpp"
@@ -7,12 +8,64 @@
 namespace tensorvet::from_dlpack {
 namespace {
 
-const EventRule kEventRules[] = {
-    {Event::kSentVersioned, &kCapsule, 0}, {Event::kSentLegacy, &kCapsule, 1},
-    {Event::kCapsuleMisnamed, &kRename},   {Event::kDeletedOther, &kRelease},
-    {Event::kNeverDeleted, &kRelease},     {Event::kEarlierNeverDeleted, &kRelease},
-    {Event::kHeldCopy, &kReadOnly, 1},     {Event::kHeldReadOnly, &kReadOnly, 2},
-    {Event::kHeldWritable, &kReadOnly, 3}, {Event::kHeldLocked, &kReadOnly, 4}};
+/// What a consumer must ask for, or else the case does not test what it is about.
+enum class Taking : uint8_t {
+  kAnything,
+  /// A versioned managed tensor, if any.
+  kNoLegacy,
+  kManaged,
+  kVersioned
+};
+
+class ImportProtocol final : public Protocol {
+ public:
+  explicit ImportProtocol(Taking taking)
+      : Protocol({EventRule::shows(Event::kSentVersioned, kCapsule, 0),
+                  EventRule::shows(Event::kSentLegacy, kCapsule, 1),
+                  {Event::kCapsuleMisnamed, &kRename},
+                  {Event::kDeletedOther, &kRelease},
+                  {Event::kNeverDeleted, &kRelease, Kind::kLeak},
+                  {Event::kEarlierNeverDeleted, &kRelease, Kind::kLeak},
+                  EventRule::shows(Event::kHeldCopy, kReadOnly, 1),
+                  EventRule::shows(Event::kHeldReadOnly, kReadOnly, 2),
+                  EventRule::shows(Event::kHeldWritable, kReadOnly, 3),
+                  EventRule::shows(Event::kHeldLocked, kReadOnly, 4)}),
+        taking_(taking) {}
+
+  std::optional<UnsupportedReason::Type> why_untested(const Expectation& oracle,
+                                                      const Observation& seen) const override {
+    using enum UnsupportedReason::Type;
+    if (taking_ == Taking::kAnything) return std::nullopt;
+    const std::optional<Event> sent = seen.last_sent();
+    // A consumer can refuse a device without asking for the managed tensor.
+    const auto& odd = oracle.outputs[0].odd;
+    if (!sent && odd && odd->device_type && seen.ending == Ending::kRejected) return std::nullopt;
+    if (!sent && taking_ != Taking::kNoLegacy) return kTakesNone;
+    if (sent == Event::kSentLegacy && taking_ != Taking::kManaged) return kTakesLegacy;
+    return std::nullopt;
+  }
+
+  std::string_view feature_lacked(const Observation& seen) const override {
+    return seen.has(Event::kRefusesKind) ? kCapsuleKey : "";
+  }
+
+  /// A consumer may ask for both kinds of managed tensor. It has taken the last one, if any.
+  bool shows_reading(Event event, const Observation& seen, bool gave_result) const override {
+    const bool is_offer = event == Event::kSentVersioned || event == Event::kSentLegacy;
+    return !is_offer || (gave_result && event == seen.last_sent());
+  }
+
+ private:
+  Taking taking_;
+};
+
+const Protocol& protocol_of(const Case& c, const Offer& offer) {
+  static const ImportProtocol anything(Taking::kAnything), no_legacy(Taking::kNoLegacy),
+      managed(Taking::kManaged), versioned(Taking::kVersioned);
+  const bool asks_versioned = c.attributes.text("capsule", "") == "versioned";
+  if (!needs_ownership(c)) return asks_versioned ? no_legacy : anything;
+  return offer.version || offer.flags != 0 || asks_versioned ? versioned : managed;
+}
 
 struct Features {
   FeatureList list;
@@ -61,8 +114,8 @@ class FromDlpack final : public round_trip::RoundTrip {
                    .features = features.list.items(),
                    .plain_rules = {&kContiguous},
                    .weight = 3,
-                   .limit_keys = {"dtype", "rank", "capsule"},
-                   .surveyed_keys = {"version", "flag", "descriptor", "deleter"}},
+                   .keys = {.limitable = {"dtype", "rank", "capsule"},
+                            .surveyed = {"version", "flag", "descriptor", "deleter"}}},
                   features.tensor),
         bit_(features) {}
 
@@ -70,13 +123,7 @@ class FromDlpack final : public round_trip::RoundTrip {
     const Tensor& tensor = c.inputs[0];
     const Offer offer = offer_of(c);
     Expectation expectation = same_tensor(c);
-    expectation.event_rules = kEventRules;
-    using enum Expectation::Taking;
-    if (c.attributes.text("capsule", "") == "versioned") expectation.taking = kNoLegacy;
-    if (needs_ownership(c)) {
-      const bool versioned = offer.version || offer.flags != 0 || expectation.taking == kNoLegacy;
-      expectation.taking = versioned ? kVersioned : kManaged;
-    }
+    expectation.protocol = &protocol_of(c, offer);
     if (offer.has_other_major() || offer.is_odd()) {
       expect_odd(offer, expectation);
     } else if (!is_dense(tensor) || tensor.byte_offset != 0) {

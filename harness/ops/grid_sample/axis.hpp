@@ -1,6 +1,7 @@
 #pragma once
 
-// What one coordinate says about one axis. docs/oracle.md derives every constant here.
+// The position and the taps that one coordinate gives on one axis. docs/oracle.md derives every
+// constant here.
 
 #include <algorithm>
 #include <bit>

@@ -2,7 +2,6 @@
 
 #include "ops/grid_sample/problem.hpp"
 #include "ops/grid_sample/reach.hpp"
-#include "ops/grid_sample/sizes.hpp"
 
 namespace tensorvet::grid_sample {
 
@@ -18,11 +17,10 @@ Operation::Spec basic_spec() {
                          {"padding_mode", Type::kText},
                          {"align_corners", Type::kInteger}},
           .always_given = always_given,
-          .size_names = kSizeNames,
-          .limit_keys = {"dtype", "grid_dtype", "rank", "layout", "mode", "padding_mode",
-                         "align_corners", "strided", "opset"},
-          .always_invalid = {"grid_dtype=invalid", "mode=invalid", "padding_mode=invalid",
-                             "layout=invalid", "rank=0", "rank=1", "rank=2"}};
+          .keys = {.limitable = {"dtype", "grid_dtype", "rank", "layout", "mode", "padding_mode",
+                                 "align_corners", "strided", "opset"},
+                   .always_invalid = {"grid_dtype=invalid", "mode=invalid", "padding_mode=invalid",
+                                      "layout=invalid", "rank=0", "rank=1", "rank=2"}}};
 }
 
 CallPlan plan_of(const Case& c, bool backs_in_part) {

@@ -8,7 +8,7 @@
 namespace tensorvet::grid_sample {
 namespace {
 
-/// Of a case with more points than this, the first and the last ones speak for all.
+/// With more points than this, only the first and the last ones are read for features.
 constexpr int64_t kMaxPointsRead = 512;
 
 void mark_coordinate(const Problem& problem, int64_t extent, double g, FeatureSet& set) {

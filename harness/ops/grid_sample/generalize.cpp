@@ -68,8 +68,7 @@ class Prober {
   Prober(const Case& c, const FailsAlike& probe) : probe_(probe), own_(features_of(c)) {}
 
   /// Whether `variant`, or a redrawn one, fails too. None has a trigger other than the case's own
-  /// and those `added`, and none has the feature `dropped`. Where none can be run, nothing speaks
-  /// against it.
+  /// and those `added`, and none has the feature `dropped`. True if none can be run.
   bool fails(const Case& variant, size_t dropped, std::initializer_list<size_t> added) {
     FeatureSet allowed = own_ | ~variant.op->triggers();
     for (const size_t bit : added) allowed.set(bit);
@@ -127,7 +126,7 @@ FeatureSet generalize(const Case& c, const FeatureSet& features, const FailsAlik
       const Case variant = with_attribute(c, "mode", name_of(mode, problem.opset));
       return prober.fails(variant, bit.linear, {added});
     };
-    // With no other cause in sight, wrong linear and wrong cubic weights may well be two faults.
+    // If it needs no other feature, wrong linear and wrong cubic weights may well be two faults.
     // Only a failure of nearest too points to the position, which all modes share.
     return fails_as(Mode::kNearest, bit.nearest) ||
            (causes.any() && fails_as(Mode::kCubic, bit.cubic));

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/operation.hpp"
+#include "core/parts.hpp"
 
 namespace tensorvet::grid_sample {
 

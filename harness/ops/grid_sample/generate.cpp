@@ -113,7 +113,7 @@ void widen(Choices& choices, int64_t width, Sketch& sketch) {
     axes.push_back(&extent);
   }
   *axes[choices.below(axes.size())] = 2;
-  // Kernels are most often chosen by the channels, so those get two tickets.
+  // Libraries most often pick a kernel by the channels, so that axis is drawn twice as often.
   *axes[choices.below(axes.size() + 1) % axes.size()] = width;
 }
 

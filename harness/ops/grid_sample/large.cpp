@@ -4,13 +4,14 @@
 #include <map>
 #include <tuple>
 
+#include "core/parts.hpp"
 #include "ops/common/draw.hpp"
 #include "ops/grid_sample/reach.hpp"
 
 namespace tensorvet::grid_sample {
 namespace {
 
-constexpr int64_t kRehearsalBytes = int64_t{16} << 20;
+constexpr int64_t kScaledDownBytes = int64_t{16} << 20;
 /// The most pixels that a vast case may have backed: in a fuzz run, and in `check --large`.
 constexpr int64_t kFewBackedPixels = 1 << 14;
 constexpr int64_t kManyBackedPixels = 1 << 25;
@@ -37,7 +38,7 @@ bool can_grow(const Operation& op, const Case& c) {
          std::ranges::all_of(c.inputs, is_plain) && op.expect(c).errors == 0;
 }
 
-/// Far from 0, which is what the parts without memory hold.
+/// Its values are far from 0, which is what the parts without memory read as.
 Tensor seeded_x(DType dtype, Dims shape, uint64_t seed) {
   Tensor x = describe(dtype, std::move(shape));
   x.storage = Tensor::Storage::kRandom;
@@ -97,9 +98,10 @@ std::optional<Case> grown(Choices& choices, Growth growth, const Case& small,
     std::optional<Case> c = small;
     for (const size_t which :
          {kBatch, kChannels, kOutputWidth, kOutputWidth + 1, kOutputWidth + 2}) {
-      if (std::optional<Case> less = op.resized(*c, which, 1)) c = std::move(less);
+      if (std::optional<Case> less = op.part<Sizes>().resized(*c, which, 1)) c = std::move(less);
     }
-    return op.resized(*c, choices.pick({kBatch, kChannels, kOutputWidth}), (1 << 16) + 1);
+    return op.part<Sizes>().resized(*c, choices.pick({kBatch, kChannels, kOutputWidth}),
+                                    (1 << 16) + 1);
   }
   if (growth == Growth::kStride) {
     Case c = small;
@@ -110,7 +112,7 @@ std::optional<Case> grown(Choices& choices, Growth growth, const Case& small,
   Case c = grown_dense(choices, growth, small);
   if (storage_bytes(c.inputs[0]) > kMaxSpanBytes) return std::nullopt;
   const std::optional<Runs> runs = op.plan(c).backed;
-  if (!runs || !rehearsal(c)) return std::nullopt;
+  if (!runs || !scaled_down(c)) return std::nullopt;
   for (const Run& run : *runs) backed_pixels -= run.count;
   return backed_pixels >= 0 ? std::optional(std::move(c)) : std::nullopt;
 }
@@ -136,10 +138,8 @@ std::optional<Case> generate_vast(const Operation& op, Choices& choices, const A
   return std::nullopt;
 }
 
-std::vector<Case> large_cases(const Operation& op, const Aim& aim) {
+std::vector<Case> large_cases(const Operation& op, const Aim& aim, bool vast_x) {
   constexpr int kDraws = 200'000;
-  // The gradient of a vast x has no part that could go without memory.
-  const bool forward = !op.spec().gives_gradients;
   SeededChoices choices(0);
   // How often growing may still fail, which is 0 once it has not.
   std::map<std::pair<Growth, decltype(kind_of_call(std::declval<Problem>()))>, int> tries;
@@ -150,7 +150,7 @@ std::vector<Case> large_cases(const Operation& op, const Aim& aim) {
     const Problem problem(small);
     for (const Growth growth : {Growth::kPlanes, Growth::kRows, Growth::kStride, Growth::kCount}) {
       auto kind = kind_of_call(problem);
-      if (growth <= Growth::kRows && !forward) continue;
+      if (growth <= Growth::kRows && !vast_x) continue;
       if (growth == Growth::kCount) {
         // Every element of these is computed and judged, so there are fewer.
         if (!is_float(problem.x.dtype) || problem.spatial_rank > 2) continue;
@@ -167,14 +167,14 @@ std::vector<Case> large_cases(const Operation& op, const Aim& aim) {
   return cases;
 }
 
-std::optional<Case> rehearsal(const Case& c) {
+std::optional<Case> scaled_down(const Case& c) {
   const Problem problem(c);
   if (!problem.samples()) return std::nullopt;
   const Arrangement arrangement(problem.x);
   std::optional<Case> smallest;
   Case other = c.bare();
   Tensor& x = other.inputs[0];
-  while (storage_bytes(x) > kRehearsalBytes) {
+  while (storage_bytes(x) > kScaledDownBytes) {
     Dims shape = x.shape;
     const auto first = shape.begin() + static_cast<ptrdiff_t>(problem.x_axis(0));
     int64_t& longest =

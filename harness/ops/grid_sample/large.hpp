@@ -6,9 +6,10 @@
 
 namespace tensorvet::grid_sample {
 
-/// These three are as Operation has them. The second also serves the backward pass.
+/// These three are as LargeCases has them. The second also serves the backward pass, which gets no
+/// `vast_x`: its grad_x would need memory for every element.
 std::optional<Case> generate_vast(const Operation& op, Choices& choices, const Aim& aim);
-std::vector<Case> large_cases(const Operation& op, const Aim& aim);
-std::optional<Case> rehearsal(const Case& c);
+std::vector<Case> large_cases(const Operation& op, const Aim& aim, bool vast_x);
+std::optional<Case> scaled_down(const Case& c);
 
 }  // namespace tensorvet::grid_sample

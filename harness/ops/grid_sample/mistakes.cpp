@@ -77,7 +77,7 @@ bool overlooks(const Sampled& s, size_t input, Overlooked what) {
   if (!matters(tensor, what)) return s.is_right();
   std::optional<Tensor> seen = misread(tensor, what);
   if (s.outputs[0].shape != s.problem.output_shape()) return false;
-  // Of a tensor that is too large to copy, nothing speaks against it.
+  // A tensor that is too large to copy cannot refute the mistake.
   if (!seen) return true;
   Case clean = s.c.bare();
   clean.inputs[input] = std::move(*seen);

@@ -61,21 +61,28 @@ Model rounding_by(double (*pixel)(double position), Points points) {
 
 /// The places at which a position can pass through a narrow format. Each is computed exactly: a
 /// bound on narrow arithmetic would be wide enough to cover unrelated faults.
-enum class Passage : uint8_t { kCoordinate, kPosition, kViaFloat32, kBoth, kEachStep, kScaleShift };
+enum class NarrowStep : uint8_t {
+  kCoordinate,
+  kPosition,
+  kViaFloat32,
+  kBoth,
+  kEachStep,
+  kScaleShift
+};
 
-double position_through(DType format, Passage passage, double g, int64_t extent, bool align) {
+double position_through(DType format, NarrowStep passage, double g, int64_t extent, bool align) {
   const auto r = [&](double value) { return narrowed(format, value); };
   const double size = r(static_cast<double>(extent - align));
   switch (passage) {
-    case Passage::kCoordinate:
+    case NarrowStep::kCoordinate:
       return position_of(r(g), extent, align);
-    case Passage::kPosition:
+    case NarrowStep::kPosition:
       return r(position_of(g, extent, align));
-    case Passage::kViaFloat32:
+    case NarrowStep::kViaFloat32:
       return r(position_of(static_cast<float>(g), extent, align));
-    case Passage::kBoth:
+    case NarrowStep::kBoth:
       return r(position_of(r(g), extent, align));
-    case Passage::kEachStep:
+    case NarrowStep::kEachStep:
       return align ? r(r(r(g) + 1) * size) / 2 : r(r(r(r(g) + 1) * size) - 1) / 2;
     default:
       return r(r(r(g) * size / 2) + r(static_cast<double>(extent - 1)) / 2);
@@ -85,8 +92,9 @@ double position_through(DType format, Passage passage, double g, int64_t extent,
 bool positions_pass_through(const Sampled& s, DType format) {
   const Problem& problem = s.problem;
   if (precision_of(format) > Arithmetic(problem).precision) return s.is_right();
-  for (const Passage passage : {Passage::kCoordinate, Passage::kPosition, Passage::kViaFloat32,
-                                Passage::kBoth, Passage::kEachStep, Passage::kScaleShift}) {
+  for (const NarrowStep passage :
+       {NarrowStep::kCoordinate, NarrowStep::kPosition, NarrowStep::kViaFloat32, NarrowStep::kBoth,
+        NarrowStep::kEachStep, NarrowStep::kScaleShift}) {
     const bool solved = s.solves_moved([&](size_t axis, double g) {
       double position = position_through(format, passage, g, problem.extent(axis), problem.align);
       if (problem.mode == Mode::kNearest) position = std::nearbyint(position);
@@ -184,22 +192,6 @@ void add_narrow_positions(Mistakes& list, DType format) {
 bool holds_only(const Output& output, DType format) {
   return all_values(
       output, [&](Number value) { return std::isnan(value) || narrowed(format, value) == value; });
-}
-
-Case Model::as_taken(const Case& c) const {
-  Case taken = c.bare();
-  Problem problem(c);
-  if (!problem.samples()) return taken;
-  if (change) {
-    change(problem);
-    taken.attributes.set("mode", name_of(problem.mode, problem.opset));
-    taken.attributes.set("padding_mode", name_of(problem.padding));
-    taken.attributes.set("align_corners", int64_t{problem.align});
-  } else if (showcase.overlooked) {
-    std::optional<Tensor> seen = misread(c.inputs[showcase.input], *showcase.overlooked);
-    if (seen) taken.inputs[showcase.input] = std::move(*seen);
-  }
-  return taken;
 }
 
 bool Model::explains(Solver solver, const Case& c, const Observation& observation,

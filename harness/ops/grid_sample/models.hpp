@@ -69,10 +69,9 @@ struct Model {
   /// Set where the mistake is to take other attributes than were given.
   std::function<void(Problem&)> change;
 
-  /// As the functions of Operation with these names.
+  /// As Diagnoses::explains().
   bool explains(Solver solver, const Case& c, const Observation& observation,
                 const Policy& policy) const;
-  Case as_taken(const Case& c) const;
 };
 using Mistakes = Catalog<Model>;
 

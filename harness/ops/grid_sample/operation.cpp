@@ -1,4 +1,5 @@
 #include "core/cases/arrange.hpp"
+#include "ops/common/onnx.hpp"
 #include "ops/grid_sample/call.hpp"
 #include "ops/grid_sample/features.hpp"
 #include "ops/grid_sample/generalize.hpp"
@@ -31,7 +32,14 @@ std::optional<int64_t> index_of(std::optional<ElementRef> element) {
   return element ? std::optional(element->index) : std::nullopt;
 }
 
-class GridSample final : public Operation {
+class GridSample final : public Operation,
+                         public Variations,
+                         public LargeCases,
+                         public ImageSizes,
+                         public Causes,
+                         public Diagnoses,
+                         public Pictures,
+                         public OnnxOperator {
  public:
   GridSample() : Operation(own_spec()) {}
 
@@ -58,21 +66,20 @@ class GridSample final : public Operation {
     return grid_sample::generate_vast(*this, choices, aim);
   }
   std::vector<Case> large_cases(const Aim& aim) const override {
-    return grid_sample::large_cases(*this, aim);
+    return grid_sample::large_cases(*this, aim, true);
   }
-  std::optional<Case> rehearsal(const Case& c) const override { return grid_sample::rehearsal(c); }
+  std::optional<Case> scaled_down(const Case& c) const override {
+    return grid_sample::scaled_down(c);
+  }
   const Rule* rule_broken(const Case& c, const Verdict& verdict,
                           const FeatureSet& needs) const override {
     if (verdict.mismatch != Mismatch::kWrongValue) return nullptr;
-    // Its own element would be free, so a non-finite point has spoiled another.
+    // The element of a non-finite point may have any value, so this wrong one is another point's.
     if (features_of(c)[bits().non_finite_point]) return &kNonFinite;
     return needs[bits().omitted] ? &kAttributes : nullptr;
   }
 
   std::span<const Mistake> mistakes() const override { return catalog().mistakes(); }
-  Case as_taken(const Mistake& mistake, const Case& c) const override {
-    return catalog().model_of(mistake).as_taken(c);
-  }
   bool explains(const Mistake& mistake, const Case& c, const Observation& observation,
                 const Policy& policy) const override {
     return catalog().model_of(mistake).explains(solves, c, observation, policy);
@@ -93,11 +100,6 @@ class GridSample final : public Operation {
                         const FailsAlike& probe) const override {
     return grid_sample::generalize(c, features, probe);
   }
-  Dims sizes_of(const Case& c) const override { return grid_sample::sizes_of(c); }
-  std::optional<Case> resized(const Case& c, size_t which, int64_t size) const override {
-    return grid_sample::resized(c, which, size);
-  }
-
   void illustrate(const Case& c, std::optional<ElementRef> element,
                   std::vector<Picture>& pictures) const override {
     if (auto picture = picture_of(c, index_of(element))) pictures.push_back(std::move(*picture));

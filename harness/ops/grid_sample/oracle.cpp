@@ -100,7 +100,7 @@ class Sampler final : public ElementOracle {
  private:
   enum class Fit : uint8_t { kOutside, kInside, kFree };
 
-  /// All that one coordinate says.
+  /// What follows from one coordinate on its axis.
   struct Place {
     Axis<Real> axis;
     Window window;
@@ -193,7 +193,7 @@ class Sampler final : public ElementOracle {
     }
   }
 
-  /// Whether an open rule has a say in the current point.
+  /// Whether an open rule applies to the current point.
   bool has_readings() const { return tied_ || outside_ != 0 || clampable_ != 0; }
 
   /// For a float x, at a point without readings.
@@ -226,8 +226,8 @@ class Sampler final : public ElementOracle {
     return arithmetic_.rounds_last && std::max(-from, to) > largest_output_;
   }
 
-  /// Whether a range of this width says next to nothing: it is as wide as the pixels are large, or
-  /// takes in half of a difference between them that rounding alone would not hide.
+  /// Whether a range of this width is too wide to be a test: it is as wide as the pixels are large,
+  /// or takes in half of a difference between them that rounding alone would not hide.
   bool is_loose(const Pixels& pixels, Real width) const {
     return width > pixels.magnitude() ||
            (doubt_ * slope_ >= kVagueBlend &&

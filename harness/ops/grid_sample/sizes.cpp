@@ -26,9 +26,9 @@ SizePlace place_of(const Problem& problem, size_t which) {
 
 }  // namespace
 
-Dims sizes_of(const Case& c) {
+Dims ImageSizes::sizes_of(const Case& c) const {
   const Problem problem(c);
-  Dims sizes(kSizeNames.size(), 1);
+  Dims sizes(2 + 2 * kNamedAxes, 1);
   for (size_t i = 0; i < sizes.size() && problem.samples(); ++i) {
     const SizePlace place = place_of(problem, i);
     if (place.in_x) sizes[i] = problem.x.shape[*place.in_x];
@@ -37,7 +37,7 @@ Dims sizes_of(const Case& c) {
   return sizes;
 }
 
-std::optional<Case> resized(const Case& c, size_t which, int64_t size) {
+std::optional<Case> ImageSizes::resized(const Case& c, size_t which, int64_t size) const {
   const Problem problem(c);
   if (!problem.samples()) return std::nullopt;
   const SizePlace place = place_of(problem, which);

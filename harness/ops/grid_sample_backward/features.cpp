@@ -5,7 +5,7 @@
 namespace tensorvet::grid_sample_backward {
 namespace {
 
-/// The first points of a case speak for all.
+/// Only so many of a case's first points are read for features.
 constexpr int64_t kMaxPointsMarked = 64;
 
 double position_along(const Problem& problem, const grid_sample::Coordinates& point, size_t axis) {

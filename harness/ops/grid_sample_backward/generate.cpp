@@ -105,7 +105,7 @@ Case with_upstream(Choices& choices, const Aim& aim, Case c) {
   }
   Tensor upstream;
   if (aim.allows(forward.strided) && aim.allows(forward.not_canonical) && choices.percent(7)) {
-    // What sum().backward() hands on.
+    // One value, broadcast, as sum().backward() passes it.
     Arrangement one_value(shape.size());
     for (Arrangement::Axis& axis : one_value.axes) axis.stride = 0;
     upstream = describe(problem.x.dtype, std::move(shape), one_value);

@@ -4,7 +4,7 @@
 
 namespace tensorvet::grid_sample_backward {
 
-/// As the functions of Operation with these names.
+/// As the functions of Operation and Variations with these names.
 Case generate(const Operation& op, Choices& choices, const Aim& aim);
 Case follow(const Case& previous, Choices& choices, const Aim& aim);
 Case refill(const Case& c, Choices& choices);

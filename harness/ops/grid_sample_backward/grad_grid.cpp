@@ -8,7 +8,7 @@ namespace {
 template <class Real>
 class PointGradients final : public ElementOracle {
  public:
-  PointGradients(const Problem& problem, const Tensor& upstream, const Slip& slip)
+  PointGradients(const Problem& problem, const Tensor& upstream, const BackwardDeparture& slip)
       : problem_(problem),
         upstream_(upstream),
         slip_(slip),
@@ -191,7 +191,7 @@ class PointGradients final : public ElementOracle {
 
   const Problem problem_;
   const Tensor& upstream_;
-  const Slip slip_;
+  const BackwardDeparture slip_;
   const Sums sums_;
   const size_t rank_;
   const grid_sample::Images<Real> images_;
@@ -222,7 +222,7 @@ class PointGradients final : public ElementOracle {
 }  // namespace
 
 std::unique_ptr<ElementOracle> make_grad_grid(const Problem& problem, const Tensor& upstream,
-                                              const Slip& slip) {
+                                              const BackwardDeparture& slip) {
   return make_wide<PointGradients>(problem, upstream, slip);
 }
 

@@ -9,7 +9,7 @@ namespace {
 template <class Real>
 class PixelGradients final : public ElementOracle {
  public:
-  PixelGradients(const Problem& problem, const Tensor& upstream, const Slip& slip)
+  PixelGradients(const Problem& problem, const Tensor& upstream, const BackwardDeparture& slip)
       : problem_(problem), upstream_(upstream), sums_(problem, slip), overwrites_(slip.overwrites) {
     for (size_t axis = 0; axis < problem.spatial_rank; ++axis) plane_ *= problem.extent(axis);
     if (problem.mode == Mode::kNearest && problem.padding == Padding::kReflection) {
@@ -134,7 +134,8 @@ class PixelGradients final : public ElementOracle {
     const Real overshoot = (sums_.gain - 1) / 2;
     for (int64_t pixel = window.low; pixel <= window.high; ++pixel) {
       const auto [least, most] = std::minmax({weight_at(one, pixel), weight_at(other, pixel)});
-      // Padding folds several taps onto the pixels near an edge. Who overwrites keeps any of them.
+      // Padding folds several taps onto the pixels near an edge. A kernel that overwrites may keep
+      // any of them.
       const bool folds = problem_.padding != Padding::kZeros &&
                          2 * std::min<Real>(pixel, axis.last() - pixel) < sums_.taps;
       const Real leeway = folds && overwrites_ ? sums_.gain : shift;
@@ -218,7 +219,7 @@ class PixelGradients final : public ElementOracle {
 }  // namespace
 
 std::unique_ptr<ElementOracle> make_grad_x(const Problem& problem, const Tensor& upstream,
-                                           const Slip& slip) {
+                                           const BackwardDeparture& slip) {
   return make_wide<PixelGradients>(problem, upstream, slip);
 }
 

@@ -18,7 +18,7 @@ using Points = grid_sample::Showcase::Points;
 
 constexpr std::string_view kSums = "sums-";
 
-bool solves_with(const Slip& slip, const Problem& problem, const Case& c,
+bool solves_with(const BackwardDeparture& slip, const Problem& problem, const Case& c,
                  std::span<const Output> outputs, const Policy& policy) {
   const Tensor& upstream = c.inputs[kUpstream];
   return upstream.shape == problem.output_shape() && outputs[0].shape == problem.x.shape &&
@@ -27,7 +27,7 @@ bool solves_with(const Slip& slip, const Problem& problem, const Case& c,
          fits(outputs[0], *make_grad_x(problem, upstream, slip), policy);
 }
 
-Model slipping(const Slip& slip, Points points = Points::kInterior) {
+Model slipping(const BackwardDeparture& slip, Points points = Points::kInterior) {
   return {[=](const Sampled& s) { return solves_with(slip, s.problem, s.c, s.outputs, s.policy); },
           {points}};
 }
@@ -37,7 +37,8 @@ double right_scale(const Problem& problem, size_t axis) {
 }
 
 void add_scales(Mistakes& list) {
-  const auto add = [&](std::string_view form, std::string_view words, decltype(Slip::scale) scale) {
+  const auto add = [&](std::string_view form, std::string_view words,
+                       decltype(BackwardDeparture::scale) scale) {
     list.add("gradient-scale", form, fmt::format("grad_grid {}", words),
              slipping({.scale = scale}));
   };
@@ -90,7 +91,7 @@ bool overlooks(const Sampled& s, size_t input, Overlooked what) {
   Case other = s.c.bare();
   const auto solves_as = [&](std::optional<uint8_t> poison) {
     std::optional<Tensor> seen = misread(tensor, what, poison);
-    // Of a tensor that is too large to copy, nothing speaks against it.
+    // A tensor that is too large to copy cannot refute the mistake.
     if (!seen) return true;
     other.inputs[input] = std::move(*seen);
     return solves_with({}, Problem(other), other, s.outputs, s.policy);

@@ -16,15 +16,12 @@ Operation::Spec own_spec() {
   spec.name = "grid_sample_backward";
   spec.inputs.emplace_back("grad_output");
   spec.outputs = {"grad_x", "grad_grid"};
-  spec.sources = {kUpstream, 0};
   spec.rules = all_rules();
   spec.safety = carried(&grid_sample::kSafety);
   spec.precision = carried(&grid_sample::kPrecision);
   spec.features = bits().list.items();
   spec.plain_rules = {carried(&grid_sample::kPosition), carried(&grid_sample::kCubic), &kOutputs,
                       &kGradX, &kGradGrid};
-  spec.output_rules = {&kGradX, &kGradGrid};
-  spec.gives_gradients = true;
   spec.weight = 8;
   return spec;
 }
@@ -33,7 +30,13 @@ int64_t bytes_of(const Tensor& tensor) {
   return count_of(tensor.shape) * static_cast<int64_t>(size_of(tensor.dtype));
 }
 
-class GridSampleBackward final : public Operation {
+class GridSampleBackward final : public Operation,
+                                 public Variations,
+                                 public LargeCases,
+                                 public grid_sample::ImageSizes,
+                                 public Causes,
+                                 public Diagnoses,
+                                 public Pictures {
  public:
   GridSampleBackward() : Operation(own_spec()) {}
 
@@ -73,16 +76,20 @@ class GridSampleBackward final : public Operation {
     return grid_sample_backward::follow(previous, choices, aim);
   }
   std::vector<Case> large_cases(const Aim& aim) const override {
-    return grid_sample::large_cases(*this, aim);
+    return grid_sample::large_cases(*this, aim, false);
   }
   Case refill(const Case& c, Choices& choices) const override {
     return grid_sample_backward::refill(c, choices);
   }
 
+  OutputRole role_of(size_t output) const override {
+    return output == 0 ? OutputRole{kUpstream, 0, &kGradX} : OutputRole{0, 1, &kGradGrid};
+  }
   const Rule* rule_broken(const Case& c, const Verdict& verdict,
                           const FeatureSet& needs) const override {
     const grid_sample::Features& forward = grid_sample::bits();
-    // What a non-finite point frees cannot be wrong, so it has spoiled something else.
+    // The elements that a non-finite point reaches may have any value, so this wrong one is
+    // another.
     const bool by_far_point = verdict.output == 1 && needs[forward.far];
     if (verdict.mismatch == Mismatch::kWrongValue && !by_far_point &&
         features_of(c)[forward.non_finite_point]) {
@@ -95,9 +102,6 @@ class GridSampleBackward final : public Operation {
   }
 
   std::span<const Mistake> mistakes() const override { return catalog().mistakes(); }
-  Case as_taken(const Mistake& mistake, const Case& c) const override {
-    return catalog().model_of(mistake).as_taken(c);
-  }
   bool explains(const Mistake& mistake, const Case& c, const Observation& observation,
                 const Policy& policy) const override {
     return catalog().model_of(mistake).explains(solves, c, observation, policy);
@@ -117,9 +121,8 @@ class GridSampleBackward final : public Operation {
                         const FailsAlike& probe) const override {
     return grid_sample_backward::generalize(c, features, probe);
   }
-  Dims sizes_of(const Case& c) const override { return grid_sample::sizes_of(c); }
   std::optional<Case> resized(const Case& c, size_t which, int64_t size) const override {
-    std::optional<Case> other = grid_sample::resized(c, which, size);
+    std::optional<Case> other = ImageSizes::resized(c, which, size);
     return other ? with_upstream_of(c, std::move(*other)) : other;
   }
 

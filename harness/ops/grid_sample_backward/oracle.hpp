@@ -15,7 +15,7 @@ inline constexpr double kCubicSlopeError = 96;
 inline constexpr int64_t kMaxTaps = int64_t{1} << 24;
 
 /// How a mistaken backward pass departs from the rules. Only diagnosis sets any of this.
-struct Slip {
+struct BackwardDeparture {
   /// Whether a pixel keeps one of its terms in place of their sum.
   bool overwrites = false;
   /// Whether reflections leave the sign of grad_grid as it is.
@@ -32,9 +32,9 @@ struct Slip {
 
 /// These two are for a problem that samples, and a grad_output that fits it. They borrow both.
 std::unique_ptr<ElementOracle> make_grad_x(const Problem& problem, const Tensor& upstream,
-                                           const Slip& slip = {});
+                                           const BackwardDeparture& slip = {});
 std::unique_ptr<ElementOracle> make_grad_grid(const Problem& problem, const Tensor& upstream,
-                                              const Slip& slip = {});
+                                              const BackwardDeparture& slip = {});
 
 Expectation expect(const Case& c, Precision precision);
 

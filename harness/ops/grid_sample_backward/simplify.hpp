@@ -1,10 +1,10 @@
 #pragma once
 
-#include "core/operation.hpp"
+#include "core/parts.hpp"
 
 namespace tensorvet::grid_sample_backward {
 
-/// As the functions of Operation with these names.
+/// As the functions of Operation and Causes with these names.
 std::vector<Step> simplify(const Case& c);
 FeatureSet generalize(const Case& c, const FeatureSet& features, const FailsAlike& probe);
 

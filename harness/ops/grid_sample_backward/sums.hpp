@@ -16,7 +16,7 @@ using grid_sample::Taps;
 
 /// The coarsest way in which a correct implementation may weigh terms and add them up.
 struct Sums {
-  Sums(const Problem& problem, const Slip& slip)
+  Sums(const Problem& problem, const BackwardDeparture& slip)
       : arithmetic(problem), roundoff(arithmetic.roundoff), cubic(problem.mode == Mode::kCubic) {
     const bool strict = problem.precision != Precision::kNative;
     for (DType dtype : {problem.x.dtype, problem.grid.dtype, slip.sums.value_or(DType::kFloat64)}) {
@@ -56,7 +56,7 @@ inline void allow_rounded(DType dtype, Number low, Number high, ReadingRef readi
 /// Runs an oracle in a type that is wider than any in the problem.
 template <template <class> class Oracle>
 std::unique_ptr<ElementOracle> make_wide(const Problem& problem, const Tensor& upstream,
-                                         const Slip& slip) {
+                                         const BackwardDeparture& slip) {
   if (problem.x.dtype == DType::kFloat64 || problem.grid.dtype == DType::kFloat64) {
     return std::make_unique<Oracle<long double>>(problem, upstream, slip);
   }

@@ -28,7 +28,7 @@ Tensor with_shape(Tensor tensor, const Dims& shape) {
   return tensor;
 }
 
-/// Departs from `right` as `given` does from `was_right`, by one.
+/// A shape that is off by one from `right`, in the way that `given` is off from `was_right`.
 Dims misfit_like(const Dims& given, const Dims& was_right, Dims right) {
   if (given.size() > was_right.size()) right.push_back(1);
   if (given.size() < was_right.size() && !right.empty()) right.pop_back();

@@ -69,7 +69,11 @@ struct Features {
   size_t not_valid = list.descriptive("valid=no");
 };
 
-class IsContiguous final : public Operation {
+class IsContiguous final : public Operation,
+                           public Variations,
+                           public TensorSizes,
+                           public Causes,
+                           public Diagnoses {
  public:
   explicit IsContiguous(const Features& features)
       : Operation({.name = "is_contiguous",
@@ -79,10 +83,8 @@ class IsContiguous final : public Operation {
                    .safety = &kSafety,
                    .features = features.list.items(),
                    .plain_rules = {&kStrides},
-                   .descriptors_only = true,
                    .predicate = true,
-                   .weight = 3,
-                   .size_names = kTensorSizeNames}),
+                   .weight = 3}),
         bit_(features) {}
 
   Expectation oracle(const Case& c, const Policy&) const override {
@@ -142,11 +144,6 @@ class IsContiguous final : public Operation {
 
   std::optional<Case> redraw(const Case& c, Choices& choices) const override {
     return follow(c, choices, {});
-  }
-
-  Dims sizes_of(const Case& c) const override { return tensor_sizes(c.inputs[0]); }
-  std::optional<Case> resized(const Case& c, size_t which, int64_t size) const override {
-    return with_tensor_size(c, which, size);
   }
 
   std::span<const Mistake> mistakes() const override { return is_contiguous::mistakes(); }

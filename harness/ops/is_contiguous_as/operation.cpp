@@ -5,6 +5,7 @@
 #include <map>
 #include <memory>
 
+#include "core/parts.hpp"
 #include "ops/common/features.hpp"
 #include "ops/common/mistakes.hpp"
 #include "ops/common/sizes.hpp"
@@ -101,7 +102,11 @@ struct Features {
   size_t any = list.trigger("order=any", &kAny);
 };
 
-class IsContiguousAs final : public Operation {
+class IsContiguousAs final : public Operation,
+                             public Variations,
+                             public TensorSizes,
+                             public Causes,
+                             public Diagnoses {
  public:
   explicit IsContiguousAs(const Features& features)
       : Operation(
@@ -113,13 +118,11 @@ class IsContiguousAs final : public Operation {
              .safety = &kSafety,
              .features = features.list.items(),
              .plain_rules = {&kColumnMajor, &kChannelsLast, &kAny},
-             .descriptors_only = true,
              .predicate = true,
              .weight = 2,
-             .size_names = kTensorSizeNames,
-             .limit_keys = {"order"}}),
+             .keys = {.limitable = {"order"}}}),
         bit_(features) {
-    for (const Mistake& mistake : row_major().mistakes()) {
+    for (const Mistake& mistake : row_major().part<Diagnoses>().mistakes()) {
       // The words of the others speak of row-major order.
       if (mistake.id == "empty-rule" || mistake.id == "narrow-product" ||
           mistake.id == "sign-ignored" || mistake.id == "offset-counts" ||
@@ -191,15 +194,15 @@ class IsContiguousAs final : public Operation {
     const Tensor& tensor = c.inputs[0];
     const std::vector<size_t> axes =
         order_of(c) == Order::kAny ? shuffled_axes(choices, tensor) : axes_in(order_of(c), tensor);
-    const Case view =
-        row_major().follow({&row_major(), {}, {with_axes(tensor, axes)}}, choices, {});
+    const Case view = row_major().part<Variations>().follow(
+        {&row_major(), {}, {with_axes(tensor, axes)}}, choices, {});
     return Case{this, c.attributes, {from_view(view.inputs[0], axes)}};
   }
   Case refill(const Case& c, Choices& choices) const override { return *redraw(c, choices); }
 
-  Dims sizes_of(const Case& c) const override { return tensor_sizes(as_laid(c).inputs[0]); }
+  Dims sizes_of(const Case& c) const override { return TensorSizes::sizes_of(as_laid(c)); }
   std::optional<Case> resized(const Case& c, size_t which, int64_t size) const override {
-    const std::optional<Case> view = with_tensor_size(as_laid(c), which, size);
+    const std::optional<Case> view = TensorSizes::resized(as_laid(c), which, size);
     return view ? std::optional(asking(order_of(c), view->inputs[0], order_of(c))) : std::nullopt;
   }
 
@@ -227,7 +230,8 @@ class IsContiguousAs final : public Operation {
                         const FailsAlike& probe) const override {
     const FeatureSet of_view = (features >> bit_.view) & row_major().triggers();
     const FeatureSet own = features & triggers() & ~(of_view << bit_.view);
-    FeatureSet needed = own | row_major().generalize(view_of(c), of_view, probe) << bit_.view;
+    FeatureSet needed = own | row_major().part<Causes>().generalize(view_of(c), of_view, probe)
+                                  << bit_.view;
     if (order_of(c) != Order::kColumnMajor) return needed;
     Tensor view = view_of(c).inputs[0];
     std::vector<Case> others{asking(Order::kAny, view, Order::kColumnMajor)};
@@ -249,7 +253,7 @@ class IsContiguousAs final : public Operation {
       const bool is_open = features(c, {})[bit_.empty];
       Case view = view_of(c);
       view.inputs[0].null_strides = false;
-      return is_open || row_major().explains(mistake, view, observation, policy);
+      return is_open || row_major().part<Diagnoses>().explains(mistake, view, observation, policy);
     }
     const bool answer = is_dense(c.inputs[0]);
     return all_values(*output, [&](Number value) { return (value != 0) == answer; });
@@ -262,7 +266,7 @@ class IsContiguousAs final : public Operation {
     // For its own mistake, any dense tensor will do, in either order.
     const Mistake& model =
         is_own ? *std::ranges::find(mistakes_, "offset-counts", &Mistake::id) : suspect;
-    std::optional<Case> view = row_major().test_of(model, view_of(finding), draw);
+    std::optional<Case> view = row_major().part<Diagnoses>().test_of(model, view_of(finding), draw);
     if (!view) return std::nullopt;
     if (is_own) view->inputs[0].byte_offset = 0;
     Case c = asking(order, view->inputs[0], is_own && draw.values.one_in(2) ? Order::kAny : order);

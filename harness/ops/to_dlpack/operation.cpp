@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <charconv>
 
-#include "core/verdicts/verdict.hpp"
+#include "core/verdicts/protocol.hpp"
 #include "ops/common/round_trip.hpp"
 #include "ops/common/steps.hpp"
 #include "ops/to_dlpack/rules.hpp"
@@ -19,11 +19,11 @@ std::vector<EventRule> event_rules(bool asks_versioned) {
           {kNameMisfits, &kCapsule},
           {kGaveOtherMajor, &kCapsule},
           {kGaveUnaskedKind, &kCapsule},
-          {kReleasedEarly, &kLifetime},
-          {kDescriptorGone, &kLifetime},
-          {kDataGone, &kLifetime},
-          {kOwnerDropped, &kLifetime},
-          {kArrayDamaged, &kLifetime},
+          {kReleasedEarly, &kLifetime, Kind::kMemory},
+          {kDescriptorGone, &kLifetime, Kind::kMemory},
+          {kDataGone, &kLifetime, Kind::kMemory},
+          {kOwnerDropped, &kLifetime, Kind::kMemory},
+          {kArrayDamaged, &kLifetime, Kind::kMemory},
           {Event::kNullStrides, &to_dlpack::kNullStrides},
           {kWrongDevice, &kDevice},
           {kDeviceDisagrees, &kDevice},
@@ -32,16 +32,16 @@ std::vector<EventRule> event_rules(bool asks_versioned) {
           {kCopiedUnasked, &kCopy},
           {kFlaggedFalsely, &kCopy},
           {kRaisedInRelease, &kRelease},
-          {kCapsuleKeeps, &kRelease},
-          {kDeleterKeeps, &kRelease},
-          {kGaveLegacy, &kKeywords, 1, asks_versioned},
-          {kGaveVersioned, &kKeywords, 2},
-          {kLacksMaxVersion, &kKeywords, 3, true},
-          {kLacksKeyword, &kKeywords, 4, true},
-          {kKeptReadOnly, &kReadOnly, 1},
-          {kLostReadOnly, &kReadOnly, 2},
-          {kUnaligned, &kPointer, 0},
-          {kEmptyHasData, &kPointer, 1}};
+          {kCapsuleKeeps, &kRelease, Kind::kLeak},
+          {kDeleterKeeps, &kRelease, Kind::kLeak},
+          EventRule::shows(kGaveLegacy, kKeywords, 1, asks_versioned),
+          EventRule::shows(kGaveVersioned, kKeywords, 2),
+          EventRule::shows(kLacksMaxVersion, kKeywords, 3, true),
+          EventRule::shows(kLacksKeyword, kKeywords, 4, true),
+          EventRule::shows(kKeptReadOnly, kReadOnly, 1),
+          EventRule::shows(kLostReadOnly, kReadOnly, 2),
+          EventRule::shows(kUnaligned, kPointer, 0),
+          EventRule::shows(kEmptyHasData, kPointer, 1)};
 }
 
 /// "cpu", "cuda", or a type and an id as in "2,1".
@@ -120,17 +120,17 @@ class ToDlpack final : public round_trip::RoundTrip {
                    .features = features.list.items(),
                    .plain_rules = {&kValues},
                    .weight = 2,
-                   .limit_keys = {"dtype", "rank"},
-                   .surveyed_keys = {"max_version", "copy", "dl_device", "flag"}},
+                   .keys = {.limitable = {"dtype", "rank"},
+                            .surveyed = {"max_version", "copy", "dl_device", "flag"}}},
                   features.tensor),
         bit_(features) {}
 
   Expectation oracle(const Case& c, const Policy&) const override {
-    static const std::vector<EventRule> rules[] = {event_rules(false), event_rules(true)};
+    static const Protocol legacy(event_rules(false)), versioned(event_rules(true));
     const Tensor& tensor = c.inputs[0];
     const Demand demand = demand_of(c);
     Expectation expectation = same_tensor(c);
-    expectation.event_rules = rules[demand.allows_versioned()];
+    expectation.protocol = demand.allows_versioned() ? &versioned : &legacy;
 
     std::vector<const Rule*> grounds;
     if (!is_dense(tensor) || tensor.byte_offset != 0) grounds.push_back(&kStrided);

@@ -31,6 +31,15 @@ TEST(Baseline, SharesAWrongValueOnlyIfEveryWrongElementWasAsWrong) {
   EXPECT_FALSE(is_old({first}, {first, spoils_last_element}));
 }
 
+TEST(Baseline, SharesAValueThatChangesFromCallToCallWithNoOtherError) {
+  const auto garbage = [calls = std::make_shared<double>()](const Case& c, Observation& seen) {
+    fake::adds(std::pow(3, ++*calls), fake::always)(c, seen);
+  };
+  EXPECT_TRUE(is_old({garbage}, {garbage}));
+  EXPECT_FALSE(is_old({garbage}, {fake::adds(-5, fake::always)}));
+  EXPECT_FALSE(is_old({garbage}, {garbage, spoils_last_element}));
+}
+
 TEST(Baseline, SharesAStopInTheSameFunctionOnAnyLine) {
   const auto stop = [](const char* function, int64_t line, const Fault& fault) {
     return fake::stops_in(function, line, fault, fake::always);
@@ -52,10 +61,10 @@ TEST(Baseline, ANewFaultIsNotShrunkIntoAnOldOne) {
   fake::Implementation old_build({old});
   Baseline baseline(old_build);
   fake::Run run({old, fake::adds(1, fake::last_extent_is(7))});
-  run.book.baseline = &baseline;
+  run.store.baseline = &baseline;
   ASSERT_EQ(run.on(fake::import_of({7})).on(fake::import_of({1})).new_findings(), 1);
-  EXPECT_EQ(run.book.findings.front().example.trial.c.inputs[0].shape, Dims{7});
-  EXPECT_EQ(run.book.findings.back().known, &baseline.entry);
+  EXPECT_EQ(run.store.findings.front().example.trial.c.inputs[0].shape, Dims{7});
+  EXPECT_EQ(run.store.findings.back().known, &baseline.entry);
 }
 
 }  // namespace

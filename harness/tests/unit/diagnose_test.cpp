@@ -8,6 +8,7 @@
 #include <set>
 
 #include "core/cases/arrange.hpp"
+#include "core/parts.hpp"
 #include "ops/operations.hpp"
 
 namespace tensorvet {
@@ -41,7 +42,7 @@ class FakeSampler final : public Probe {
   }
 
  private:
-  Trial attempt(const Case& c, Placement placement, Patience) override {
+  Trial attempt(const Case& c, Placement placement, Timeout) override {
     const Tensor& x = c.inputs[0];
     const Tensor& grid = c.inputs[1];
     Observation seen{Ending::kUnsupported};
@@ -133,7 +134,7 @@ TEST(Diagnose, MakesNoCallForAFailureThatNeedsEarlierCalls) {
 TEST(Mistakes, HaveKeysOfTheirOwnThatStartWithTheirIds) {
   for (const Operation* op : operations()) {
     std::set<std::string> keys;
-    for (const Mistake& mistake : op->mistakes()) {
+    for (const Mistake& mistake : op->part<Diagnoses>().mistakes()) {
       EXPECT_TRUE(keys.insert(mistake.key).second) << mistake.key;
       EXPECT_TRUE(mistake.key.starts_with(mistake.id)) << mistake.key;
     }
@@ -152,8 +153,8 @@ TEST(Mistakes, NoneExplainsAnArbitraryResult) {
     Output y{dlpack_type_of(DType::kFloat32), {1, 1, 1}, Bytes(4)};
     store(DType::kFloat32, y.values.data(), 0, value);
     std::set<std::string_view> ids;
-    for (const Mistake& mistake : op.mistakes()) {
-      if (op.explains(mistake, c, {.outputs = {y}}, {})) ids.insert(mistake.id);
+    for (const Mistake& mistake : op.part<Diagnoses>().mistakes()) {
+      if (op.part<Diagnoses>().explains(mistake, c, {.outputs = {y}}, {})) ids.insert(mistake.id);
     }
     return ids;
   };
@@ -165,14 +166,16 @@ TEST(Mistakes, NoneExplainsAnArbitraryResult) {
 
 TEST(Mistakes, AboutPixelsAreNotTestedWherePositionsAreInDoubt) {
   const Operation& op = *operation_named(operations(), "grid_sample");
-  const Mistake& mode = *std::ranges::find(op.mistakes(), "other-mode:cubic", &Mistake::key);
+  const Mistake& mode =
+      *std::ranges::find(op.part<Diagnoses>().mistakes(), "other-mode:cubic", &Mistake::key);
   for (const int64_t extent : {20, 351}) {
     Case c{&op,
            {},
            {describe(DType::kBFloat16, {1, 1, extent}), describe(DType::kBFloat16, {1, 1, 1})}};
     for (Tensor& input : c.inputs) fill_elements(input, [](int64_t, int) { return 0.5; });
     SeededChoices choices(1);
-    EXPECT_EQ(op.test_of(mode, c, {choices, choices, false}).has_value(), extent == 20);
+    EXPECT_EQ(op.part<Diagnoses>().test_of(mode, c, {choices, choices, false}).has_value(),
+              extent == 20);
   }
 }
 

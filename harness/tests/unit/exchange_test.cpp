@@ -1,8 +1,8 @@
 #include <gtest/gtest.h>
 #include <unistd.h>
 
-#include "exec/exchange/handover.hpp"
-#include "exec/exchange/lateness.hpp"
+#include "exec/exchange/deleter_wait.hpp"
+#include "exec/exchange/producer.hpp"
 #include "fake_implementation.hpp"
 
 namespace tensorvet {
@@ -86,30 +86,30 @@ TEST(EventLog, KeepsARareEventAfterAFloodOfOthers) {
   EXPECT_EQ(events.back(), Event::kDeletedAgain);
 }
 
-TEST(Lateness, AfterALeakStillWaitsAsLongAsAnyReleaseHasTaken) {
-  Lateness lateness;
-  EXPECT_GT(lateness.steps(true), lateness.steps(false));
-  EXPECT_TRUE(lateness.can_afford(0));
-  lateness.note_release(100, 1);
-  EXPECT_FALSE(lateness.can_afford(1.5));
-  EXPECT_TRUE(lateness.can_afford(2));
-  lateness.note_leak();
-  EXPECT_GT(lateness.steps(false), 100);
-  EXPECT_LT(lateness.steps(false), Lateness::kCalls);
+TEST(DeleterWait, AfterALeakStillWaitsAsLongAsAnyReleaseHasTaken) {
+  DeleterWait wait;
+  EXPECT_GT(wait.steps(true), wait.steps(false));
+  EXPECT_TRUE(wait.can_afford(0));
+  wait.note_release(100, 1);
+  EXPECT_FALSE(wait.can_afford(1.5));
+  EXPECT_TRUE(wait.can_afford(2));
+  wait.note_leak();
+  EXPECT_GT(wait.steps(false), 100);
+  EXPECT_LT(wait.steps(false), DeleterWait::kCalls);
 }
 
-TEST(Handover, BlamesTheDeleterOnlyForARecordThatWasHandedOut) {
-  Handover& handover = Handover::get();
+TEST(Producer, BlamesTheDeleterOnlyForARecordThatWasHandedOut) {
+  Producer& producer = Producer::get();
   const Device cpu(LoadedPlugin{});
   Slot slot(cpu);
-  const Handover::Round round = handover.begin({}, &slot, {});
-  const auto* const managed = static_cast<const std::byte*>(handover.wrap({}, false));
-  handover.end();
-  handover.write_off(round);
+  const Producer::Round round = producer.begin({}, &slot, {});
+  const auto* const managed = static_cast<const std::byte*>(producer.wrap({}, false));
+  producer.end();
+  producer.write_off(round);
 
-  const Fault own = handover.fault_at(managed).value_or(Fault{Fault::Type::kWildAccess});
+  const Fault own = producer.fault_at(managed).value_or(Fault{Fault::Type::kWildAccess});
   EXPECT_EQ(own.type, Fault::Type::kUseAfterRelease);
-  EXPECT_FALSE(handover.fault_at(managed + 10 * sysconf(_SC_PAGESIZE)));
+  EXPECT_FALSE(producer.fault_at(managed + 10 * sysconf(_SC_PAGESIZE)));
 }
 
 }  // namespace

@@ -71,13 +71,13 @@ class Implementation final : public Probe {
   double clock = 0;
   /// The calls of this "process" before the one at hand.
   std::vector<Case> earlier;
-  Patience patience = Patience::kFull;
+  Timeout timeout = Timeout::kFull;
   Placement placement;
 
  private:
-  Trial attempt(const Case& c, Placement where, Patience how_long) override {
+  Trial attempt(const Case& c, Placement where, Timeout how_long) override {
     ++calls;
-    patience = how_long;
+    timeout = how_long;
     placement = where;
     if (!c.after.empty()) earlier = c.after;
     Observation seen = right_answer(c);

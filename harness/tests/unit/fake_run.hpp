@@ -11,14 +11,14 @@ namespace tensorvet::fake {
 /// Triage on a fake implementation, from the replay of known witnesses on.
 struct Run {
   explicit Run(std::vector<Flaw> flaws, KnownFailures list = {}, TriageOptions options = {})
-      : known(std::move(list)), subject(std::move(flaws)), triage(subject, book, options) {
-    const auto all = triage.admit(operations());
+      : known(std::move(list)), subject(std::move(flaws)), triage(subject, store, options) {
+    const auto all = triage.replay_known(operations());
     if (!all.empty()) states = all.at(&known.entries().back());
   }
 
-  Run& on(const Case& c, const Sighting& sighting = {}) {
-    Trial trial = subject.run(c, {}, sighting.patience);
-    if (trial.failed()) triage.handle(trial, sighting);
+  Run& on(const Case& c, const FailureContext& context = {}) {
+    Trial trial = subject.run(c, {}, context.timeout);
+    if (trial.failed()) triage.handle(trial, context);
     return *this;
   }
 
@@ -34,12 +34,12 @@ struct Run {
   }
 
   int64_t new_findings() const {
-    return std::ranges::count(book.findings, nullptr, &Finding::known);
+    return std::ranges::count(store.findings, nullptr, &Finding::known);
   }
 
   KnownFailures known;
   Implementation subject;
-  Casebook book{known};
+  FindingStore store{known};
   Triage triage;
   /// Those of the last entry.
   std::vector<WitnessState> states;

@@ -5,6 +5,7 @@
 #include <csignal>
 
 #include "core/files/json.hpp"
+#include "core/parts.hpp"
 #include "fake_implementation.hpp"
 #include "triage/key_file.hpp"
 
@@ -84,8 +85,8 @@ TEST(SameFault, ADiagnosedResultIsItsMistake) {
   Key one = wrong_value_needing({"deleter=null"});
   Key same = wrong_value_needing({"tensor.strides=zero"});
   Key other = one;
-  one.mistake = same.mistake = plain.op->mistakes().data();
-  other.mistake = &plain.op->mistakes()[1];
+  one.mistake = same.mistake = plain.op->part<Diagnoses>().mistakes().data();
+  other.mistake = &plain.op->part<Diagnoses>().mistakes()[1];
   EXPECT_TRUE(is_same_fault(one, same));
   EXPECT_FALSE(either_way(one, other));
   EXPECT_FALSE(either_way(one, plain));
@@ -115,8 +116,8 @@ TEST(SameFault, OneExactSizeIsNotAnother) {
 TEST(KeyFile, KeepsAllButTheLines) {
   Key key = stop_key("f", 1, fake::kStrayWrite);
   key.on_error_path = true;
-  key.mistake = key.op->mistakes().data();
-  key.needs.sizes.resize(key.op->spec().size_names.size());
+  key.mistake = key.op->part<Diagnoses>().mistakes().data();
+  key.needs.sizes.resize(key.op->part<Sizes>().size_names().size());
   key.needs.sizes[0] = {3, 1U << 4};
   const Json json = to_json(key);
   key.stop->lines.clear();

@@ -25,7 +25,7 @@ Json json_of(const std::vector<KnownEntry>& entries) {
 KnownFailures written_for(const fake::Flaw& flaw) {
   fake::Run run({flaw}, {}, {.exact = true});
   std::vector<KnownEntry> entries;
-  for (Finding& finding : run.fuzz().book.findings) {
+  for (Finding& finding : run.fuzz().store.findings) {
     KnownEntry& entry = entries.emplace_back(KnownEntry{.reason = "not mended yet"});
     for (Witness& witness : finding.witnesses) {
       witness.controls = controls_for(witness, run.subject);
@@ -41,7 +41,7 @@ TEST(Known, AcceptsItsFaultOnOtherSeeds) {
   fake::Run run({kWrongAtFive}, written_for(kWrongAtFive));
   EXPECT_EQ(run.states, std::vector{WitnessState::kHolds});
   EXPECT_EQ(run.fuzz(2).fuzz(3).new_findings(), 0);
-  EXPECT_GT(run.book.findings.front().count, 10);
+  EXPECT_GT(run.store.findings.front().count, 10);
 }
 
 TEST(Known, AcceptsNoOtherFaultWithTheSameFeatures) {
@@ -164,6 +164,67 @@ TEST(Known, OneExtentAboveOneStandsInForAnother) {
   EXPECT_EQ(fake::Run({longer(0), longer(1)}, written_for(longer(0))).on(c).new_findings(), 0);
 }
 
+/// A wrong value in a call for which `now` holds, after one for which `before` does.
+struct StatefulFault {
+  fake::When before;
+  fake::When now;
+};
+
+/// Makes the calls, and the last one again. Returns the findings that are not known, as a list.
+KnownFailures new_after(const std::vector<StatefulFault>& faults, const std::vector<Case>& calls,
+                        KnownFailures known = {}) {
+  const fake::Implementation* self = nullptr;
+  std::vector<fake::Flaw> flaws;
+  flaws.reserve(faults.size());
+  for (const StatefulFault& fault : faults) {
+    flaws.push_back(fake::adds(1, [&](const Case& c) {
+      return std::ranges::any_of(self->earlier, fault.before) && fault.now(c);
+    }));
+  }
+  fake::Implementation subject(flaws);
+  self = &subject;
+  FindingStore store(known);
+  Triage triage(subject, store, {.exact = known.entries().empty()});
+  triage.replay_known(operations());
+  subject.refresh();
+  for (const Case& c : calls) subject.run(c, {});
+  Trial last = subject.run(calls.back(), {});
+  EXPECT_TRUE(last.failed());
+  triage.handle(last, {.history = [&](size_t) { return calls; }});
+  std::vector<KnownEntry> entries;
+  for (const Finding& finding : store.findings) {
+    if (!finding.known)
+      entries.push_back({.reason = "r", .witnesses = {to_known(finding.example)}});
+  }
+  return list_of(json_of(entries));
+}
+
+Case import_with(const char* attribute, int64_t value, Dims shape = {3}) {
+  Case c = fake::import_of(std::move(shape));
+  c.attributes.set(attribute, value);
+  return c;
+}
+
+TEST(Known, AFailureAfterCallsMustNeedTheSameKindOfEarlierCall) {
+  const StatefulFault after_refusable{fake::has("flag=read-only"), fake::always};
+  const StatefulFault after_longer{fake::last_extent_is(7), fake::last_extent_is(3)};
+  const std::vector<Case> calls{import_with("read_only", 1, {2}), fake::import_of({7}),
+                                fake::import_of({3})};
+  const KnownFailures known = new_after({after_refusable}, {calls[0], fake::import_of({5})});
+  ASSERT_EQ(known.entries().size(), 1U);
+  EXPECT_EQ(new_after({after_refusable}, calls, known).entries().size(), 0U);
+  EXPECT_EQ(new_after({after_refusable, after_longer}, calls, known).entries().size(), 1U);
+}
+
+TEST(Known, AFailureAfterCallsMustHaveTheFeaturesThatTheWitnessNeeds) {
+  const StatefulFault deep{fake::always, fake::has("axes=more-than-4")};
+  const StatefulFault other{fake::always, fake::last_extent_is(3)};
+  const KnownFailures known = new_after({deep}, {import_with("deleter", 0, {2, 1, 1, 1, 2})});
+  ASSERT_EQ(known.entries().size(), 1U);
+  EXPECT_EQ(new_after({deep}, {fake::import_of({1, 2, 1, 1, 1, 2})}, known).entries().size(), 0U);
+  EXPECT_EQ(new_after({deep, other}, {fake::import_of({3})}, known).entries().size(), 1U);
+}
+
 fake::When first_value_is_above(double least) {
   return [=](const Case& c) {
     const Tensor& t = c.inputs[0];
@@ -178,7 +239,7 @@ TEST(Known, ACaseThatPassedWhenTheListWasWrittenIsNeverKnown) {
   fake::Run run({fake::adds(1, fake::always)}, known);
   EXPECT_EQ(run.on(witness.controls[0].bare()).new_findings(), 0) << "its needs alone cannot tell";
   ASSERT_EQ(run.on(witness.controls[0]).new_findings(), 1);
-  EXPECT_EQ(run.book.findings.back().notes, std::vector{Note::kPassedBefore});
+  EXPECT_EQ(run.store.findings.back().notes, std::vector{Note::kPassedBefore});
 }
 
 TEST(Known, AWitnessThatPassesIsStaleAndAcceptsNothing) {

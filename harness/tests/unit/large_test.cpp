@@ -3,6 +3,7 @@
 #include <set>
 
 #include "core/cases/stream.hpp"
+#include "core/parts.hpp"
 #include "ops/operations.hpp"
 
 namespace tensorvet {
@@ -26,7 +27,7 @@ TEST(Large, EveryModePaddingAndLayoutOfADeclarationGetsAVastInput) {
   for (const std::string_view dtype : {"dtype=float32", "dtype=bfloat16", "dtype=uint8"}) {
     const Aim aim = only({dtype, "rank=4", "strided=no"});
     std::set<std::string> kinds;
-    for (const Case& c : sampling().large_cases(aim)) {
+    for (const Case& c : sampling().part<LargeCases>().large_cases(aim)) {
       EXPECT_TRUE(aim.admits(sampling().features(c)));
       if (!is_vast(c.inputs[0])) continue;
       EXPECT_GT(count_of(c.inputs[0].shape), INT32_MAX);
@@ -53,7 +54,7 @@ TEST(Large, AVastCaseNeedsLittleMemoryAndHasARehearsal) {
     const CallPlan plan = sampling().plan(c);
     ASSERT_TRUE(plan.backed);
     EXPECT_LT(plan.backed->size(), 1U << 14);
-    const std::optional<Case> smaller = sampling().rehearsal(c);
+    const std::optional<Case> smaller = sampling().part<LargeCases>().scaled_down(c);
     ASSERT_TRUE(smaller);
     EXPECT_FALSE(is_vast(smaller->inputs[0]));
     EXPECT_TRUE(sampling().plan(*smaller).backed);

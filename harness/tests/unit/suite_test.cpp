@@ -66,7 +66,7 @@ TEST(Suite, NoAlternativeContradictsTheOracle) {
   for (const Part& part : suite_parts()) {
     const Case& c = part.c;
     const Terms oracle = part.by_oracle();
-    for (const Expected& expected : c.expect) {
+    for (const LiteralOutcome& expected : c.expect) {
       if (expected.error) {
         EXPECT_NE(oracle.errors & error_set(*expected.error), 0U) << c.id;
         continue;
@@ -101,12 +101,12 @@ TEST(Suite, AcceptsAllThatTheOracleDoes) {
 TEST(Suite, SpellsOutEveryPixelThatNearestMayTake) {
   for (const Part& part : suite_parts()) {
     const Case& c = part.c;
-    if (c.attributes.text("mode", "") != "nearest" || c.op->spec().gives_gradients) continue;
+    if (c.attributes.text("mode", "") != "nearest" || c.op->name() != "grid_sample") continue;
     const Terms oracle = part.by_oracle();
     for (size_t i = 0; i < oracle.values.size(); ++i) {
       if (oracle.values[i].free) continue;
       for (const Acceptable::Range& range : oracle.values[i].ranges) {
-        const auto lists_it = [&](const Expected& expected) {
+        const auto lists_it = [&](const LiteralOutcome& expected) {
           if (expected.error) return false;
           const Number value = stored(oracle.dtype, expected.outputs[part.output].values[i]);
           return range.low <= value && value <= range.high;

@@ -1,5 +1,4 @@
-// An operation that no other file knows goes through the whole harness. In the product, the class
-// would be a folder in ops/, and kToyList the list in ops/CMakeLists.txt.
+// An operation that is made at run time, and has no optional part, goes through the whole harness.
 
 #include <gtest/gtest.h>
 
@@ -20,11 +19,10 @@ const Rule kSafe{"negate.safety", Basis::kSafety, "No input causes a crash."};
 
 class Negate final : public Operation {
  public:
-  Negate()
-      : Operation({.name = "negate",
+  explicit Negate(std::string_view name)
+      : Operation({.name = name,
                    .inputs = {"x"},
                    .outputs = {"copy", "negated"},
-                   .sources = {0, 0},
                    .rules = {&kSign, &kSafe},
                    .safety = &kSafe,
                    .features = {{"elements=several", Feature::Role::kSize, &kSign}},
@@ -57,9 +55,6 @@ class Negate final : public Operation {
     fill_elements(x, [&](int64_t, int) { return choices.between(-99, 99); });
     return {this, {}, {x}};
   }
-  Case follow(const Case&, Choices& choices, const Aim& aim) const override {
-    return generate(choices, aim);
-  }
   std::vector<Step> simplify(const Case& c) const override {
     Steps steps(c);
     steps.slices({0}, 0);
@@ -69,7 +64,8 @@ class Negate final : public Operation {
 };
 
 TEST(ToyOperation, IsFuzzedShrunkSavedAndReported) {
-  const Negate negate;
+  const std::string name = "negate";
+  const Negate negate(name);
   const Operation* const kToyList[] = {&negate};
   const Settings settings{.operations = kToyList, .verb = "fuzz"};
   std::list<Session> sessions;

@@ -14,8 +14,8 @@ constexpr Fault kHang{Fault::Type::kHang};
 
 TEST(Grouping, OneFaultIsOneFindingThatCountsEveryFailure) {
   fake::Run run({fake::faults(kAbort, fake::has("deleter=null"))});
-  ASSERT_EQ(run.fuzz().book.findings.size(), 1U);
-  const Finding& finding = run.book.findings.front();
+  ASSERT_EQ(run.fuzz().store.findings.size(), 1U);
+  const Finding& finding = run.store.findings.front();
   EXPECT_EQ(finding.rule().id, "from_dlpack.deleter");
   EXPECT_GT(finding.count, 30);
 }
@@ -44,7 +44,7 @@ TEST(Explaining, AFailureThatIsTooSlowToShrinkStillGetsItsPlace) {
     faults_in_line(20, {Fault::Type::kStrayAccess}, fake::always)(c, seen);
   }});
   subject = &run.subject;
-  const Finding& finding = run.on(fake::import_of({5, 7, 9, 11})).book.findings.front();
+  const Finding& finding = run.on(fake::import_of({5, 7, 9, 11})).store.findings.front();
   EXPECT_EQ(finding.notes, (std::vector{Note::kReadsPoison, Note::kNotFullyShrunk}));
   EXPECT_EQ(finding.kind(), Kind::kMemory);
   ASSERT_FALSE(finding.stack().empty());
@@ -84,7 +84,7 @@ TEST(Grouping, AWrongValueIsAStrayReadOnlyIfItsCaseStopsAtTheOtherGuard) {
     fake::Run run({fake::adds(1, is_wrong), faults_in_line(20, fake::kStrayRead, strays)});
     self = &run.subject;
     run.on(fake::import_of({5})).on(fake::import_of({2, 5})).on(fake::import_of({7}));
-    EXPECT_EQ(run.book.findings.front().kind(), Kind::kMemory);
+    EXPECT_EQ(run.store.findings.front().kind(), Kind::kMemory);
     return run.new_findings();
   };
   EXPECT_EQ(findings(fake::last_extent_is(5)), 1);
@@ -98,7 +98,7 @@ TEST(Triage, ReadsNoClockInARunByCount) {
         {fake::adds(1, [&](const Case&) { return subject->clock += seconds_for_a_call; })}, {},
         {.timed = timed});
     subject = &run.subject;
-    return run.on(fake::import_of({5, 7, 9})).book.findings.front().example.trial.c;
+    return run.on(fake::import_of({5, 7, 9})).store.findings.front().example.trial.c;
   };
   EXPECT_EQ(shrunk(10, false), shrunk(1e-6, false));
   EXPECT_NE(shrunk(10, true), shrunk(1e-6, true));
@@ -129,24 +129,24 @@ TEST(Triage, KeepsAFailureThatNeverRecurs) {
     bool spent = false;
     fake::Run run({fake::faults(fault, [&](const Case&) { return !std::exchange(spent, true); })});
     ASSERT_EQ(run.on(fake::import_of({3})).new_findings(), 1);
-    EXPECT_EQ(run.book.findings.front().example.key.recurrence, Recurrence::kNever);
-    EXPECT_EQ(run.book.findings.front().notes, std::vector{Note::kDidNotRecur});
+    EXPECT_EQ(run.store.findings.front().example.key.recurrence, Recurrence::kNever);
+    EXPECT_EQ(run.store.findings.front().notes, std::vector{Note::kDidNotRecur});
   }
 }
 
 TEST(Triage, DoesNotTakeACallThatMissedABriefLimitForAHang) {
   const fake::Implementation* self = nullptr;
-  fake::Run run({fake::faults(kHang, [&](auto&) { return self->patience != Patience::kFull; })});
+  fake::Run run({fake::faults(kHang, [&](auto&) { return self->timeout != Timeout::kFull; })});
   self = &run.subject;
-  EXPECT_EQ(run.on(fake::import_of({3}), {Patience::kBrief}).new_findings(), 0);
+  EXPECT_EQ(run.on(fake::import_of({3}), {Timeout::kShort}).new_findings(), 0);
 }
 
 TEST(Triage, ReportsWhatItRunsIntoWhileShrinking) {
   fake::Run run(
       {fake::adds(1, fake::last_extent_is(9)), fake::faults(kAbort, fake::last_extent_is(1))});
   ASSERT_EQ(run.on(fake::import_of({9})).new_findings(), 2);
-  EXPECT_EQ(run.book.findings.back().kind(), Kind::kCrash);
-  EXPECT_EQ(run.book.findings.back().count, 0);
+  EXPECT_EQ(run.store.findings.back().kind(), Kind::kCrash);
+  EXPECT_EQ(run.store.findings.back().count, 0);
 }
 
 TEST(Triage, EntersAFailureEvenIfTheProbeThrows) {
@@ -164,12 +164,12 @@ TEST(Triage, CallsAValueThatFollowsThePoisonAMemoryFault) {
   fake::Run run({fake::adds(1, fake::always),
                  fake::adds(1, [&](auto&) { return self->placement.other_poison; })});
   self = &run.subject;
-  EXPECT_EQ(run.on(fake::import_of({3})).book.findings.front().kind(), Kind::kMemory);
+  EXPECT_EQ(run.on(fake::import_of({3})).store.findings.front().kind(), Kind::kMemory);
 }
 
 TEST(Triage, LeavesACaseAsItIsWithoutShrinking) {
   fake::Run run({fake::adds(1, fake::always)}, {}, {.shrink = false});
-  EXPECT_EQ(run.on(fake::import_of({9})).book.findings.front().example.trial.c,
+  EXPECT_EQ(run.on(fake::import_of({9})).store.findings.front().example.trial.c,
             fake::import_of({9}));
 }
 

@@ -1,10 +1,11 @@
-#include "triage/relate.hpp"
+#include "triage/duplicates.hpp"
 
 #include <algorithm>
 #include <cmath>
 
 #include "core/cases/arrange.hpp"
-#include "triage/inquiry.hpp"
+
+#include "core/parts.hpp"
 
 namespace tensorvet {
 namespace {
@@ -45,8 +46,7 @@ bool reads_wrong_element(const Trial& failure, Probe& probe) {
   return false;
 }
 
-/// Each dtype may have a function of its own for the access that the code which they share asks
-/// for.
+/// Shared code that computes a bad index may pass it to a load function for each dtype.
 bool stops_in_helper_of(const Key& inner, const Key& outer) {
   if (!inner.is_placed() || !outer.is_placed() || !inner.stop->is_access()) return false;
   const FeatureSet types = inner.op->features_about(Feature::Aspect::kType);
@@ -66,7 +66,7 @@ bool stop_in_one_line(const Key& a, Key b) {
   return is_same_fault(a, b) || is_same_fault(b, a);
 }
 
-/// Whether it goes on with an input that it had to refuse. What happens then is chance.
+/// Whether it goes on with an input that it had to refuse. Any symptom can follow from that.
 bool lacks_check(const Witness& witness) {
   const Trial& trial = witness.trial;
   return trial.observation.ending != Ending::kRejected && !witness.key.symptom.is_step() &&
@@ -81,7 +81,7 @@ bool fails_the_same_with(const Witness& witness, const Witness& other, Probe& pr
   if (own.attributes == other.trial.c.attributes) return false;
   if (failure.verdict.element) {
     // Shrinking leaves zeros and ones, on which two faults can agree by chance.
-    Tensor& source = own.inputs[own.op->spec().sources[failure.verdict.output]];
+    Tensor& source = own.inputs[own.op->part<Causes>().role_of(failure.verdict.output).source];
     if (!fits_literal(source) || !has_values(source.dtype)) return false;
     fill_elements(source, [](int64_t i, int) { return 3 + std::fmod(7.3 * double(i + 1), 29.0); });
   }
@@ -117,9 +117,9 @@ std::optional<Stop> stop_of_wrong_index(const Trial& failure, Probe& probe) {
   const Case& c = failure.c;
   std::vector<Case> others;
   for (const Step& step : c.op->simplify(c)) others.push_back(step());
-  for (size_t which = 0; which < c.op->spec().size_names.size(); ++which) {
+  for (size_t which = 0; which < c.op->part<Sizes>().size_names().size(); ++which) {
     for (const int64_t size : {1, 2, 3, 4})
-      others.push_back(c.op->resized(c, which, size).value_or(c));
+      others.push_back(c.op->part<Sizes>().resized(c, which, size).value_or(c));
   }
   for (const Case& cut : others) {
     if (cut.attributes != c.attributes || !c.op->beyond_limits(cut).empty() ||
@@ -139,18 +139,19 @@ std::optional<Stop> stop_of_wrong_index(const Trial& failure, Probe& probe) {
   return std::nullopt;
 }
 
-bool is_twin(const Witness& a, const Witness& b, Probe& probe) {
+bool is_duplicate(const Witness& a, const Witness& b, Probe& probe) {
   if (a.key.op != b.key.op) return false;
   if (a.key.mistake || b.key.mistake) {
-    // A yes or a no is explained by too many mistakes, and a broken step by none.
+    // Too many mistakes explain one wrong bool by chance, and none explains a broken step.
     const Witness& other = a.key.mistake ? b : a;
     return !other.key.mistake && !a.op().spec().predicate && !other.key.symptom.is_step() &&
-           a.op().explains(*(a.key.mistake ? a : b).key.mistake, other.trial.c,
-                           other.trial.observation, probe.policy());
+           a.op().part<Diagnoses>().explains(*(a.key.mistake ? a : b).key.mistake, other.trial.c,
+                                             other.trial.observation, probe.policy());
   }
   // An operation can tell that a step which went wrong earlier has led to both.
-  const Rule* const broken = a.op().rule_of(a.trial.observation);
-  if (broken && a.key.symptom != b.key.symptom && broken == a.op().rule_of(b.trial.observation))
+  const Rule* const broken = a.op().part<Causes>().rule_of(a.trial.observation);
+  if (broken && a.key.symptom != b.key.symptom &&
+      broken == a.op().part<Causes>().rule_of(b.trial.observation))
     return true;
   if (stop_in_one_line(a.key, b.key)) return true;
   if (stops_in_helper_of(a.key, b.key) || stops_in_helper_of(b.key, a.key)) return true;

@@ -1,4 +1,4 @@
-#include "run/standing.hpp"
+#include "run/run_status.hpp"
 
 #include <algorithm>
 
@@ -23,7 +23,7 @@ EntryUse use_of(const KnownEntry& entry, const Ledger& ledger,
 
 }  // namespace
 
-Standing::Standing(const Ledger& ledger) : known(std::ssize(ledger.known_cases)) {
+RunStatus::RunStatus(const Ledger& ledger) : known(std::ssize(ledger.known_cases)) {
   const Settings& settings = ledger.origin.settings;
   std::set<std::string_view> passed;
   for (const auto& [id, kind] : ledger.tally.named) {
@@ -35,7 +35,7 @@ Standing::Standing(const Ledger& ledger) : known(std::ssize(ledger.known_cases))
   }
   std::map<const KnownEntry*, EntryUse*> uses;
   for (EntryUse& use : entries) uses[use.entry] = &use;
-  for (const Casebook::KnownCase& c : ledger.known_cases) ++uses.at(c.entry)->absorbed;
+  for (const FindingStore::KnownCase& c : ledger.known_cases) ++uses.at(c.entry)->absorbed;
   for (const Finding& finding : ledger.findings) {
     if (const auto use = uses.find(finding.known); use != uses.end()) {
       use->second->absorbed += finding.count;

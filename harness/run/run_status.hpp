@@ -17,8 +17,8 @@ struct EntryUse {
   int64_t untested = 0;
 };
 
-struct Standing {
-  explicit Standing(const Ledger& ledger);
+struct RunStatus {
+  explicit RunStatus(const Ledger& ledger);
 
   std::vector<EntryUse> entries;
   /// Cases.

@@ -1,4 +1,4 @@
-#include "exec/processes/keeper.hpp"
+#include "exec/processes/reaper.hpp"
 
 #include <poll.h>
 #include <sys/mman.h>
@@ -37,9 +37,9 @@ bool is_ignored(int signal) {
   return sigaction(signal, nullptr, &now) == 0 && now.sa_handler == SIG_IGN;
 }
 
-class Keeper {
+class Reaper {
  public:
-  Keeper(pid_t worker, const sigset_t& signals)
+  Reaper(pid_t worker, const sigset_t& signals)
       : worker_(worker), signals_(signalfd(-1, &signals, SFD_NONBLOCK)) {}
 
   [[noreturn]] void run() {
@@ -98,7 +98,7 @@ class Keeper {
 
 }  // namespace
 
-void start_keeper(Shared& shared) {
+void start_reaper(Shared& shared) {
   keeper_memory = &shared;
   sigset_t watched;
   sigset_t before;
@@ -109,13 +109,13 @@ void start_keeper(Shared& shared) {
   }
   sigprocmask(SIG_BLOCK, &watched, &before);
   prctl(PR_SET_CHILD_SUBREAPER, 1);
-  shared.keeper = getpid();
+  shared.reaper = getpid();
   const pid_t worker = fork();
   if (worker < 0) {
     std::perror("cannot fork");
     _exit(2);
   }
-  if (worker > 0) Keeper(worker, watched).run();
+  if (worker > 0) Reaper(worker, watched).run();
 
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   struct sigaction action{};

@@ -9,7 +9,7 @@ namespace tensorvet {
 
 /// How long an implementation's small calls take. The few slowest are left out: a loop that hangs
 /// on one input takes seconds on the next, and must not pass for the library's own pace.
-class Pace {
+class CallTimes {
  public:
   /// Notes `calls` that finished, of which one took `seconds` and the others next to nothing.
   void add(int64_t calls, double seconds) {

@@ -8,7 +8,7 @@
 namespace tensorvet {
 
 /// The findings on one implementation. Its jobs share it: all but the constants need `mutex`.
-class Casebook {
+class FindingStore {
  public:
   struct Match {
     Finding* finding = nullptr;
@@ -20,21 +20,21 @@ class Casebook {
     const KnownEntry* entry;
   };
 
-  explicit Casebook(const KnownFailures& known) : known(known) {}
-  virtual ~Casebook() = default;
+  explicit FindingStore(const KnownFailures& known) : known(known) {}
+  virtual ~FindingStore() = default;
 
-  /// The witness that says most of those that a failure fits, if any. One that the baseline
+  /// The most specific of the witnesses that a failure fits, if any. One that the baseline
   /// `shares` fits only the witnesses of other such failures.
   Match match(const Trial& failure, const Key& key, bool shares, const Policy& policy) const;
   /// Whether a failing case has all that the witnesses of two findings with its symptom need.
-  bool meets_two(const Trial& failure, const Key& key) const;
+  bool meets_needs_of_two(const Trial& failure, const Key& key) const;
   /// The known finding that a shrunk failure has turned out to be: it stops in the same place, or
   /// differs only in which of its extents are above 1.
-  const Finding* known_home(const Key& key) const;
+  const Finding* listed_match(const Key& key) const;
   /// A finding with this symptom that one call alone does not show, a new one if there is any.
   Finding* stateful_like(const Key& key) const;
   /// How many failures with this one's operation and symptom have been shrunk.
-  int& studies_like(const Key& key) { return shelves_[shelf_of(key)].studies; }
+  int& shrunk_like(const Key& key) { return buckets_[bucket_of(key)].shrunk; }
   /// The witnesses whose cases end the process.
   const std::vector<Match>& fatal() const { return fatal_; }
   /// Whether a case is like one that has been proven to hang.
@@ -45,10 +45,11 @@ class Casebook {
   /// Lets a known entry accept what fits this witness of it.
   void accept(const KnownEntry& entry, Witness witness);
 
-  /// Called for a failure that may yet turn out to belong to another finding, so that a kill from
-  /// then on need not lose it.
-  virtual void on_sighted(Finding&, const Policy&) {}
-  /// Called when a finding is no finding of its own after all.
+  /// Called before a failure is shrunk, so that it can be saved in case the run is killed
+  /// meanwhile.
+  virtual void on_pending(Finding&, const Policy&) {}
+  /// Called when a finding has merged into `home`, or, where that is null, has turned out to be
+  /// known.
   virtual void on_dropped(const Finding&, Finding* /*home*/) {}
 
   const KnownFailures& known;
@@ -60,27 +61,27 @@ class Casebook {
   std::atomic<int64_t> discoveries = 0;
 
   std::mutex mutex;
-  /// Held while a failure is looked into, so that two jobs do not shrink the same fault.
+  /// Held while a failure is shrunk and explained, so that two jobs do not shrink the same fault.
   std::mutex triage_mutex;
 
  private:
   /// The witnesses that a failure can fit at all, each key once.
-  struct Shelf {
+  struct Bucket {
     std::vector<Match> witnesses;
-    int studies = 0;
+    int shrunk = 0;
   };
-  using ShelfName = std::tuple<const Operation*, Symptom, std::string>;
-  static ShelfName shelf_of(const Key& key) { return {key.op, key.symptom, key.only_case}; }
+  using BucketName = std::tuple<const Operation*, Symptom, std::string>;
+  static BucketName bucket_of(const Key& key) { return {key.op, key.symptom, key.only_case}; }
 
   /// Called when a finding that is not known has been entered, or has taken in another.
   virtual void on_changed(Finding&, const Policy&) {}
 
-  Finding* home_of(const Finding& finding, const Policy& policy);
+  Finding* duplicate_of(const Finding& finding, const Policy& policy);
   void merge(Finding& home, Finding other);
-  void shelve(Finding& finding, Witness& witness);
-  void unshelve(const Finding& finding);
+  void index(Finding& finding, Witness& witness);
+  void unindex(const Finding& finding);
 
-  std::map<ShelfName, Shelf> shelves_;
+  std::map<BucketName, Bucket> buckets_;
   std::vector<Match> fatal_;
   std::map<const KnownEntry*, Finding*> by_entry_;
   /// The findings that can still merge: those of no list, and of more than one case.

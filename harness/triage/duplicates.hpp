@@ -12,6 +12,6 @@ std::optional<Stop> stop_of_wrong_index(const Trial& failure, Probe& probe);
 
 /// Whether two shrunk failures are to be shown as one finding, though their keys differ. A list
 /// still needs a witness for each. docs/architecture.md gives the reasons.
-bool is_twin(const Witness& a, const Witness& b, Probe& probe);
+bool is_duplicate(const Witness& a, const Witness& b, Probe& probe);
 
 }  // namespace tensorvet

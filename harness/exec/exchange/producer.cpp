@@ -1,4 +1,4 @@
-#include "exec/exchange/handover.hpp"
+#include "exec/exchange/producer.hpp"
 
 #include <sys/mman.h>
 #include <unistd.h>
@@ -37,42 +37,42 @@ DLTensor as_offered(DLTensor tensor, const Offer& offer, int64_t* room) {
 
 }  // namespace
 
-Handover::Handover() : page_size_(static_cast<size_t>(sysconf(_SC_PAGESIZE))) {
+Producer::Producer() : page_size_(static_cast<size_t>(sysconf(_SC_PAGESIZE))) {
   void* const memory = mmap(nullptr, 2 * kStrictRecords * page_size_, PROT_NONE,
                             MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
   if (memory == MAP_FAILED) throw SetupError("cannot reserve guarded memory", "raise `ulimit -v`");
   pages_ = static_cast<std::byte*>(memory);
 }
 
-Handover& Handover::get() {
-  static auto* const only = new Handover;
+Producer& Producer::get() {
+  static auto* const only = new Producer;
   return *only;
 }
 
-Handover::Round Handover::begin(const Offer& offer, Slot* slot, Placement placement) {
+Producer::Round Producer::begin(const Offer& offer, Slot* slot, Placement placement) {
   const std::lock_guard lock(mutex_);
   offer_ = offer;
   watch_ = placement.watch;
   is_strict_ = slot != nullptr;
-  closes_ = slot && (!placement.hurried || strict_rounds_++ % kHurriedPerClosing == 0);
+  closes_ = slot && (!placement.samples_checks || strict_rounds_++ % kRoundsPerClosing == 0);
   slot_ = closes_ ? slot : nullptr;
   return ++round_;
 }
 
-void Handover::pin() {
+void Producer::pin() {
   const std::lock_guard lock(mutex_);
   if (slot_) slot_->unseal();
   slot_ = nullptr;
 }
 
-void Handover::end() { pin(); }
+void Producer::end() { pin(); }
 
-void* Handover::wrap(const DLTensor& tensor, bool versioned) {
+void* Producer::wrap(const DLTensor& tensor, bool versioned) {
   events_.add(versioned ? Event::kSentVersioned : Event::kSentLegacy);
   return is_strict_ ? wrap_strictly(tensor, versioned) : wrap_aside(tensor, versioned);
 }
 
-void* Handover::wrap_aside(const DLTensor& tensor, bool versioned) {
+void* Producer::wrap_aside(const DLTensor& tensor, bool versioned) {
   const auto deleter = [](auto* managed) {
     get().on_lenient_deletion(*static_cast<Lenient*>(managed->manager_ctx));
   };
@@ -89,14 +89,14 @@ void* Handover::wrap_aside(const DLTensor& tensor, bool versioned) {
   return versioned ? static_cast<void*>(&record.versioned) : &record.legacy;
 }
 
-void Handover::on_lenient_deletion(Lenient& record) {
+void Producer::on_lenient_deletion(Lenient& record) {
   const bool again = ++record.deletions > 1;
   const std::lock_guard lock(mutex_);
   if (again && watch_ != Watch::kNothing) std::raise(SIGTRAP);
   if (again || !is_strict_) events_.add(again ? Event::kDeletedAgain : Event::kDeleted);
 }
 
-size_t Handover::open_record() {
+size_t Producer::open_record() {
   size_t index = strict_made_++ % kStrictRecords;
   const auto is_held = [&](const Strict& r) { return !r.released && owed_.contains(r.round); };
   for (size_t tries = kStrictRecords; tries > 0 && is_held(strict_[index]); --tries) {
@@ -108,7 +108,7 @@ size_t Handover::open_record() {
   return index;
 }
 
-void* Handover::wrap_strictly(const DLTensor& tensor, bool versioned) {
+void* Producer::wrap_strictly(const DLTensor& tensor, bool versioned) {
   const auto deleter = [](auto* managed) { get().on_strict_deletion(managed); };
   const std::lock_guard lock(mutex_);
   // A consumer that asks again gets a tensor that it can read.
@@ -137,14 +137,14 @@ void* Handover::wrap_strictly(const DLTensor& tensor, bool versioned) {
                      versioned ? static_cast<void*>(&modern) : &legacy, size);
 }
 
-std::optional<size_t> Handover::record_at(const void* address) const {
+std::optional<size_t> Producer::record_at(const void* address) const {
   const size_t index =
       (reinterpret_cast<uintptr_t>(address) - reinterpret_cast<uintptr_t>(pages_)) /
       (2 * page_size_);
   return index < kStrictRecords ? std::optional(index) : std::nullopt;
 }
 
-void Handover::on_strict_deletion(void* managed) {
+void Producer::on_strict_deletion(void* managed) {
   const std::lock_guard lock(mutex_);
   const std::optional<size_t> index = record_at(managed);
   if (!index || managed != page_of(*index) + strict_[*index].offset) {
@@ -172,35 +172,35 @@ void Handover::on_strict_deletion(void* managed) {
   if (slot_ && record.round == round_ && owed_.empty()) slot_->seal();
 }
 
-void Handover::release(void* managed) {
-  Handover& self = get();
+void Producer::release(void* managed) {
+  Producer& self = get();
   const std::optional<size_t> index = self.record_at(managed);
   if (index && self.strict_[*index].has_deleter) self.on_strict_deletion(managed);
 }
 
-bool Handover::is_owed(Round round) const {
+bool Producer::is_owed(Round round) const {
   const std::lock_guard lock(mutex_);
   return owed_.contains(round);
 }
 
-std::optional<Handover::Round> Handover::oldest_owed() const {
+std::optional<Producer::Round> Producer::oldest_owed() const {
   const std::lock_guard lock(mutex_);
   return owed_.empty() ? std::nullopt : std::optional(owed_.begin()->first);
 }
 
-void Handover::write_off(Round round) {
+void Producer::write_off(Round round) {
   const std::lock_guard lock(mutex_);
   owed_.erase(round);
 }
 
-void Handover::take_events(std::vector<Event>& events) {
+void Producer::take_events(std::vector<Event>& events) {
   const std::lock_guard lock(mutex_);
   events.clear();
   events_.append_to(events);
   events_.clear();
 }
 
-std::optional<Fault> Handover::fault_at(const void* address) const {
+std::optional<Fault> Producer::fault_at(const void* address) const {
   const std::optional<size_t> index = record_at(address);
   // Only a wild pointer reaches a record that was never handed out.
   if (!index || strict_[*index].round == 0) return std::nullopt;

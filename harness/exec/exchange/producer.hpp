@@ -16,12 +16,12 @@ namespace tensorvet {
 ///
 /// Each call is a *round*. In a strict round, a managed tensor has a page of its own, which its
 /// deleter makes inaccessible together with the tensor's data, shape and strides.
-class Handover {
+class Producer {
  public:
   using Round = uint64_t;
 
   /// Throws SetupError for want of address space.
-  static Handover& get();
+  static Producer& get();
 
   /// The round is strict if it has the `slot` of the tensor.
   Round begin(const Offer& offer, Slot* slot, Placement placement);
@@ -68,11 +68,11 @@ class Handover {
   static constexpr size_t kLenientRecords = 1 << 14;
   static constexpr size_t kStrictRecords = 1 << 12;
 
-  /// Closing and opening take several times as long as a call, so of hurried rounds only one in so
-  /// many does it.
-  static constexpr uint64_t kHurriedPerClosing = 5;
+  /// Making the pages inaccessible and accessible again takes several times as long as a call, so
+  /// under Placement::samples_checks only one round in so many does it.
+  static constexpr uint64_t kRoundsPerClosing = 5;
 
-  Handover();
+  Producer();
   void* wrap_strictly(const DLTensor& tensor, bool versioned);
   size_t open_record();
   std::byte* page_of(size_t record) const { return pages_ + 2 * record * page_size_; }

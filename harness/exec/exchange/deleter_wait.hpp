@@ -10,7 +10,7 @@ namespace tensorvet {
 ///
 /// A wait is a number of steps. The first ones repeat the call, and the later ones pause as well.
 /// Counting steps and not seconds keeps a process that was suspended from seeming to leak.
-class Lateness {
+class DeleterWait {
  public:
   static constexpr int64_t kCalls = 1100;
   static constexpr double kPauseSeconds = 0.005;
@@ -22,7 +22,7 @@ class Lateness {
     return leaks_ ? std::min(full, 2 * longest_ + 8) : full;
   }
 
-  /// Whether a call that is in a hurry should wait. Waits may take up half of the run.
+  /// Whether a call with Placement::samples_checks should wait. Waits may take up half of the run.
   bool can_afford(double seconds_run) const { return longest_ == 0 || 2 * spent_ <= seconds_run; }
   bool has_leaked() const { return leaks_; }
 
