@@ -20,6 +20,8 @@ constexpr int kLeastFailures = 5;
 constexpr uint64_t kControls = 2;
 
 bool has_result(const Trial& trial) {
+  // A descriptor that leads to no memory is a result too, and a mistake may explain it.
+  if (trial.observation.has(Fault::Type::kUnreachableResult)) return true;
   return trial.observation.ending == Ending::kReturned &&
          trial.verdict.kind != Kind::kUnsupported &&
          trial.verdict.mismatch != Mismatch::kDeletedTwice &&
