@@ -24,13 +24,18 @@ void find_kernel_hazard(Trial& failure, Probe& probe) {
     return true;
   };
   if (!seen.stack.empty() || stops(Placement::Watch::kLaunches)) return;
-  Placement reordered = failure.placement;
-  reordered.other_order = true;
-  const Observation other = probe.run(failure.c, reordered, Timeout::kMedium).observation;
-  const bool same =
-      other.ending == seen.ending &&
-      std::ranges::equal(other.outputs, seen.outputs, {}, &Output::values, &Output::values);
-  if (reads_poison || !same) stops(Placement::Watch::kRaces);
+  // The failing call may have run its threads shuffled, so both fixed orders are tried.
+  const auto differs_in_other_order = [&](bool front) {
+    Placement reordered = failure.placement;
+    reordered.front = front;
+    reordered.other_order = true;
+    const Observation other = probe.run(failure.c, reordered, Timeout::kMedium).observation;
+    return other.ending != seen.ending ||
+           !std::ranges::equal(other.outputs, seen.outputs, {}, &Output::values, &Output::values);
+  };
+  if (reads_poison || differs_in_other_order(false) || differs_in_other_order(true)) {
+    stops(Placement::Watch::kRaces);
+  }
 }
 
 }  // namespace tensorvet
