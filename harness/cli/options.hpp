@@ -55,7 +55,6 @@ struct RunOptions {
   std::vector<std::string> case_patterns;
   bool large = false;
   std::string debugger;
-  std::string inline_case;
 
   // fuzz
   std::optional<double> seconds;

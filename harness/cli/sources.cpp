@@ -12,7 +12,6 @@
 #include "core/error.hpp"
 #include "core/files/case_file.hpp"
 #include "core/files/files.hpp"
-#include "core/files/json.hpp"
 #include "ops/operations.hpp"
 
 namespace tensorvet {
@@ -98,42 +97,37 @@ class Collection {
     for (const fs::path& file : files) add_file(file);
   }
 
-  void add_inline(const std::string& text) {
-    const std::string source = "--inline";
-    Json json = parse_json(text, source);
-    if (json.is_object() && !json.contains("id")) json["id"] = "inline";
-    add_cases({.cases = {read_case(Node(json, source), operations())}, .is_finding = true}, source,
-              false, true);
-  }
-
   LoadedCases take() && {
     if (origins_.empty() && options_.allow_empty) return {};
-    if (loaded_.cases.empty()) {
+    if (cases_.empty()) {
       throw SetupError(origins_.empty() ? "there are no cases to run"
                                         : "no case matches the filters");
     }
-    loaded_.filters = filters();
-    loaded_.precision = precision();
+    LoadedCases loaded{.filters = filters(),
+                       .findings = std::move(findings_),
+                       .invalid = std::move(invalid_),
+                       .precision = precision()};
     if (const auto native = found_under_.find(Precision::kNative);
-        native != found_under_.end() && loaded_.precision != Precision::kNative &&
+        native != found_under_.end() && loaded.precision != Precision::kNative &&
         options_.precision.empty()) {
-      loaded_.warnings.push_back(
+      loaded.warnings.push_back(
           fmt::format("{} was found under --precision native, and other cases were not; without "
                       "that flag it may fail for its precision alone",
                       native->second.string()));
     }
     for (const auto& [like, file] : other_likes_) {
-      loaded_.warnings.push_back(fmt::format(
+      loaded.warnings.push_back(fmt::format(
           "{} was found under --like {}, and may pass without that flag", file.string(), like));
     }
-    return std::move(loaded_);
+    loaded.cases = std::move(cases_);
+    return loaded;
   }
 
  private:
   std::vector<CaseFilter> filters() const {
     std::vector<CaseFilter> all;
     const auto add = [&](CaseFilter filter, const auto& selects) {
-      for (const Case& c : loaded_.cases) {
+      for (const Case& c : cases_) {
         if (selects(c)) filter.ids.push_back(c.id);
       }
       if (filter.ids.empty() && filter.rules.empty()) {
@@ -162,33 +156,25 @@ class Collection {
 
   void add_file(const fs::path& path) {
     const std::string text = read_file(path);
-    if (replay_ && !is_json(path) && !looks_like_case_file(text)) {
-      return add_cases({cases_of_raw_input(path, text, ops_), {}, is_named_like_failure(path)},
-                       path, false, false);
-    }
-    CaseFile file = parse_case_file(text, path.string(), operations());
-    const bool is_users = !file.is_finding && !options_.paths.empty();
-    const bool shrunk = file.is_finding && parse_json(text, path).at("finding").contains("shrunk");
-    add_cases(std::move(file), path, is_users, shrunk);
-  }
-
-  void add_cases(CaseFile file, const fs::path& path, bool is_users, bool shrunk) {
+    const bool raw = replay_ && !is_json(path) && !looks_like_case_file(text);
+    CaseFile file = raw ? CaseFile{.cases = cases_of_raw_input(path, text, ops_)}
+                        : parse_case_file(text, path.string(), operations());
     const Policy& found = file.found_under;
+    const bool is_users = !raw && !file.is_finding && !options_.paths.empty();
     SavedFinding finding{path.string()};
     for (Case& c : file.cases) {
       const std::string id = c.id;
       auto invalid = is_users && is_selected(c) ? invalid_by_accident(c, path) : std::nullopt;
       if (!add_case(std::move(c), path)) continue;
-      if (invalid) loaded_.invalid.push_back(std::move(*invalid));
+      if (invalid) invalid_.push_back(std::move(*invalid));
       finding.ids.push_back(id);
-      if (replay_ && shrunk) loaded_.shrunk.insert(id);
       found_under_.try_emplace(found.precision, path);
       if (!found.like.empty() && found.like != options_.like) {
         other_likes_.try_emplace(found.like, path);
       }
     }
-    if (replay_ && file.is_finding && !finding.ids.empty())
-      loaded_.findings.push_back(std::move(finding));
+    const bool is_finding = raw ? is_named_like_failure(path) : file.is_finding;
+    if (replay_ && is_finding && !finding.ids.empty()) findings_.push_back(std::move(finding));
   }
 
   bool is_selected(const Case& c) const {
@@ -208,7 +194,7 @@ class Collection {
                                    path.string(), c.id, origin->second.first.string()));
     }
     if (!is_selected(c)) return false;
-    loaded_.cases.push_back(std::move(c));
+    cases_.push_back(std::move(c));
     return true;
   }
 
@@ -216,7 +202,9 @@ class Collection {
   std::vector<const Operation*> ops_;
   bool replay_;
   std::map<std::string, std::pair<fs::path, size_t>> origins_;
-  LoadedCases loaded_;
+  std::vector<Case> cases_;
+  std::vector<SavedFinding> findings_;
+  std::vector<InvalidCase> invalid_;
   /// A file for each precision that the cases record.
   std::map<Precision, fs::path> found_under_;
   /// A file for each --like that findings were made under and that this run lacks.
@@ -263,12 +251,7 @@ std::vector<const Rule*> selected_rules(const RunOptions& options, Operations se
 LoadedCases load_cases(const RunOptions& options) {
   Collection collection(options);
   if (options.large) collection.add(share_folder() / "large");
-  if (!options.inline_case.empty()) {
-    collection.add_inline(options.inline_case);
-  } else if (options.paths.empty() && !options.large) {
-    if (options.verb == "replay") throw SetupError("replay needs a file, a folder or --inline");
-    collection.add(share_folder() / "suite");
-  }
+  if (!options.large && options.paths.empty()) collection.add(share_folder() / "suite");
   for (const std::string& path : options.paths) collection.add(path);
   return std::move(collection).take();
 }

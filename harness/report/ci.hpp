@@ -7,8 +7,7 @@
 namespace tensorvet {
 
 /// A suite for each implementation. Its tests are the cases from files, or else, after fuzzing, the
-/// findings and the rules. One skipped test counts all the unsupported cases of an operation, and
-/// one the known cases with the same reason.
+/// findings and the rules.
 std::string to_junit(const Records& records);
 
 /// A summary for a job's page.

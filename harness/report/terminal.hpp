@@ -1,6 +1,7 @@
 #pragma once
 
-#include "report/record.hpp"
+#include <nlohmann/json_fwd.hpp>
+#include <string>
 
 namespace tensorvet {
 
@@ -9,12 +10,11 @@ bool wants_colour(int fd);
 
 struct TerminalStyle {
   bool colour = false;
-  /// Also whole messages, all that was unsupported or known, and what the inputs were like.
+  /// Also every unsupported feature and every known finding.
   bool verbose = false;
 };
 
-/// A run's results, for reading. `records` are those of `results`.
-std::string to_terminal(const nlohmann::ordered_json& results, const Records& records,
-                        const TerminalStyle& style);
+/// A run's results, for reading.
+std::string to_terminal(const nlohmann::ordered_json& results, const TerminalStyle& style);
 
 }  // namespace tensorvet

@@ -67,8 +67,7 @@ class ListWriter {
     });
   }
 
-  /// An id or a pattern is dropped if this run has tested it: it then passes, or its failure
-  /// gets an entry with witnesses.
+  /// Of an entry without witnesses, what was run is stale or has witnesses now. The rest stays.
   void keep(const KnownEntry& entry) {
     KnownEntry kept = entry;
     kept.witnesses.clear();
@@ -94,7 +93,7 @@ class ListWriter {
     });
   }
 
-  /// The reasons of the ids and patterns that named this finding, or else a summary of it.
+  /// Those of the entries without witnesses that stood for it, or else what it does.
   std::string reason_for(const Finding& finding, const Policy& policy) const {
     std::set<std::string_view> reasons;
     Trial named = finding.example.trial;

@@ -19,7 +19,8 @@ size_t bulk_of(const Case& c) {
 
 void add_reading(std::vector<Tally::ReadingSeen>& all, const ReadingRef& reading, const Case& c) {
   auto seen = std::find_if(all.begin(), all.end(), [&](auto& s) { return s.reading == reading; });
-  if (seen == all.end()) seen = all.insert(all.end(), {reading, c});
+  if (seen == all.end()) seen = all.insert(all.end(), {reading, 0, c});
+  ++seen->count;
   if (!c.id.empty()) seen->ids.push_back(c.id);
   if (bulk_of(c) < bulk_of(seen->example)) seen->example = c;
 }
@@ -71,7 +72,7 @@ void Tally::add(const Case& c, const FeatureSet& features, const Verdict& verdic
 
   if (verdict.kind == Kind::kUnsupported) {
     const std::pair key(c.op, verdict.why_unsupported);
-    ++(reasons.size() < kMaxReasons || reasons.contains(key) ? reasons[key] : other_reasons);
+    ++(excuses.size() < kMaxReasons || excuses.contains(key) ? excuses[key] : other_excuses);
   }
   if (verdict.kind == Kind::kPassed) {
     for (const ReadingRef& reading : verdict.readings) add_reading(readings, reading, c);

@@ -27,7 +27,8 @@ class Stream {
   Stream(const std::vector<Source>& sources, uint64_t seed, std::optional<size_t> shapes = {});
 
   bool empty() const { return lanes_.empty(); }
-  std::vector<Case> block(uint64_t index) const;
+  /// Block number `index`. The operations in `rare` get a small part of their usual share.
+  std::vector<Case> block(uint64_t index, Operations rare = {}) const;
 
  private:
   struct Lane : Source {
@@ -35,7 +36,7 @@ class Stream {
     std::vector<Case> patterns;
   };
 
-  const Lane& draw_lane(Choices& choices) const;
+  const Lane& draw_lane(Choices& choices, Operations rare) const;
 
   std::vector<Lane> lanes_;
   uint64_t seed_;

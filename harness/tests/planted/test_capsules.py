@@ -11,6 +11,10 @@ from capsules import FAULTS, VARIANTS
 
 PLUGIN = Path(__file__).resolve().parent / "capsules.py"
 BOTH = ["--op", "from_dlpack", "--op", "to_dlpack"]
+# These also leak in most calls, and the search for each leak takes about a second.
+COSTLY = {"destructor-ignores-the-name", "deleter-needs-its-thread", "names-both-kinds-alike"}
+# The cleared array shows both while an export is held and after one is dropped.
+TWO_FINDINGS = {"deleter-clears-the-array"}
 
 
 @pytest.fixture
@@ -28,12 +32,24 @@ def run(tmp_path):
 
 
 @pytest.mark.parametrize("name", FAULTS)
+def test_fuzzing_catches(run, name):
+    op, kind, _ = FAULTS[name]
+    plan = [f"fault={name}", "--op", op, "--seed", 1, "--fail-fast", "--no-shrink", "--cases"]
+    # A run finishes its batch after a failure, and most of these faults show in the first cases.
+    findings = run("fuzz", *plan, 12)["findings"] or run("fuzz", *plan, 400)["findings"]
+    assert [finding["kind"] for finding in findings] == [kind]
+
+
+@pytest.mark.parametrize(
+    "name", [pytest.param(f, marks=[pytest.mark.slow] * (f in COSTLY)) for f in FAULTS]
+)
 @pytest.mark.one_in(3)
 def test_a_fault_is_one_finding_that_its_script_shows(run, tmp_path, name):
     op, kind, rule = FAULTS[name]
     assert run("check", f"fault={name}", "--op", op, "--fail-fast", "--no-shrink")["findings"]
     found = run("fuzz", f"fault={name}", "--op", op, "--seed", 1, "--cases", 400, "--out", "found")
-    (finding,) = found["findings"]
+    finding, *others = found["findings"]
+    assert len(others) <= (name in TWO_FINDINGS)
     assert (finding["kind"], finding["rule"]) == (kind, f"{op}.{rule}")
 
     export = [os.environ["TENSORVET"], "export", finding["file"], "--to", "python", "-o", "bug.py"]

@@ -13,6 +13,7 @@ COMMAND = Path(os.environ["TENSORVET"]).absolute()
 STYLES = ["flat", "tiles", "passes", "staged", "cached", "quads", "scatter", "tree"]
 OUTSIDE, SHARED, REFUSED, RACE = " outside ", "outside shared", "a device refuses", "no barrier"
 # For each fault: its style, the cases to run, words of its finding, and the function to blame.
+# One has no count. It needs a batch past 2^16, which fuzzing draws once in about 80,000 cases.
 FAULTS = {
     "tail_unguarded": ("flat", 200, OUTSIDE, "taps_at"),
     "blocks_rounded_down": ("flat", 1500, "unwritten", None),
@@ -22,7 +23,7 @@ FAULTS = {
     "offset_in_int32": ("flat", 8000, OUTSIDE, "Taps::term"),
     "shape_read_in_kernel": ("flat", 100, "lies on the host", "flat_kernel"),
     "data_read_on_host": ("flat", 100, "lies on the device", "flat"),
-    "batch_in_grid_z": ("tiles", 20000, REFUSED, "tiles"),
+    "batch_in_grid_z": ("tiles", None, REFUSED, "tiles"),
     "width_as_block": ("tiles", 20000, REFUSED, "tiles"),
     "rows_unguarded": ("tiles", 200, OUTSIDE, "taps_at"),
     "barrier_missing": ("staged", 400, "nothing has written", "taps_at"),
@@ -42,6 +43,13 @@ FAULTS = {
     "memset_in_elements": ("scatter", 400, "unwritten", None),
     "atomic_missing_between_blocks": ("tree", 400, RACE, "Backward::scatter"),
     "reduction_barrier_missing": ("tree", 3000, RACE, "tree_kernel"),
+}
+LARGE_BATCH = ["--large", "--case", "grid_sample/*batch-past-uint16"]
+# These also give a second finding, for a wrong value that triage cannot tie to the first.
+TWO_FINDINGS = {
+    "tap_past_edge",  # With a stride of 0, the tap stays inside x.
+    "offset_in_int32",  # Past 2^32, the offset wraps back into x.
+    "memset_in_elements",  # An element that is added to no longer looks unwritten.
 }
 
 pytestmark = pytest.mark.skipif(
@@ -76,13 +84,20 @@ def test_a_correct_kernel_is_not_flagged(run, style):
         assert (result["findings"], result["passed"] > 50) == ([], True)
 
 
-@pytest.mark.parametrize("fault", FAULTS)
-@pytest.mark.one_in(3)
+def test_the_large_cases_catch_a_batch_past_the_launch_limit(run):
+    result = run("check", "tiles", "--option", "fault=batch_in_grid_z", *LARGE_BATCH, "--no-shrink")
+    assert [finding["kind"] for finding in result["findings"]] == ["wrong_rejection"]
+
+
+@pytest.mark.parametrize(
+    "fault", [f if FAULTS[f][1] else pytest.param(f, marks=pytest.mark.slow) for f in FAULTS]
+)
 def test_a_fault_gives_one_finding_with_its_place(run, fault):
     style, cases, words, function = FAULTS[fault]
-    result = run("fuzz", style, "--option", f"fault={fault}", "--seed", 1, "--cases", cases)
-    (finding,) = result["findings"]
-    assert words in finding["actual"]
+    verb, *plan = ["fuzz", "--seed", 1, "--cases", cases] if cases else ["check", *LARGE_BATCH]
+    findings = run(verb, style, "--option", f"fault={fault}", *plan)["findings"]
+    assert len(findings) <= 1 + (fault in TWO_FINDINGS)
+    (finding,) = [finding for finding in findings if words in finding["actual"]]
     own = [frame for frame in finding.get("stack", []) if not frame.get("runtime")]
     assert (own[0]["function"] if own else None) == function
     assert all(frame["line"] > 0 for frame in own[:1])

@@ -19,7 +19,7 @@ CPU = BUILD / "lib" / "tensorvet" / "plugins" / "cpu.so"
 MANIFEST = json.loads((HERE / "manifest.json").read_text())
 FAULTS = {fault["name"]: fault for fault in MANIFEST["faults"]}
 SMALL = [name for name, fault in FAULTS.items() if not fault["large_only"]]
-# Of so many faults, the quick tests take one.
+# Every run catches every fault. Without `--all`, the costly checks take one fault in so many.
 STEP = 4
 QUICK = tuple(SMALL[::STEP])
 OTHERS = tuple(name for name in SMALL if name not in QUICK)
@@ -91,31 +91,47 @@ def test_an_unknown_switch_is_a_set_up_error(option):
 
 
 @pytest.mark.parametrize("name", SMALL)
-@pytest.mark.one_in(STEP)
 def test_the_suite_catches(run, name):
-    assert run("check", f"fault={name}", "--op", FAULTS[name]["op"], "--fail-fast")["findings"]
+    flags = ["--op", FAULTS[name]["op"], "--fail-fast", "--no-shrink"]
+    assert run("check", f"fault={name}", *flags)["findings"]
+
+
+@pytest.mark.parametrize("name", SMALL)
+def test_fuzzing_catches_and_explains(run, first_catch, name):
+    first = first_catch(name)
+    assert first["findings"]
+    # A fault may show in several ways, and the one in the manifest need not come first.
+    described = as_described(first, name) or as_described(go_on(run, first, name), name)
+    assert described
+    assert_has_its_line(described[0], FAULTS[name])
 
 
 @pytest.mark.parametrize("name", SMALL)
 @pytest.mark.one_in(STEP)
-def test_fuzzing_catches_groups_and_explains(run, first_catch, name):
-    first = first_catch(name)
-    assert first["findings"]
-    needed = first["passed"] + first["failed"]
-    full = fuzz(run, name, max(CASES_TO_GROUP, 2 * needed))
+def test_a_run_that_goes_on_gives_one_finding(run, first_catch, name):
+    full = go_on(run, first_catch(name), name)
+    assert len(full["findings"]) <= FAULTS[name].get("findings", 1)
+    assert as_described(full, name)
+    assert_has_its_line(as_described(full, name)[0], FAULTS[name])
+
+
+def go_on(run, first, name):
+    return fuzz(run, name, max(CASES_TO_GROUP, 2 * (first["passed"] + first["failed"])))
+
+
+def as_described(result, name):
+    """The findings with the kind, the rule and the diagnosis that the manifest gives the fault."""
     fault = FAULTS[name]
-    assert len(full["findings"]) <= fault.get("findings", 1)
     wanted = (f"{fault['op']}.{fault['rule']}", fault.get("diagnosis"))
-    finding = max(
-        full["findings"],
-        key=lambda f: (
-            (f["rule"], f.get("diagnosis", {}).get("id")) == wanted,
-            f["kind"] in fault["found_as"],
-        ),
-    )
-    assert finding["kind"] in fault["found_as"]
-    assert finding["rule"] == f"{fault['op']}.{fault['rule']}"
-    assert finding.get("diagnosis", {}).get("id") == fault.get("diagnosis")
+    return [
+        f
+        for f in result["findings"]
+        if f["kind"] in fault["found_as"]
+        and (f["rule"], f.get("diagnosis", {}).get("id")) == wanted
+    ]
+
+
+def assert_has_its_line(finding, fault):
     # No line is to blame for an element that none writes, or for what an export fails to keep.
     has_line = "unwritten" not in finding["summary"] and fault["op"] != "to_dlpack"
     if finding["kind"] in ("memory", "crash", "timeout") and has_line:
@@ -263,7 +279,6 @@ def test_a_leak_shows_in_a_consumer_that_is_late(run):
 @pytest.mark.parametrize(
     "name", ["x-offset-in-int32", "batch-in-uint16", "backward-batch-in-uint16"]
 )
-@pytest.mark.one_in(3)
 def test_only_the_large_cases_catch(run, name):
     large = ["--large", "--no-shrink", "--case", FAULTS[name]["large_case"]]
     assert run("check", f"fault={name}", *large)["findings"]
