@@ -1,9 +1,13 @@
-"""Cases of grid_sample judged in a second, by `tensorvet fuzz` and by a Hypothesis test."""
+"""Cases of grid_sample judged in a second, by `tensorvet fuzz` and by a Hypothesis test.
+
+`python3 bench/harness_rate.py BUILD_DIR` measures only `cpu`, and needs no other library.
+"""
 
 from __future__ import annotations
 
 import importlib.util
 import json
+import resource
 import statistics
 import subprocess
 import sys
@@ -16,62 +20,80 @@ from workloads import spread
 
 ROUNDS = 3
 BASELINE = "hypothesis"
+#: Takes a seed. Gives the cases judged in a second, and in a second of CPU time.
+Measure = Callable[[int], tuple[float, float]]
 
 
-def _baseline(seed: int) -> float:
+def _baseline(seed: int) -> tuple[float, float]:
     script = Path(__file__).resolve().with_name("hypothesis_baseline.py")
     with tempfile.TemporaryDirectory() as folder:
-        return float(subprocess.check_output([sys.executable, "-B", script], cwd=folder))
+        rate = float(subprocess.check_output([sys.executable, "-B", script], cwd=folder))
+    return rate, rate  # It has one thread, which never waits.
 
 
-def _fuzzer(build_dir: Path, impl: str, jobs: int, seconds: int) -> Callable[[int], float]:
-    def measure(seed: int) -> float:
+def _cpu_seconds() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
+def _fuzzer(build_dir: Path, seconds: int, *flags: str) -> Measure:
+    def measure(seed: int) -> tuple[float, float]:
         command = [str(build_dir / "bin" / "tensorvet"), "fuzz", "--op=grid_sample", "--json=-"]
-        command += [f"--impl={impl}", f"--python={sys.executable}", f"--jobs={jobs}"]
+        command += [f"--python={sys.executable}", f"--seed={seed}", f"--time={seconds}", *flags]
+        before = _cpu_seconds()
         with tempfile.TemporaryDirectory() as folder:
-            command += [f"--seed={seed}", f"--time={seconds}", f"--out={folder}"]
-            done = subprocess.run(command, capture_output=True, text=True)
+            done = subprocess.run([*command, f"--out={folder}"], capture_output=True, text=True)
         if done.returncode not in (0, 1):
             raise RuntimeError(done.stderr)
         (result,) = json.loads(done.stdout)["implementations"]
-        # Unsupported cases are not judged, and so do not count.
-        return float((result["passed"] + result["failed"]) / result["seconds"])
+        judged = result["passed"] + result["failed"]
+        return judged / result["seconds"], judged / (_cpu_seconds() - before)
 
     return measure
 
 
-def run(build_dir: Path) -> list[dict[str, Any]]:
-    contenders: dict[str, Callable[[int], float]] = {}
-    if importlib.util.find_spec("hypothesis"):
-        contenders[BASELINE] = _baseline
-    for impl, seconds in (("cpu", 2), ("onnxruntime", 8)):
-        for jobs in (1, 2):
-            contenders[f"{impl} jobs={jobs}"] = _fuzzer(build_dir, impl, jobs, seconds)
-    rates: dict[str, list[float]] = {name: [] for name in contenders}
-    for seed in range(1, ROUNDS + 1):
-        for name, measure in contenders.items():
-            rates[name].append(measure(seed))
+def run(build_dir: Path, peers: bool = True) -> list[dict[str, Any]]:
+    """Each row is compared with the one that it names under `against`."""
+    contenders: dict[str, tuple[Measure, str]] = {}
+    if peers and importlib.util.find_spec("hypothesis"):
+        contenders[BASELINE] = (_baseline, "")
+    for impl, seconds in [("cpu", 4), *[("onnxruntime", 8)] * peers]:
+        contenders[impl] = (_fuzzer(build_dir, seconds, f"--impl={impl}"), BASELINE)
+        two_jobs = _fuzzer(build_dir, seconds, f"--impl={impl}", "--jobs=2")
+        contenders[f"{impl} --jobs 2"] = (two_jobs, impl)
+    if (build_dir / "lib/tensorvet/fuzz-grid_sample").exists():
+        contenders["cpu --engine libfuzzer"] = (_fuzzer(build_dir, 4, "--engine=libfuzzer"), "cpu")
+    rounds = [
+        {name: measure(seed) for name, (measure, _) in contenders.items()}
+        for seed in range(1, ROUNDS + 1)
+    ]
+    rates = {name: [one[name][0] for one in rounds] for name in contenders}
     median = {name: statistics.median(values) for name, values in rates.items()}
     return [
         {
             "name": name,
             "cases_per_second": median[name],
             "spread": spread(rates[name]),
-            "times_baseline": median[name] / median[BASELINE] if BASELINE in median else None,
-            "times_one_job": median[name] / median[name.replace("jobs=2", "jobs=1")],
+            "cases_per_cpu_second": statistics.median(one[name][1] for one in rounds),
+            "against": against if against in median else None,
+            "ratio": median[name] / median[against] if against in median else None,
         }
-        for name in rates
+        for name, (_, against) in contenders.items()
     ]
 
 
 def table(rows: list[dict[str, Any]]) -> str:
-    lines = [f"{'grid_sample':<22}{'cases/s':>10}{'spread':>8}{'x baseline':>12}{'x one job':>11}"]
+    lines = [f"{'grid_sample':<24}{'cases/s':>10}{'spread':>8}{'cases/CPU s':>13}  ratio"]
     for row in rows:
-        ratio = "-" if row["times_baseline"] is None else f"{row['times_baseline']:.1f}"
+        ratio = f"{row['ratio']:.3g} x {row['against']}" if row["against"] else "-"
         lines.append(
-            f"{row['name']:<22}{row['cases_per_second']:10.0f}{row['spread']:8.0%}"
-            f"{ratio:>12}{row['times_one_job']:11.2f}"
+            f"{row['name']:<24}{row['cases_per_second']:10.0f}{row['spread']:8.0%}"
+            f"{row['cases_per_cpu_second']:13.0f}  {ratio}"
         )
     if rows[0]["name"] != BASELINE:
-        lines.append(f"the baseline was skipped: {sys.executable} has no hypothesis")
+        lines.append("the baseline was skipped: it needs `scripts/bench`, and Hypothesis")
     return "\n".join(lines)
+
+
+if __name__ == "__main__":
+    print(table(run(Path(sys.argv[1]), peers=False)))
