@@ -32,7 +32,7 @@ void require_one_call(const std::vector<Case>& cases, const RunOptions& options)
   }
 }
 
-/// A placement that stops the call is better than one that only makes it fail.
+/// Prefers the placement in which the call faults, since the debugger then stops at that line.
 Trial try_for_debugger(const Case& c, Subject& subject) {
   Trial back = subject.run(c, {});
   if (!back.observation.stack.empty()) return back;

@@ -2,8 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "cli/outputs.hpp"
 #include "core/files/json.hpp"
-#include "core/text.hpp"
 #include "report/wording.hpp"
 #include "run/coverage.hpp"
 
@@ -31,7 +31,7 @@ class Gaps {
       return;
     const std::string what =
         named ? fmt::format("--op {}", op.name()) : fmt::format("{}, which it declares", op.name());
-    require(outcome, what, commonest_excuse(op));
+    require(outcome, what, commonest_reason(op));
   }
 
   void check(const CaseFilter& filter) {
@@ -44,13 +44,13 @@ class Gaps {
 
   void check(const InvalidCase& invalid) {
     const std::string text = fmt::format(
-        R"({}: case {} is invalid, as it has {}. The rule is {}: {} Mend the case, or give it )"
+        R"({}: case {} is invalid, as it has {}. The rule is {}: {} Fix the case, or give it )"
         R"("expect": {{"error": "any"}} if it is meant to be refused)",
         invalid.file, in_quotes(invalid.id), invalid.reason, invalid.rule->id, invalid.rule->text);
     if (coverage_.of(std::span(&invalid.id, 1)) != Outcome::kJudged) {
       ledger_.errors.insert(text);
     } else {
-      fmt::print(stderr, "tensorvet: warning: {}\n", printable(text));
+      warn(text);
     }
   }
 
@@ -68,11 +68,11 @@ class Gaps {
   }
 
  private:
-  std::string commonest_excuse(const Operation& op) const {
+  std::string commonest_reason(const Operation& op) const {
     std::pair<int64_t, const UnsupportedReason*> most;
-    // What became of a case inside the declaration says more than that others lie outside it.
+    // If any case was sent, its reason is more useful than that of those outside the declaration.
     const bool outside = coverage_.of(op) == Outcome::kUndeclared;
-    for (const auto& [key, count] : ledger_.tally.excuses) {
+    for (const auto& [key, count] : ledger_.tally.reasons) {
       if (key.first != &op || (key.second.type == UnsupportedReason::Type::kUndeclared) != outside)
         continue;
       if (count > most.first) most = {count, &key.second};
@@ -90,7 +90,7 @@ class Gaps {
     if (outcome == Outcome::kJudged) return;
     const char* why = "it calls all of them unsupported";
     if (outcome == Outcome::kNoCase) why = "the run has none";
-    if (outcome == Outcome::kUndeclared) why = "all lie outside its declaration";
+    if (outcome == Outcome::kUndeclared) why = "all lie outside what it declares support for";
     if (outcome == Outcome::kUnsupported) why = "all are unsupported";
     ledger_.errors.insert(
         fmt::format("{}: no case was judged for {}: {}{}", ledger_.origin.name, what, why, detail));
@@ -105,8 +105,8 @@ class Gaps {
 }  // namespace
 
 bool samples_everything(const RunOptions& options) {
-  return options.paths.empty() && !options.large && options.case_patterns.empty() &&
-         options.rule_patterns.empty();
+  return options.verb != "replay" && options.paths.empty() && !options.large &&
+         options.case_patterns.empty() && options.rule_patterns.empty();
 }
 
 void note_gaps(Session& session, const RunOptions& options, const LoadedCases& loaded,

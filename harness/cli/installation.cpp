@@ -6,7 +6,6 @@
 #include <algorithm>
 
 #include "core/error.hpp"
-#include "core/text.hpp"
 #include "exec/processes/fuzzer_link.hpp"
 #include "exec/processes/preload.hpp"
 #include "run/library_file.hpp"
@@ -66,18 +65,21 @@ fs::path worker_for(const fs::path& library) {
 std::vector<std::string> options_for(const std::string& spec, const RunOptions& options) {
   std::vector<std::string> own;
   for (const std::string& option : options.plugin_options) {
-    const size_t equals = option.find('=');
+    // A SPEC is a path, which may itself hold = or :.
+    std::string owner = option.starts_with(options.baseline + ":") ? options.baseline : "";
+    for (const std::string& impl : options.impls) {
+      if (impl.size() > owner.size() && option.starts_with(impl + ":")) owner = impl;
+    }
+    const std::string pair = option.substr(owner.empty() ? 0 : owner.size() + 1);
+    const size_t equals = pair.find('=');
     if (equals == std::string::npos || equals == 0) {
       throw SetupError(fmt::format("--option {} is not of the form KEY=VALUE", option));
     }
-    const size_t colon = option.rfind(':', equals);
-    const std::string owner = colon == std::string::npos ? spec : option.substr(0, colon);
-    if (owner == spec) {
-      own.push_back(option.substr(colon + 1));
-    } else if (std::count(options.impls.begin(), options.impls.end(), owner) == 0 &&
-               owner != options.baseline) {
-      throw SetupError(fmt::format("--option {} is for {}, which no --impl names", option, owner));
+    if (const size_t colon = pair.rfind(':', equals); colon != std::string::npos) {
+      throw SetupError(fmt::format("--option {} is for {}, which no --impl names", option,
+                                   option.substr(0, option.size() - pair.size() + colon)));
     }
+    if (owner.empty() || owner == spec) own.push_back(pair);
   }
   return own;
 }
@@ -100,8 +102,7 @@ std::vector<std::string> builtin_implementations() {
 }
 
 Target resolve(const std::string& spec, const RunOptions& options) {
-  Target target{.launch = {.spec = spec, .show_output = options.show_output},
-                .flags = "--impl " + shell_word(spec)};
+  Target target{.launch = {.spec = spec, .show_output = options.show_output}};
   // Apart, since g++ 12 destroys a nested aggregate twice if a later initialiser throws.
   target.options = options_for(spec, options);
   const fs::path file = file_of(spec);
@@ -122,7 +123,7 @@ Target resolve(const std::string& spec, const RunOptions& options) {
     command = {options.python, share_folder() / "host" / "tensorvet_host.py",
                lib_folder() / "tensorvet-worker.so", file};
     target.launch.preload = preload_with(lib_folder() / kPreloadFile);
-    if (options.python != "python3") target.flags += " --python " + shell_word(options.python);
+    target.python = options.python;
   } else if (is_fuzz_program(file)) {
     command = {file, std::string(fuzzer_flag::kWorker)};
     option_flag = fuzzer_flag::kOption;
@@ -131,11 +132,7 @@ Target resolve(const std::string& spec, const RunOptions& options) {
     command = {worker_for(file), file};
     target.library = file;
   }
-  const std::string prefix = options.impls.size() > 1 ? spec + ":" : "";
-  for (const std::string& option : target.options) {
-    command.push_back(option_flag + option);
-    target.flags += " --option " + shell_word(prefix + option);
-  }
+  for (const std::string& option : target.options) command.push_back(option_flag + option);
   return target;
 }
 

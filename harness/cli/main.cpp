@@ -23,7 +23,7 @@ CLI::Option* add_repeated(CLI::App& app, const char* name, std::vector<std::stri
 }
 
 void add_terms(CLI::App& app, std::string& like, std::string& precision) {
-  app.add_option("--like", like, "Pin the open rules to this library's readings")
+  app.add_option("--like", like, "Where libraries differ, require this one's behaviour")
       ->check(CLI::IsMember({"pytorch", "onnxruntime", "numpy"}));
   app.add_option("--precision", precision,
                  "strict, the default, asks for float32 arithmetic; native allows 16-bit")
@@ -54,7 +54,8 @@ void add_run_options(CLI::App& app, RunOptions& o) {
       ->type_name("INTERPRETER")
       ->needs(baseline);
   add_terms(app, o.like, o.precision);
-  app.add_flag("--agree", o.agree, "Different readings of an open rule are a finding");
+  app.add_flag("--agree", o.agree,
+               "Where the rules allow several behaviours, require the same one");
   app.add_flag("--fail-fast", o.fail_fast, "Stop at each implementation's first finding");
   app.add_flag("--fail-on-stale", o.fail_on_stale, "Fail if a known failure no longer fails");
   app.add_flag("--no-shrink", o.no_shrink, "Report failures as they come, without shrinking them");
@@ -79,12 +80,16 @@ void add_run_options(CLI::App& app, RunOptions& o) {
       ->type_name("FILE")
       ->excludes(baseline);
   app.add_flag("-v,--verbose", o.verbose,
-               "Show whole messages, all that is unsupported, and all features");
+               "Show whole messages, all that is unsupported or known, and the inputs");
   app.add_flag("--show-output", o.show_output, "Pass on what the implementation prints");
 }
 
 void add_filters(CLI::App& app, RunOptions& o) {
   add_repeated(app, "--case", o.case_patterns, "GLOB", "Only cases with such an id; repeatable");
+}
+
+void add_engine(CLI::App& app, RunOptions& o, const char* help) {
+  app.add_option("--engine", o.engine, help)->check(CLI::IsMember({"generate", "libfuzzer"}));
 }
 
 void add_check(CLI::App& app, RunOptions& o) {
@@ -120,8 +125,7 @@ void add_fuzz(CLI::App& app, RunOptions& o) {
   fuzz.add_option("--shapes", o.shapes, "Repeat this many calls of each operation with new values")
       ->check(CLI::Range(1, 10'000).description(""))
       ->type_name("N");
-  fuzz.add_option("--engine", o.engine, "libfuzzer follows coverage, under ASan and UBSan")
-      ->check(CLI::IsMember({"generate", "libfuzzer"}));
+  add_engine(fuzz, o, "libfuzzer follows coverage, under ASan and UBSan");
   fuzz.add_option("--corpus", o.corpus, "Where libfuzzer keeps its inputs from run to run")
       ->type_name("DIR");
   fuzz.footer(R"(Examples:
@@ -133,11 +137,13 @@ void add_fuzz(CLI::App& app, RunOptions& o) {
 void add_replay(CLI::App& app, RunOptions& o) {
   CLI::App& replay = *app.add_subcommand("replay", "Run saved findings and libFuzzer inputs again");
   replay.add_option("paths", o.paths, "Findings, raw libFuzzer inputs, or folders of them")
-      ->required()
       ->type_name("FILE|DIR");
   replay.add_flag("--allow-empty", o.allow_empty,
                   "Accept folders without findings, and exit with 77 if there is nothing else");
+  replay.add_option("--inline", o.inline_case, "One case, as a finding's replay line has it")
+      ->type_name("JSON");
   add_run_options(replay, o);
+  add_engine(replay, o, "libfuzzer runs the cases under the sanitizers of that engine");
   add_filters(replay, o);
   replay
       .add_option("--debugger", o.debugger,

@@ -55,6 +55,7 @@ struct RunOptions {
   std::vector<std::string> case_patterns;
   bool large = false;
   std::string debugger;
+  std::string inline_case;
 
   // fuzz
   std::optional<double> seconds;

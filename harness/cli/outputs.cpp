@@ -9,6 +9,7 @@
 #include "core/error.hpp"
 #include "core/files/files.hpp"
 #include "core/files/json.hpp"
+#include "core/printable.hpp"
 #include "ops/operations.hpp"
 #include "report/ci.hpp"
 #include "report/terminal.hpp"
@@ -34,18 +35,21 @@ std::vector<ReportFile> report_files(const RunOptions& options) {
   return files;
 }
 
-void write_report(const ReportFile& file, const Json& results,
+void write_report(const ReportFile& file, const Json& results, const Records& records,
                   const std::function<std::string()>& known_list) {
   using enum ReportFile::Format;
   if (file.format == kJson) return write_file(file.path, to_pretty(results));
   if (file.format == kKnownList) return write_file(file.path, known_list());
-  const Records records = to_records(results, "the results", operations());
   if (file.format == kJUnit) return write_file(file.path, to_junit(records));
   // A job's page is shared by all its steps.
   append_to_file(file.path, to_markdown(records));
 }
 
 }  // namespace
+
+void warn(const std::string& text) {
+  std::fprintf(stderr, "tensorvet: warning: %s\n", printable(text).c_str());
+}
 
 void require_writable_outputs(const RunOptions& options) {
   std::set<std::filesystem::path> taken;
@@ -61,10 +65,11 @@ void require_writable_outputs(const RunOptions& options) {
 
 void write_outputs(const Json& results, const std::function<std::string()>& known_list,
                    const RunOptions& options) {
+  const Records records = to_records(results, "the results", operations());
   std::string errors;
   const auto write = [&](const ReportFile& file) {
     try {
-      write_report(file, results, known_list);
+      write_report(file, results, records, known_list);
     } catch (const SetupError& error) {
       errors += std::string(error.what()) + "\n";
     }
@@ -79,9 +84,9 @@ void write_outputs(const Json& results, const std::function<std::string()>& know
   stop_catching_interrupts();
   const TerminalStyle style{wants_colour(taken ? STDERR_FILENO : STDOUT_FILENO), options.verbose};
   std::FILE* const terminal = taken ? stderr : stdout;
-  const bool printed =
-      std::fputs(to_terminal(results, style).c_str(), terminal) >= 0 && std::fflush(terminal) == 0;
-  // A reader that has gone wanted no more, and the exit status still tells how the run went.
+  const bool printed = std::fputs(to_terminal(results, records, style).c_str(), terminal) >= 0 &&
+                       std::fflush(terminal) == 0;
+  // A closed pipe, as after `| head`, is no error: the exit status still tells how the run went.
   if (!printed && !taken && errno != EPIPE && errno != EBADF) {
     errors += std::string("standard output: cannot write: ") + std::strerror(errno) + "\n";
   }

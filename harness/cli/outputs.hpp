@@ -7,6 +7,9 @@
 
 namespace tensorvet {
 
+/// Prints a line on standard error.
+void warn(const std::string& text);
+
 /// Throws SetupError before a run if its reports could not be written after it.
 void require_writable_outputs(const RunOptions& options);
 

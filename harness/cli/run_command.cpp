@@ -1,6 +1,6 @@
 // check, fuzz and replay: they differ only in where their cases come from.
 
-#include <unistd.h>
+#include <fmt/format.h>
 
 #include <random>
 
@@ -14,7 +14,7 @@
 #include "core/files/json.hpp"
 #include "core/text.hpp"
 #include "ops/operations.hpp"
-#include "report/known_words.hpp"
+#include "report/wording.hpp"
 #include "run/interrupt.hpp"
 #include "run/known_writer.hpp"
 #include "run/libfuzzer.hpp"
@@ -51,6 +51,22 @@ std::string command_of(const RunOptions& options) {
   return command;
 }
 
+/// The flags other than those of an implementation or a policy that bear on a finding.
+std::string replay_flags_of(const RunOptions& options) {
+  std::string flags;
+  if (options.timeout) flags += fmt::format(" --timeout {}", *options.timeout);
+  if (options.startup_timeout)
+    flags += fmt::format(" --startup-timeout {}", *options.startup_timeout);
+  if (options.no_shrink) flags += " --no-shrink";
+  if (options.engine == "libfuzzer") flags += " --engine libfuzzer";
+  return flags;
+}
+
+const std::vector<Case>& built_in_suite() {
+  static const std::vector<Case> suite = load_cases({}).cases;
+  return suite;
+}
+
 Settings settings_of(const RunOptions& options) {
   Settings settings{.operations = operations(),
                     .limits = limits_of(options),
@@ -58,24 +74,22 @@ Settings settings_of(const RunOptions& options) {
                                .exact = !options.write_known.empty(),
                                .timed = options.verb == "fuzz" && !options.cases},
                     .policy = {options.like, precision_named(options.precision)},
+                    .suite = built_in_suite,
+                    .replays = options.verb == "replay",
                     .fail_fast = options.fail_fast,
                     .fail_on_stale = options.fail_on_stale,
                     .min_cases = options.min_cases,
                     .out = options.out,
                     .program = shell_word(options.program),
-                    .verb = options.verb};
-  if (options.verb == "fuzz" && options.out.empty()) settings.out = "findings";
-  if (options.large) settings.sources += " --large";
-  for (const std::string& path : options.paths) settings.sources += " " + shell_word(path);
+                    .replay_flags = replay_flags_of(options),
+                    .command = command_of(options)};
+  if (options.verb == "fuzz" && options.out.empty()) settings.out = kDefaultOut;
   for (const std::string& path : options.known) read_known(path, operations(), settings.known);
-  settings.command = command_of(options);
   for (const KnownEntry& entry : settings.known.entries()) {
     const std::optional<std::string> warning = warning_about(entry);
     if (!warning || settings.triage.exact) continue;
-    std::fprintf(stderr, "tensorvet: warning: %s: known[%zu] %s\n",
-                 printable(entry.list->file).c_str(), entry.index, warning->c_str());
+    warn(fmt::format("{}: known[{}] {}", entry.list->file, entry.index, *warning));
   }
-  if (!options.known.empty() || settings.triage.exact) settings.suite = load_cases({}).cases;
   if (!options.baseline.empty()) {
     RunOptions before = options;
     if (!options.baseline_python.empty()) before.python = options.baseline_python;
@@ -85,8 +99,9 @@ Settings settings_of(const RunOptions& options) {
 }
 
 FuzzPlan plan_of(const RunOptions& options, Operations selected) {
-  FuzzPlan plan{selected, options.seed ? *options.seed : std::random_device{}(), options.seconds,
-                options.cases, options.jobs};
+  FuzzPlan plan{
+      selected,        !options.ops.empty(), options.seed ? *options.seed : std::random_device{}(),
+      options.seconds, options.cases,        options.jobs};
   if (options.verb == "fuzz" || options.large) plan.rules = selected_rules(options, selected);
   plan.shapes = options.shapes;
   if (!plan.seconds && !plan.cases) plan.seconds = kDefaultSeconds;
@@ -165,9 +180,9 @@ int run_command(const RunOptions& options) {
   }
   if (!fuzzing) {
     settings.policy.precision = loaded.precision;
-    for (const std::string& warning : loaded.warnings) {
-      std::fprintf(stderr, "tensorvet: warning: %s\n", printable(warning).c_str());
-    }
+    // A list needs cases that are smallest for this implementation.
+    if (!settings.triage.exact) settings.shrunk = loaded.shrunk;
+    std::ranges::for_each(loaded.warnings, warn);
   }
   if (!options.debugger.empty()) return debug_case(cases, settings, options);
   require_writable_outputs(options);

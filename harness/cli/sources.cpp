@@ -12,6 +12,7 @@
 #include "core/error.hpp"
 #include "core/files/case_file.hpp"
 #include "core/files/files.hpp"
+#include "core/files/json.hpp"
 #include "ops/operations.hpp"
 
 namespace tensorvet {
@@ -97,37 +98,42 @@ class Collection {
     for (const fs::path& file : files) add_file(file);
   }
 
+  void add_inline(const std::string& text) {
+    const std::string source = "--inline";
+    Json json = parse_json(text, source);
+    if (json.is_object() && !json.contains("id")) json["id"] = "inline";
+    add_cases({.cases = {read_case(Node(json, source), operations())}, .is_finding = true}, source,
+              false, true);
+  }
+
   LoadedCases take() && {
     if (origins_.empty() && options_.allow_empty) return {};
-    if (cases_.empty()) {
+    if (loaded_.cases.empty()) {
       throw SetupError(origins_.empty() ? "there are no cases to run"
                                         : "no case matches the filters");
     }
-    LoadedCases loaded{.filters = filters(),
-                       .findings = std::move(findings_),
-                       .invalid = std::move(invalid_),
-                       .precision = precision()};
+    loaded_.filters = filters();
+    loaded_.precision = precision();
     if (const auto native = found_under_.find(Precision::kNative);
-        native != found_under_.end() && loaded.precision != Precision::kNative &&
+        native != found_under_.end() && loaded_.precision != Precision::kNative &&
         options_.precision.empty()) {
-      loaded.warnings.push_back(
+      loaded_.warnings.push_back(
           fmt::format("{} was found under --precision native, and other cases were not; without "
                       "that flag it may fail for its precision alone",
                       native->second.string()));
     }
     for (const auto& [like, file] : other_likes_) {
-      loaded.warnings.push_back(fmt::format(
+      loaded_.warnings.push_back(fmt::format(
           "{} was found under --like {}, and may pass without that flag", file.string(), like));
     }
-    loaded.cases = std::move(cases_);
-    return loaded;
+    return std::move(loaded_);
   }
 
  private:
   std::vector<CaseFilter> filters() const {
     std::vector<CaseFilter> all;
     const auto add = [&](CaseFilter filter, const auto& selects) {
-      for (const Case& c : cases_) {
+      for (const Case& c : loaded_.cases) {
         if (selects(c)) filter.ids.push_back(c.id);
       }
       if (filter.ids.empty() && filter.rules.empty()) {
@@ -156,25 +162,33 @@ class Collection {
 
   void add_file(const fs::path& path) {
     const std::string text = read_file(path);
-    const bool raw = replay_ && !is_json(path) && !looks_like_case_file(text);
-    CaseFile file = raw ? CaseFile{.cases = cases_of_raw_input(path, text, ops_)}
-                        : parse_case_file(text, path.string(), operations());
+    if (replay_ && !is_json(path) && !looks_like_case_file(text)) {
+      return add_cases({cases_of_raw_input(path, text, ops_), {}, is_named_like_failure(path)},
+                       path, false, false);
+    }
+    CaseFile file = parse_case_file(text, path.string(), operations());
+    const bool is_users = !file.is_finding && !options_.paths.empty();
+    const bool shrunk = file.is_finding && parse_json(text, path).at("finding").contains("shrunk");
+    add_cases(std::move(file), path, is_users, shrunk);
+  }
+
+  void add_cases(CaseFile file, const fs::path& path, bool is_users, bool shrunk) {
     const Policy& found = file.found_under;
-    const bool is_users = !raw && !file.is_finding && !options_.paths.empty();
     SavedFinding finding{path.string()};
     for (Case& c : file.cases) {
       const std::string id = c.id;
       auto invalid = is_users && is_selected(c) ? invalid_by_accident(c, path) : std::nullopt;
       if (!add_case(std::move(c), path)) continue;
-      if (invalid) invalid_.push_back(std::move(*invalid));
+      if (invalid) loaded_.invalid.push_back(std::move(*invalid));
       finding.ids.push_back(id);
+      if (replay_ && shrunk) loaded_.shrunk.insert(id);
       found_under_.try_emplace(found.precision, path);
       if (!found.like.empty() && found.like != options_.like) {
         other_likes_.try_emplace(found.like, path);
       }
     }
-    const bool is_finding = raw ? is_named_like_failure(path) : file.is_finding;
-    if (replay_ && is_finding && !finding.ids.empty()) findings_.push_back(std::move(finding));
+    if (replay_ && file.is_finding && !finding.ids.empty())
+      loaded_.findings.push_back(std::move(finding));
   }
 
   bool is_selected(const Case& c) const {
@@ -194,7 +208,7 @@ class Collection {
                                    path.string(), c.id, origin->second.first.string()));
     }
     if (!is_selected(c)) return false;
-    cases_.push_back(std::move(c));
+    loaded_.cases.push_back(std::move(c));
     return true;
   }
 
@@ -202,9 +216,7 @@ class Collection {
   std::vector<const Operation*> ops_;
   bool replay_;
   std::map<std::string, std::pair<fs::path, size_t>> origins_;
-  std::vector<Case> cases_;
-  std::vector<SavedFinding> findings_;
-  std::vector<InvalidCase> invalid_;
+  LoadedCases loaded_;
   /// A file for each precision that the cases record.
   std::map<Precision, fs::path> found_under_;
   /// A file for each --like that findings were made under and that this run lacks.
@@ -251,7 +263,12 @@ std::vector<const Rule*> selected_rules(const RunOptions& options, Operations se
 LoadedCases load_cases(const RunOptions& options) {
   Collection collection(options);
   if (options.large) collection.add(share_folder() / "large");
-  if (!options.large && options.paths.empty()) collection.add(share_folder() / "suite");
+  if (!options.inline_case.empty()) {
+    collection.add_inline(options.inline_case);
+  } else if (options.paths.empty() && !options.large) {
+    if (options.verb == "replay") throw SetupError("replay needs a file, a folder or --inline");
+    collection.add(share_folder() / "suite");
+  }
   for (const std::string& path : options.paths) collection.add(path);
   return std::move(collection).take();
 }

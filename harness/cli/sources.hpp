@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include "cli/options.hpp"
 #include "core/operation.hpp"
 
@@ -33,6 +35,8 @@ struct LoadedCases {
   std::vector<CaseFilter> filters;
   /// Only for replay.
   std::vector<SavedFinding> findings;
+  /// The ids of their cases, where those are shrunk already.
+  std::set<std::string> shrunk;
   std::vector<InvalidCase> invalid;
   /// That of --precision. Without the flag, that under which the cases were found.
   Precision precision = Precision::kDefault;

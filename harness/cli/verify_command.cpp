@@ -18,7 +18,7 @@ Trial verified(Case c, const Policy& policy, const std::string& path) {
   const auto refuse = [&](std::string_view why) {
     throw SetupError(fmt::format("{}: case {}: {}", path, in_quotes(c.id), why));
   };
-  if (c.op->plan(c).is_exchange()) refuse("an exchange is judged while it runs; use `check`");
+  if (c.op->plan(c).is_exchange()) refuse("a DLPack exchange is judged while it runs; use `check`");
   if (c.expect.size() != 1 || c.expect[0].error) refuse("expect must be the one result to judge");
   Observation seen = observation_of(c.expect[0], c.op->expect(c));
   c.expect.clear();
@@ -60,7 +60,7 @@ std::string verdict_words(const Trial& trial, const Policy& policy) {
             : "look for values that are not finite or near overflow, and for points far outside");
   }
   if (!verdict.failed()) {
-    return fmt::format("right in all {} elements, of which the oracle leaves {} free",
+    return fmt::format("right in all {} elements, of which {} may have any value",
                        verdict.elements_judged, verdict.elements_free);
   }
   const FailureText text = to_words(trial, policy);

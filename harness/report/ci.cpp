@@ -1,9 +1,11 @@
 #include "report/ci.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <set>
 
+#include "report/finding_words.hpp"
 #include "report/quote.hpp"
 
 namespace tensorvet {
@@ -11,6 +13,14 @@ namespace {
 
 /// GitHub drops a job summary of more than 1 MiB.
 constexpr size_t kMaxMarkdownBytes = 900'000;
+
+std::string details_of(const FindingRecord& finding) {
+  std::string text;
+  for (const FindingRow& row : rows_of(finding)) {
+    text += fmt::format("{:<12}{}\n", row.label, fmt::join(row.lines, "\n            "));
+  }
+  return text;
+}
 
 struct TestCounts {
   int64_t tests = 0;
@@ -51,9 +61,9 @@ class Suite {
     if (record_.skipped) {
       skip("run", *record_.skipped);
     } else {
-      add_cases();
-      add_findings();
-      if (record_.cases.empty()) add_rules();
+      add_failures();
+      add_passes();
+      add_skipped();
       if (record_.counts.ran() == 0) error("run", "no case ran");
       for (const std::string& problem : record_.problems) error("run", problem);
       if (record_.interrupted) error("completion", "the run was interrupted");
@@ -86,50 +96,58 @@ class Suite {
   }
 
   void fail(std::string_view name, const FindingRecord& finding) {
-    if (finding.known) return skip(name, "known failure: " + *finding.known);
     count(&TestCounts::failures);
-    test(name, fmt::format(R"(<failure type="{}" message="{}">{}</failure>)",
-                           xml_text(finding.kind), xml_text(finding.headline()),
-                           xml_lines("The smallest case with this cause:\n" + finding.details())));
+    test(name,
+         fmt::format(R"(<failure type="{}" message="{}">{}</failure>)", xml_text(finding.kind),
+                     xml_text(finding.headline()),
+                     xml_lines("The smallest case with this cause:\n" + details_of(finding))));
   }
 
-  void add_cases() {
-    const auto findings = record_.findings_by_case();
-    for (const auto& [id, fate] : record_.cases) {
-      if (fate == Fate::kPassed) {
-        test(id);
-      } else if (fate == Fate::kUnsupported) {
-        skip(id, "unsupported");
-      } else if (findings.contains(id)) {
-        fail(id, *findings.at(id));
-      } else if (record_.known_reasons.contains(id)) {
-        skip(id, "known failure: " + record_.known_reasons.at(id));
-      } else {
-        error(id, "failed, and the run ended before its cause was found");
-      }
-    }
-  }
-
-  /// Those that no case from a file stands for.
-  void add_findings() {
+  void add_failures() {
+    std::set<std::string> explained;
     for (const FindingRecord& finding : record_.findings) {
-      if (finding.ids.empty() || record_.cases.empty()) {
-        fail(finding.c ? finding.c->id : finding.rule, finding);
+      if (finding.known) continue;
+      if (finding.ids.empty()) fail(finding.c ? finding.c->id : finding.rule, finding);
+      for (const std::string& id : finding.ids) {
+        if (explained.insert(id).second) fail(id, finding);
       }
+    }
+    for (const auto& [id, fate] : record_.cases) {
+      if (fate != Fate::kFailed || explained.contains(id)) continue;
+      error(id, "failed, and the run ended before its cause was found");
     }
   }
 
-  void add_rules() {
-    for (const auto& [id, rule] : record_.rules) {
-      if (rule.counts.failed != 0 || rule.counts.known != 0) continue;
-      if (rule.counts.passed != 0) {
-        test(id);
-      } else {
-        skip(id, "unsupported");
-      }
+  void add_passes() {
+    for (const auto& [id, fate] : record_.cases) {
+      if (fate == Fate::kPassed) test(id);
     }
+    if (!record_.cases.empty()) return;
+    for (const auto& [id, rule] : record_.rules) {
+      if (rule.counts.passed != 0 && rule.counts.passed == rule.counts.ran()) test(id);
+    }
+  }
+
+  void add_skipped() {
+    std::map<std::string, int64_t> known;
+    for (const auto& [id, reason] : record_.known_reasons) ++known[reason];
+    for (const FindingRecord& finding : record_.findings) {
+      if (finding.known) known[*finding.known] += finding.count;
+    }
+    for (const auto& [reason, cases] : known) {
+      skip("known: " + reason, counted(cases, "case") + " of a known failure: " + reason);
+    }
+    std::map<std::string, std::pair<int64_t, std::string>> unsupported;
+    for (const std::string& op : record_.unsupported_operations) unsupported[op];
     for (const auto& [reason, cases] : record_.unsupported_features) {
-      skip("unsupported: " + reason, counted(cases, "case"));
+      auto& [sum, reasons] = unsupported[operation_in(reason)];
+      sum += cases;
+      reasons += fmt::format("; {} ({})", reason, cases);
+    }
+    for (const auto& [op, of_op] : unsupported) {
+      const auto& [sum, reasons] = of_op;
+      skip("unsupported: " + op,
+           sum == 0 ? "all cases are unsupported" : counted(sum, "unsupported case") + reasons);
     }
   }
 
@@ -168,13 +186,17 @@ std::vector<std::string> parts_of(const Record& record) {
   for (const std::string& problem : record.problems) {
     parts.push_back("\n**Failed:** " + markdown_code(problem) + "\n");
   }
+  for (const std::string& warning : record.list_warnings) {
+    parts.push_back("\n**Warning:** " + markdown_code(warning) + "\n");
+  }
   std::string known;
   for (const FindingRecord& finding : record.findings) {
     const std::string headline = markdown_code(finding.headline());
     if (finding.known) {
       known += fmt::format("- {}: {}\n", headline, markdown_code(*finding.known));
     } else {
-      parts.push_back(fmt::format("\n#### {}\n\n{}", headline, markdown_block(finding.details())));
+      parts.push_back(
+          fmt::format("\n#### {}\n\n{}", headline, markdown_block(details_of(finding))));
     }
   }
   std::map<std::string, int64_t> reasons;
@@ -183,18 +205,17 @@ std::vector<std::string> parts_of(const Record& record) {
     known += fmt::format("- {}: {}\n", counted(cases, "case"), markdown_code(reason));
   }
   std::string unsupported;
-  for (const auto& [reason, cases] : record.unsupported_features) {
-    unsupported += fmt::format("- {}: {}\n", markdown_code(reason), counted(cases, "case"));
+  for (const auto& [what, amount] : record.unsupported()) {
+    unsupported += fmt::format("- {}: {}\n", markdown_code(what), amount);
   }
   std::string passes;
   for (const std::string& id : record.unexpected_passes) passes += "- " + markdown_code(id) + "\n";
   std::string entries;
   for (const EntryRecord& entry : record.entries) {
-    entries += fmt::format("- {}: {}\n", markdown_code(entry.reason),
-                           entry.use(record.counts.total() + record.avoided));
+    entries += fmt::format("- {}: {}\n", markdown_code(entry.reason), record.use_of(entry));
   }
   parts.push_back(folded("Known failures", known));
-  parts.push_back(folded("What each known entry stands for", entries));
+  parts.push_back(folded("What each known entry accepts", entries));
   parts.push_back(folded("Listed as known failures, but passed", passes));
   parts.push_back(folded("Unsupported, and so not tested", unsupported));
   std::erase(parts, "");

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <climits>
 #include <cmath>
 
 #include "core/error.hpp"
@@ -14,12 +15,21 @@ namespace {
 
 constexpr size_t kMaxListedChanges = 3;
 
+/// What a change is listed under. The most harmful findings come first.
+struct Cause {
+  Harm harm{true, INT_MAX};
+  std::string text;
+
+  static Cause of(const FindingRecord& finding) { return {finding.harm, finding.headline()}; }
+  auto operator<=>(const Cause&) const = default;
+};
+
 /// One sort of change: how many cases or findings it concerns, and their lines under each cause.
 struct Section {
   int64_t count = 0;
-  std::map<std::string, std::vector<std::string>> causes;
+  std::map<Cause, std::vector<std::string>> causes;
 
-  void add(const std::string& cause, const std::vector<std::string>& lines = {}) {
+  void add(const Cause& cause, const std::vector<std::string>& lines = {}) {
     ++count;
     causes[cause].insert(causes[cause].end(), lines.begin(), lines.end());
   }
@@ -36,20 +46,16 @@ struct Changes {
 
 bool fails(Fate fate) { return fate == Fate::kFailed || fate == Fate::kKnown; }
 
-bool has(const std::vector<std::string>& list, const std::string& item) {
-  return std::find(list.begin(), list.end(), item) != list.end();
-}
-
 bool share_a_kind(const FindingRecord& a, const FindingRecord& b) {
   return std::ranges::find_first_of(a.kinds, b.kinds) != a.kinds.end();
 }
 
 /// The cause of each failed case.
-std::map<std::string, std::string> causes_in(const Record& record) {
-  std::map<std::string, std::string> causes;
-  for (const auto& [id, fate] : record.cases) causes[id] = "failed";
-  for (const auto& [id, reason] : record.known_reasons) causes[id] = "known failure: " + reason;
-  for (const auto& [id, finding] : record.findings_by_case()) causes[id] = finding->headline();
+std::map<std::string, Cause> causes_in(const Record& record) {
+  std::map<std::string, Cause> causes;
+  for (const auto& [id, fate] : record.cases) causes[id].text = "failed";
+  for (const auto& [id, why] : record.known_reasons) causes[id].text = "known failure: " + why;
+  for (const auto& [id, finding] : record.findings_by_case()) causes[id] = Cause::of(*finding);
   return causes;
 }
 
@@ -69,7 +75,7 @@ Changes by_case(const Record& before, const Record& after) {
     const Fate then = before.cases.at(id);
     ++shared;
     if (now == Fate::kUnsupported && then != now) {
-      changes.unsupported.add(fails(then) ? "failed before" : "passed before", {id});
+      changes.unsupported.add({.text = fails(then) ? "failed before" : "passed before"}, {id});
     } else if (fails(then) && fails(now)) {
       const bool both = old_findings.contains(id) && new_findings.contains(id);
       if (both && (!is_old.at(new_findings.at(id)) ||
@@ -86,10 +92,10 @@ Changes by_case(const Record& before, const Record& after) {
     }
   }
   for (const FindingRecord& finding : after.findings) {
-    // Shrinking has come upon it, so no case of the run has.
+    // One without ids turned up during shrinking, so the loop over the cases has missed it.
     if (finding.ids.empty() && !finding.known && !is_old.at(&finding) &&
         shared == after.cases.size()) {
-      changes.regressed.add(finding.headline());
+      changes.regressed.add(Cause::of(finding));
     }
   }
   if (shared == 0) throw SetupError(before.name + ": the two runs have no case in common");
@@ -104,9 +110,10 @@ Changes by_case(const Record& before, const Record& after) {
 
 /// Whether `now` of the new run's cases is a larger share than `then` of the old run's. Where the
 /// two ran different cases, it must be larger by three standard deviations.
-bool grew(int64_t then, int64_t now, const Record& before, const Record& after) {
-  const auto n = static_cast<double>(before.counts.total());
-  const auto m = static_cast<double>(after.counts.total());
+bool grew(int64_t then, int64_t now, const Record& before, const Record& after,
+          int64_t (CaseCounts::*cases)() const = &CaseCounts::total) {
+  const auto n = static_cast<double>((before.counts.*cases)());
+  const auto m = static_cast<double>((after.counts.*cases)());
   if (n == 0 || m == 0) return false;
   if (n == m && before.seed == after.seed) return now > then;
   const double share = static_cast<double>(then + now) / (n + m);
@@ -114,8 +121,8 @@ bool grew(int64_t then, int64_t now, const Record& before, const Record& after) 
          3 * std::sqrt(share * (1 - share) * (1 / n + 1 / m));
 }
 
-/// A reason that is merely reworded is no loss, so the whole share must have grown too, unless the
-/// reasons of the old run are all still given.
+/// A new reason may be an old one in other words. So it counts only if the whole share of
+/// unsupported cases has grown, or if all the old reasons are still given.
 void add_lost_features(const Record& before, const Record& after, Section& lost) {
   const auto& old_reasons = before.unsupported_features;
   const bool overall = grew(before.counts.unsupported, after.counts.unsupported, before, after);
@@ -126,12 +133,13 @@ void add_lost_features(const Record& before, const Record& after, Section& lost)
     const int64_t then = old_reasons.contains(reason) ? old_reasons.at(reason) : 0;
     const bool new_reason = then == 0 && kept && !old_reasons.empty();
     if ((overall || new_reason) && grew(then, now, before, after)) {
-      lost.add(fmt::format("{}: {}, from {}", reason, counted(now, "case"), then));
+      lost.add({.text = fmt::format("{}: {}, from {}", reason, counted(now, "case"), then)});
     }
   }
   if (!overall || lost.count != 0) return;
-  lost.add(fmt::format("{} of {} cases, from {} of {}", after.counts.unsupported,
-                       after.counts.total(), before.counts.unsupported, before.counts.total()));
+  lost.add({.text = fmt::format("{} of {} cases, from {} of {}", after.counts.unsupported,
+                                after.counts.total(), before.counts.unsupported,
+                                before.counts.total())});
 }
 
 Changes by_finding(const Record& before, const Record& after) {
@@ -139,7 +147,7 @@ Changes by_finding(const Record& before, const Record& after) {
   const FaultIndex old_faults(before, after);
   const FaultIndex new_faults(after, before);
   const auto tried = [](const Record& record, const FindingRecord& finding) {
-    return record.fuzzed.empty() || has(record.fuzzed, finding.op);
+    return record.fuzzed.empty() || record.fuzzed.contains(finding.op);
   };
   const auto untried = [&](const FindingRecord& finding, const char* which) {
     changes.notes.push_back(
@@ -151,16 +159,17 @@ Changes by_finding(const Record& before, const Record& after) {
       ++changes.still_failing;
     } else if (!tried(after, finding)) {
       untried(finding, "new");
-    } else if (rule != after.rules.end() && rule->second.counts.ran() == 0) {
-      changes.unsupported.add(finding.headline(), finding.input);
+    } else if (std::ranges::count(after.unsupported_operations, finding.op) != 0 ||
+               (rule != after.rules.end() && rule->second.counts.ran() == 0)) {
+      changes.unsupported.add(Cause::of(finding), finding.input);
     } else {
-      changes.fixed.add(finding.headline(), finding.input);
+      changes.fixed.add(Cause::of(finding), finding.input);
     }
   }
   for (const FindingRecord& finding : after.findings) {
     if (old_faults.has(finding)) continue;
     if (tried(before, finding)) {
-      changes.regressed.add(finding.headline(), finding.input);
+      changes.regressed.add(Cause::of(finding), finding.input);
     } else {
       untried(finding, "old");
     }
@@ -169,12 +178,15 @@ Changes by_finding(const Record& before, const Record& after) {
   const int64_t then = before.counts.failed + before.counts.known;
   const int64_t now = after.counts.failed + after.counts.known;
   if (changes.regressed.count == 0 && before.fuzzed == after.fuzzed &&
-      before.avoided + after.avoided == 0 && grew(then, now, before, after)) {
-    changes.regressed.add(fmt::format("{} of {} cases fail, from {} of {}", now,
-                                      after.counts.total(), then, before.counts.total()));
+      before.avoided + after.avoided == 0 && grew(then, now, before, after, &CaseCounts::ran)) {
+    changes.regressed.add({.text = fmt::format("{} of {} cases fail, from {} of {}", now,
+                                               after.counts.ran(), then, before.counts.ran())});
   }
   if (before.fuzzed == after.fuzzed || before.fuzzed.empty() || after.fuzzed.empty()) {
     add_lost_features(before, after, changes.unsupported);
+  }
+  for (const std::string& op : after.unsupported_operations) {
+    if (before.has_run(op)) changes.unsupported.add({.text = "all cases of " + op});
   }
   if (changes.fixed.count + changes.regressed.count != 0) {
     changes.notes.emplace_back(
@@ -188,9 +200,10 @@ Changes compare(const Record& before, const Record* after) {
   if (before.counts.total() == 0 && before.findings.empty()) {
     changes.notes.emplace_back("Not compared: nothing ran in the old run.");
   } else if (!after) {
-    changes.unsupported.add("the new results do not have this implementation");
+    changes.unsupported.add({.text = "the new results do not have this implementation"});
   } else if (after->counts.total() == 0 && after->findings.empty()) {
-    changes.unsupported.add(after->skipped ? "skipped: " + *after->skipped : "nothing ran");
+    changes.unsupported.add(
+        {.text = after->skipped ? "skipped: " + *after->skipped : "nothing ran"});
   } else {
     const bool named = !before.cases.empty() && !after->cases.empty();
     changes = named ? by_case(before, *after) : by_finding(before, *after);
@@ -214,14 +227,13 @@ std::string changes_text(const Changes& changes, bool verbose) {
     totals += fmt::format("{} {}, ", section->count, title);
     if (section->count != 0) text += fmt::format("  {} ({})\n", title, section->count);
     for (const auto& [cause, lines] : section->causes) {
-      text += fmt::format("    {}\n", printable(cause));
+      text += fmt::format("    {}\n", printable(cause.text));
       const bool all = verbose || !changes.by_case || lines.size() <= kMaxListedChanges + 1;
       for (size_t i = 0; i < (all ? lines.size() : kMaxListedChanges); ++i) {
         text += fmt::format("      {}\n", printable(lines[i]));
       }
       if (all) continue;
-      text += fmt::format("      and {} more; --verbose lists them\n",
-                          lines.size() - kMaxListedChanges);
+      text += fmt::format("      and {} more; -v lists them\n", lines.size() - kMaxListedChanges);
     }
   }
   for (const std::string& note : changes.notes) text += fmt::format("  {}\n", printable(note));

@@ -30,7 +30,8 @@ FaultIndex::FaultIndex(const Record& record, const Record& other)
 }
 
 std::vector<Key> FaultIndex::keys_of(const FindingRecord& finding, bool as_fault) const {
-  // A plain feature that one run found to be needed is one that the other's case has anyway.
+  // One run may find a default, such as mode=linear, to be needed where the other did not test it.
+  // So a finding that is looked up is taken to need all that its case has.
   const Operation* const op = finding.c ? finding.c->op : nullptr;
   const FeatureSet shown =
       op && !as_fault ? op->features(*finding.c, finding.element) : FeatureSet();

@@ -1,13 +1,13 @@
 #include "report/html.hpp"
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <set>
 
 #include "core/parts.hpp"
 #include "report/event_words.hpp"
+#include "report/finding_words.hpp"
 #include "report/html_style.hpp"
 #include "report/memory_picture.hpp"
 #include "report/quote.hpp"
@@ -41,8 +41,7 @@ std::string totals_table(const Records& records) {
   for (size_t i = 0; i < records.size(); ++i) {
     const Record& record = records[i];
     const char* style = record.counts.ran() == 0 || record.interrupted ? "known" : "passed";
-    if (record.new_findings() != 0 || record.counts.failed != 0 || !record.problems.empty())
-      style = "failed";
+    if (record.has_failed()) style = "failed";
     rows += fmt::format(
         R"(<tr><th scope="row"><a href="#run-{}">{}</a></th><td>{}</td><td class="{}">{}</td>)",
         i + 1, xml_text(record.title()), xml_text(run_of(record)), style, record.verdict());
@@ -78,17 +77,22 @@ std::string matrix_cell(const Record& record, size_t index, const std::string& r
   add(n.passed, "&#x2713;", "passed");
   add(n.unsupported, "&ndash;", "unsupported");
   for (const std::string& reading : found->second.readings) {
-    lines += fmt::format(R"(<span class="reading">reading: {}</span>)", xml_text(reading));
+    lines += fmt::format(R"(<span class="reading">behaviour: {}</span>)", xml_text(reading));
   }
   return fmt::format("<td{}>{}</td>", n.failed != 0 ? R"( class="broken")" : "", lines);
 }
 
-/// The rules that any run has, in the order of the operations. Those of a later version come last.
+bool is_run_by_any(const Records& records, std::string_view op) {
+  return std::ranges::any_of(records, [&](const Record& record) { return record.has_run(op); });
+}
+
+/// The rules of the operations that ran, in their order. Those of a later version come last.
 std::vector<std::string> rules_in(const Records& records, Operations operations) {
   std::set<std::string> left;
   for (const Record& record : records) {
     for (const auto& [id, rule] : record.rules) left.insert(id);
   }
+  std::erase_if(left, [&](const auto& id) { return !is_run_by_any(records, operation_in(id)); });
   std::vector<std::string> ids;
   for (const Operation* op : operations) {
     for (const Rule* rule : op->spec().rules) {
@@ -123,7 +127,7 @@ std::string matrix(const Records& records, Operations operations) {
   return scrolling_table("rules", "Rules", rows);
 }
 
-/// A case may fail or be declined for another of its features, so one that is taken says most.
+/// A case may fail or be declined for another of its features. One right result proves support.
 std::string survey_cell(const SurveyCounts& n) {
   const char* verdict = R"(<span class="unsupported">&ndash; declines</span>)";
   if (n.taken > 0) verdict = R"(<span class="passed">&#x2713; takes</span>)";
@@ -135,6 +139,7 @@ std::string survey_cell(const SurveyCounts& n) {
 std::string survey_table(const Records& records, Operations operations) {
   std::string rows;
   for (const Operation* op : operations) {
+    if (!is_run_by_any(records, op->name())) continue;
     for (const std::string_view key : op->spec().keys.surveyed) {
       for (const Feature& feature : op->spec().features) {
         const std::pair id(std::string(op->name()), feature.name);
@@ -150,7 +155,8 @@ std::string survey_table(const Records& records, Operations operations) {
     }
   }
   if (rows.empty()) return {};
-  return scrolling_table("takes", "Who takes what", head_row(records, "cases with") + rows) +
+  return scrolling_table("takes", "DLPack features that each one takes",
+                         head_row(records, "cases with") + rows) +
          "<p>The numbers count the cases that gave a right result. To decline is to refuse as the "
          "rules allow, to be unsupported, or to do without the keyword or version asked for.</p>\n";
 }
@@ -177,40 +183,24 @@ std::string figures_of(const FindingRecord& finding) {
   return figures;
 }
 
-std::string article(const FindingRecord& finding, const std::string& anchor,
-                    Operations operations) {
+std::string article(const FindingRecord& finding, const std::string& anchor) {
   std::string facts;
-  const auto add = [&](std::string_view label, std::string_view text, const char* tag = "span") {
-    if (text.empty()) return;
-    facts += fmt::format("<dt>{0}</dt><dd><{1}>{2}</{1}></dd>", label, tag, xml_lines(text));
-  };
-  if (finding.known) add("known", *finding.known);
-  for (const auto& [label, stack] :
-       {std::pair{"stack", &finding.stack}, {"allocated", &finding.allocation}}) {
-    std::string frames;
-    for (const FrameRecord& frame : *stack) {
-      frames += frame.text() + "\n" + (frame.source.empty() ? "" : "    " + frame.source + "\n");
-    }
-    add(label, frames, "pre");
+  for (const FindingRow& row : rows_of(finding, SIZE_MAX)) {
+    std::string_view label = row.label;
+    if (label == "acceptable") label = R"(<b class="passed">&#x2713; acceptable</b>)";
+    if (label == "actual") label = R"(<b class="failed">&#x2717; actual</b>)";
+    std::string text;
+    for (const std::string& line : row.lines) text += xml_text(line) + "\n";
+    facts += fmt::format("<dt>{0}</dt><dd><{1}>{2}</{1}></dd>", label,
+                         row.form == FindingRow::Form::kProse ? "span" : "pre", text);
   }
-  add("cause", finding.diagnosis);
-  if (const Rule* rule = rule_named(operations, finding.rule)) {
-    add("rule", fmt::format("{} ({})", rule->text, name_of(rule->basis)));
-  }
-  add("input", fmt::format("{}", fmt::join(finding.input, "\n")), "pre");
-  add(R"(<b class="passed">&#x2713; acceptable</b>)", finding.acceptable, "pre");
-  add(R"(<b class="failed">&#x2717; actual</b>)", finding.actual, "pre");
-  for (const std::string& note : finding.notes) add("note", note);
-  add("seen in", counted(finding.count, "case"));
-  add("only with", fmt::format("{}", fmt::join(finding.only_with, ", ")));
-  add("replay", finding.replay, "pre");
   return fmt::format(
       "<article id=\"{}\" tabindex=\"-1\"><h3>{}{}</h3>\n<dl>{}</dl>\n<div>{}</div></article>\n",
       anchor, finding.known ? "Known: " : "", xml_text(finding.headline()), facts,
       figures_of(finding));
 }
 
-std::string section(const Record& record, size_t index, Operations operations) {
+std::string section(const Record& record, size_t index) {
   std::string text =
       fmt::format("<h2 id=\"run-{}\">{}: {} <small>{}</small></h2>\n", index + 1,
                   xml_text(record.title()), record.verdict(), xml_text(run_of(record)));
@@ -219,7 +209,7 @@ std::string section(const Record& record, size_t index, Operations operations) {
     text += fmt::format("<p class=\"failed\">{}</p>\n", xml_text(problem));
   }
   for (size_t i = 0; i < record.findings.size(); ++i) {
-    text += article(record.findings[i], anchor_of(index, i), operations);
+    text += article(record.findings[i], anchor_of(index, i));
   }
   std::string items;
   const auto fold = [&](const char* title) {
@@ -232,12 +222,11 @@ std::string section(const Record& record, size_t index, Operations operations) {
   }
   fold("Cases that are known to fail");
   for (const EntryRecord& entry : record.entries) {
-    items += fmt::format("<li>{}: {}</li>", xml_text(entry.reason),
-                         entry.use(record.counts.total() + record.avoided));
+    items += fmt::format("<li>{}: {}</li>", xml_text(entry.reason), record.use_of(entry));
   }
-  fold("What each known entry stands for");
-  for (const auto& [reason, cases] : record.unsupported_features) {
-    items += fmt::format("<li>{}: {}</li>", xml_text(reason), counted(cases, "case"));
+  fold("What each known entry accepts");
+  for (const auto& [what, amount] : record.unsupported()) {
+    items += fmt::format("<li>{}: {}</li>", xml_text(what), amount);
   }
   fold("Unsupported, and so not tested");
   return text;
@@ -247,7 +236,7 @@ std::string section(const Record& record, size_t index, Operations operations) {
 
 std::string to_html(const Records& records, Operations operations) {
   std::string sections;
-  for (size_t i = 0; i < records.size(); ++i) sections += section(records[i], i, operations);
+  for (size_t i = 0; i < records.size(); ++i) sections += section(records[i], i);
   return fmt::format(R"(<!DOCTYPE html>
 <html lang="en">
 <head>

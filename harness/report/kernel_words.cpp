@@ -14,12 +14,12 @@ const char* memory_text(KernelReport::Memory memory) {
   return memory == kAllocation ? "memory from cudaMalloc" : "memory";
 }
 
-}  // namespace
-
-std::string to_words(const KernelReport::Thread& thread) {
+std::string thread_text(const KernelReport::Thread& thread) {
   return fmt::format("thread ({}) of block ({})", fmt::join(thread.thread, ", "),
                      fmt::join(thread.block, ", "));
 }
+
+}  // namespace
 
 std::string to_words(const KernelReport& report) {
   using enum KernelReport::Event;
@@ -51,7 +51,7 @@ std::string to_words(const KernelReport& report) {
           report.size == 0 ? "" : fmt::format(" with {} bytes of shared memory", report.size));
     case kRace:
       return fmt::format("{} {} that {} uses too, with no barrier or atomic function to order them",
-                         verb, memory, to_words(report.other));
+                         verb, memory, thread_text(report.other));
     case kUnwrittenRead:
       if (report.memory == KernelReport::Memory::kLane)
         return "shuffles from a lane that takes no part";
@@ -62,9 +62,9 @@ std::string to_words(const KernelReport& report) {
 }
 
 std::string context_words(const KernelReport& report) {
-  const std::string who = report.in_kernel ? "The emulated " + to_words(report.thread) : "It";
+  const std::string who = report.in_kernel ? "The emulated " + thread_text(report.thread) : "It";
   if (report.explains()) return fmt::format("{} {}.", who, to_words(report));
-  return report.in_kernel ? fmt::format("This is in the emulated {}.", to_words(report.thread))
+  return report.in_kernel ? fmt::format("This is in the emulated {}.", thread_text(report.thread))
                           : "";
 }
 

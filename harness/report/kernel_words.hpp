@@ -8,8 +8,6 @@ namespace tensorvet {
 
 /// What has happened, as a phrase such as "reads outside shared memory: ...". Empty for none.
 std::string to_words(const KernelReport& report);
-/// "thread (3, 0, 0) of block (1, 0, 0)"
-std::string to_words(const KernelReport::Thread& thread);
 /// A line for the end of a finding's `actual`. Empty if there is nothing to add.
 std::string context_words(const KernelReport& report);
 

@@ -46,9 +46,13 @@ std::vector<std::pair<std::string, Node>> members_at(const Node& node, std::stri
   return members;
 }
 
+int64_t count_at(const Node& node, std::string_view key) {
+  return node.at(key).integer(0, kMaxCount);
+}
+
 CaseCounts read_counts(const Node& node) {
-  const auto count = [&](const char* key) { return node.at(key).integer(0, kMaxCount); };
-  return {count("passed"), count("failed"), count("unsupported"), count("known")};
+  return {count_at(node, "passed"), count_at(node, "failed"), count_at(node, "unsupported"),
+          count_at(node, "known")};
 }
 
 /// A case that cannot be read, perhaps of a newer operation, costs only its picture and export.
@@ -102,6 +106,8 @@ FindingRecord read_finding(const Node& node, const Json& example, Operations ops
   }
   finding.event = event_named(text_at(node, "event"));
   read_example(example, node.context(), ops, finding);
+  finding.broken = rule_named(ops, finding.rule);
+  finding.harm = harm_of(kind_named(finding.kind), finding.c ? &*finding.c : nullptr);
   for (const Node& item : items_at(node, "keys")) {
     const Operation* const op = operation_named(ops, item.at("op").text());
     if (!op || !finding.c) continue;
@@ -114,15 +120,39 @@ FindingRecord read_finding(const Node& node, const Json& example, Operations ops
 }
 
 void read_findings_of(const Node& node, Operations ops, Record& record) {
-  const auto add = [&](const Node& item) {
-    const std::optional<Node> example = item.find("case");
-    record.findings.push_back(read_finding(item, example ? example->json() : Json(), ops));
+  node.at("findings");
+  for (const bool known : {false, true}) {
+    std::multimap<Harm, FindingRecord> by_harm;
+    for (const Node& item : items_at(node, known ? "known_findings" : "findings")) {
+      const std::optional<Node> example = item.find("case");
+      FindingRecord finding = read_finding(item, example ? example->json() : Json(), ops);
+      if (known) finding.known = text_at(item, "reason");
+      const Harm harm = finding.harm;
+      by_harm.emplace(harm, std::move(finding));
+    }
+    for (auto& [harm, finding] : by_harm) record.findings.push_back(std::move(finding));
+  }
+}
+
+void read_lists(const Node& node, Record& record) {
+  const auto note_update = [&](const Node& item) {
+    if (item.find("update")) record.updates.insert(text_at(item, "update"));
   };
-  const Node findings = node.at("findings");
-  for (size_t i = 0; i < findings.size(); ++i) add(findings.item(i));
-  for (const Node& item : items_at(node, "known_findings")) {
-    add(item);
-    record.findings.back().known = text_at(item, "reason");
+  for (const Node& entry : items_at(node, "known_entries")) {
+    record.entries.push_back(
+        {fmt::format("{}: known[{}]", text_at(entry, "file"), count_at(entry, "index")),
+         text_at(entry, "reason"), count_at(entry, "absorbed"), count_at(entry, "avoided"),
+         count_at(entry, "witnesses"), count_at(entry, "untested"),
+         std::ssize(texts_at(entry, "passing"))});
+    note_update(entry);
+  }
+  for (const Node& list : items_at(node, "lapsed_controls")) {
+    record.list_warnings.push_back(fmt::format(
+        "{} records {} passing cases that this run does not generate, as tensorvet or the declared "
+        "support has changed. Until it is updated, a new fault that resembles a known one is "
+        "easier to miss.",
+        text_at(list, "file"), count_at(list, "count")));
+    note_update(list);
   }
 }
 
@@ -172,9 +202,7 @@ Record read_record(const Node& root, const Node& node, Operations ops) {
   record.unexpected_passes = texts_at(node, "unexpected_passes");
   record.problems = texts_at(node, "problems");
   if (const auto avoided = node.find("avoided")) record.avoided = avoided->integer(0, kMaxCount);
-  for (const Node& entry : items_at(node, "known_entries")) {
-    record.entries.push_back(read_entry_use(entry));
-  }
+  read_lists(node, record);
   for (const auto& [id, rule] : members_at(node, "rules")) {
     record.rules[id] = {read_counts(rule), texts_at(rule, "readings")};
   }
@@ -182,11 +210,15 @@ Record read_record(const Node& root, const Node& node, Operations ops) {
     record.unsupported_features[reason] = count.integer(0, kMaxCount);
   }
   for (const Node& row : items_at(node, "takes")) {
-    const auto count = [&](const char* key) { return row.at(key).integer(0, kMaxCount); };
     record.survey[{row.at("op").text(), row.at("feature").text()}] = {
-        count("taken"), count("declined"), count("failed")};
+        count_at(row, "taken"), count_at(row, "declined"), count_at(row, "failed")};
   }
-  for (const auto& [op, spread] : members_at(node, "spread")) record.fuzzed.push_back(op);
+  record.unsupported_operations = texts_at(node, "unsupported_operations");
+  for (const auto& [op, spread] : members_at(node, "spread")) record.fuzzed.insert(op);
+  if (node.find("spread")) {
+    record.fuzzed.insert(record.unsupported_operations.begin(),
+                         record.unsupported_operations.end());
+  }
   if (node.find("rules")) return record;
   for (const FindingRecord& finding : record.findings) {
     CaseCounts& counts = record.rules[finding.rule].counts;
@@ -196,17 +228,6 @@ Record read_record(const Node& root, const Node& node, Operations ops) {
 }
 
 }  // namespace
-
-EntryRecord read_entry_use(const Node& node) {
-  const auto count = [&](const char* key) { return node.at(key).integer(0, kMaxCount); };
-  return {fmt::format("{}: known[{}]", text_at(node, "file"), count("index")),
-          text_at(node, "reason"),
-          count("absorbed"),
-          count("avoided"),
-          count("witnesses"),
-          count("untested"),
-          std::ssize(texts_at(node, "passing"))};
-}
 
 Records to_records(const Json& results, const std::string& source, Operations ops) {
   const Node root(results, source);
@@ -252,43 +273,26 @@ std::string counted(int64_t count, std::string_view noun) {
   return std::to_string(count) + " " + std::string(noun) + (count == 1 ? "" : "s");
 }
 
-std::string EntryRecord::use(int64_t cases) const {
+std::string operation_in(const std::string& name) {
+  return name.substr(0, name.find_first_of(".:"));
+}
+
+std::string Record::use_of(const EntryRecord& entry) const {
+  const auto all = static_cast<double>(std::max<int64_t>(counts.total() + avoided, 1));
   const auto share = [&](int64_t count) {
     return fmt::format("{} ({:.3g}%)", counted(count, "case"),
-                       100 * static_cast<double>(count) / static_cast<double>(std::max(cases, 1L)));
+                       100 * static_cast<double>(count) / all);
   };
-  std::string text = "absorbs " + share(absorbed);
-  if (avoided != 0) text += ", avoids " + share(avoided);
-  if (untested != 0) text += fmt::format("; {} of its witnesses cannot be tried", untested);
-  if (passing == 0) return text;
-  if (witnesses == 0) return text + fmt::format("; stale: {} of its cases pass", passing);
-  return text + fmt::format("; stale: {} of its {} witnesses pass", passing, witnesses);
+  std::string text = "accepts " + share(entry.absorbed);
+  if (entry.avoided != 0) text += ", keeps " + share(entry.avoided) + " from running";
+  if (entry.untested != 0) text += fmt::format("; {} of its own cases unsupported", entry.untested);
+  if (entry.passing == 0) return text;
+  const std::string of = entry.witnesses == 0 ? "" : fmt::format(" {}", entry.witnesses);
+  return text + fmt::format("; stale: {} of its{} own cases no longer failing", entry.passing, of);
 }
 
 std::string FindingRecord::headline() const {
   return "[" + kind + "] " + (rule.empty() ? op : rule) + (summary.empty() ? "" : ": " + summary);
-}
-
-std::string FindingRecord::details() const {
-  constexpr size_t kLabelWidth = 12;
-  std::string text;
-  const auto add = [&](std::string label, std::string_view lines) {
-    for (; !lines.empty(); label.clear()) {
-      const size_t end = std::min(lines.find('\n'), lines.size());
-      label.resize(kLabelWidth, ' ');
-      text += label + printable(lines.substr(0, end)) + "\n";
-      lines.remove_prefix(std::min(end + 1, lines.size()));
-    }
-  };
-  add("where", fmt::format("{}", fmt::join(place_lines(stack), "\n")));
-  add("cause", diagnosis);
-  for (const std::string& line : input) add(&line == input.data() ? "input" : "", printable(line));
-  add("acceptable", acceptable);
-  add("actual", actual);
-  for (const std::string& note : notes) add("note", note);
-  add("seen in", counted(count, "case"));
-  add("replay", printable(replay));
-  return text;
 }
 
 std::string Record::title() const {
@@ -302,10 +306,25 @@ size_t Record::new_findings() const {
   return std::count_if(findings.begin(), findings.end(), [](const auto& f) { return !f.known; });
 }
 
+bool Record::has_run(std::string_view op) const {
+  return std::ranges::any_of(rules, [&](const auto& rule) {
+    return operation_in(rule.first) == op && rule.second.counts.ran() != 0;
+  });
+}
+
+std::vector<std::pair<std::string, std::string>> Record::unsupported() const {
+  std::vector<std::pair<std::string, std::string>> all;
+  for (const std::string& op : unsupported_operations) all.emplace_back(op, "all cases");
+  for (const auto& [reason, count] : unsupported_features) {
+    all.emplace_back(reason, counted(count, "case"));
+  }
+  return all;
+}
+
 std::string Record::verdict() const {
   if (skipped) return "skipped";
   if (new_findings() != 0) return counted(static_cast<int64_t>(new_findings()), "finding");
-  if (counts.failed != 0 || !problems.empty()) return "failed";
+  if (has_failed()) return "failed";
   if (counts.ran() == 0) return "nothing ran";
   return interrupted ? "interrupted" : "no findings";
 }

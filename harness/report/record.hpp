@@ -5,14 +5,14 @@
 #include <filesystem>
 #include <map>
 #include <nlohmann/json_fwd.hpp>
+#include <set>
 
 #include "core/operation.hpp"
+#include "report/harm.hpp"
 #include "report/stack_words.hpp"
 #include "triage/key.hpp"
 
 namespace tensorvet {
-
-class Node;
 
 struct CaseCounts {
   int64_t passed = 0;
@@ -62,11 +62,12 @@ struct FindingRecord {
   std::optional<Case> c;
   /// Why there is no case.
   std::string case_problem;
+  /// Null if this release has no such rule.
+  const Rule* broken = nullptr;
+  Harm harm;
 
   /// "[kind] rule: summary"
   std::string headline() const;
-  /// Its input, outcome and replay command, as labelled lines.
-  std::string details() const;
 };
 
 /// What became of the cases with one feature.
@@ -82,7 +83,7 @@ struct RuleRecord {
   std::vector<std::string> readings;
 };
 
-/// What one entry of a known-failure list came to.
+/// How a run used one entry of a known-failure list.
 struct EntryRecord {
   /// "known.json: known[2]"
   std::string place;
@@ -92,9 +93,6 @@ struct EntryRecord {
   int64_t witnesses = 0;
   int64_t untested = 0;
   int64_t passing = 0;
-
-  /// Its shares of a run of so many cases, and whether it is stale.
-  std::string use(int64_t cases) const;
 };
 
 enum class Fate : uint8_t { kPassed, kFailed, kUnsupported, kKnown };
@@ -119,19 +117,25 @@ struct Record {
 
   CaseCounts counts;
   double seconds = 0;
-  /// The known ones come last.
+  /// The most harmful first, and the known ones last.
   std::vector<FindingRecord> findings;
   std::map<std::string, RuleRecord> rules;
+  /// The operations of which it supports no case.
+  std::vector<std::string> unsupported_operations;
+  /// Cases, by "operation: reason".
   std::map<std::string, int64_t> unsupported_features;
   /// By operation and feature.
   std::map<std::pair<std::string, std::string>, SurveyCounts> survey;
-  /// The operations that were fuzzed.
-  std::vector<std::string> fuzzed;
+  /// The operations that were to be fuzzed, the unsupported ones included.
+  std::set<std::string> fuzzed;
   /// Cases from files, by id, and the reasons for those that are known by their ids.
   std::map<std::string, Fate> cases;
   std::map<std::string, std::string> known_reasons;
   std::vector<std::string> unexpected_passes;
   std::vector<EntryRecord> entries;
+  std::vector<std::string> list_warnings;
+  /// The commands that bring its lists up to date.
+  std::set<std::string> updates;
   int64_t avoided = 0;
   /// What makes the run fail, other than findings.
   std::vector<std::string> problems;
@@ -139,6 +143,13 @@ struct Record {
   /// The name with its version and options.
   std::string title() const;
   size_t new_findings() const;
+  bool has_failed() const { return new_findings() != 0 || counts.failed != 0 || !problems.empty(); }
+  /// Whether a case of this operation was judged.
+  bool has_run(std::string_view op) const;
+  /// An entry's shares of this run's cases, and whether it is stale.
+  std::string use_of(const EntryRecord& entry) const;
+  /// Each operation and each reason that was unsupported, with how much.
+  std::vector<std::pair<std::string, std::string>> unsupported() const;
   /// "3 findings", "no findings", "failed", "nothing ran", "skipped" or "interrupted".
   std::string verdict() const;
   /// The finding that each failed or known case belongs to.
@@ -154,7 +165,8 @@ Records read_records(const std::filesystem::path& path, Operations ops);
 /// Also takes a saved finding, and a case file, whose cases become findings without a kind.
 Records read_findings(const std::filesystem::path& path, Operations ops);
 
-EntryRecord read_entry_use(const Node& node);
+/// The operation that a rule's id, or a key of `unsupported_features`, begins with.
+std::string operation_in(const std::string& name);
 
 /// "1 case", "2 cases"
 std::string counted(int64_t count, std::string_view noun);

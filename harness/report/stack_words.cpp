@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <charconv>
 #include <filesystem>
 #include <fstream>
 
@@ -11,7 +12,6 @@
 namespace tensorvet {
 namespace {
 
-constexpr size_t kFramesShown = 3;
 constexpr size_t kMaxSourceBytes = 160;
 
 /// Empty if the file is gone or shorter.
@@ -32,14 +32,42 @@ bool is_installed_python(const Frame& frame) {
   return frame.module.empty() && frame.file.find("/lib/python3") != std::string::npos;
 }
 
+/// The system's demangler fails on some symbols of newer compilers. Such a symbol begins with its
+/// scopes and its name, each after its length. Keys keep the symbol, since stored ones have it.
+std::string readable_name(const std::string& function) {
+  if (!function.starts_with("_Z")) return function;
+  const char* const end = function.data() + function.size();
+  const char* at =
+      function.data() + std::min(function.find_first_not_of("_ZNKLRO"), function.size());
+  std::string name;
+  for (;;) {
+    size_t size = 0;
+    at = std::from_chars(at, end, size).ptr;
+    if (size == 0 || size > static_cast<size_t>(end - at)) break;
+    const std::string_view part(at, size);
+    if (!part.starts_with("_GLOBAL__N")) name.append(name.empty() ? "" : "::").append(part);
+    at += size;
+  }
+  return name.empty() ? function : name;
+}
+
+std::string frame_text(const FrameRecord& frame) {
+  if (frame.line != 0) return fmt::format("{} at {}:{}", frame.function, frame.file, frame.line);
+  const std::string& place = frame.file.empty() ? frame.module : frame.file;
+  return frame.function.starts_with(place) ? frame.function : frame.function + " in " + place;
+}
+
 }  // namespace
 
 Json to_json(const Stack& stack) {
+  const bool only_runtime = std::ranges::all_of(stack, &Frame::is_runtime);
   Json frames = Json::array();
   bool quoted = false;
   for (const Frame& frame : stack) {
+    if (frame.is_runtime() && !only_runtime) continue;
     const std::string module = std::filesystem::path(frame.module).filename();
-    Json json{{"function", frame.function}, {"file", frame.file}, {"line", frame.line}};
+    Json json{
+        {"function", readable_name(frame.function)}, {"file", frame.file}, {"line", frame.line}};
     if (frame.function.empty()) json["function"] = fmt::format("{}+{:#x}", module, frame.offset);
     if (frame.line == 0) json.update({{"module", module}, {"offset", frame.offset}});
     if (frame.is_runtime()) json["runtime"] = true;
@@ -54,7 +82,8 @@ Json to_json(const Stack& stack) {
 }
 
 std::vector<FrameRecord> read_stack(const Node& node) {
-  std::vector<FrameRecord> stack;
+  std::vector<FrameRecord> own;
+  std::vector<FrameRecord> runtimes;
   for (size_t i = 0; i < node.size(); ++i) {
     const Node item = node.item(i);
     const auto text = [&](const char* key) {
@@ -63,27 +92,19 @@ std::vector<FrameRecord> read_stack(const Node& node) {
     };
     const std::optional<Node> line = item.find("line");
     const std::optional<Node> runtime = item.find("runtime");
-    stack.push_back({text("function"), text("file"), line ? line->integer(0) : 0, text("module"),
-                     runtime && runtime->boolean(), text("source")});
+    (runtime && runtime->boolean() ? runtimes : own)
+        .push_back({readable_name(text("function")), text("file"), line ? line->integer(0) : 0,
+                    text("module"), text("source")});
   }
-  return stack;
+  return own.empty() ? runtimes : own;
 }
 
-std::string FrameRecord::text() const {
-  if (line != 0) return fmt::format("{} at {}:{}", function, file, line);
-  const std::string& place = file.empty() ? module : file;
-  return function.starts_with(place) ? function : fmt::format("{} in {}", function, place);
-}
-
-std::vector<std::string> place_lines(const std::vector<FrameRecord>& stack) {
-  const bool only_runtime = std::ranges::all_of(stack, &FrameRecord::runtime);
+std::vector<std::string> stack_lines(const std::vector<FrameRecord>& stack, size_t max_frames) {
   std::vector<std::string> lines;
-  size_t shown = 0;
-  for (const FrameRecord& frame : stack) {
-    if ((frame.runtime && !only_runtime) || (shown >= kFramesShown && frame.source.empty()))
-      continue;
-    lines.push_back((shown++ == 0 ? "" : "from ") + frame.text());
-    if (!frame.source.empty()) lines.push_back("    " + frame.source);
+  for (size_t i = 0; i < stack.size(); ++i) {
+    if (i >= max_frames && stack[i].source.empty()) continue;
+    lines.push_back((i == 0 ? "" : "from ") + frame_text(stack[i]));
+    if (!stack[i].source.empty()) lines.push_back("    " + stack[i].source);
   }
   return lines;
 }

@@ -10,7 +10,8 @@ namespace tensorvet {
 
 class Node;
 
-/// Reads the source line of the first frame in the user's code, if its file is still there.
+/// Without the frames of the runtimes and of the CUDA emulation, unless there are no others. It
+/// reads the source line of the first frame in the user's code, if that file is still there.
 nlohmann::ordered_json to_json(const Stack& stack);
 
 struct FrameRecord {
@@ -18,16 +19,12 @@ struct FrameRecord {
   std::string file;
   int64_t line = 0;
   std::string module;
-  bool runtime = false;
   /// The text of its line. At most one frame has it.
   std::string source;
-
-  /// "sample at kernel.c:31"
-  std::string text() const;
 };
 
 std::vector<FrameRecord> read_stack(const Node& node);
-/// The few lines that say where to look.
-std::vector<std::string> place_lines(const std::vector<FrameRecord>& stack);
+/// Such as "sample at kernel.c:31". A frame past `max_frames` is shown only if it has the source.
+std::vector<std::string> stack_lines(const std::vector<FrameRecord>& stack, size_t max_frames);
 
 }  // namespace tensorvet

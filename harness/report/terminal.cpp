@@ -6,250 +6,205 @@
 
 #include <algorithm>
 #include <cstdlib>
-#include <set>
-#include <sstream>
 #include <utility>
 
 #include "core/files/json.hpp"
-#include "core/text.hpp"
+#include "core/printable.hpp"
 #include "report/declaration_words.hpp"
-#include "report/record.hpp"
+#include "report/finding_words.hpp"
 
 namespace tensorvet {
 namespace {
 
 constexpr size_t kWidth = 100;
 constexpr size_t kLabelWidth = 14;
-constexpr int64_t kMaxMessageLines = 6;
+constexpr size_t kMaxMessageLines = 6;
 constexpr size_t kMaxLineBytes = 400;
-constexpr size_t kMaxListed = 5;
-
-std::string text(const Json& json, const char* key) { return printable(json.value(key, "")); }
-int64_t number(const Json& json, const char* key) { return json.at(key).get<int64_t>(); }
-
-std::string joined(const Json& items, std::string_view separator) {
-  return printable(fmt::format("{}", fmt::join(items.get<std::vector<std::string>>(), separator)));
-}
-
-std::vector<std::string> wrapped(std::string_view line, size_t width) {
-  std::vector<std::string> lines;
-  while (line.size() > width) {
-    const size_t space = line.rfind(' ', width);
-    if (space == std::string_view::npos || space == 0) break;
-    lines.emplace_back(line.substr(0, space));
-    line.remove_prefix(space + 1);
-  }
-  lines.emplace_back(line);
-  return lines;
-}
+constexpr size_t kMaxReasonsShown = 3;
 
 class Page {
  public:
-  Page(const Json& results, const TerminalStyle& style) : results_(results), style_(style) {}
+  explicit Page(const TerminalStyle& style) : style_(style) {}
 
-  std::string render() && {
-    for (const Json& implementation : results_.at("implementations")) {
-      for (const Json& finding : implementation.at("findings"))
-        add_finding(implementation, finding);
+  std::string render(const Json& results, const Records& records) && {
+    for (const Record& record : records) {
+      for (const FindingRecord& finding : record.findings) {
+        if (!finding.known) add_finding(record, finding);
+      }
     }
-    for (const Json& implementation : results_.at("implementations")) add_summary(implementation);
-    for (const Json& difference : results_.at("differences")) add_difference(difference);
-    if (results_.value("interrupted", false)) out_ += "Interrupted: the run is not complete.\n";
+    for (size_t i = 0; i < records.size(); ++i) {
+      const Json& json = results.at("implementations").at(i);
+      add_totals(records[i], json);
+      if (records[i].skipped) continue;
+      add_unsupported(records[i]);
+      add_warnings(records[i], json);
+      if (style_.verbose || records[i].new_findings() != 0) add_hint(records[i], json);
+      if (style_.verbose) add_details(records[i], json);
+    }
+    for (const Json& difference : results.at("differences")) add_difference(difference);
+    if (records[0].interrupted) out_ += "Interrupted: the run is not complete.\n";
     return std::move(out_);
   }
 
  private:
   std::string painted(const char* code, const std::string& words) const {
-    return style_.colour ? fmt::format("\x1b[{}m{}\x1b[0m", code, words) : words;
+    return style_.colour ? fmt::format("\x1b[{}m{}\x1b[0m", code, printable(words))
+                         : printable(words);
   }
 
   void row(std::string_view label, const std::string& value, bool wrap = true) {
-    for (const std::string& line : wrapped(value, wrap ? kWidth - kLabelWidth : value.size())) {
-      out_ += fmt::format("  {:<{}}{}\n", label, kLabelWidth - 2, line);
-      label = {};
+    const std::string text = printable(value);
+    for (std::string_view rest = text;; label = {}) {
+      const bool fits = !wrap || rest.size() <= kWidth - kLabelWidth;
+      const size_t space = fits ? 0 : rest.rfind(' ', kWidth - kLabelWidth);
+      const bool last = space == 0 || space == std::string_view::npos;
+      out_ +=
+          fmt::format("  {:<{}}{}\n", label, kLabelWidth - 2, last ? rest : rest.substr(0, space));
+      if (last) return;
+      rest.remove_prefix(space + 1);
     }
   }
 
-  void message_rows(std::string_view label, const std::string& message) {
-    const bool whole = style_.verbose || message.find("Sanitizer") != std::string::npos;
-    std::istringstream lines(message);
-    int64_t count = 0;
-    for (std::string line; std::getline(lines, line); ++count) {
-      if (whole) row(count == 0 ? label : "", printable(line), count == 0);
-      if (whole || count >= kMaxMessageLines) continue;
-      if (line.size() > kMaxLineBytes) line.replace(kMaxLineBytes, line.size(), "...");
-      row(count == 0 ? label : "", printable(line));
+  /// What an implementation said or printed can be long. A sanitizer's report is shown whole.
+  void add_message(const FindingRow& message, bool whole) {
+    const size_t count = message.lines.size();
+    const size_t shown = whole ? count : std::min(count, kMaxMessageLines);
+    for (size_t i = 0; i < shown; ++i) {
+      std::string line = message.lines[i];
+      if (!whole && line.size() > kMaxLineBytes) line.replace(kMaxLineBytes, line.size(), "...");
+      row(i == 0 ? message.label : "", line, i == 0 || !whole);
     }
-    if (whole || count <= kMaxMessageLines) return;
-    row("", "and " + counted(count - kMaxMessageLines, "more line") + "; --verbose shows them");
+    if (shown == count) return;
+    row("", "and " + counted(static_cast<int64_t>(count - shown), "more line") + "; -v shows them");
   }
 
-  void add_finding(const Json& implementation, const Json& finding) {
-    const int64_t count = number(finding, "count");
-    out_ += fmt::format("{} {} {}\n", painted("1;31", "[" + text(finding, "kind") + "]"),
-                        painted("1", text(implementation, "name") + ": " + text(finding, "op")),
-                        text(finding, "summary"));
-    for (auto [key, label] : {std::pair{"stack", "where"}, {"allocation", "allocated"}}) {
-      if (!finding.contains(key)) continue;
-      for (const std::string& line :
-           place_lines(read_stack(Node(finding.at(key), "the results")))) {
-        row(std::exchange(label, ""), printable(line), false);
+  void add_finding(const Record& record, const FindingRecord& finding) {
+    out_ += fmt::format("{} {} {}\n", painted("1;31", "[" + finding.kind + "]"),
+                        painted("1", record.name + ": " + finding.op), printable(finding.summary));
+    for (FindingRow& next : rows_of(finding)) {
+      if (next.label == "actual") {
+        add_message(next, style_.verbose || finding.actual.find("Sanitizer") != std::string::npos);
+        continue;
+      }
+      for (const std::string& line : next.lines) {
+        row(std::exchange(next.label, ""), line, next.form != FindingRow::Form::kVerbatim);
       }
     }
-    if (finding.contains("diagnosis")) row("cause", text(finding.at("diagnosis"), "text"));
-    const Json& rule = results_.at("rules").at(finding.at("rule").get<std::string>());
-    row("rule",
-        fmt::format("{} ({}): {}", text(finding, "rule"), text(rule, "basis"), text(rule, "text")));
-    std::string_view label = "input";
-    for (const Json& line : finding.at("input")) {
-      row(std::exchange(label, ""), printable(line.get<std::string>()));
-    }
-    row("acceptable", text(finding, "acceptable"));
-    message_rows("actual", finding.at("actual"));
-    for (const Json& note : finding.at("notes")) row("note", printable(note.get<std::string>()));
-    std::string seen = fmt::format("{} case{}", count, count == 1 ? "" : "s");
-    if (finding.contains("only_with"))
-      seen += "; only with " + joined(finding.at("only_with"), ", ");
-    row("seen in", seen);
-    row("replay", text(finding, "replay"), false);
     out_ += "\n";
   }
 
-  void add_unsupported(const Json& features) {
-    std::vector<std::pair<int64_t, std::string>> counted;
-    for (const auto& item : features.items()) counted.emplace_back(item.value(), item.key());
-    std::sort(counted.rbegin(), counted.rend());
-    const size_t shown = style_.verbose ? counted.size() : std::min(counted.size(), kMaxListed);
-    for (size_t i = 0; i < shown; ++i) {
-      row(i == 0 ? "unsupported" : "",
-          fmt::format("{} ({})", printable(counted[i].second), counted[i].first));
-    }
-    if (shown < counted.size()) {
-      row("", fmt::format("and {} more; --verbose lists them", counted.size() - shown));
-    }
-  }
-
-  void add_readings(const Json& rules) {
-    std::string_view label = "open rules";
-    for (const auto& rule : rules.items()) {
-      if (!rule.value().contains("readings")) continue;
-      row(std::exchange(label, ""), rule.key() + ": " + joined(rule.value().at("readings"), "; "));
-    }
-  }
-
-  /// The share of each feature, grouped by its key. Without --verbose, only the main keys.
-  void add_spread(const Json& spread) {
-    for (const auto& op : spread.items()) {
-      const auto total = op.value().at("cases").get<double>();
-      std::vector<std::string> shares;
-      for (const auto& feature : op.value().at("features").items()) {
-        const std::string& name = feature.key();
-        const auto is = [&](const char* key) { return name.starts_with(key); };
-        const std::initializer_list<const char*> main{"valid=no", "strided=yes", "empty=",
-                                                      "extents=", "mode=",       "layout=nhwc",
-                                                      "point=",   "answer=",     "dtype=float32"};
-        if (!style_.verbose && std::none_of(main.begin(), main.end(), is)) continue;
-        const double share = 100 * feature.value().get<double>() / total;
-        shares.push_back(fmt::format("{}:{:.{}g}%", name, share, share < 99 ? 2 : 3));
-      }
-      row("spread", fmt::format("{}, {} cases: {}", op.key(), total, fmt::join(shares, " ")));
-    }
-  }
-
-  void add_summary(const Json& implementation) {
-    std::string name = text(implementation, "name");
-    if (!text(implementation, "version").empty()) name += " " + text(implementation, "version");
-    if (implementation.contains("emulated")) name += " (emulated)";
-    if (implementation.value("precision", "") == "native") name += " (native precision)";
-    if (implementation.contains("skipped")) {
-      out_ += fmt::format("{}: {}: {}\n", painted("1", name), painted("33", "skipped"),
-                          text(implementation, "skipped"));
+  void add_totals(const Record& record, const Json& json) {
+    std::string name = record.version.empty() ? record.name : record.name + " " + record.version;
+    if (record.emulated) name += " (emulated)";
+    if (json.at("precision") == "native") name += " (native precision)";
+    const CaseCounts& n = record.counts;
+    const char* const colour = record.has_failed() ? "1;31" : n.ran() == 0 ? "33" : "32";
+    out_ += fmt::format("{}: {}", painted("1", name), painted(colour, record.verdict()));
+    if (record.skipped) {
+      out_ += fmt::format(": {}\n", printable(*record.skipped));
       return;
     }
-    const size_t findings = implementation.at("findings").size();
-    const int64_t ran = number(implementation, "passed") + number(implementation, "failed") +
-                        number(implementation, "known");
-    std::string verdict = painted("32", "no findings");
-    if (ran == 0) verdict = painted("33", "nothing ran");
-    if (!implementation.at("problems").empty()) verdict = painted("1;31", "failed");
-    if (findings != 0) {
-      verdict = painted("1;31", fmt::format("{} finding{}", findings, findings == 1 ? "" : "s"));
+    out_ += fmt::format("; {} passed, {} failed, {} unsupported, {} known", n.passed, n.failed,
+                        n.unsupported, n.known);
+    if (record.avoided != 0) {
+      out_ += fmt::format(", {} not run (they would repeat a crash or hang)", record.avoided);
     }
-    out_ +=
-        fmt::format("{}: {}; {} passed, {} failed, {} unsupported, {} known, in {:.1f} s\n",
-                    painted("1", name), verdict, number(implementation, "passed"),
-                    number(implementation, "failed"), number(implementation, "unsupported"),
-                    number(implementation, "known"), implementation.at("seconds").get<double>());
-    add_details(implementation);
+    out_ += fmt::format(", in {:.1f} s", record.seconds);
+    out_ += record.seed ? fmt::format(", seed {}\n", *record.seed) : "\n";
   }
 
-  void add_known_entries(const Json& implementation) {
-    int64_t cases = implementation.value("avoided", 0L);
-    for (const char* key : {"passed", "failed", "unsupported", "known"}) {
-      cases += number(implementation, key);
+  /// One line, unless the style is verbose: whole operations, and then the commonest reasons.
+  void add_unsupported(const Record& record) {
+    const std::vector<std::string>& whole = record.unsupported_operations;
+    std::vector<std::pair<int64_t, std::string>> reasons;
+    for (const auto& [reason, count] : record.unsupported_features) {
+      const bool covered = std::ranges::count(whole, operation_in(reason)) != 0;
+      if (!covered || style_.verbose || record.counts.ran() == 0)
+        reasons.emplace_back(count, reason);
     }
-    std::set<std::string> updates;
-    for (const Json& json : implementation.at("known_entries")) {
-      if (json.contains("update")) updates.insert(text(json, "update"));
-      const EntryRecord entry = read_entry_use(Node(json, "the results"));
-      row("known",
-          printable(fmt::format("{} {}: {}", entry.place, entry.use(cases), entry.reason)));
-    }
-    for (const std::string& command : updates) row("to update", printable(command), false);
-    if (!implementation.contains("baseline")) return;
-    for (const Json& finding : implementation.at("known_findings")) {
-      row("known", printable(fmt::format(
-                       "{} of [{}] {}: {}", counted(number(finding, "count"), "case"),
-                       text(finding, "kind"), text(finding, "rule"), text(finding, "reason"))));
-    }
-  }
-
-  void add_details(const Json& implementation) {
-    for (const Json& problem : implementation.at("problems")) {
-      row("failed", printable(problem.get<std::string>()));
-    }
-    if (const int64_t slow = number(implementation, "slow"); slow != 0) {
-      row("slow", counted(slow, "call") + " passed the limit of --timeout, and then returned");
-    }
-    add_unsupported(implementation.at("unsupported_features"));
-    if (implementation.contains("suggested_supports")) {
-      row("hint", "It refuses whole kinds of input. If it is not meant to take them, declare so:");
-      for (const std::string& line : declaration_lines(implementation.at("suggested_supports"),
-                                                       text(implementation, "spec"))) {
-        row("", line, false);
+    std::sort(reasons.rbegin(), reasons.rend());
+    std::vector<std::string> parts;
+    if (!whole.empty()) parts.push_back(fmt::format("all cases of {}", fmt::join(whole, ", ")));
+    for (size_t i = 0; i < reasons.size(); ++i) {
+      if (i == kMaxReasonsShown && !style_.verbose) {
+        parts.push_back(fmt::format("and {} more, which -v lists", reasons.size() - i));
+        break;
       }
+      parts.push_back(fmt::format("{} ({})", reasons[i].second, reasons[i].first));
     }
-    add_readings(implementation.at("rules"));
-    add_known_entries(implementation);
-    for (const Json& id : implementation.at("unexpected_passes")) {
-      row("now passes", printable(id.get<std::string>()) + ", which is listed as a known failure");
+    if (!style_.verbose && !parts.empty()) parts = {fmt::to_string(fmt::join(parts, "; "))};
+    std::string_view label = "unsupported";
+    for (const std::string& part : parts) row(std::exchange(label, ""), part, false);
+  }
+
+  /// What fails the run, or makes it prove less than its counts suggest.
+  void add_warnings(const Record& record, const Json& json) {
+    for (const std::string& problem : record.problems) row("failed", problem);
+    if (const int64_t slow = json.at("slow"); slow != 0) {
+      row("warning", counted(slow, "call") + " passed the limit of --timeout, and then returned");
     }
-    for (const Json& id : implementation.at("oracle_disagreements")) {
-      row("note", "the oracle disagrees with the `expect` of " + printable(id.get<std::string>()));
+    const int64_t elements = json.at("elements_judged");
+    const int64_t free = json.at("elements_free");
+    if (style_.verbose || 2 * free > elements) {
+      row(2 * free > elements ? "warning" : "elements",
+          fmt::format("any value was acceptable for {} of the {} output elements", free, elements));
     }
-    if (!implementation.contains("spread")) return;
-    add_spread(implementation.at("spread"));
-    const auto judged = implementation.at("elements_judged").get<double>();
-    row("elements", fmt::format("{} judged, {:.1f}% of them left free by the oracle", judged,
-                                100 * implementation.at("elements_free").get<double>() /
-                                    std::max(judged, 1.0)));
-    if (const int64_t avoided = number(implementation, "avoided"); avoided != 0) {
-      row("avoided",
-          fmt::format(
-              "{} cases were not run, as they resemble a crash or hang that was found or is known",
-              avoided));
+    for (const std::string id : json.at("oracle_disagreements")) {
+      row("warning", "tensorvet's own result differs from the `expect` of " + id);
     }
-    row("seed", std::to_string(results_.at("seed").get<uint64_t>()));
+    for (const EntryRecord& entry : record.entries) {
+      if (!style_.verbose && entry.passing == 0) continue;
+      row("known", fmt::format("{} {}: {}", entry.place, record.use_of(entry), entry.reason));
+    }
+    for (const std::string& id : record.unexpected_passes) {
+      row("now passes", id + ", which is listed as a known failure");
+    }
+    for (const std::string& warning : record.list_warnings) row("warning", warning);
+    for (const std::string& command : record.updates) row("to update", command, false);
+  }
+
+  void add_hint(const Record& record, const Json& json) {
+    if (!json.contains("suggested_supports")) return;
+    row("hint", "It refuses whole kinds of input. If it is not meant to take them, declare so:");
+    for (const std::string& line : declaration_lines(json.at("suggested_supports"), record.spec)) {
+      row("", line, false);
+    }
+  }
+
+  void add_details(const Record& record, const Json& json) {
+    for (const FindingRecord& finding : record.findings) {
+      if (!finding.known || !json.contains("baseline")) continue;
+      row("known", fmt::format("{} of [{}] {}: {}", counted(finding.count, "case"), finding.kind,
+                               finding.rule, *finding.known));
+    }
+    std::string_view label = "behaviour";
+    for (const auto& [id, rule] : record.rules) {
+      if (rule.readings.empty()) continue;
+      row(std::exchange(label, ""), fmt::format("{}: {}", id, fmt::join(rule.readings, "; ")));
+    }
+    if (!json.contains("spread")) return;
+    for (const auto& op : json.at("spread").items()) {
+      const double total = op.value().at("cases");
+      std::string shares = fmt::format("{}, {} cases:", op.key(), total);
+      for (const auto& feature : op.value().at("features").items()) {
+        const double share = 100 * feature.value().get<double>() / total;
+        if (share == 0) continue;
+        shares += fmt::format(" {}:{:.{}g}%", feature.key(), share, share < 99 ? 2 : 3);
+      }
+      row("inputs", shares);
+    }
   }
 
   void add_difference(const Json& difference) {
-    out_ += fmt::format("Different readings of {}:\n", text(difference, "rule"));
+    std::vector<std::string> sides;
     for (const Json& side : difference.at("readings")) {
-      out_ += fmt::format("  {}: {}\n", text(side, "implementation"), text(side, "reading"));
+      sides.push_back(side.value("implementation", "") + ": " + side.value("reading", ""));
     }
+    out_ += printable(fmt::format("They differ where {} allows it. {}",
+                                  difference.value("rule", ""), fmt::join(sides, "; ")));
+    out_ += "\n";
   }
 
-  const Json& results_;
   const TerminalStyle& style_;
   std::string out_;
 };
@@ -262,8 +217,8 @@ bool wants_colour(int fd) {
   return isatty(fd) && !(no_colour && *no_colour) && !(terminal && terminal == std::string("dumb"));
 }
 
-std::string to_terminal(const Json& results, const TerminalStyle& style) {
-  return Page(results, style).render();
+std::string to_terminal(const Json& results, const Records& records, const TerminalStyle& style) {
+  return Page(style).render(results, records);
 }
 
 }  // namespace tensorvet

@@ -1,7 +1,6 @@
 #pragma once
 
-#include <nlohmann/json_fwd.hpp>
-#include <string>
+#include "report/record.hpp"
 
 namespace tensorvet {
 
@@ -10,11 +9,12 @@ bool wants_colour(int fd);
 
 struct TerminalStyle {
   bool colour = false;
-  /// Also every unsupported feature and every known finding.
+  /// Also whole messages, all that was unsupported or known, and what the inputs were like.
   bool verbose = false;
 };
 
-/// A run's results, for reading.
-std::string to_terminal(const nlohmann::ordered_json& results, const TerminalStyle& style);
+/// A run's results, for reading. `records` are those of `results`.
+std::string to_terminal(const nlohmann::ordered_json& results, const Records& records,
+                        const TerminalStyle& style);
 
 }  // namespace tensorvet

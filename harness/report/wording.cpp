@@ -109,7 +109,7 @@ std::string fault_text(const Trial& trial) {
     case kUnwritten:
       return unwritten_text(trial);
     case kOverwritesHarness:
-      return "overwrites the harness's memory";
+      return "overwrites memory that belongs to tensorvet";
     case kHang:
       return fault.seconds > 0 ? fmt::format("hangs: no answer in {:.3g} s", fault.seconds)
                                : "hangs";
@@ -192,8 +192,9 @@ FailureText wrong_value_text(const Trial& trial) {
   if (names.size() > 1) where += fmt::format(" in {}", names[verdict.output]);
   const std::string value = to_text(dtype, verdict.value);
   const std::string acceptable = to_text(dtype, verdict.acceptable);
-  const char* const stray = verdict.kind == Kind::kMemory ? "reads stray memory, and " : "";
-  return {fmt::format("{}gives {} instead of {}", stray, value, acceptable), acceptable + where,
+  const char* const source =
+      verdict.kind == Kind::kMemory ? ", from out-of-bounds or uninitialised memory" : "";
+  return {fmt::format("gives {} instead of {}{}", value, acceptable, source), acceptable + where,
           value + where};
 }
 
@@ -201,7 +202,7 @@ FailureText other_reading_text(const Trial& trial) {
   const std::string_view taken = trial.verdict.readings[0].reading().name;
   const std::string_view wanted = trial.verdict.readings[1].reading().name;
   const std::string& other = trial.observation.message;
-  return {fmt::format(R"(reads an open rule as "{}", where {} has "{}")", taken, other, wanted),
+  return {fmt::format(R"(behaves as "{}", where {} behaves as "{}")", taken, other, wanted),
           fmt::format("{}, as in {}", wanted, other), std::string(taken)};
 }
 
@@ -226,7 +227,7 @@ std::string mismatch_text(Mismatch mismatch, std::string_view reason) {
     case Mismatch::kWrongDevice:
       return "gives an output on the wrong device";
     case Mismatch::kWithdrawn:
-      return "calls a case unsupported that it has answered before";
+      return "calls an input unsupported that it has handled before";
     default:
       return "gives an output that cannot be read";
   }
@@ -256,7 +257,7 @@ FailureText failure_text(const Trial& failure, const Policy& policy) {
   if (mismatch != Mismatch::kFault) {
     const bool declared =
         mismatch == Mismatch::kWithdrawn && policy.promised && policy.promised(failure.c);
-    text.summary = declared ? "calls a case unsupported that its declaration covers"
+    text.summary = declared ? "calls an input unsupported that it declares support for"
                             : mismatch_text(mismatch, oracle.reason);
     text.actual = answer_text(failure);
     return text;
@@ -290,7 +291,7 @@ std::string to_words(const UnsupportedReason& why_unsupported) {
     case UnsupportedReason::Type::kTakesNone:
       return "asks for no capsule";
     case UnsupportedReason::Type::kSweeps:
-      return "would read or copy all of a vast input";
+      return "would read or copy all of an input of gigabytes";
     case UnsupportedReason::Type::kHostMemory:
       return fmt::format("needs {:.1f} GiB of memory, more than is free",
                          static_cast<double>(why_unsupported.bytes) / 0x1p30);
@@ -303,40 +304,54 @@ std::string to_words(const UnsupportedReason& why_unsupported) {
   }
 }
 
+std::optional<std::string> warning_about(const KnownEntry& entry) {
+  if (std::ranges::count(entry.ids, "") != 0) {
+    return "has an empty id, which names no case and so accepts nothing";
+  }
+  if (entry.pattern) return "names a rule or an op and no failing case, and so accepts nothing";
+  if (!entry.ids.empty() && entry.kinds.empty()) {
+    return R"(has no "kind", and so accepts any kind of failure of its cases)";
+  }
+  if (!std::ranges::all_of(entry.witnesses, &KnownWitness::can_be_known)) {
+    return "has a case that failed only once and without a stack, and that accepts nothing";
+  }
+  return std::nullopt;
+}
+
 std::string same_stop_words(std::string_view op) {
-  return fmt::format("Some calls of {} stop in the same place.", op);
+  return fmt::format("Some calls of {} fail in the same place.", op);
 }
 
 std::string_view to_words(Note note) {
   switch (note) {
     case Note::kOnlyFileObjects:
-      return "The oracle accepts this outcome: only the file's `expect` does not.";
+      return "The rules allow this outcome. Only the `expect` in the case's file does not.";
     case Note::kBothReadingsAllowed:
-      return "Both readings are allowed. --agree asks for the same one.";
+      return "Both behaviours are allowed, but --agree asks for the same one.";
     case Note::kDidNotRecur:
-      return "It did not recur, alone or after the calls before it. Look for a race, "
-             "uninitialised memory, or state from a much earlier call.";
+      return "It did not recur, alone or after the calls before it, so a replay may pass. Look "
+             "for a race, uninitialised memory, or state from a much earlier call.";
     case Note::kNeedsEarlierCalls:
       return "This call is right on its own. It fails only after the earlier ones shown.";
     case Note::kNotEveryTime:
-      return "It does not fail every time, so it could not be shrunk.";
+      return "It does not fail every time, so a replay may pass, and the input is not reduced.";
     case Note::kNotFullyShrunk:
-      return "This is not fully shrunk; `replay` goes on from here.";
+      return "A smaller input may fail too.";
     case Note::kReadsPoison:
-      return "The result changes with memory that is no element of the inputs: around them, "
-             "between their elements, or in an output or a heap block before it is written.";
+      return "The result depends on memory that is not part of the inputs: the bytes around or "
+             "between their elements, or an output or allocation that was not yet written.";
     case Note::kNeedsNullData:
       return "It fails when the empty tensor's data pointer is NULL.";
     case Note::kDamagedHeap:
       return "It died in the allocator, which found its heap damaged. The stray write or wrong "
              "`free` may lie elsewhere; a build with AddressSanitizer names it.";
     case Note::kWitnessChanged:
-      return "A known-failure list has this case as a witness, but says that it fails in another "
-             "way.";
+      return "A --known file lists this input, but says that it fails in another way.";
     case Note::kPassedBefore:
-      return "It looks like a known fault, but this case passed when the list was written.";
+      return "It looks like a known fault, but this input passed when the --known file was "
+             "written.";
     case Note::kAlsoMisreads:
-      return "On larger tensors this read stays inside, and takes a wrong element.";
+      return "On larger tensors this read stays in bounds, and takes a wrong element.";
   }
   return {};
 }

@@ -22,7 +22,7 @@ void Canaries::note_passed(const Case& c, const FeatureSet& features, Placement 
 
 std::optional<Trial> Canaries::check(Subject& subject) {
   if (std::exchange(unsupported_, 0) == 0) return std::nullopt;
-  patience_ = std::min(4 * patience_, kMaxUnsupportedBetweenChecks);
+  interval_ = std::min(4 * interval_, kMaxUnsupportedBetweenChecks);
   std::vector<Job> jobs;
   jobs.reserve(kept_.size());
   for (const Canary& canary : kept_) jobs.push_back({&canary.c, canary.placement});

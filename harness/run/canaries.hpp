@@ -5,7 +5,7 @@
 namespace tensorvet {
 
 /// Cases that an implementation has answered. They are sent again to one that says "unsupported",
-/// to tell a limit from its giving up.
+/// to tell a real limit from an implementation that has stopped answering.
 class Canaries {
  public:
   /// Keeps a small case that passed, if it has a feature that none of the kept ones has.
@@ -13,7 +13,7 @@ class Canaries {
   void note_unsupported() { ++unsupported_; }
 
   /// Whether so many have been unsupported since the last check that it is time for another.
-  bool is_due() const { return unsupported_ >= patience_; }
+  bool is_due() const { return unsupported_ >= interval_; }
   /// Sends them all again, if anything has been unsupported since the last time. Returns the first
   /// that now fails.
   std::optional<Trial> check(Subject& subject);
@@ -27,7 +27,7 @@ class Canaries {
   std::vector<Canary> kept_;
   std::map<const Operation*, FeatureSet> features_;
   int64_t unsupported_ = 0;
-  int64_t patience_ = 16;
+  int64_t interval_ = 16;
 };
 
 }  // namespace tensorvet

@@ -4,6 +4,7 @@
 
 #include "run/coverage.hpp"
 #include "run/interrupt.hpp"
+#include "run/replay_command.hpp"
 
 namespace tensorvet {
 namespace {
@@ -45,7 +46,7 @@ class Comparer {
   void note_shared(const Case& c, const std::vector<Session*>& judged) {
     const auto is_new = [&](Session* session) { return !result_.shared[session].contains(c.op); };
     if (judged.size() < 2 || std::ranges::none_of(judged, is_new)) return;
-    // Unless the user has picked it, a case that all must refuse is nothing to compare them on.
+    // All refuse an invalid case alike, so one counts as shared only if the user has picked it.
     if (plan_.generated && !c.op->expect(c).may_succeed()) return;
     for (Session* session : judged) result_.shared[session].insert(c.op);
   }
@@ -174,7 +175,7 @@ void require_agreement(const Difference& difference) {
     finding.count = 1;
     finding.named_rule = side.reading.rule;
     finding.notes = {Note::kBothReadingsAllowed};
-    finding.replay_flags = first.session->target().flags + " --agree ";
+    finding.replay_flags = flags_to_agree_with(first.session->target());
     if (!difference.c.id.empty()) finding.ids = {difference.c.id};
     // That one case was counted as passed.
     ledger.tally.total.passed -= ledger.tally.total.passed > 0;

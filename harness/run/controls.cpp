@@ -13,11 +13,8 @@ constexpr uint64_t kControlBlocks = 4;
 constexpr int64_t kMaxControlWork = 1 << 16;
 constexpr int kMaxRounds = 4;
 
-std::vector<Case> candidates_for(const Operation& op, const Subject& subject,
-                                 const Settings& settings) {
+std::vector<Case> generated_controls(const Operation& op, const Subject& subject) {
   std::vector<Case> cases;
-  std::ranges::copy_if(settings.suite, std::back_inserter(cases),
-                       [&](const Case& c) { return c.op == &op; });
   const Stream stream({{&op, {subject.undeclared(op)}}}, kControlSeed);
   for (uint64_t block = 0; block < kControlBlocks && !stream.empty(); ++block) {
     for (const Case& c : stream.block(block)) {
@@ -29,10 +26,34 @@ std::vector<Case> candidates_for(const Operation& op, const Subject& subject,
   return cases;
 }
 
+std::vector<Case> suite_of(const Operation& op, const Settings& settings) {
+  std::vector<Case> cases;
+  std::ranges::copy_if(settings.suite(), std::back_inserter(cases),
+                       [&](const Case& c) { return c.op == &op; });
+  return cases;
+}
+
+/// A list stores only digests of its generated controls, so they lapse when the generator or the
+/// declaration changes. Digests that match no case may also be those of the user's own files, and
+/// a generated case that is not listed may have failed. So it takes many of both to tell.
+void note_lapsed(const Operation& op, const std::vector<Case>& suite,
+                 const std::vector<Case>& generated, Ledger& ledger) {
+  for (const auto& list : ledger.known.lists) {
+    if (!list->passed.contains(&op)) continue;
+    const std::set<std::string>& digests = list->passed.at(&op);
+    const auto is_listed = [&](const Case& c) { return digests.contains(digest_of(c.id)); };
+    const int64_t kept = std::ranges::count_if(generated, is_listed);
+    const int64_t unmatched = std::ssize(digests) - kept - std::ranges::count_if(suite, is_listed);
+    const int64_t lapsed = std::min(unmatched, std::ssize(generated) - kept);
+    if (lapsed > kept) ledger.lapsed_controls[list->file] += lapsed;
+  }
+}
+
 void run_uncounted(std::vector<Case> cases, Subject& subject, Ledger& ledger) {
-  // What earlier calls have left behind is in no history of this runner.
+  // This runner cannot repeat the earlier calls, so no state of theirs may remain.
   subject.refresh();
-  Runner(subject, ledger, Runner::Mode::kThorough, false).run(Queue(std::move(cases)));
+  Runner(subject, ledger, Runner::Mode::kThorough, Runner::Counts::kNothing)
+      .run(Queue(std::move(cases)));
 }
 
 bool has_witness(const Ledger& ledger, const Operation& op) {
@@ -45,7 +66,8 @@ bool has_witness(const Ledger& ledger, const Operation& op) {
 
 void record_controls(Subject& subject, Ledger& ledger, Operations operations) {
   for (const Operation* op : operations) {
-    const std::vector<Case> cases = candidates_for(*op, subject, ledger.origin.settings);
+    std::vector<Case> cases = suite_of(*op, ledger.origin.settings);
+    std::ranges::move(generated_controls(*op, subject), std::back_inserter(cases));
     for (int round = 0; round < kMaxRounds; ++round) {
       const int64_t before = ledger.discoveries;
       run_uncounted(cases, subject, ledger);
@@ -53,8 +75,9 @@ void record_controls(Subject& subject, Ledger& ledger, Operations operations) {
     }
     if (ledger.stop) return;
     std::set<std::string>& passed = ledger.passed[op];
+    if (!has_witness(ledger, *op)) continue;
     for (const auto& [digest, always] : ledger.outcomes[op]) {
-      if (always && has_witness(ledger, *op)) passed.insert(digest);
+      if (always) passed.insert(digest);
     }
   }
 }
@@ -78,7 +101,11 @@ void run_controls(Subject& subject, Ledger& ledger) {
         cases.insert(cases.end(), known.witness.controls.begin(), known.witness.controls.end());
       }
     }
-    std::ranges::move(candidates_for(*op, subject, settings), std::back_inserter(cases));
+    std::vector<Case> suite = suite_of(*op, settings);
+    std::vector<Case> generated = generated_controls(*op, subject);
+    note_lapsed(*op, suite, generated, ledger);
+    std::ranges::move(suite, std::back_inserter(cases));
+    std::ranges::move(generated, std::back_inserter(cases));
     std::erase_if(cases, [&](const Case& c) {
       const auto has_it = [&](const auto& list) { return list->has_passed(c); };
       return c.op != op || std::ranges::none_of(ledger.known.lists, has_it) ||

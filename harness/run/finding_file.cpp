@@ -14,6 +14,7 @@
 #include "report/stack_words.hpp"
 #include "report/wording.hpp"
 #include "run/portable_paths.hpp"
+#include "run/replay_command.hpp"
 #include "triage/key_file.hpp"
 
 namespace tensorvet {
@@ -56,23 +57,6 @@ std::vector<std::string> input_lines(const Case& c) {
   if (!c.after.empty()) lines.push_back(fmt::format("then {}", c.op->name()));
   for (const std::string& line : to_lines(c)) lines.push_back((c.after.empty() ? "" : "  ") + line);
   return lines;
-}
-
-std::string replay_command(const Finding& finding, const Origin& origin) {
-  const Settings& settings = origin.settings;
-  std::string flags = finding.replay_flags + origin.target.flags;
-  if (!settings.policy.like.empty()) flags += " --like " + settings.policy.like;
-  if (settings.policy.precision != Precision::kDefault) {
-    flags += fmt::format(" --precision {}", name_of(settings.policy.precision));
-  }
-  if (!finding.file.path.empty()) {
-    return fmt::format("{} replay {} {}", settings.program, flags, shell_word(finding.file.path));
-  }
-  // A generated case has no id that --case could match.
-  const std::string filter = finding.ids.empty() ? fmt::format("--op {}", finding.op().name())
-                                                 : "--case " + shell_word(finding.ids[0]);
-  return fmt::format("{} {} {}{} {}", settings.program, settings.verb, flags, settings.sources,
-                     filter);
 }
 
 /// Each way in which the fault has shown, that of its example first.
@@ -177,6 +161,7 @@ Json to_json(const Finding& finding, const Origin& origin) {
   if (origin.policy.precision != Precision::kDefault) {
     json["precision"] = name_of(origin.policy.precision);
   }
+  if (finding.example.shrunk) json["shrunk"] = true;
   if (verdict.oracle_disagrees) json["oracle_disagrees"] = true;
   if (!finding.file.path.empty()) json["file"] = finding.file.path;
   if (!finding.other_files.empty()) json["other_files"] = finding.other_files;
@@ -184,8 +169,7 @@ Json to_json(const Finding& finding, const Origin& origin) {
   return json;
 }
 
-void save(Finding& finding, const Origin& origin) {
-  if (origin.settings.out.empty()) return;
+void save(Finding& finding, const Origin& origin, const std::filesystem::path& folder) {
   std::string stem =
       fmt::format("{:.60}-{}-{}", origin.name, finding.op().name(), label_of(finding));
   // Two implementations can have one name, and one can be started in two ways.
@@ -194,7 +178,7 @@ void save(Finding& finding, const Origin& origin) {
   stem += "-" + digest_of(to_pretty(Json{file, origin.version, target.options})).substr(0, 4);
   std::replace_if(
       stem.begin(), stem.end(), [](unsigned char c) { return !std::isalnum(c) && c != '_'; }, '-');
-  const std::string path = origin.settings.out / (stem + ".json");
+  const std::string path = folder / (stem + ".json");
   const SavedFile before = finding.file;
   // A file of an earlier run is only ever rewritten with its own case.
   const bool moves = path != before.path && !(before.announced && before.owned);
@@ -208,9 +192,9 @@ void save(Finding& finding, const Origin& origin) {
   // So that `export` finds the plug-in from another folder too.
   const std::filesystem::path spec = origin.target.launch.spec;
   if (std::filesystem::is_regular_file(spec, ignored)) {
-    const std::filesystem::path folder = std::filesystem::absolute(origin.settings.out);
-    about["path"] =
-        std::filesystem::relative(std::filesystem::absolute(spec), folder, ignored).string();
+    about["path"] = std::filesystem::relative(std::filesystem::absolute(spec),
+                                              std::filesystem::absolute(folder), ignored)
+                        .string();
   }
   about.update(to_json(finding, origin));
   Json cases = Json::array({std::move(about.at("case"))});

@@ -20,9 +20,9 @@ struct Origin {
 /// A finding as the results have it.
 nlohmann::ordered_json to_json(const Finding& finding, const Origin& origin);
 
-/// Writes a finding to the run's folder, if it has one, as a case file that `replay` reads. A file
-/// that was announced keeps its name. Any other goes once the new one is there. Throws SetupError.
-void save(Finding& finding, const Origin& origin);
+/// Writes a finding to `folder`, as a case file that `replay` reads. A file that was announced
+/// keeps its name. Any other is removed once the new one is there. Throws SetupError.
+void save(Finding& finding, const Origin& origin, const std::filesystem::path& folder);
 /// Removes a finding's file, if this run made it.
 void discard(const SavedFile& file);
 

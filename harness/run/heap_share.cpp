@@ -9,7 +9,7 @@ namespace tensorvet {
 
 void HeapShare::choose(const Case& c, size_t index, Placement& placement) const {
   const size_t stride = std::bit_floor(std::clamp<size_t>(blocks_ * blocks_, 1, kSparsest));
-  // The choice shifts from block to block, since a case's place decides its side.
+  // The choice shifts from block to block, since a case's index also decides its placement.
   const size_t number = blocks_ * (kBlockCases + 1) + index;
   const auto is_large = [](const Tensor& t) {
     return checked_count(t.shape).value_or(0) >= kLargeElements &&
@@ -32,7 +32,7 @@ void HeapShare::blame_earlier_call(Trial& failure, Probe& probe,
   if (probe.run(failure.c, failure.placement).failed()) return;
   const std::vector<Case> calls = earlier();
   for (auto c = calls.rbegin(); c != calls.rend(); ++c) {
-    // On either side a write shows, at the guard or in the poison.
+    // One placement is enough: a write on the unguarded side changes the poison there.
     Trial trial = probe.run(*c, {}, Timeout::kShort);
     if (!trial.observation.misuses_heap_block()) continue;
     failure = std::move(trial);

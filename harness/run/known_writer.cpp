@@ -67,7 +67,8 @@ class ListWriter {
     });
   }
 
-  /// Of an entry without witnesses, what was run is stale or has witnesses now. The rest stays.
+  /// An id or a pattern is dropped if this run has tested it: it then passes, or its failure
+  /// gets an entry with witnesses.
   void keep(const KnownEntry& entry) {
     KnownEntry kept = entry;
     kept.witnesses.clear();
@@ -93,7 +94,7 @@ class ListWriter {
     });
   }
 
-  /// Those of the entries without witnesses that stood for it, or else what it does.
+  /// The reasons of the ids and patterns that named this finding, or else a summary of it.
   std::string reason_for(const Finding& finding, const Policy& policy) const {
     std::set<std::string_view> reasons;
     Trial named = finding.example.trial;

@@ -4,16 +4,19 @@
 #include <utility>
 
 #include "core/error.hpp"
+#include "run/replay_command.hpp"
 
 namespace tensorvet {
 
 void Ledger::try_to_save(Finding& finding, const Policy& policy) {
   origin.policy = policy;
+  const std::filesystem::path& out = origin.settings.out;
+  if (out.empty() && !(closed_ && needs_a_file(finding))) return;
   try {
-    save(finding, origin);
+    save(finding, origin, out.empty() ? kDefaultOut : out);
   } catch (const SetupError& error) {
-    // The results still have the finding, with its case.
-    if (errors.empty()) errors.insert(error.what());
+    // The results and the replay command still have the case.
+    if (errors.empty() && !out.empty()) errors.insert(error.what());
   }
 }
 
@@ -28,7 +31,7 @@ void Ledger::on_dropped(const Finding& finding, Finding* home) {
 }
 
 void Ledger::on_changed(Finding& finding, const Policy& policy) {
-  // An example that is not shrunk changes with many a repeat, and close() saves the last.
+  // Many repeats replace an example that is not shrunk, so only the first and last are saved.
   if (finding.example.shrunk || !finding.file.found) try_to_save(finding, policy);
   if (origin.settings.fail_fast) stop = true;
   if (!finding.file.found) finding.file.found = Clock::now();
@@ -39,6 +42,7 @@ void Ledger::on_changed(Finding& finding, const Policy& policy) {
 }
 
 void Ledger::close() {
+  closed_ = true;
   for (Finding& finding : findings) {
     if (!finding.known) try_to_save(finding, origin.policy);
   }

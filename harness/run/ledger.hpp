@@ -18,7 +18,7 @@ class Ledger final : public FindingStore {
 
   void on_pending(Finding& finding, const Policy& policy) override;
   void on_dropped(const Finding& finding, Finding* home) override;
-  /// Tells the user of the findings that were held back, as they might have been earlier ones.
+  /// Tells the user of findings that were held back in case they merged into an earlier one.
   void announce_found_before(Clock::time_point time);
   /// Saves each finding with its last count, and tells of them all.
   void close();
@@ -33,10 +33,14 @@ class Ledger final : public FindingStore {
   std::map<const KnownEntry*, std::vector<WitnessState>> witnesses;
   /// For a list that is being written, by the digest of its id: whether a case has always passed.
   std::map<const Operation*, std::map<std::string, bool>> outcomes;
-  /// Those that have, for each operation whose controls have all been run.
+  /// The digests that always passed, for each operation whose controls have all been run.
   Passed passed;
   /// How many controls of the given lists were run.
   int64_t controls = 0;
+  /// By the file of a list: how many of its generated controls this run cannot make again.
+  std::map<std::string, int64_t> lapsed_controls;
+  /// The operations that were not fuzzed, since it lacks them.
+  std::vector<const Operation*> missing;
   double seconds = 0;
   bool fuzzed = false;
 
@@ -49,6 +53,8 @@ class Ledger final : public FindingStore {
   void on_changed(Finding& finding, const Policy& policy) override;
   void announce(Finding& finding);
   void try_to_save(Finding& finding, const Policy& policy);
+
+  bool closed_ = false;
 };
 
 }  // namespace tensorvet

@@ -35,13 +35,17 @@ Progress::~Progress() {
 }
 
 void Progress::show() {
-  // By then it has mostly shown whether a further finding is an earlier one in another form.
-  constexpr std::chrono::seconds kSecondThoughts(12);
-  ledger_.announce_found_before(Clock::now() - kSecondThoughts);
+  // Most findings that merge into an earlier one do so within this time.
+  constexpr std::chrono::seconds kHeldBack(12);
+  ledger_.announce_found_before(Clock::now() - kHeldBack);
   const double seconds = seconds_since(start_);
   const auto findings = std::count_if(ledger_.findings.begin(), ledger_.findings.end(),
                                       [&](const Finding& f) { return !f.known; });
   const int64_t judged = ledger_.tally.judged();
+  // A log gets only enough lines to keep a CI system from ending the job as silent.
+  constexpr double kSecondsBetweenLines = 240;
+  if (!terminal_ && seconds < kSecondsBetweenLines * (lines_ + 1)) return;
+  lines_ += 1;
   print(fmt::format("{:.0f} s, {} cases judged, {:.0f} a second, {} found", seconds, judged,
                     static_cast<double>(judged) / seconds, findings),
         !terminal_);

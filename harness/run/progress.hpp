@@ -7,7 +7,7 @@
 namespace tensorvet {
 
 /// Shows how a run is going, on standard error, for as long as it lives. A terminal gets one line
-/// that updates itself; a log gets a plain line now and then, and one for each finding.
+/// that updates itself; a log gets a plain line every few minutes, and one for each finding.
 class Progress {
  public:
   explicit Progress(Ledger& ledger);
@@ -21,6 +21,7 @@ class Progress {
 
   Ledger& ledger_;
   bool terminal_;
+  int lines_ = 0;
   Clock::time_point start_ = Clock::now();
   std::jthread ticker_;
 };

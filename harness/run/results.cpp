@@ -5,8 +5,9 @@
 #include "core/files/case_file.hpp"
 #include "core/files/json.hpp"
 #include "core/text.hpp"
-#include "report/known_words.hpp"
+#include "report/harm.hpp"
 #include "report/wording.hpp"
+#include "run/coverage.hpp"
 #include "run/interrupt.hpp"
 #include "run/run_status.hpp"
 
@@ -56,7 +57,7 @@ Json spread_of(const Tally& tally, Operations operations) {
   return spread;
 }
 
-/// What it takes, for each feature that an operation wants surveyed.
+/// How many cases it took, declined and failed, for each feature in the DLPack matrix.
 Json survey_of(const Tally& tally, Operations operations) {
   Json rows = Json::array();
   for (const Operation* op : operations) {
@@ -97,13 +98,16 @@ Json case_lists(const Ledger& ledger) {
 
 void add_findings(const Ledger& ledger, Json& json) {
   for (const char* list : {"findings", "known_findings", "known_cases"}) json[list] = Json::array();
+  std::multimap<Harm, const Finding*> by_harm;
   for (const Finding& finding : ledger.findings) {
-    const bool seen =
-        finding.count > 0 || finding.example.trial.verdict.mismatch != Mismatch::kNone;
-    if (!seen) continue;
-    Json entry = to_json(finding, ledger.origin);
-    if (finding.known) entry["reason"] = finding.known->reason;
-    json[finding.known ? "known_findings" : "findings"].push_back(std::move(entry));
+    const Trial& trial = finding.example.trial;
+    const bool seen = finding.count > 0 || trial.verdict.mismatch != Mismatch::kNone;
+    if (seen) by_harm.emplace(harm_of(finding.kind(), &trial.c), &finding);
+  }
+  for (const auto& [harm, finding] : by_harm) {
+    Json entry = to_json(*finding, ledger.origin);
+    if (finding->known) entry["reason"] = finding->known->reason;
+    json[finding->known ? "known_findings" : "findings"].push_back(std::move(entry));
   }
   std::map<std::string, std::vector<std::string>> by_reason;
   for (const FindingStore::KnownCase& c : ledger.known_cases)
@@ -111,6 +115,10 @@ void add_findings(const Ledger& ledger, Json& json) {
   for (const auto& [reason, ids] : by_reason) {
     json["known_cases"].push_back({{"reason", reason}, {"id", ids}});
   }
+}
+
+std::string update_command(const std::string& list, const Settings& settings) {
+  return settings.command + " --write-known " + shell_word(list);
 }
 
 void add_entries(const RunStatus& run_status, const Settings& settings, Json& json) {
@@ -123,7 +131,7 @@ void add_entries(const RunStatus& run_status, const Settings& settings, Json& js
                {"stale", !use.passing.empty()}};
     if (const auto warning = warning_about(*use.entry)) entry["warning"] = *warning;
     if ((entry.contains("warning") || !use.passing.empty()) && !settings.triage.exact) {
-      entry["update"] = settings.command + " --write-known " + shell_word(use.entry->list->file);
+      entry["update"] = update_command(use.entry->list->file, settings);
     }
     json["known_entries"].push_back(std::move(entry));
     for (const std::string& id : use.passing) json["unexpected_passes"].push_back(id);
@@ -142,12 +150,23 @@ std::vector<std::string> problems_of(const Ledger& ledger, const RunStatus& run_
   return problems;
 }
 
-Json excuses_of(const Tally& tally) {
+Json unsupported_operations(const Ledger& ledger, Operations operations) {
+  const Coverage coverage(ledger.tally);
+  Json names = Json::array();
+  for (const Operation* op : operations) {
+    // A short fuzz run may draw only unsupported cases of an operation that has others.
+    const bool declined = !ledger.fuzzed && coverage.of(*op) == Outcome::kUnsupported;
+    if (declined || std::ranges::count(ledger.missing, op) != 0) names.push_back(op->name());
+  }
+  return names;
+}
+
+Json reasons_of(const Tally& tally) {
   std::map<std::string, int64_t> counts;
-  for (const auto& [key, count] : tally.excuses) {
+  for (const auto& [key, count] : tally.reasons) {
     counts[fmt::format("{}: {}", key.first->name(), to_words(key.second))] += count;
   }
-  if (tally.other_excuses != 0) counts["other reasons"] = tally.other_excuses;
+  if (tally.other_reasons != 0) counts["other reasons"] = tally.other_reasons;
   return counts;
 }
 
@@ -194,6 +213,11 @@ Json to_json(const Ledger& ledger, Operations operations) {
   add_findings(ledger, json);
   add_entries(run_status, ledger.origin.settings, json);
   if (ledger.controls != 0) json["controls"] = ledger.controls;
+  for (const auto& [file, count] : ledger.lapsed_controls) {
+    json["lapsed_controls"].push_back({{"file", file},
+                                       {"count", count},
+                                       {"update", update_command(file, ledger.origin.settings)}});
+  }
   if (const auto& baseline = ledger.origin.settings.baseline)
     json["baseline"] = baseline->launch.spec;
   if (ledger.stop) json["cut_short"] = true;
@@ -202,7 +226,8 @@ Json to_json(const Ledger& ledger, Operations operations) {
   json["oracle_disagreements"] = tally.disputed;
   json["elements_judged"] = tally.elements_judged;
   json["elements_free"] = tally.elements_free;
-  json["unsupported_features"] = excuses_of(tally);
+  json["unsupported_operations"] = unsupported_operations(ledger, operations);
+  json["unsupported_features"] = reasons_of(tally);
   if (Json limits = suggested_limits(ledger, operations); !limits.empty()) {
     json["suggested_supports"] = std::move(limits);
   }

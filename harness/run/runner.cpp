@@ -13,9 +13,9 @@ namespace tensorvet {
 namespace {
 
 constexpr size_t kPastBlocks = 8;
-/// The repeats of one crash or hang may take this long, and this share of the run. So some of the
-/// cases like it are always run. The more cases are left out, the less there is to save time for,
-/// so the share grows by that of those cases.
+/// The repeats of one crash or hang may take this long, and then this share of the run, so some
+/// cases that would repeat it always run. The share grows by the share of cases that were left out
+/// for it: the fewer others there are, the less it helps to save time for them.
 constexpr double kFreeRepeatSeconds = 0.1;
 constexpr double kRepeatShare = 0.02;
 /// A run by count reads no clock. It takes a case, and a hang or a new load, to last this long.
@@ -29,11 +29,11 @@ Queue::Queue(std::vector<Case> given) : cases(std::move(given)) {
   for (const Case& c : cases) features.push_back(c.op->features(c));
 }
 
-Runner::Runner(Subject& subject, Ledger& ledger, Mode mode, bool own)
+Runner::Runner(Subject& subject, Ledger& ledger, Mode mode, Counts counts)
     : subject_(subject),
       ledger_(ledger),
       mode_(mode),
-      own_(own),
+      counts_(counts),
       triage_(subject, ledger, ledger.origin.settings.triage),
       start_(subject.seconds()) {}
 
@@ -73,7 +73,7 @@ Finding* Runner::avoiding(const Case& c, const FeatureSet& features) const {
 }
 
 /// A case from a file goes alone, since its second placement comes right after its first. So does a
-/// vast one, which comes after its rehearsal.
+/// vast one, which comes after its scaled-down copy.
 bool Runner::goes_alone(const Case& c) const {
   return mode_ == Mode::kThorough || is_vast(c.inputs[0]);
 }
@@ -120,16 +120,21 @@ void Runner::run_alone(Entry& entry) {
   constexpr int64_t kMaxWorkRunTwice = int64_t{1} << 24;
   const Case& c = *entry.job.c;
   Trial trial = subject_.run(c, {}, entry.job.timeout);
-  std::optional<Trial> rehearsal = subject_.take_failed_rehearsal();
-  if (rehearsal) trial = std::move(*rehearsal);
+  std::optional<Trial> copy = subject_.take_failed_copy();
+  if (copy) trial = std::move(*copy);
   const Kind first = trial.verdict.kind;
   const bool may_be_stray = first == Kind::kWrongResult || first == Kind::kMissingError;
-  const bool twice = !is_vast(c.inputs[0]);
-  if (twice && (first == Kind::kPassed || may_be_stray) && c.op->plan(c).work <= kMaxWorkRunTwice) {
-    Trial front = subject_.run(c, {.front = true}, entry.job.timeout);
-    if (front.verdict.kind == Kind::kUnsupported) canaries_.note_unsupported();
-    if (front.failed() && (first == Kind::kPassed || front.verdict.mismatch == Mismatch::kFault)) {
-      trial = std::move(front);
+  const bool replays = ledger_.origin.settings.replays;
+  const bool in_doubt =
+      first == Kind::kPassed || may_be_stray || (replays && trial.failed() && !trial.hung());
+  if (in_doubt && !is_vast(c.inputs[0]) && c.op->plan(c).work <= kMaxWorkRunTwice) {
+    Trial other = subject_.run(c, {.front = true}, entry.job.timeout);
+    if (other.verdict.kind == Kind::kUnsupported) canaries_.note_unsupported();
+    const bool says_more =
+        first == Kind::kPassed || (may_be_stray && other.verdict.mismatch == Mismatch::kFault);
+    if (other.failed() && says_more) std::swap(trial, other);
+    if (replays && other.failed() && !shows_alike(Key::of(trial), Key::of(other))) {
+      second_failure_ = std::move(other);
     }
   }
   entry.verdict = trial.verdict;
@@ -158,6 +163,7 @@ void Runner::run_together(const std::function<void()>& meanwhile) {
     const Job& job = entry.job;
     entry.verdict = index < early_.size() ? std::move(early_[index])
                                           : judge(*job.c, all[index], subject_.policy());
+    if (on_verdict) on_verdict(*job.c, all[index], entry.verdict);
     if (entry.verdict.failed()) {
       failures_.emplace_back(entries_done_,
                              Trial{*job.c, job.placement, all[index], entry.verdict});
@@ -190,7 +196,7 @@ void Runner::enter(const std::vector<Case>& cases, size_t entries, size_t end) {
     ledger_.outcomes[c.op].try_emplace(digest_of(c.id), true).first->second &=
         !entry.verdict.failed();
   }
-  if (!own_) return;
+  if (counts_ == Counts::kNothing) return;
   ledger_.tally.slow += subject_.worker().take_slow_calls();
   for (const size_t index : avoided_) {
     if (index >= end) break;
@@ -200,6 +206,7 @@ void Runner::enter(const std::vector<Case>& cases, size_t entries, size_t end) {
   }
   for (const Entry& entry : std::span(entries_).first(entries)) {
     const Verdict& verdict = entry.verdict;
+    if (counts_ == Counts::kFailures && !verdict.failed()) continue;
     ledger_.tally.add(*entry.job.c, entry.features, verdict);
     if (verdict.kind == Kind::kPassed) {
       canaries_.note_passed(*entry.job.c, entry.features, entry.job.placement);
@@ -227,7 +234,7 @@ std::vector<Case> Runner::history(const std::vector<Case>& cases, size_t end, si
   const std::lock_guard lock(ledger_.mutex);
   const auto take = [&](std::span<const Case> block) {
     for (auto c = block.rbegin(); c != block.rend() && calls.size() < most; ++c) {
-      // Where other failures lie among them, they would end the process and the state with it.
+      // A call that crashes would end the process, and lose the state that is to be rebuilt.
       const auto ends_it = [&](const FindingStore::Match& fatal) {
         const Key& key = fatal.witness->key;
         return key.op == c->op && key.needs.features.any() && key.needs.are_met_by(Traits::of(*c));
@@ -255,14 +262,15 @@ size_t Runner::run_batch(const std::vector<Case>& cases, size_t first,
   const bool asks = mode_ != Mode::kThorough && calls_before != 0;
   const std::vector<Case> asked = asks ? subject_.asked() : std::vector<Case>();
   double begin = subject_.seconds();
-  // It holds for the inquiry into a failure too.
+  // This also applies to the calls that triage makes for these cases.
   subject_.allow_sweeps(!cases[first].id.empty());
   // After an interrupt or an error, the failures so far are still entered, as they are.
   std::exception_ptr cut;
   try {
     if (jobs_.empty()) entries_done_ = entries_.size();
     if (!jobs_.empty() && goes_alone(cases[first])) run_alone(entries_[0]);
-    // Where the worker breaks off depends on the clock, so a run by count goes on from there.
+    // The worker ends a long batch early. A run by count must not depend on where, so it sends
+    // the rest before it looks into any failure.
     while (entries_done_ < entries_.size()) {
       run_together(meanwhile);
       if (timed || worker.restarts()) break;
@@ -289,8 +297,12 @@ size_t Runner::run_batch(const std::vector<Case>& cases, size_t first,
       if (most == SIZE_MAX) calls.insert(calls.begin(), asked.begin(), asked.end());
       return calls;
     };
-    const FailureContext context{entry.job.timeout, own_, earlier, !cut,
-                                 timed || (is_last && reloads)};
+    const FailureContext context{.timeout = entry.job.timeout,
+                                 .counted = counts_ != Counts::kNothing,
+                                 .history = earlier,
+                                 .may_run = !cut,
+                                 .costly = timed || (is_last && reloads),
+                                 .shrunk = ledger_.origin.settings.shrunk.contains(failure.c.id)};
     const int64_t discoveries = ledger_.discoveries;
     begin = subject_.seconds();
     try {
@@ -298,11 +310,14 @@ size_t Runner::run_batch(const std::vector<Case>& cases, size_t first,
         heap_share_.blame_earlier_call(failure, subject_,
                                        [&] { return context.history(SIZE_MAX); });
       triage_.handle(failure, context);
+      if (auto second = std::exchange(second_failure_, {}); second && !ledger_.stop) {
+        triage_.handle(*second, {.counted = false, .may_run = !cut, .shrunk = context.shrunk});
+      }
     } catch (...) {
       cut = std::current_exception();
     }
     if (!failure.failed()) entry.verdict = failure.verdict;
-    // What it took to look into a fault says nothing of what its repeats cost.
+    // Only a repeat is charged: the time to shrink a new fault is spent once.
     if (failure.verdict.mismatch == Mismatch::kFault && ledger_.discoveries == discoveries &&
         (is_last || worker.restarts())) {
       const bool slow = failure.hung() || (is_last ? reloads : worker.reloads());

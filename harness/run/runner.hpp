@@ -32,8 +32,10 @@ class Runner {
     kTimed
   };
 
-  /// Cases that are not the run's `own` are not counted.
-  Runner(Subject& subject, Ledger& ledger, Mode mode, bool own = true);
+  /// Which of its cases go into the run's totals.
+  enum class Counts : uint8_t { kAll, kFailures, kNothing };
+
+  Runner(Subject& subject, Ledger& ledger, Mode mode, Counts counts = Counts::kAll);
 
   /// Runs cases until they are done, the time is up or the ledger says stop. Throws Cancelled.
   /// `meanwhile` is called during each batch of generated cases.
@@ -41,6 +43,9 @@ class Runner {
            const std::function<void()>& meanwhile = {});
   /// After the last cases.
   void finish() { check_canaries({}, 0); }
+
+  /// If set, it is told of each case that ran in a batch.
+  std::function<void(const Case&, const Observation&, const Verdict&)> on_verdict;
 
  private:
   struct Entry {
@@ -66,7 +71,7 @@ class Runner {
   Subject& subject_;
   Ledger& ledger_;
   Mode mode_;
-  bool own_;
+  Counts counts_;
   Triage triage_;
   Canaries canaries_;
   HeapShare heap_share_;
@@ -86,6 +91,8 @@ class Runner {
   std::vector<Verdict> early_;
   /// Each with the index of its entry.
   std::vector<std::pair<size_t, Trial>> failures_;
+  /// In a replay: a different failure of the case at hand in its other placement.
+  std::optional<Trial> second_failure_;
   /// The index of each case that is left out.
   std::vector<size_t> avoided_;
 

@@ -1,7 +1,5 @@
 #include "run/session.hpp"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <future>
 #include <utility>
@@ -12,6 +10,7 @@
 #include "run/controls.hpp"
 #include "run/guided_runner.hpp"
 #include "run/interrupt.hpp"
+#include "run/missing_operations.hpp"
 #include "run/progress.hpp"
 #include "run/runner.hpp"
 #include "run/survey.hpp"
@@ -19,8 +18,9 @@
 namespace tensorvet {
 namespace {
 
-/// A survey ends by its count of cases. Of a slow implementation, it ends after this long, or after
-/// as long as the run took if that is more. A run by count gives it several times that.
+/// A survey normally ends by its count of cases. On a slow implementation it ends after this long,
+/// or after as long as the run took if that is more. A run by count allows several times that, so
+/// that the clock seldom decides.
 constexpr double kLeastSurveySeconds = 20;
 constexpr double kCountedSurveyFactor = 6;
 
@@ -141,55 +141,65 @@ void Session::guided_job(Subject& subject, const FuzzPlan& plan) {
   runner.finish();
 }
 
-Stream Session::stream_for(const FuzzPlan& plan) const {
+std::vector<Stream::Source> Session::sources_for(const FuzzPlan& plan) {
   std::vector<Stream::Source> sources;
   for (const Operation* op : plan.operations) {
     const auto wanted = plan.rules.empty() ? FeatureSet() : features_about(*op, plan.rules);
     if (wanted) sources.push_back(subject_.source_of(*op, *wanted));
   }
-  Stream stream(sources, plan.seed, plan.shapes);
-  if (!stream.empty()) return stream;
-  throw SetupError("no case that " + ledger_.origin.name +
-                       " declares support for can be generated for this --rule",
-                   "`tensorvet check --rule` runs the suite's cases");
+  if (!plan.named) {
+    guard([&] { ledger_.missing = missing_operations(sources, plan, subject_, ledger_); });
+  }
+  // If it lacks them all, the run goes ahead so that it can give the reasons.
+  if (ledger_.missing.size() == sources.size()) ledger_.missing.clear();
+  std::erase_if(sources,
+                [&](auto& source) { return std::ranges::count(ledger_.missing, source.op); });
+  return sources;
 }
 
-void Session::fuzz_job(Subject& subject, const FuzzPlan& plan, Feed& feed) {
+void Session::fuzz_job(Subject& subject, const FuzzPlan& plan, const Stream& stream) {
   if (plan.libfuzzer) return guided_job(subject, plan);
   Runner runner(subject, ledger_, plan.cases ? Runner::Mode::kCounted : Runner::Mode::kTimed);
   // The next block is generated while the implementation works on this one.
   Queue next;
   const auto prepare = [&] {
-    if (next.cases.empty()) next = Queue(feed.take());
+    if (!next.cases.empty()) return;
+    const Block block = claim_block(plan);
+    if (block.size == 0) return;
+    std::vector<Case> cases = stream.block(block.index);
+    cases.resize(block.size);
+    next = Queue(std::move(cases));
   };
-  for (prepare(); !over() && !(next.cases.empty() && feed.exhausted()); prepare()) {
-    if (next.cases.empty()) {
-      usleep(1000);
-      continue;
-    }
+  for (prepare(); !over() && !next.cases.empty(); prepare()) {
     runner.run(std::exchange(next, {}), deadline_, prepare);
-    feed.finish();
   }
   runner.finish();
 }
 
-void Session::fuzz(const FuzzPlan& plan) {
+void Session::fuzz(FuzzPlan plan) {
   ledger_.fuzzed = true;
   if (ledger_.skipped) return;
   const Clock::time_point begin = Clock::now();
   const Progress progress(ledger_);
-  guard([&] { replay_witnesses(plan.operations); });
-  Feed feed(stream_for(plan), plan.operations, plan.cases, [&](const Operation* op) {
-    const std::lock_guard lock(ledger_.mutex);
-    const auto counts = ledger_.tally.operations.find(op);
-    return counts != ledger_.tally.operations.end() && counts->second.judged > 0;
-  });
+  const Operations selected = plan.operations;
+  guard([&] { replay_witnesses(selected); });
+  const std::vector<Stream::Source> sources = sources_for(plan);
+  const Stream stream(sources, plan.seed, plan.shapes);
+  if (stream.empty()) {
+    throw SetupError("no case that " + ledger_.origin.name +
+                         " declares support for can be generated for this --rule",
+                     "`tensorvet check --rule` runs the suite's cases");
+  }
+  std::vector<const Operation*> present(sources.size());
+  std::ranges::transform(sources, present.begin(), &Stream::Source::op);
+  plan.operations = present;
+  if (plan.cases) *plan.cases -= ledger_.tally.cases;
   if (plan.seconds) deadline_ = in_seconds(*plan.seconds);
   const auto job = [&](bool first) {
     guard([&] {
-      if (first) return fuzz_job(subject_, plan, feed);
+      if (first) return fuzz_job(subject_, plan, stream);
       Subject own(target_, ledger_.origin.settings, interrupted);
-      fuzz_job(own, plan, feed);
+      fuzz_job(own, plan, stream);
     });
   };
   std::vector<std::future<void>> others;
@@ -198,7 +208,7 @@ void Session::fuzz(const FuzzPlan& plan) {
   job(true);
   for (std::future<void>& other : others) other.get();
   deadline_.reset();
-  conclude(plan.operations, plan.seed, seconds_since(begin));
+  conclude(selected, plan.seed, seconds_since(begin));
   ledger_.seconds += seconds_since(begin);
 }
 

@@ -1,6 +1,5 @@
 #pragma once
 
-#include "run/feed.hpp"
 #include "run/ledger.hpp"
 #include "run/subject.hpp"
 
@@ -10,6 +9,8 @@ class LibFuzzer;
 
 struct FuzzPlan {
   Operations operations;
+  /// Whether the user has named them. If not, those that an implementation lacks are left out.
+  bool named = false;
   uint64_t seed = 0;
   std::optional<double> seconds;
   std::optional<int64_t> cases;
@@ -32,7 +33,7 @@ class Session {
   /// make for this implementation: if there are `rules`, only those about them.
   void check(const std::vector<Case>& cases, Operations grown = {},
              std::span<const Rule* const> rules = {});
-  void fuzz(const FuzzPlan& plan);
+  void fuzz(FuzzPlan plan);
   /// One more case, which is not counted. If it fails, that is a finding.
   Verdict try_case(const Case& c);
 
@@ -41,7 +42,7 @@ class Session {
   Ledger& ledger() { return ledger_; }
 
  private:
-  /// A job's share of libFuzzer's inputs. It is empty past the end of the run.
+  /// A job's next share of the cases. It is empty past the end of the run.
   struct Block {
     uint64_t index;
     size_t size;
@@ -55,12 +56,13 @@ class Session {
   bool over() const;
   Block claim_block(const FuzzPlan& plan);
   void guided_job(Subject& subject, const FuzzPlan& plan);
-  Stream stream_for(const FuzzPlan& plan) const;
-  void fuzz_job(Subject& subject, const FuzzPlan& plan, Feed& feed);
+  std::vector<Stream::Source> sources_for(const FuzzPlan& plan);
+  void fuzz_job(Subject& subject, const FuzzPlan& plan, const Stream& stream);
 
   Target target_;
   Ledger ledger_;
-  /// No new cases start after it. A call or an inquiry that is under way runs to its end.
+  /// No new cases start after it. A call, or the triage of a failure, that is under way runs to its
+  /// end.
   std::optional<Clock::time_point> deadline_;
   std::atomic<uint64_t> next_block_ = 0;
   Subject subject_;

@@ -77,13 +77,13 @@ std::optional<UnsupportedReason> Subject::exclusion(const Case& c,
 }
 
 /// Whether the implementation would go through all of the vast first input of a case, as far as a
-/// rehearsal can tell.
+/// scaled-down copy can tell.
 bool Subject::sweeps(const Case& c, Placement placement, Timeout timeout) {
   const std::optional<Case> smaller = c.op->part<LargeCases>().scaled_down(c);
   if (!smaller) return true;
   Trial trial = attempt(*smaller, placement, timeout);
   const bool swept = trial.observation.swept || trial.hung();
-  if (trial.failed()) failed_rehearsal_ = std::move(trial);
+  if (trial.failed()) failed_copy_ = std::move(trial);
   return swept;
 }
 
@@ -105,7 +105,7 @@ int64_t Subject::effort() const { return effort_ + kCallsForALoad * worker_.load
 
 Trial Subject::attempt(const Case& c, Placement placement, Timeout timeout) {
   std::optional<UnsupportedReason> why_unsupported = exclusion(c, c.op->features(c));
-  failed_rehearsal_.reset();
+  failed_copy_.reset();
   placement.traces_allocations |= traces_allocations_;
   const bool swept = !why_unsupported && is_vast(c.inputs[0]) && sweeps(c, placement, timeout);
   if (swept && !sweeps_allowed_)

@@ -39,8 +39,8 @@ class Subject final : public Probe {
   void allow_sweeps(bool allowed) { sweeps_allowed_ = allowed; }
   /// The last small cases that run() has sent to the process at hand.
   std::vector<Case> asked() const;
-  /// The rehearsal of the last case, if it had one that failed.
-  std::optional<Trial> take_failed_rehearsal() { return std::exchange(failed_rehearsal_, {}); }
+  /// The scaled-down copy of the last case, if it had one that failed.
+  std::optional<Trial> take_failed_copy() { return std::exchange(failed_copy_, {}); }
 
  private:
   bool sweeps(const Case& c, Placement placement, Timeout timeout);
@@ -53,7 +53,7 @@ class Subject final : public Probe {
   /// Each with the number of its process.
   std::deque<std::pair<int64_t, Case>> asked_;
   bool sweeps_allowed_ = true;
-  std::optional<Trial> failed_rehearsal_;
+  std::optional<Trial> failed_copy_;
   /// Set once it has misused a heap block.
   bool traces_allocations_ = false;
 };

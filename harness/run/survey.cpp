@@ -139,7 +139,7 @@ class NeighbourSearch {
 }  // namespace
 
 void survey(Subject& subject, Ledger& ledger, uint64_t seed, double seconds) {
-  Runner runner(subject, ledger, Runner::Mode::kCounted, false);
+  Runner runner(subject, ledger, Runner::Mode::kCounted, Runner::Counts::kNothing);
   NeighbourSearch search(seed);
   subject.refresh();
   const double end = subject.seconds() + seconds;

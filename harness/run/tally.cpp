@@ -19,8 +19,7 @@ size_t bulk_of(const Case& c) {
 
 void add_reading(std::vector<Tally::ReadingSeen>& all, const ReadingRef& reading, const Case& c) {
   auto seen = std::find_if(all.begin(), all.end(), [&](auto& s) { return s.reading == reading; });
-  if (seen == all.end()) seen = all.insert(all.end(), {reading, 0, c});
-  ++seen->count;
+  if (seen == all.end()) seen = all.insert(all.end(), {reading, c});
   if (!c.id.empty()) seen->ids.push_back(c.id);
   if (bulk_of(c) < bulk_of(seen->example)) seen->example = c;
 }
@@ -72,7 +71,7 @@ void Tally::add(const Case& c, const FeatureSet& features, const Verdict& verdic
 
   if (verdict.kind == Kind::kUnsupported) {
     const std::pair key(c.op, verdict.why_unsupported);
-    ++(excuses.size() < kMaxReasons || excuses.contains(key) ? excuses[key] : other_excuses);
+    ++(reasons.size() < kMaxReasons || reasons.contains(key) ? reasons[key] : other_reasons);
   }
   if (verdict.kind == Kind::kPassed) {
     for (const ReadingRef& reading : verdict.readings) add_reading(readings, reading, c);

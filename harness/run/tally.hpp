@@ -29,7 +29,6 @@ struct Tally {
   };
   struct ReadingSeen {
     ReadingRef reading;
-    int64_t count = 0;
     /// A small case that shows it.
     Case example;
     /// The cases from files that show it.
@@ -54,9 +53,9 @@ struct Tally {
   int64_t elements_free = 0;
   std::map<const Rule*, Counts> rules;
   std::map<const Operation*, OperationCounts> operations;
-  std::map<std::pair<const Operation*, UnsupportedReason>, int64_t> excuses;
-  /// Those whose excuses there was no room for.
-  int64_t other_excuses = 0;
+  std::map<std::pair<const Operation*, UnsupportedReason>, int64_t> reasons;
+  /// The unsupported cases whose reasons there was no room for.
+  int64_t other_reasons = 0;
   std::vector<ReadingSeen> readings;
 
   /// For cases from files: each one's id and kind, and those whose `expect` the oracle disputes.

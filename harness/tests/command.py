@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shlex
 import subprocess
 import sys
@@ -90,3 +91,27 @@ class Tensorvet:
         program, *arguments = shlex.split(finding["replay"])
         assert Path(program) == COMMAND
         return self.run(*arguments)
+
+    def shell(self, line):
+        done = subprocess.run(
+            f"{line} --json -", shell=True, capture_output=True, encoding="utf-8", timeout=120
+        )
+        return Run(done.returncode, done.stdout, done.stderr, json.loads(done.stdout or "null"))
+
+    def follow_replay_lines(self, run):
+        """Runs each replay line that a run has printed, requires its finding, and returns them."""
+
+        def findings(run):
+            return [
+                (one["name"], f["kind"], f["summary"], f["input"], f.get("diagnosis"))
+                for one in run.results["implementations"]
+                for f in one["findings"]
+            ]
+
+        lines = re.findall(r"^  replay +(.*)", run.out, re.MULTILINE)
+        assert len(lines) == len(findings(run)) > 0, run.out + run.err
+        for line, finding in zip(lines, findings(run)):
+            again = self.shell(line)
+            assert again.status == 1, line + again.err
+            assert finding in findings(again), line
+        return lines

@@ -206,7 +206,7 @@ void Triage::investigate(Pending& pending) {
   }
   bool goes_on = true;
   try {
-    if (pending.context.may_run && options_.shrink && !store_.baseline)
+    if (pending.context.may_run && options_.shrink && !store_.baseline && !pending.is_shrunk())
       isolate(witness.trial, subject_);
     witness.key = Key::of(witness.trial);
     if (pending.context.may_run && is_cheap_to_repeat(witness.trial.c)) {
@@ -272,7 +272,7 @@ void Triage::shrink_and_explain(Finding& finding, const Pending& pending, Budget
     if (isolated) probe.isolate_calls();
     bool whole = true;
     try {
-      Shrinker(failure, probe, is_taken).shrink();
+      if (!pending.is_shrunk()) Shrinker(failure, probe, is_taken).shrink();
     } catch (const OutOfCalls&) {
       whole = false;
     }
@@ -353,7 +353,9 @@ bool Triage::explain_history(Finding& finding, Pending& pending, BudgetedProbe& 
   note_needs();  // Shrinking may run out of calls.
   probe.isolate_calls();
   const auto is_taken = [&](const Trial& trial) { return !pending.shared && is_shared(trial); };
-  if (options_.shrink) Shrinker(witness.trial, probe, is_taken).shrink_with_history();
+  if (options_.shrink && !pending.is_shrunk()) {
+    Shrinker(witness.trial, probe, is_taken).shrink_with_history();
+  }
   witness.shrunk = true;
   note_needs();
   return leave(true);

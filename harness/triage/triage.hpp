@@ -24,6 +24,9 @@ struct FailureContext {
   bool costly = false;
   /// Whether a list has this case as a witness, and says that it fails in another way.
   bool changed_witness = false;
+  /// Whether an earlier run has shrunk it. That run kept it clear of other faults, into which it
+  /// could now shrink.
+  bool shrunk = false;
 };
 
 /// Turns failures into findings: counts each as a repeat, or confirms, shrinks and explains it.
@@ -48,6 +51,8 @@ class Triage {
     /// The failure, or a simpler one that lacks what some witness needs.
     Trial* current;
     std::optional<Trial> simpler;
+
+    bool is_shrunk() const { return context.shrunk && !simpler; }
   };
 
   void classify(Trial& failure, const FailureContext& context);

@@ -9,7 +9,6 @@ namespace {
 
 /// One case in so many repeats the shapes of the one before, to show state kept between calls.
 constexpr uint64_t kFollowOdds = 8;
-constexpr uint64_t kRarity = 32;
 /// A vast case costs as much as hundreds of others. It ends its block, since it runs alone.
 constexpr uint64_t kBlocksForEachVast = 16;
 constexpr uint64_t kFirstVastBlock = 3;
@@ -73,10 +72,8 @@ Stream::Stream(const std::vector<Source>& sources, uint64_t seed, std::optional<
   }
 }
 
-const Stream::Lane& Stream::draw_lane(Choices& choices, Operations rare) const {
-  const auto weight = [&](const Lane& lane) {
-    return lane.op->spec().weight * (std::ranges::count(rare, lane.op) != 0 ? 1 : kRarity);
-  };
+const Stream::Lane& Stream::draw_lane(Choices& choices) const {
+  const auto weight = [](const Lane& lane) { return lane.op->spec().weight; };
   uint64_t total = 0;
   for (const Lane& lane : lanes_) total += weight(lane);
   uint64_t ticket = choices.below(total);
@@ -85,13 +82,13 @@ const Stream::Lane& Stream::draw_lane(Choices& choices, Operations rare) const {
   return *lane;
 }
 
-std::vector<Case> Stream::block(uint64_t index, Operations rare) const {
+std::vector<Case> Stream::block(uint64_t index) const {
   SeededChoices choices(seed_, index);
   std::vector<Case> cases;
   cases.reserve(kBlockCases);
   for (const Lane* lane = nullptr; cases.size() < kBlockCases;) {
     const bool follows = lane && lane->patterns.empty() && choices.one_in(kFollowOdds);
-    if (!follows) lane = &draw_lane(choices, rare);
+    if (!follows) lane = &draw_lane(choices);
     if (!follows && lane->patterns.empty()) {
       cases.push_back(draw_hit(*lane, choices));
       continue;

@@ -27,8 +27,7 @@ class Stream {
   Stream(const std::vector<Source>& sources, uint64_t seed, std::optional<size_t> shapes = {});
 
   bool empty() const { return lanes_.empty(); }
-  /// Block number `index`. The operations in `rare` get a small part of their usual share.
-  std::vector<Case> block(uint64_t index, Operations rare = {}) const;
+  std::vector<Case> block(uint64_t index) const;
 
  private:
   struct Lane : Source {
@@ -36,7 +35,7 @@ class Stream {
     std::vector<Case> patterns;
   };
 
-  const Lane& draw_lane(Choices& choices, Operations rare) const;
+  const Lane& draw_lane(Choices& choices) const;
 
   std::vector<Lane> lanes_;
   uint64_t seed_;

@@ -80,6 +80,6 @@ inline const Rule kOddDescriptor{
     "refused or held as given. It is never truncated or taken for something else."};
 inline const Rule kSafety{
     "from_dlpack.safety", Basis::kSafety,
-    "No tensor causes a crash, a hang, a leak, a stray access or a changed input."};
+    "No tensor causes a crash, a hang, a leak, an out-of-bounds access or a changed input."};
 
 }  // namespace tensorvet::from_dlpack

@@ -91,11 +91,11 @@ inline const Rule kFar{"grid_sample.far-coordinates", Basis::kSpec,
 inline const Rule kNonFinite{
     "grid_sample.non-finite", Basis::kOpen,
     "A NaN or infinite coordinate, one that overflows when scaled, or a non-finite pixel within "
-    "reach leaves that element free, and no other."};
+    "reach lets that element have any value, and no other."};
 inline const Rule kInteger{
     "grid_sample.integer", Basis::kSpec,
     "Integer and bool x is computed in floating point and cast at the end. A result outside the "
-    "type's range is free.",
+    "type's range may be anything.",
     "ONNX GridSample 22, output Y; ONNX Cast, for bool and for values out of range"};
 inline const Rule kIntegerCast{
     "grid_sample.integer-cast",
@@ -117,7 +117,7 @@ inline const Rule kPrecision{
     "end. Under native precision it may be that of a 16-bit tensor."};
 inline const Rule kSafety{
     "grid_sample.safety", Basis::kSafety,
-    "No input causes a crash, a hang, a leak, a stray access, a changed input "
+    "No input causes a crash, a hang, a leak, an out-of-bounds access, a changed input "
     "or an unwritten output element."};
 
 inline std::vector<const Rule*> all_rules() {

@@ -40,6 +40,6 @@ inline const Rule kInvalidExtents{
     {{"an error", {}}, {"an answer", {}}}};
 inline const Rule kSafety{
     "is_contiguous_as.safety", Basis::kSafety,
-    "No descriptor causes a crash, a hang, a leak, a stray access or a read of data."};
+    "No descriptor causes a crash, a hang, a leak, an out-of-bounds access or a read of data."};
 
 }  // namespace tensorvet::is_contiguous_as

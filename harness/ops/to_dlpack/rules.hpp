@@ -77,8 +77,8 @@ inline const Rule kPointer{
     "dlpack.h 1.3, DLTensor.data, which asks for both and says that few keep to the first",
     {{"less aligned", {}}, {"not NULL when empty", {}}},
     false};
-inline const Rule kSafety{
-    "to_dlpack.safety", Basis::kSafety,
-    "No array and no request causes a crash, a hang, a leak, a stray access or a changed input."};
+inline const Rule kSafety{"to_dlpack.safety", Basis::kSafety,
+                          "No array and no request causes a crash, a hang, a leak, an "
+                          "out-of-bounds access or a changed input."};
 
 }  // namespace tensorvet::to_dlpack

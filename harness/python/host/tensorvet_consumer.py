@@ -18,7 +18,8 @@ from typing import Any
 import tensorvet_abi as abi
 from tensorvet_tensor import Tensor
 
-#: As in exec/exchange/deleter_wait.hpp: the calls, and then the pauses, after which a release counts as lost.
+#: The calls, and then the pauses, after which a deleter counts as never run.
+#: exec/exchange/deleter_wait.hpp has the same numbers.
 CALLS, PAUSES, PAUSES_WITH_THREADS, PAUSE_SECONDS = 1100, 30, 200, 0.005
 MAX_REPEAT_SECONDS = 5
 #: So many capsules are dropped to see whether the heap grows, by so many bytes for each.

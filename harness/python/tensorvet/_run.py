@@ -63,13 +63,13 @@ def _run(
         done = subprocess.run(
             [*line, *rest], capture_output=True, encoding="utf-8", errors="replace"
         )
-    if done.returncode == 77:
-        raise NoDeviceError(done.stderr.strip())
-    if done.returncode not in (0, 1):
-        raise SetupError(done.stderr.strip())
-    result = to_result(json.loads(done.stdout)["implementations"][0], done.stderr)
-    if done.returncode == 1:
-        raise FindingsError(result)
+        if done.returncode == 77:
+            raise NoDeviceError(done.stderr.strip())
+        if done.returncode not in (0, 1):
+            raise SetupError(done.stderr.strip())
+        result = to_result(json.loads(done.stdout)["implementations"][0], done.stderr)
+        if done.returncode == 1:
+            raise FindingsError(result)
     return result
 
 

@@ -16,7 +16,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any, Union
 
-from tensorvet._results import SetupError
+from tensorvet._results import FindingsError, SetupError
 
 StrPath = Union[str, "os.PathLike[str]"]
 #: What --impl takes, or a module with a plug-in's functions, or any callable that is one of them.
@@ -97,7 +97,13 @@ def selected(
     if has_options:
         raise SetupError(f"{impl!r} is sent to the worker as it is, so bind the options to it")
     names = {key: getattr(module, key) for key in _DECLARATIONS if hasattr(module, key)}
-    with tempfile.NamedTemporaryFile(prefix="tensorvet-", suffix=".pickle") as file:
-        file.write(_pickled({"NAME": name, **names, **declared, op: impl}, impl))
-        file.flush()
-        yield [f"--impl={_HERE / '_by_value.py'}", f"--option=file={file.name}", f"--op={op}"]
+    pickled = _pickled({"NAME": name, **names, **declared, op: impl}, impl)
+    with tempfile.NamedTemporaryFile(prefix="tensorvet-", suffix=".pickle", delete=False) as file:
+        file.write(pickled)
+    with contextlib.ExitStack() as cleanup:
+        cleanup.callback(os.unlink, file.name)
+        try:
+            yield [f"--impl={_HERE / '_by_value.py'}", f"--option=file={file.name}", f"--op={op}"]
+        except FindingsError:
+            cleanup.pop_all()  # The findings' replay commands name the file.
+            raise

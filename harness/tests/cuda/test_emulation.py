@@ -65,8 +65,8 @@ def test_a_finding_has_its_line_block_and_thread_and_says_emulated(tensorvet):
     files = ["--junit", "junit.xml", "--markdown", "summary.md"]
     run = tensorvet.run("fuzz", "--impl", "plugin.so", *SHORT, *files)
     finding = run.finding
-    top = next(frame for frame in finding["stack"] if not frame.get("runtime"))
-    assert (Path(top["file"]).name, top["function"]) == ("sampler.cu", "sample_kernel")
+    frames = [(Path(frame["file"]).name, frame["function"]) for frame in finding["stack"]]
+    assert frames == [("sampler.cu", "sample_kernel"), ("sampler.cu", "<<<launch>>>")]
     assert (finding["block"], finding["thread"]) == ([0, 0, 0], [1, 0, 0])
     assert finding["emulated"] and run.implementation["emulated"]
     tensorvet.plain("report", "results.json", "--html", "report.html")

@@ -28,6 +28,13 @@ def test_onnxruntime(tensorvet, old_python, fixed_python, verb):
     assert (old.count("grid_sample.empty-input"), fixed.count("grid_sample.empty-input")) == (1, 1)
 
 
+def test_a_replay_line_shows_the_read_that_its_first_case_does_not(tensorvet, old_python):
+    flags = ["--impl", "onnxruntime", "--python", old_python]
+    run = tensorvet.run("check", *flags, "--rule", "grid_sample.empty-input", "--fail-fast")
+    assert run.finding["kind"] == "memory"
+    tensorvet.follow_replay_lines(run)
+
+
 @pytest.mark.slow
 def test_the_diff_of_those_releases(tensorvet, old_python, fixed_python):
     for name, python in (("old.json", old_python), ("new.json", fixed_python)):

@@ -1,6 +1,7 @@
 """Run by test_package.py, where the package is installed."""
 
 import functools
+import subprocess
 import sys
 import threading
 from pathlib import Path
@@ -94,8 +95,11 @@ class Importer:
 def test_a_callable_keeps_what_is_bound_to_it(make):
     given = {"op": "from_dlpack", "supports": {"from_dlpack": {"dtype": "float32"}}}
     assert tensorvet.check(make(1), **given).passed > 50
-    with pytest.raises(tensorvet.FindingsError):
+    with pytest.raises(tensorvet.FindingsError) as raised:
         tensorvet.check(make(2), args=["--fail-fast"], **given)
+    (finding,) = raised.value.result.findings
+    again = subprocess.run(finding.replay, shell=True, capture_output=True, text=True)
+    assert (again.returncode, finding.summary in again.stdout) == (1, True)
 
 
 def test_rejections_are_named_in_the_call():

@@ -38,6 +38,29 @@ def test_junit_of_a_fuzz_run_has_each_finding(tensorvet):
     assert len(ElementTree.parse("r.xml").findall(".//failure")) == 2
 
 
+def test_junit_counts_what_was_not_tested_in_a_few_entries(tensorvet):
+    flags = [
+        "--impl",
+        tensorvet.narrow,
+        "--baseline",
+        tensorvet.narrow,
+        "--option",
+        "fault=ties-up",
+    ]
+    run = tensorvet.run("check", *flags, "--junit", "r.xml")
+    messages = [skip.get("message") for skip in ElementTree.parse("r.xml").iter("skipped")]
+    counts = [int(message.split()[0]) for message in messages]
+    assert (len(counts), counts[0]) == (7, run.counts["known"])
+    assert sum(counts[1:]) == run.counts["unsupported"] > 2000
+
+
+def test_the_matrix_has_only_operations_that_ran(tensorvet):
+    tensorvet.run("check", "--impl", tensorvet.narrow)
+    tables = tensorvet.plain("report", "results.json", "--html", "-").out.partition('id="run-1"')[0]
+    assert "grid_sample.cubic" in tables
+    assert "dlpack" not in tables.lower() and "backward" not in tables
+
+
 @pytest.mark.parametrize("verb", ["check", "fuzz", "replay", "export", "diff", "report", "list"])
 def test_help_has_examples(tensorvet, verb):
     run = tensorvet.plain(verb, "--help")

@@ -25,7 +25,7 @@ def against(tensorvet):
 
 @pytest.mark.parametrize("verb", ["check", "fuzz"])
 def test_what_the_baseline_shares_is_known(against, verb):
-    run = against(verb, OLD, OLD, "--out", "found")
+    run = against(verb, OLD, OLD, "--out", "found", "-v")
     assert (run.status, run.counts["known"] > 0, "failed" in run.counts) == (0, True, False)
     assert "the baseline fails" in run.out
     assert not list(Path().glob("found/*"))

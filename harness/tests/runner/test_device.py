@@ -29,7 +29,7 @@ def test_work_on_the_stream_is_waited_for(tensorvet):
         ("write-before", "memory", "writes outside the output: at byte -1 "),
         ("write-after", "memory", "writes outside the output"),
         ("write-after-input", "memory", "writes outside tensor"),
-        ("use-stray-value", "memory", "reads stray memory"),
+        ("use-stray-value", "memory", "out-of-bounds or uninitialised"),
         ("unwritten", "memory", "unwritten"),
         ("change-input", "memory", "changes its input"),
         ("wrong-value", "wrong_result", "instead of"),

@@ -91,7 +91,7 @@ def test_a_read_of_the_poison_next_to_a_block_names_its_line(tensorvet):
 
 def test_a_result_that_depends_on_fresh_scratch(tensorvet):
     finding = tensorvet.check(cases=VECTORS, impl=PLUGIN, fault="skips-one").finding
-    assert (finding["kind"], finding["summary"][:18]) == ("memory", "reads stray memory")
+    assert (finding["kind"], "uninitialised memory" in finding["summary"]) == ("memory", True)
 
 
 @pytest.mark.parametrize(

@@ -100,7 +100,7 @@ def test_unsupported_inside_the_declaration_is_a_finding_that_replays(tensorvet,
     flags = rows(tensorvet, "def declines(x): return x.shape[2] > 2")
     run = tensorvet.run(*verb, *flags, "--out", "found")
     assert (run.status, run.finding["kind"]) == (1, "protocol")
-    assert "its declaration covers" in run.finding["summary"]
+    assert "it declares support for" in run.finding["summary"]
     assert tensorvet.replay(run.finding).status == 1
 
 

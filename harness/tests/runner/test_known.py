@@ -51,12 +51,12 @@ def follow(tensorvet, run):
 )
 def test_an_entry_accepts_its_fault_and_no_other(tensorvet, known, others):
     assert fuzz(tensorvet, known, 1, "--write-known", "known.json").status == 1
-    alone = fuzz(tensorvet, known, 2, *KNOWN, "--fail-on-stale")
+    alone = fuzz(tensorvet, known, 2, *KNOWN, "--fail-on-stale", "-v")
     assert (alone.status, "warning" in alone.err) == (0, False)
     assert check(tensorvet, known, *KNOWN, "--fail-on-stale").status == 0
     use, *rest = alone.implementation["known_entries"]
     assert sum(entry["absorbed"] for entry in [use, *rest]) == alone.counts["known"] > 0
-    assert f"absorbs {use['absorbed']} cases (" in alone.out
+    assert f"accepts {use['absorbed']} cases (" in alone.out
     for other in others:
         run = fuzz(tensorvet, f"{known},{other}", 2, *KNOWN)
         assert run.status == 1, other
@@ -100,7 +100,7 @@ def test_a_known_hang_avoids_only_its_own_cases(tensorvet):
     (use,) = run.implementation["known_entries"]
     assert run.status == 0
     assert 0 < use["avoided"] < run.counts["passed"] / 3
-    assert f"avoids {use['avoided']} cases (" in run.out
+    assert f"{use['avoided']} not run" in run.out
     for other in ("hang-height-5", "height-3"):
         assert (
             fuzz(tensorvet, f"hang-width-4,{other}", 2, *limit, *KNOWN, "--fail-fast").status == 1
@@ -115,6 +115,19 @@ def test_a_list_from_the_suite_serves_for_fuzzing(tensorvet):
     assert (fuzzed.status, "known" in fuzzed.counts, "failed" in fuzzed.counts) == (0, True, False)
     for run in (tensorvet.fuzz(*KNOWN, fault="crash"), tensorvet.check(*KNOWN, fault="crash")):
         assert (run.status, run.finding["kind"]) == (1, "crash")
+
+
+def test_generated_controls_that_have_lapsed_are_pointed_out(tensorvet):
+    fuzz(tensorvet, "width-5", 1, "--write-known", "known.json")
+    assert "warning" not in fuzz(tensorvet, "width-5", 2, *KNOWN).out
+    listed = json.loads(Path("known.json").read_text())
+    # These stand for the digests that another generator gave.
+    listed["passed"]["grid_sample"] = " ".join(f"{i:08x}" for i in range(1000))
+    Path("known.json").write_text(json.dumps(listed))
+    lapsed = fuzz(tensorvet, "width-5", 2, *KNOWN)
+    assert (lapsed.status, "warning     known.json records" in lapsed.out) == (0, True)
+    tensorvet.shell(lapsed.out.partition("to update")[2].strip())
+    assert "warning" not in fuzz(tensorvet, "width-5", 2, *KNOWN).out
 
 
 def test_a_mended_fault_makes_its_entry_stale(tensorvet):

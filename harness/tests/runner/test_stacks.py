@@ -33,15 +33,11 @@ def plugin(request, tmp_path_factory):
     return compile_with(request.param, tmp_path_factory.mktemp("located"), "-g")
 
 
-def own_frames(finding):
-    return [frame for frame in finding["stack"] if not frame.get("runtime")]
-
-
 @pytest.mark.parametrize("fault", FAULTS)
 def test_a_fault_names_its_line(tensorvet, plugin, fault):
     limits = QUICK if fault in ("spins", "sleeps") else []
     run = tensorvet.fuzz("--fail-fast", *limits, impl=plugin, fault=fault)
-    top = own_frames(run.finding)[0]
+    top = run.finding["stack"][0]
     assert Path(top["file"]) == SOURCE
     assert fault in LINES[top["line"] - 1].partition("/*")[2]
     assert f"{top['function']} at {SOURCE}:{top['line']}" in run.out
@@ -58,15 +54,15 @@ def test_each_line_is_one_finding(tensorvet, plugin, faults):
 
 def test_the_page_has_the_whole_stack(tensorvet, plugin):
     run = tensorvet.check(cases=VECTOR, impl=plugin, fault="reads-past")
-    assert [frame["function"] for frame in own_frames(run.finding)] == ["element", "copy", "run"]
+    assert [frame["function"] for frame in run.finding["stack"]] == ["element", "copy", "run"]
     page = tensorvet.plain("report", "results.json", "--html", "-").out
-    assert all(f"located.c:{frame['line']}" in page for frame in own_frames(run.finding))
+    assert all(f"located.c:{frame['line']}" in page for frame in run.finding["stack"])
 
 
 @pytest.mark.parametrize(("flags", "name"), [([], "run|stop"), (["-s"], r"located.so\+0x\w+")])
 def test_without_debug_information_there_is_a_symbol_or_an_offset(tensorvet, flags, name):
     library = compile_with(COMPILERS[0], Path.cwd(), *flags)
-    top = own_frames(tensorvet.check(cases=VECTOR, impl=library, fault="aborts").finding)[0]
+    top = tensorvet.check(cases=VECTOR, impl=library, fault="aborts").finding["stack"][0]
     assert re.fullmatch(name, top["function"])
     assert (top["module"], top["line"], top["offset"] > 0) == ("located.so", 0, True)
 
@@ -92,10 +88,10 @@ def test_a_python_plugin_gives_python_frames(tensorvet, fault, words):
 
 def test_an_exception_does_not_inherit_the_stack_of_an_earlier_crash(tensorvet):
     Path("both.py").write_text(
-        "import ctypes\n"
+        "import numpy as np\n"
         "def from_dlpack(tensor):\n"
         "    if tensor.shape == (6,):\n"
-        "        ctypes.string_at(8, 1)\n"
+        "        np.lib.stride_tricks.as_strided(np.zeros(1), (2,), (1 << 60,)).sum()\n"
         "    raise KeyError('later')\n"
     )
     cases = [import_case("crashes", 6), import_case("raises", 5)]

@@ -46,10 +46,16 @@ def test_an_offset_of_32_bits_is_caught(fuzz, tensorvet):
     assert tensorvet.replay(run.finding).status == 1
 
 
+def test_a_generated_large_case_has_a_replay_line(tensorvet):
+    Path("plugin.py").write_text(PLUGIN.format(result="pixels[offsets % 2**31]"))
+    plan = ["--large", "--op", "grid_sample", "--fail-fast", "--no-shrink"]
+    tensorvet.follow_replay_lines(tensorvet.run("check", *plan, *tensorvet.flags("plugin.py")))
+
+
 def test_a_plugin_that_copies_its_input_is_spared_and_that_is_counted(fuzz):
     run = fuzz("pixels.copy()[offsets]")
     assert not run.implementation["findings"]
-    assert "would read or copy all of a vast input" in run.out
+    assert "would read or copy all of an input of gigabytes" in run.out
 
 
 def test_a_failing_rehearsal_is_a_finding(fuzz):

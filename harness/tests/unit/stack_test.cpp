@@ -2,7 +2,9 @@
 
 #include <gtest/gtest.h>
 
+#include "core/files/json.hpp"
 #include "exec/processes/trace.hpp"
+#include "report/stack_words.hpp"
 #include "run/portable_paths.hpp"
 #include "run/symbols.hpp"
 
@@ -29,6 +31,16 @@ TEST(PlainName, HasNoArgumentsOrSuffixes) {
   EXPECT_EQ(plain_name("_ZN3lib6sampleIfEEvPKT_l"), "lib::sample");
   EXPECT_EQ(plain_name("_ZNK3lib4GridclEi"), "lib::Grid::operator()");
   EXPECT_EQ(plain_name("sample.isra.0"), "sample");
+}
+
+TEST(StackInResults, HasOnlyTheUsersFramesByNamesThatCanBeRead) {
+  const Stack stack{{.function = "abort", .module = "/lib/libc.so.6", .offset = 7},
+                    {"stop", "/tensorvet/emulation/runtime/link.cpp", 38},
+                    {"_ZN12_GLOBAL__N_13lib6sampleITk5FloatfEEvPKT_", "kernel.cu", 30},
+                    {"fiber_entry", "/usr/include/boost/context/fiber_fcontext.hpp", 80}};
+  EXPECT_EQ(to_json(stack), Json::parse(R"([{"function": "lib::sample", "file": "kernel.cu",
+                                              "line": 30}])"));
+  EXPECT_EQ(to_json(Stack{stack[0]}).size(), 1U);
 }
 
 TEST(PythonFrames, AreReadFromTheLastDump) {
