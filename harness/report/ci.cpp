@@ -174,11 +174,6 @@ std::string summary_table(const Records& records) {
   return text;
 }
 
-std::string folded(std::string_view title, const std::string& items) {
-  if (items.empty()) return {};
-  return fmt::format("\n<details><summary>{}</summary>\n\n{}\n</details>\n", title, items);
-}
-
 /// The parts of an implementation's section, each of which is valid Markdown on its own.
 std::vector<std::string> parts_of(const Record& record) {
   std::vector<std::string> parts;
@@ -189,36 +184,19 @@ std::vector<std::string> parts_of(const Record& record) {
   for (const std::string& warning : record.list_warnings) {
     parts.push_back("\n**Warning:** " + markdown_code(warning) + "\n");
   }
-  std::string known;
   for (const FindingRecord& finding : record.findings) {
-    const std::string headline = markdown_code(finding.headline());
-    if (finding.known) {
-      known += fmt::format("- {}: {}\n", headline, markdown_code(*finding.known));
-    } else {
-      parts.push_back(
-          fmt::format("\n#### {}\n\n{}", headline, markdown_block(details_of(finding))));
+    if (finding.known) continue;
+    parts.push_back(fmt::format("\n#### {}\n\n{}", markdown_code(finding.headline()),
+                                markdown_block(details_of(finding))));
+  }
+  for (const NamedList& list : record.lists()) {
+    std::string items;
+    for (const auto& [name, remark] : list.items) {
+      items += fmt::format("- {}: {}\n", markdown_code(name), markdown_code(remark));
     }
+    parts.push_back(
+        fmt::format("\n<details><summary>{}</summary>\n\n{}\n</details>\n", list.title, items));
   }
-  std::map<std::string, int64_t> reasons;
-  for (const auto& [id, reason] : record.known_reasons) ++reasons[reason];
-  for (const auto& [reason, cases] : reasons) {
-    known += fmt::format("- {}: {}\n", counted(cases, "case"), markdown_code(reason));
-  }
-  std::string unsupported;
-  for (const auto& [what, amount] : record.unsupported()) {
-    unsupported += fmt::format("- {}: {}\n", markdown_code(what), amount);
-  }
-  std::string passes;
-  for (const std::string& id : record.unexpected_passes) passes += "- " + markdown_code(id) + "\n";
-  std::string entries;
-  for (const EntryRecord& entry : record.entries) {
-    entries += fmt::format("- {}: {}\n", markdown_code(entry.reason), record.use_of(entry));
-  }
-  parts.push_back(folded("Known failures", known));
-  parts.push_back(folded("What each known entry accepts", entries));
-  parts.push_back(folded("Listed as known failures, but passed", passes));
-  parts.push_back(folded("Unsupported, and so not tested", unsupported));
-  std::erase(parts, "");
   if (!parts.empty()) parts[0].insert(0, "\n### " + markdown_code(record.title()) + "\n");
   return parts;
 }

@@ -208,27 +208,19 @@ std::string section(const Record& record, size_t index) {
   for (const std::string& problem : record.problems) {
     text += fmt::format("<p class=\"failed\">{}</p>\n", xml_text(problem));
   }
+  for (const std::string& warning : record.list_warnings) {
+    text += fmt::format("<p class=\"known\">{}</p>\n", xml_text(warning));
+  }
   for (size_t i = 0; i < record.findings.size(); ++i) {
     text += article(record.findings[i], anchor_of(index, i));
   }
-  std::string items;
-  const auto fold = [&](const char* title) {
-    if (items.empty()) return;
-    text += fmt::format("<details><summary>{}</summary><ul>{}</ul></details>\n", title, items);
-    items.clear();
-  };
-  for (const auto& [id, reason] : record.known_reasons) {
-    items += fmt::format("<li><code>{}</code>: {}</li>", xml_text(id), xml_text(reason));
+  for (const NamedList& list : record.lists()) {
+    text += fmt::format("<details><summary>{}</summary><ul>", list.title);
+    for (const auto& [name, remark] : list.items) {
+      text += fmt::format("<li><code>{}</code>: {}</li>", xml_text(name), xml_text(remark));
+    }
+    text += "</ul></details>\n";
   }
-  fold("Cases that are known to fail");
-  for (const EntryRecord& entry : record.entries) {
-    items += fmt::format("<li>{}: {}</li>", xml_text(entry.reason), record.use_of(entry));
-  }
-  fold("What each known entry accepts");
-  for (const auto& [what, amount] : record.unsupported()) {
-    items += fmt::format("<li>{}: {}</li>", xml_text(what), amount);
-  }
-  fold("Unsupported, and so not tested");
   return text;
 }
 

@@ -312,12 +312,22 @@ bool Record::has_run(std::string_view op) const {
   });
 }
 
-std::vector<std::pair<std::string, std::string>> Record::unsupported() const {
-  std::vector<std::pair<std::string, std::string>> all;
-  for (const std::string& op : unsupported_operations) all.emplace_back(op, "all cases");
-  for (const auto& [reason, count] : unsupported_features) {
-    all.emplace_back(reason, counted(count, "case"));
+std::vector<NamedList> Record::lists() const {
+  std::vector<NamedList> all;
+  const auto add = [&](std::string_view title, const std::string& name, std::string text) {
+    if (all.empty() || all.back().title != title) all.push_back({title});
+    all.back().items.emplace_back(name, std::move(text));
+  };
+  for (const FindingRecord& finding : findings) {
+    if (finding.known) add("Known failures", finding.headline(), *finding.known);
   }
+  for (const auto& [id, reason] : known_reasons) add("Known failures", id, reason);
+  for (const EntryRecord& entry : entries)
+    add("What each entry accepts", entry.reason, use_of(entry));
+  for (const std::string& id : unexpected_passes) add("Listed as known failures", id, "passes");
+  constexpr std::string_view kUntested = "Unsupported, and so not tested";
+  for (const std::string& op : unsupported_operations) add(kUntested, op, "all cases");
+  for (const auto& [why, count] : unsupported_features) add(kUntested, why, counted(count, "case"));
   return all;
 }
 

@@ -95,6 +95,12 @@ struct EntryRecord {
   int64_t passing = 0;
 };
 
+struct NamedList {
+  std::string_view title;
+  /// Each is a name and a remark on it. Either may come from a plug-in or a file.
+  std::vector<std::pair<std::string, std::string>> items;
+};
+
 enum class Fate : uint8_t { kPassed, kFailed, kUnsupported, kKnown };
 
 /// What one run found out about one implementation.
@@ -148,8 +154,8 @@ struct Record {
   bool has_run(std::string_view op) const;
   /// An entry's shares of this run's cases, and whether it is stale.
   std::string use_of(const EntryRecord& entry) const;
-  /// Each operation and each reason that was unsupported, with how much.
-  std::vector<std::pair<std::string, std::string>> unsupported() const;
+  /// What a page says of the cases that neither passed nor failed. No list is empty.
+  std::vector<NamedList> lists() const;
   /// "3 findings", "no findings", "failed", "nothing ran", "skipped" or "interrupted".
   std::string verdict() const;
   /// The finding that each failed or known case belongs to.

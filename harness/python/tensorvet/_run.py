@@ -9,15 +9,32 @@ import subprocess
 import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING, TypedDict
 
 from tensorvet._results import FindingsError, NoDeviceError, Result, SetupError, to_result
 from tensorvet._select import Implementation, StrPath, selected
 
-#: As SUPPORTS and REJECTIONS in a plug-in's file.
-Supports = Mapping[str, Mapping[str, object]]
-Rejections = Sequence[type[Exception]]
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
 
 _HERE = Path(__file__).parent
+
+
+class Keywords(TypedDict, total=False):
+    """What check(), replay() and fuzz() all take. Most are the command's flags of the same name."""
+
+    op: str | None
+    options: Mapping[str, object] | None
+    known: StrPath | None
+    baseline: Implementation | None
+    like: str | None
+    precision: str | None
+    python: StrPath | None
+    #: For a function, what SUPPORTS and REJECTIONS are in a plug-in's file.
+    supports: Mapping[str, Mapping[str, object]] | None
+    rejections: Sequence[type[Exception]] | None
+    #: Further flags of the command.
+    args: Sequence[str]
 
 
 def command() -> Path:
@@ -37,18 +54,17 @@ def _with_baseline(selection: list[str], before: list[str]) -> list[str]:
 
 
 def _run(
-    verb: str,
-    impl: Implementation,
-    op: str | None,
-    options: Mapping[str, object] | None,
-    declared: Mapping[str, object],
-    rest: Sequence[StrPath],
-    baseline: Implementation | None,
-    **flags: object,
+    verb: str, impl: Implementation, paths: Sequence[StrPath], given: Keywords, **flags: object
 ) -> Result:
     __tracebackhide__ = True  # pytest shows the caller's line instead.
-    flags["python"] = flags["python"] or sys.executable
+    for name in given.keys() - Keywords.__annotations__.keys():
+        raise TypeError(f"{verb}() got an unexpected keyword argument {name!r}")
+    op, options, baseline = given.get("op"), given.get("options"), given.get("baseline")
+    flags.update({name: given.get(name) for name in ("known", "like", "precision")})
+    flags["python"] = given.get("python") or sys.executable
+    declared = {name.upper(): given.get(name) for name in ("supports", "rejections")}
     declared = {name: value for name, value in declared.items() if value is not None}
+    rest = [*given.get("args", ()), *map(os.path.abspath, paths)]
     with contextlib.ExitStack() as stack:
         selection = stack.enter_context(selected(impl, op, bool(options), declared))
         if baseline is not None:
@@ -73,73 +89,28 @@ def _run(
     return result
 
 
-def check(
-    impl: Implementation,
-    *paths: StrPath,
-    op: str | None = None,
-    options: Mapping[str, object] | None = None,
-    known: StrPath | None = None,
-    baseline: Implementation | None = None,
-    like: str | None = None,
-    precision: str | None = None,
-    supports: Supports | None = None,
-    rejections: Rejections | None = None,
-    python: StrPath | None = None,
-    args: Sequence[str] = (),
-) -> Result:
-    """Runs the built-in suite, or these case files. `args` are further flags of the command."""
+def check(impl: Implementation, *paths: StrPath, **keywords: Unpack[Keywords]) -> Result:
+    """Runs the built-in suite, or these case files."""
     __tracebackhide__ = True
-    rest = [*args, *map(os.path.abspath, paths)]
-    declared = {"SUPPORTS": supports, "REJECTIONS": rejections}
-    flags = {"known": known, "like": like, "precision": precision, "python": python}
-    return _run("check", impl, op, options, declared, rest, baseline, **flags)
+    return _run("check", impl, paths, keywords)
 
 
-def replay(
-    impl: Implementation,
-    *paths: StrPath,
-    op: str | None = None,
-    options: Mapping[str, object] | None = None,
-    known: StrPath | None = None,
-    baseline: Implementation | None = None,
-    like: str | None = None,
-    precision: str | None = None,
-    supports: Supports | None = None,
-    rejections: Rejections | None = None,
-    python: StrPath | None = None,
-    args: Sequence[str] = (),
-) -> Result:
+def replay(impl: Implementation, *paths: StrPath, **keywords: Unpack[Keywords]) -> Result:
     """Runs saved findings and libFuzzer inputs."""
     __tracebackhide__ = True
-    rest = [*args, *map(os.path.abspath, paths)]
-    declared = {"SUPPORTS": supports, "REJECTIONS": rejections}
-    flags = {"known": known, "like": like, "precision": precision, "python": python}
-    return _run("replay", impl, op, options, declared, rest, baseline, **flags)
+    return _run("replay", impl, paths, keywords)
 
 
 def fuzz(
     impl: Implementation,
     *,
-    op: str | None = None,
     cases: int | None = None,
     seconds: float | None = None,
     seed: int | None = 1,
     out: StrPath | None = None,
-    options: Mapping[str, object] | None = None,
-    known: StrPath | None = None,
-    baseline: Implementation | None = None,
-    like: str | None = None,
-    precision: str | None = None,
-    supports: Supports | None = None,
-    rejections: Rejections | None = None,
-    python: StrPath | None = None,
-    args: Sequence[str] = (),
+    **keywords: Unpack[Keywords],
 ) -> Result:
     """Runs 10,000 cases, unless `cases` or `seconds` is given. A seed of None is random."""
     __tracebackhide__ = True
-    plan = {"cases": 10_000 if cases is None and seconds is None else cases, "time": seconds}
-    declared = {"SUPPORTS": supports, "REJECTIONS": rejections}
-    flags = {"known": known, "like": like, "precision": precision, "python": python}
-    return _run(
-        "fuzz", impl, op, options, declared, args, baseline, seed=seed, out=out, **plan, **flags
-    )
+    cases = 10_000 if cases is None and seconds is None else cases
+    return _run("fuzz", impl, (), keywords, seed=seed, out=out, cases=cases, time=seconds)

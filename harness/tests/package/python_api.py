@@ -121,6 +121,8 @@ def test_what_cannot_be_sent_is_named():
 def test_precision_reaches_the_command():
     with pytest.raises(tensorvet.SetupError, match="strict"):
         tensorvet.check("cpu", precision="exact")
+    with pytest.raises(TypeError, match="precison"):
+        tensorvet.check("cpu", precison="strict")
 
 
 class Producer:
