@@ -5,7 +5,7 @@
 #include "core/error.hpp"
 #include "core/files/json.hpp"
 #include "fake_run.hpp"
-#include "report/known_words.hpp"
+#include "report/wording.hpp"
 #include "triage/known_file.hpp"
 
 namespace tensorvet {

@@ -67,7 +67,7 @@ TEST(ToyOperation, IsFuzzedShrunkSavedAndReported) {
   const std::string name = "negate";
   const Negate negate(name);
   const Operation* const kToyList[] = {&negate};
-  const Settings settings{.operations = kToyList, .verb = "fuzz"};
+  const Settings settings{.operations = kToyList};
   std::list<Session> sessions;
   sessions
       .emplace_back(settings, Target{{.spec = "toy", .command = {TENSORVET_WORKER, TOY_PLUGIN}}})
@@ -85,7 +85,7 @@ TEST(ToyOperation, IsFuzzedShrunkSavedAndReported) {
   results["seed"] = 1;
   const Records records = to_records(results, "results", kToyList);
   for (const std::string& report :
-       {to_terminal(results, {}), to_junit(records), to_html(records, kToyList)}) {
+       {to_terminal(results, records, {}), to_junit(records), to_html(records, kToyList)}) {
     EXPECT_NE(report.find("negate.sign"), std::string::npos) << report;
     EXPECT_NE(report.find("negated"), std::string::npos) << report;
   }
