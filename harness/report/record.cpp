@@ -331,12 +331,16 @@ std::vector<NamedList> Record::lists() const {
   return all;
 }
 
-std::string Record::verdict() const {
+std::string Record::findings_verdict() const {
   if (skipped) return "skipped";
   if (new_findings() != 0) return counted(static_cast<int64_t>(new_findings()), "finding");
   if (has_failed()) return "failed";
-  if (counts.ran() == 0) return "nothing ran";
-  return interrupted ? "interrupted" : "no findings";
+  return counts.ran() == 0 ? "nothing ran" : "no findings";
+}
+
+std::string Record::verdict() const {
+  const bool clean = !skipped && !has_failed() && counts.ran() != 0;
+  return clean && interrupted ? "interrupted" : findings_verdict();
 }
 
 std::map<std::string, const FindingRecord*> Record::findings_by_case() const {

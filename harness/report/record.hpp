@@ -156,7 +156,9 @@ struct Record {
   std::string use_of(const EntryRecord& entry) const;
   /// What a page says of the cases that neither passed nor failed. No list is empty.
   std::vector<NamedList> lists() const;
-  /// "3 findings", "no findings", "failed", "nothing ran", "skipped" or "interrupted".
+  /// "3 findings", "no findings", "failed", "nothing ran" or "skipped".
+  std::string findings_verdict() const;
+  /// The same, but "interrupted" in place of "no findings" for a run that did not finish.
   std::string verdict() const;
   /// The finding that each failed or known case belongs to.
   std::map<std::string, const FindingRecord*> findings_by_case() const;

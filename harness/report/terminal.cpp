@@ -99,7 +99,7 @@ class Page {
     if (json.at("precision") == "native") name += " (native precision)";
     const CaseCounts& n = record.counts;
     const char* const colour = record.has_failed() ? "1;31" : n.ran() == 0 ? "33" : "32";
-    out_ += fmt::format("{}: {}", painted("1", name), painted(colour, record.verdict()));
+    out_ += fmt::format("{}: {}", painted("1", name), painted(colour, record.findings_verdict()));
     if (record.skipped) {
       out_ += fmt::format(": {}\n", printable(*record.skipped));
       return;

@@ -30,7 +30,7 @@ def test_onnxruntime(tensorvet, old_python, fixed_python, verb):
 
 def test_a_replay_line_shows_the_read_that_its_first_case_does_not(tensorvet, old_python):
     flags = ["--impl", "onnxruntime", "--python", old_python]
-    run = tensorvet.run("check", *flags, "--rule", "grid_sample.empty-input", "--fail-fast")
+    run = tensorvet.run("check", *flags, "--rule", "grid_sample.empty-input")
     assert run.finding["kind"] == "memory"
     tensorvet.follow_replay_lines(run)
 

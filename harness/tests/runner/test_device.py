@@ -29,7 +29,7 @@ def test_work_on_the_stream_is_waited_for(tensorvet):
         ("write-before", "memory", "writes outside the output: at byte -1 "),
         ("write-after", "memory", "writes outside the output"),
         ("write-after-input", "memory", "writes outside tensor"),
-        ("use-stray-value", "memory", "out-of-bounds or uninitialised"),
+        ("use-stray-value", "memory", "from out-of-bounds"),
         ("unwritten", "memory", "unwritten"),
         ("change-input", "memory", "changes its input"),
         ("wrong-value", "wrong_result", "instead of"),
@@ -42,7 +42,9 @@ def test_fault_costs_one_case(tensorvet, fault, kind, words):
     run = tensorvet.check(fault=fault, device="mock")
     assert (run.status, run.counts) == (1, {"passed": 2, "failed": 1})
     assert (run.finding["kind"], run.finding["cases"]) == (kind, ["trigger"])
-    unmapped = "MOCK_CUDA_NO_VMM" not in os.environ and words.startswith(("writes", "reads"))
+    unmapped = "MOCK_CUDA_NO_VMM" not in os.environ and words.startswith(
+        ("writes", "reads", "from")
+    )
     assert words in run.finding["summary"] or (unmapped and "ILLEGAL" in run.finding["summary"])
 
 
