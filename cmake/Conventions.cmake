@@ -26,6 +26,16 @@ set(TENSORVET_SHARE_DIR ${PROJECT_BINARY_DIR}/share/tensorvet)
 # so this builds and lints three times faster. Their private names must differ.
 function(tensorvet_one_unit target)
   set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+  get_target_property(is_exported ${target} EXPORT_COMPILE_COMMANDS)
+  if(NOT is_exported OR NOT PROJECT_IS_TOP_LEVEL)
+    return()
+  endif()
+  # This twin is never built. It gives each source an entry in compile_commands.json.
+  get_target_property(sources ${target} SOURCES)
+  add_library(${target}_alone OBJECT EXCLUDE_FROM_ALL ${sources})
+  foreach(property IN ITEMS INCLUDE_DIRECTORIES COMPILE_DEFINITIONS COMPILE_OPTIONS)
+    set_property(TARGET ${target}_alone PROPERTY ${property} $<TARGET_PROPERTY:${target},${property}>)
+  endforeach()
 endfunction()
 
 # Gives a binary its own private C++ runtime. A process that has the system's libstdc++ loaded

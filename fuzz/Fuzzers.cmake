@@ -17,9 +17,9 @@ endif()
 
 function(tensorvet_instrument target)
   target_compile_options(${target} PRIVATE ${instrumentation} ${ARGN})
-  tensorvet_one_unit(${target})
   # These are second builds of their sources, and clang-tidy need not see them twice.
   set_target_properties(${target} PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+  tensorvet_one_unit(${target})
 endfunction()
 
 # Only the code under test is instrumented: the CPU reference, and the readers of files with the

@@ -20,8 +20,9 @@ def main(build: Path, tidy: list[str]) -> int:
     # Some sources are built several times, with and without sanitizers. Once is enough here.
     commands: dict[str, dict[str, str]] = {}
     for entry in json.loads((build / "compile_commands.json").read_text()):
-        # A .cxx file is CMake's unit for all the sources of a target.
-        if Path(entry["file"]).suffix in (".c", ".cpp", ".cxx"):
+        # A .cxx file is CMake's unit for all the sources of a target, which are checked through it.
+        is_in_unit = "_alone.dir/" in entry["command"]
+        if Path(entry["file"]).suffix in (".c", ".cpp", ".cxx") and not is_in_unit:
             commands.setdefault(entry["file"], entry)
 
     with tempfile.TemporaryDirectory() as folder:

@@ -27,6 +27,13 @@ def test_the_schema_is_a_schema():
     VALIDATOR.check_schema(SCHEMA)
 
 
+def test_the_schema_has_the_operations_that_the_command_lists():
+    command = [os.environ["TENSORVET"], "list", "operations", "--json", "-"]
+    listed = json.loads(subprocess.run(command, check=True, capture_output=True).stdout)
+    names = [operation["name"] for operation in listed["operations"]]
+    assert SCHEMA["$defs"]["case"]["properties"]["op"]["enum"] == names
+
+
 @pytest.mark.parametrize("path", FILES, ids=lambda path: path.stem)
 def test_file_matches_the_schema(path):
     VALIDATOR.validate(json.loads(path.read_text()))

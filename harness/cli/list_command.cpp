@@ -20,8 +20,11 @@ std::string list_operations(const ListOptions&, Json& json) {
   for (const Operation* op : operations()) {
     std::vector<std::string_view> attributes;
     for (const AttributeSpec& spec : op->spec().attributes) attributes.push_back(spec.name);
-    json.push_back(
-        {{"name", op->name()}, {"inputs", op->spec().inputs}, {"attributes", attributes}});
+    json.push_back({{"name", op->name()},
+                    {"inputs", op->spec().inputs},
+                    {"attributes", attributes},
+                    {"outputs", op->spec().outputs},
+                    {"predicate", op->spec().predicate}});
     text += fmt::format("  {}({}{}{})\n", op->name(), fmt::join(op->spec().inputs, ", "),
                         attributes.empty() ? "" : "; ", fmt::join(attributes, ", "));
   }

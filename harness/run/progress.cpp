@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <condition_variable>
 
 #include "core/text.hpp"
 
@@ -20,16 +19,18 @@ Progress::Progress(Ledger& ledger) : ledger_(ledger), terminal_(isatty(STDERR_FI
                       path.empty() ? "not saved" : "saved as " + path),
           true);
   };
-  ticker_ = std::jthread([this](const std::stop_token& stop) {
-    std::condition_variable_any wake;
-    std::unique_lock lock(ledger_.mutex);
+  ticker_ = std::thread([this, stopped = stop_.get_future()] {
     const std::chrono::milliseconds period(terminal_ ? 200 : 15'000);
-    while (!wake.wait_for(lock, stop, period, [&] { return stop.stop_requested(); })) show();
+    while (stopped.wait_for(period) == std::future_status::timeout) {
+      const std::lock_guard lock(ledger_.mutex);
+      show();
+    }
   });
 }
 
 Progress::~Progress() {
-  ticker_ = {};
+  stop_.set_value();
+  ticker_.join();
   ledger_.on_saved = nullptr;
   if (terminal_) std::fputs("\r\x1b[K", stderr);
 }

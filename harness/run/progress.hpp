@@ -1,5 +1,6 @@
 #pragma once
 
+#include <future>
 #include <thread>
 
 #include "run/ledger.hpp"
@@ -23,7 +24,9 @@ class Progress {
   bool terminal_;
   int lines_ = 0;
   Clock::time_point start_ = Clock::now();
-  std::jthread ticker_;
+  /// libc++ 19 has no std::jthread.
+  std::promise<void> stop_;
+  std::thread ticker_;
 };
 
 }  // namespace tensorvet

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/verdicts/mistake.hpp"
 #include "core/verdicts/probe.hpp"
 
 namespace tensorvet {

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <boost/config.hpp>
+// Boost 1.74 takes libc++ to lack std::invoke, and falls back on std::result_of, which C++20 lacks.
+#undef BOOST_NO_CXX17_STD_INVOKE
 #include <boost/context/fiber.hpp>
 
 #include <cstdint>

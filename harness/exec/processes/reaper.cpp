@@ -19,11 +19,11 @@ constexpr int kEndingSignals[] = {SIGINT, SIGTERM, SIGHUP};
 /// An idle worker ends by itself when the socket closes, which lets a tool that watches it report.
 constexpr int kGraceMilliseconds = 50;
 
-Shared* keeper_memory = nullptr;
+Shared* reaper_memory = nullptr;
 
 /// A service manager or a CI runner signals every process at once. That says nothing of a case.
 void note_if_from_outside(int signal, pid_t sender) {
-  if (sender == 0 || getpgid(sender) != getpgrp()) keeper_memory->outside_signal = signal;
+  if (sender == 0 || getpgid(sender) != getpgrp()) reaper_memory->outside_signal = signal;
 }
 
 void on_ending_signal(int signal, siginfo_t* info, void*) {
@@ -99,7 +99,7 @@ class Reaper {
 }  // namespace
 
 void start_reaper(Shared& shared) {
-  keeper_memory = &shared;
+  reaper_memory = &shared;
   sigset_t watched;
   sigset_t before;
   sigemptyset(&watched);

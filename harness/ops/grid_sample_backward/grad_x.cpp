@@ -1,6 +1,8 @@
 // Each point gives each pixel in its reach a range of weights. A pixel's gradient is a sum of
 // those.
 
+#include <span>
+
 #include "ops/grid_sample_backward/sums.hpp"
 
 namespace tensorvet::grid_sample_backward {

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import json
 import operator
 import subprocess
@@ -13,14 +14,6 @@ from typing import Any
 
 from tensorvet._results import SetupError
 from tensorvet._run import command
-
-#: The names of each operation's inputs and outputs. A contiguity test has a bool instead.
-_OPERATIONS = {
-    "is_contiguous": (["tensor"], []),
-    "is_contiguous_as": (["tensor"], []),
-    "grid_sample": (["x", "grid"], ["output"]),
-    "grid_sample_backward": (["x", "grid", "grad_output"], ["grad_x", "grad_grid"]),
-}
 
 
 @dataclass(frozen=True)
@@ -41,6 +34,13 @@ class WrongResultError(AssertionError):
         self.output, self.index = output, index
 
 
+@functools.cache
+def _operations() -> dict[str, Any]:
+    line = [str(command()), "list", "operations", "--json=-"]
+    listed = json.loads(subprocess.run(line, capture_output=True, check=True).stdout)
+    return {entry["name"]: entry for entry in listed["operations"]}
+
+
 def _by_name(given: Any, names: Sequence[str], what: str) -> dict[str, Any]:
     if isinstance(given, Mapping):
         named = dict(given)
@@ -55,11 +55,11 @@ def _by_name(given: Any, names: Sequence[str], what: str) -> dict[str, Any]:
 def _case(op: str, inputs: Any, output: Any, folder: Path) -> dict[str, object]:
     from tensorvet._arrays import described, saved  # It imports NumPy, which is slow.
 
-    if op not in _OPERATIONS:
-        raise ValueError(f"op is {op!r}, not one of {', '.join(_OPERATIONS)}")
-    input_names, output_names = _OPERATIONS[op]
-    tensors = _by_name(inputs, input_names, "inputs")
-    if not output_names:
+    if op not in _operations():
+        raise ValueError(f"op is {op!r}, not one of {', '.join(_operations())}")
+    spec = _operations()[op]
+    tensors = _by_name(inputs, spec["inputs"], "inputs")
+    if spec["predicate"]:
         return {
             "inputs": {"tensor": described(tensors["tensor"])},
             "expect": {"result": bool(output)},
@@ -68,7 +68,7 @@ def _case(op: str, inputs: Any, output: Any, folder: Path) -> dict[str, object]:
     def save_all(named: Mapping[str, Any]) -> dict[str, object]:
         return {name: saved(value, folder / f"{name}.npy") for name, value in named.items()}
 
-    outputs = save_all(_by_name(output, output_names, "output"))
+    outputs = save_all(_by_name(output, spec["outputs"], "output"))
     return {"inputs": save_all(tensors), "expect": outputs.get("output") or {"outputs": outputs}}
 
 

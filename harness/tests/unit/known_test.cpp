@@ -172,7 +172,7 @@ struct StatefulFault {
 
 /// Makes the calls, and the last one again. Returns the findings that are not known, as a list.
 KnownFailures new_after(const std::vector<StatefulFault>& faults, const std::vector<Case>& calls,
-                        KnownFailures known = {}) {
+                        const KnownFailures& known = {}) {
   const fake::Implementation* self = nullptr;
   std::vector<fake::Flaw> flaws;
   flaws.reserve(faults.size());
