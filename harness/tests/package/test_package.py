@@ -136,7 +136,7 @@ def test_a_project_with_libraries_known_faults_and_regressions(prefix, example):
     known = ["--write-known", source / "tests" / "known.json", "--seed", "1", "--cases", "20000"]
     plugin = ["--impl", "build/tests/libfuzzer_plugin.so", "--op", "is_contiguous"]
     assert "unit-axis" in run(prefix / "bin" / "tensorvet", "fuzz", *plugin, *known, status=1)
-    assert "the baseline fails" in run("ctest", "--test-dir", "build", "-V", "-R", "against_itself")
+    assert re.search(r"[1-9]\d* known", run("ctest", "--test-dir", "build", "-V", "-R", "itself"))
 
     def ctest(pattern, **variables):
         line = ["ctest", "--test-dir", "build", "--output-on-failure", "-R", pattern]
