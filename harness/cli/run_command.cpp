@@ -182,6 +182,7 @@ int run_command(const RunOptions& options) {
     settings.policy.precision = loaded.precision;
     // A list needs cases that are smallest for this implementation.
     if (!settings.triage.exact) settings.shrunk = loaded.shrunk;
+    settings.leaks = loaded.leaks;
     std::ranges::for_each(loaded.warnings, warn);
   }
   if (!options.debugger.empty()) return debug_case(cases, settings, options);

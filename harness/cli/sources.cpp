@@ -182,6 +182,7 @@ class Collection {
       if (invalid) loaded_.invalid.push_back(std::move(*invalid));
       finding.ids.push_back(id);
       if (replay_ && shrunk) loaded_.shrunk.insert(id);
+      if (file.is_leak) loaded_.leaks.insert(id);
       found_under_.try_emplace(found.precision, path);
       if (!found.like.empty() && found.like != options_.like) {
         other_likes_.try_emplace(found.like, path);

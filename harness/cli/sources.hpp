@@ -37,6 +37,8 @@ struct LoadedCases {
   std::vector<SavedFinding> findings;
   /// The ids of their cases, where those are shrunk already.
   std::set<std::string> shrunk;
+  /// The same, where the finding is a leak.
+  std::set<std::string> leaks;
   std::vector<InvalidCase> invalid;
   /// That of --precision. Without the flag, that under which the cases were found.
   Precision precision = Precision::kDefault;

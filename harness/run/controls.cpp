@@ -62,6 +62,34 @@ bool has_witness(const Ledger& ledger, const Operation& op) {
   });
 }
 
+/// A case that has what a witness needs may have passed only because of the calls before it, as
+/// when they have left a buffer allocated. So those of each finding run once more, by themselves.
+void repeat_doubtful(const std::vector<Case>& cases, Subject& subject, Ledger& ledger) {
+  std::vector<std::vector<Case>> groups;
+  std::set<std::string> taken;
+  for (const Finding& finding : ledger.findings) {
+    std::vector<Case>& group = groups.emplace_back();
+    for (const Case& c : cases) {
+      const auto outcome = ledger.outcomes[c.op].find(digest_of(c.id));
+      if (outcome == ledger.outcomes[c.op].end() || !outcome->second) continue;
+      const auto is_met = [&, traits = Traits::of(c)](const Witness& w) {
+        return &w.op() == c.op && w.key.needs.features.any() && w.key.needs.are_met_by(traits);
+      };
+      if (std::ranges::any_of(finding.witnesses, is_met) && taken.insert(c.id).second) {
+        group.push_back(c);
+      }
+    }
+  }
+  for (std::vector<Case>& group : groups) {
+    if (group.empty()) continue;
+    // Triage makes other calls, so it gets the failures only after the whole group has run.
+    subject.refresh();
+    std::erase_if(group, [&](const Case& c) { return !subject.run(c, {}).failed(); });
+    for (const Case& c : group) ledger.outcomes[c.op][digest_of(c.id)] = false;
+    if (!group.empty()) run_uncounted(std::move(group), subject, ledger);
+  }
+}
+
 }  // namespace
 
 void record_controls(Subject& subject, Ledger& ledger, Operations operations) {
@@ -73,6 +101,7 @@ void record_controls(Subject& subject, Ledger& ledger, Operations operations) {
       run_uncounted(cases, subject, ledger);
       if (ledger.discoveries == before) break;
     }
+    repeat_doubtful(cases, subject, ledger);
     if (ledger.stop) return;
     std::set<std::string>& passed = ledger.passed[op];
     if (!has_witness(ledger, *op)) continue;

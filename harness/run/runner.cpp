@@ -12,7 +12,6 @@
 namespace tensorvet {
 namespace {
 
-constexpr size_t kPastBlocks = 8;
 /// The repeats of one crash or hang may take this long, and then this share of the run, so some
 /// cases that would repeat it always run. The share grows by the share of cases that were left out
 /// for it: the fewer others there are, the less it helps to save time for them.
@@ -24,7 +23,8 @@ constexpr double kCountedRepeatSeconds = 0.04;
 
 }  // namespace
 
-Queue::Queue(std::vector<Case> given) : cases(std::move(given)) {
+Queue::Queue(std::vector<Case> given, CallHistory::Source again)
+    : cases(std::move(given)), source(std::move(again)) {
   features.reserve(cases.size());
   for (const Case& c : cases) features.push_back(c.op->features(c));
 }
@@ -47,9 +47,7 @@ void Runner::run(Queue queue, std::optional<Clock::time_point> deadline,
     if (canaries_.is_due()) check_canaries(cases, next);
     if (deadline && Clock::now() > *deadline) break;
   }
-  // The oldest is usually freed during the next batch, when that takes no time of its own.
-  if (past_.size() > kPastBlocks) past_.pop_front();
-  past_.push_back(std::move(cases));
+  history_.add(std::move(cases), std::move(queue.source));
 }
 
 double Runner::elapsed() const {
@@ -119,16 +117,23 @@ size_t Runner::select(const std::vector<Case>& cases, size_t first) {
 void Runner::run_alone(Entry& entry) {
   constexpr int64_t kMaxWorkRunTwice = int64_t{1} << 24;
   const Case& c = *entry.job.c;
-  Trial trial = subject_.run(c, {}, entry.job.timeout);
+  const Settings& settings = ledger_.origin.settings;
+  Placement placement{.drains_pools = settings.leaks.contains(c.id)};
+  // A list's controls are thousands, and guarding every small block costs a framework most time.
+  if (counts_ == Counts::kNothing && !settings.triage.exact) {
+    placement.few_small_blocks = jobs_[0].placement.few_small_blocks;
+  }
+  Trial trial = subject_.run(c, placement, entry.job.timeout);
   std::optional<Trial> copy = subject_.take_failed_copy();
   if (copy) trial = std::move(*copy);
   const Kind first = trial.verdict.kind;
   const bool may_be_stray = first == Kind::kWrongResult || first == Kind::kMissingError;
-  const bool replays = ledger_.origin.settings.replays;
+  const bool replays = settings.replays;
   const bool in_doubt =
       first == Kind::kPassed || may_be_stray || (replays && trial.failed() && !trial.hung());
   if (in_doubt && !is_vast(c.inputs[0]) && c.op->plan(c).work <= kMaxWorkRunTwice) {
-    Trial other = subject_.run(c, {.front = true}, entry.job.timeout);
+    placement.front = true;
+    Trial other = subject_.run(c, placement, entry.job.timeout);
     if (other.verdict.kind == Kind::kUnsupported) canaries_.note_unsupported();
     const bool says_more =
         first == Kind::kPassed || (may_be_stray && other.verdict.mismatch == Mismatch::kFault);
@@ -150,7 +155,7 @@ void Runner::run_together(const std::function<void()>& meanwhile) {
     early_.push_back(judge(*jobs[early_.size()].c, seen, subject_.policy()));
   };
   const auto first = [&] {
-    if (past_.size() > kPastBlocks) past_.pop_front();
+    history_.trim();
     if (meanwhile) meanwhile();
   };
   const std::span<const Observation> all = subject_.worker().run(jobs, {first, arrived});
@@ -221,33 +226,29 @@ void Runner::check_canaries(const std::vector<Case>& cases, size_t end) {
   std::optional<Trial> failure = canaries_.check(subject_);
   if (!failure) return;
   const auto calls = [&, answered = failure->c.bare()](size_t most) {
-    std::vector<Case> all = history(cases, end, most);
+    std::vector<Case> all = history(answered, std::span(cases).first(end), most, SIZE_MAX);
     all.insert(all.begin(), answered);
     return all;
   };
   triage_.handle(*failure, {.counted = false, .history = calls});
 }
 
-std::vector<Case> Runner::history(const std::vector<Case>& cases, size_t end, size_t most) const {
-  most = std::min(most, kPastBlocks * kBlockCases);
+std::vector<Case> Runner::history(const Case& failing, std::span<const Case> current, size_t most,
+                                  size_t reach) const {
+  const auto was_sent = [&](const Case& c) { return !subject_.exclusion(c, c.op->features(c)); };
+  const std::vector<Case> sent = history_.before(failing, current, most, reach, was_sent);
   std::vector<Case> calls;
   const std::lock_guard lock(ledger_.mutex);
-  const auto take = [&](std::span<const Case> block) {
-    for (auto c = block.rbegin(); c != block.rend() && calls.size() < most; ++c) {
-      // A call that crashes would end the process, and lose the state that is to be rebuilt.
-      const auto ends_it = [&](const FindingStore::Match& fatal) {
-        const Key& key = fatal.witness->key;
-        return key.op == c->op && key.needs.features.any() && key.needs.are_met_by(Traits::of(*c));
-      };
-      if (!is_vast(c->inputs[0]) && std::ranges::none_of(ledger_.fatal(), ends_it)) {
-        // A case from a file has run in both placements.
-        calls.insert(calls.end(), mode_ == Mode::kThorough ? 2 : 1, c->bare());
-      }
-    }
-  };
-  take(std::span(cases).first(end));
-  std::for_each(past_.rbegin(), past_.rend(), take);
-  std::ranges::reverse(calls);
+  for (const Case& c : sent) {
+    // A call that crashes would end the process, and lose the state that is to be rebuilt.
+    const auto ends_it = [&](const FindingStore::Match& fatal) {
+      const Key& key = fatal.witness->key;
+      return key.op == c.op && key.needs.features.any() && key.needs.are_met_by(Traits::of(c));
+    };
+    if (is_vast(c.inputs[0]) || std::ranges::any_of(ledger_.fatal(), ends_it)) continue;
+    // A case from a file has run in both placements.
+    calls.insert(calls.end(), mode_ == Mode::kThorough ? 2 : 1, c);
+  }
   return calls;
 }
 
@@ -291,8 +292,8 @@ size_t Runner::run_batch(const std::vector<Case>& cases, size_t first,
     Entry& entry = entries_[i];
     const bool is_last = died && &failure == &failures_.back().second;
     const auto earlier = [&](size_t most) {
-      std::vector<Case> calls =
-          history(cases, entry.index, std::min(most, calls_before + entry.index - first));
+      std::vector<Case> calls = history(cases[entry.index], std::span(cases).first(entry.index),
+                                        most, calls_before + entry.index - first);
       // Triage has made calls in that process too.
       if (most == SIZE_MAX) calls.insert(calls.begin(), asked.begin(), asked.end());
       return calls;

@@ -1,7 +1,6 @@
 #pragma once
 
-#include <deque>
-
+#include "run/call_history.hpp"
 #include "run/canaries.hpp"
 #include "run/heap_share.hpp"
 #include "run/ledger.hpp"
@@ -12,10 +11,11 @@ namespace tensorvet {
 /// Cases with their features, which can be worked out while other cases run.
 struct Queue {
   Queue() = default;
-  explicit Queue(std::vector<Case> given);
+  explicit Queue(std::vector<Case> given, CallHistory::Source again = {});
 
   std::vector<Case> cases;
   std::vector<FeatureSet> features;
+  CallHistory::Source source;
 };
 
 /// One job: sends cases to its own copy of an implementation in batches, and enters the verdicts
@@ -66,7 +66,8 @@ class Runner {
   void charge(const Trial& failure, double seconds);
   void enter(const std::vector<Case>& cases, size_t entries, size_t end);
   void check_canaries(const std::vector<Case>& cases, size_t end);
-  std::vector<Case> history(const std::vector<Case>& cases, size_t end, size_t most) const;
+  std::vector<Case> history(const Case& failing, std::span<const Case> current, size_t most,
+                            size_t reach) const;
 
   Subject& subject_;
   Ledger& ledger_;
@@ -96,8 +97,7 @@ class Runner {
   /// The index of each case that is left out.
   std::vector<size_t> avoided_;
 
-  /// Earlier blocks of cases, for a failure that depends on them.
-  std::deque<std::vector<Case>> past_;
+  CallHistory history_;
   /// The last failure that cost a restart. The next batch pays for the library's warming up.
   std::optional<Trial> restarted_for_;
 };

@@ -166,9 +166,10 @@ void Session::fuzz_job(Subject& subject, const FuzzPlan& plan, const Stream& str
     if (!next.cases.empty()) return;
     const Block block = claim_block(plan);
     if (block.size == 0) return;
-    std::vector<Case> cases = stream.block(block.index);
+    const auto source = [&stream, index = block.index] { return stream.block(index); };
+    std::vector<Case> cases = source();
     cases.resize(block.size);
-    next = Queue(std::move(cases));
+    next = Queue(std::move(cases), source);
   };
   for (prepare(); !over() && !next.cases.empty(); prepare()) {
     runner.run(std::exchange(next, {}), deadline_, prepare);

@@ -36,6 +36,8 @@ struct Settings {
   bool replays = false;
   /// The ids of those that an earlier run has shrunk.
   std::set<std::string> shrunk;
+  /// The ids of those that have leaked.
+  std::set<std::string> leaks;
   bool fail_fast = false;
   bool fail_on_stale = false;
   int64_t min_cases = 0;

@@ -46,9 +46,9 @@ Replayed replay(const KnownWitness& known, Probe& probe) {
   }
   const bool hangs = key.symptom.is(Fault::Type::kHang);
   const Timeout timeout = hangs ? Timeout::kMedium : Timeout::kFull;
-  // Blocks that earlier calls have left in a pool would hide the heap's growth at first.
-  if (key.symptom.mismatch == Mismatch::kLeak) probe.refresh();
-  Trial& now = witness.trial = probe.run(then.c, then.placement, timeout);
+  Placement placement = then.placement;
+  placement.drains_pools = key.symptom.mismatch == Mismatch::kLeak;
+  Trial& now = witness.trial = probe.run(then.c, placement, timeout);
   if (now.verdict.kind == Kind::kUnsupported) return {WitnessState::kUnsupported, witness};
   if (!now.failed()) now = probe.run(then.c, {!then.placement.front}, timeout);
   if (!now.failed()) return {WitnessState::kPasses, std::move(witness)};

@@ -9,6 +9,7 @@
 #include "core/files/npy.hpp"
 #include "core/files/tensor_json.hpp"
 #include "core/text.hpp"
+#include "core/verdicts/verdict.hpp"
 
 namespace tensorvet {
 namespace {
@@ -219,7 +220,8 @@ CaseFile parse_case_file(std::string_view text, const std::string& source, Opera
   };
   return {std::move(cases),
           {recorded("like"), precision_named(recorded("precision"))},
-          !recorded("kind").empty()};
+          !recorded("kind").empty(),
+          recorded("kind") == name_of(Kind::kLeak)};
 }
 
 std::vector<Case> parse_cases(std::string_view text, const std::string& source,

@@ -14,6 +14,7 @@ struct CaseFile {
   /// For a saved finding, the terms of the run that found it.
   Policy found_under;
   bool is_finding = false;
+  bool is_leak = false;
 };
 
 /// Reads a case file or a saved finding. Throws a SetupError that names `source`, the case, the key

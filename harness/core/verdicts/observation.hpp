@@ -194,6 +194,9 @@ struct Placement {
   bool few_small_blocks = false;
   /// Each block gets the stack of its allocation, and not just the caller. That doubles its cost.
   bool traces_allocations = false;
+  /// The call has leaked before. If it leaves no new block now, it is repeated all the same, since
+  /// it may be taking its blocks from a pool that earlier calls have filled.
+  bool drains_pools = false;
 };
 
 }  // namespace tensorvet

@@ -13,6 +13,9 @@ using Survivor = GuardedHeap::Survivor;
 /// After leaks of so many bytes, the process is given up.
 constexpr int64_t kMaxLeakedBytes = int64_t{256} << 20;
 
+/// The most calls that a pool is taken to feed without allocating.
+constexpr int kPoolCalls = 256;
+
 Placement with_origins(Placement placement) {
   placement.traces_allocations = true;
   return placement;
@@ -50,6 +53,13 @@ bool Invoker::search_for_leak(std::optional<Survivor>& leaked) {
   const Placement guarded = with_origins(request_->placement);
   Placement plain = request_->placement;
   plain.guards_heap = false;
+
+  for (int calls = 0, growing = 0; guarded.drains_pools && calls < kPoolCalls && growing < 4;
+       ++calls) {
+    const size_t before = heap_->live_blocks();
+    if (!repeat(guarded)) return false;
+    growing = heap_->live_blocks() > before ? growing + 1 : 0;
+  }
 
   // What a first call sets up, a second does not.
   const uint64_t first = heap_->next_number();

@@ -86,7 +86,7 @@ const Observation& Invoker::invoke(const Request& request) {
     if (request.offer.is_made()) follow_import();
     if (heap_ && request.placement.guards_heap &&
         request.placement.watch == Placement::Watch::kNothing) {
-      if (heap_->live_blocks() > live_blocks) find_leak();
+      if (request.placement.drains_pools || heap_->live_blocks() > live_blocks) find_leak();
       if (seen_.misuses_heap_block()) stop_at_damage();
       needs_restart_ |= heap_->is_full();
     }

@@ -14,6 +14,7 @@
 static char chosen[512];
 static char marker[4096];
 static long calls;
+static int is_warm;
 
 static int planted(const char* name) {
   const char* const at = strstr(chosen, name);
@@ -75,6 +76,8 @@ static double spoil(const Problem* p, double value, const float* point) {
   if (planted("less-far") && fabsf(point[0]) > 1e7F && fabsf(point[0]) <= 1e9F) value += 7;
   if (habit("wrong-once") && calls >= 200 && first_time()) value += 1;
   if (habit("wrong-from-third-call") && calls > 2) value += 1;
+  if (habit("needs-warm-up") && p->nearest && !is_warm) value += 1;
+  is_warm |= !p->nearest && p->channels >= 64;
   if (planted("left-of-image") && point[0] < -1) value += 1;
   return planted("all-zero") ? 0 : value;
 }

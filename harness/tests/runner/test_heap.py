@@ -142,6 +142,17 @@ def test_a_leak_in_python_names_its_line(tensorvet):
     assert ("plugin.py", 6) in [(Path(f["file"]).name, f["line"]) for f in finding["stack"]]
 
 
+def test_a_pool_does_not_hide_a_saved_leak(tensorvet):
+    body = "kept.append(pool.pop() if pool else bytearray(4096))\nreturn tensor"
+    before = "import collections\nkept = collections.deque()\npool = [bytearray(4096)] * {}"
+    found = tensorvet.check(
+        "--out", "found", cases=VECTORS[:1], impl=write_plugin(body, before.format(0))
+    )
+    assert found.finding["kind"] == "leak"
+    write_plugin(body, before.format(40))
+    assert tensorvet.replay(found.finding).finding["kind"] == "leak"
+
+
 def test_what_python_keeps_for_a_while_is_no_leak(tensorvet):
     plugin = write_plugin(
         """

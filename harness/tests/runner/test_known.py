@@ -179,6 +179,13 @@ def test_a_failure_after_earlier_calls_accepts_no_plain_one(tensorvet):
     assert tensorvet.fuzz(*KNOWN, fault="wrong-value").status == 1
 
 
+def test_a_case_that_passes_only_after_other_calls_is_no_control(tensorvet):
+    """Nearest is wrong until there has been a wide linear call, as there is in the suite."""
+    assert check(tensorvet, "needs-warm-up", "--write-known", "known.json").status == 1
+    late = check(tensorvet, "needs-warm-up", "--case", "*/widths/*-nearest-*", *KNOWN)
+    assert (late.status, late.counts["known"] > 0) == (0, True)
+
+
 def test_a_files_own_expectation_can_be_known(tensorvet):
     odd = {**IMPORTS[2], "expect": {"shape": [4], "values": [4, 3, 2, 1]}}
     assert tensorvet.check("--write-known", "known.json", cases=[odd]).status == 1
