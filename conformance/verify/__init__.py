@@ -1,1 +1,0 @@
-"""Checks the suite's expected values against other libraries, without tensorvet's runner."""
