@@ -66,6 +66,4 @@ add_subdirectory(exec/hosts)
 
 file(GLOB host_files CONFIGURE_DEPENDS python/host/*.py)
 tensorvet_share(host ${host_files})
-file(GLOB templates CONFIGURE_DEPENDS export/templates/*.in)
-tensorvet_share(export ${templates})
 add_subdirectory(adapters)

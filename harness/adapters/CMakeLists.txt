@@ -1,23 +1,6 @@
 file(GLOB python_adapters CONFIGURE_DEPENDS *.py)
 tensorvet_share(adapters ${python_adapters})
 
-# `export` takes a library's scripts from its adapter, joined to the modules that adapters share.
-file(GLOB shared_modules CONFIGURE_DEPENDS tensorvet_*.py)
-set(joined_adapters "")
-foreach(adapter IN LISTS python_adapters)
-  if(adapter MATCHES "([^/]+)_adapter\\.py$")
-    string(REPLACE _ - name ${CMAKE_MATCH_1})
-    set(joined ${TENSORVET_SHARE_DIR}/export/${name}.py.in)
-    add_custom_command(OUTPUT ${joined} DEPENDS ${shared_modules} ${adapter} VERBATIM
-      COMMAND ${CMAKE_COMMAND} -E make_directory ${TENSORVET_SHARE_DIR}/export
-      COMMAND ${CMAKE_COMMAND} -E cat ${shared_modules} ${adapter} > ${joined})
-    list(APPEND joined_adapters ${joined})
-  endif()
-endforeach()
-add_custom_target(tensorvet_joined_adapters ALL DEPENDS ${joined_adapters})
-add_dependencies(tensorvet_runtime tensorvet_joined_adapters)
-install(FILES ${joined_adapters} DESTINATION share/tensorvet/export)
-
 # A native adapter is built against the one release of its library that is named here.
 set(TENSORVET_ONNXRUNTIME "" CACHE PATH "A folder with ONNX Runtime's include/ and lib/")
 set(TENSORVET_TVM_FFI "" CACHE PATH "A folder with tvm-ffi's include/, such as its Python package")

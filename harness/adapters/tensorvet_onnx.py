@@ -1,6 +1,8 @@
-"""A GridSample model of one node as protobuf bytes, so that no adapter needs the onnx package.
+"""A GridSample model of one node as protobuf bytes.
 
-The field numbers are those of onnx.proto.
+It does not use onnx.helper, since ONNX Runtime, OpenCV, OpenVINO and MNN are installed without the
+onnx package, and their adapters must run in such an environment. The field numbers are those of
+onnx.proto.
 """
 
 from __future__ import annotations

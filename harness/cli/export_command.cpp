@@ -7,10 +7,9 @@
 #include "core/error.hpp"
 #include "core/files/files.hpp"
 #include "core/text.hpp"
-#include "export/gtest.hpp"
 #include "export/library_script.hpp"
 #include "export/onnx.hpp"
-#include "export/plugin_script.hpp"
+#include "export/retest.hpp"
 #include "ops/common/onnx.hpp"
 #include "ops/operations.hpp"
 
@@ -18,22 +17,6 @@ namespace tensorvet {
 namespace {
 
 namespace fs = std::filesystem;
-
-fs::path template_of(const std::string& name) { return share_folder() / "export" / (name + ".in"); }
-
-/// A native adapter is named for its library, with the language after it.
-std::string library_of(const std::string& spec) {
-  for (const std::string_view suffix : {"-c", "-cpp"}) {
-    if (spec.ends_with(suffix)) return spec.substr(0, spec.size() - suffix.size());
-  }
-  return spec;
-}
-
-bool has_template(const std::string& spec) {
-  const std::vector<std::string> names = builtin_implementations();
-  return std::count(names.begin(), names.end(), spec) != 0 &&
-         fs::exists(template_of(library_of(spec) + ".py"));
-}
 
 /// Of a file, or of each .json file under a folder.
 Records records_in(const fs::path& path) {
@@ -80,22 +63,26 @@ std::vector<Reproducer> select_findings(const Records& records, const ExportOpti
                                                                 : ": no case matches --case"));
 }
 
-/// Those that replace a finding's own, if any do.
-std::optional<std::vector<std::string>> given_options(const ExportOptions& options) {
+RetestSetup retest_setup(const ExportOptions& options) {
   for (const std::string& option : options.plugin_options) {
     if (option.find('=') != std::string::npos && option[0] != '=') continue;
     throw SetupError(fmt::format("--option {} is not of the form KEY=VALUE", option));
   }
-  if (options.impl.empty() && options.plugin_options.empty()) return std::nullopt;
-  return options.plugin_options;
+  RetestSetup setup{fs::read_symlink("/proc/self/exe")};
+  if (!options.impl.empty() || !options.plugin_options.empty()) {
+    setup.options = options.plugin_options;
+  }
+  return setup;
 }
 
-/// The file of a plug-in. That of a finding need not be on this machine.
-fs::path plugin_file(const std::string& spec, const ExportOptions& options) {
-  const bool is_name = spec.find_first_of("/.") == std::string::npos;
-  fs::path builtin = lib_folder() / "plugins" / (spec + ".so");
-  if (is_name && fs::exists(builtin)) return builtin;
-  if (std::error_code ignored; !is_name || fs::is_regular_file(spec, ignored)) {
+/// A built-in name, or the path of a plug-in. That of a finding need not be on this machine.
+std::string spec_of(const Record& record, const ExportOptions& options) {
+  std::string spec = options.impl;
+  if (spec.empty()) spec = record.path.empty() ? record.spec : record.path;
+  if (spec.empty()) spec = record.name;
+  if (std::ranges::count(builtin_implementations(), spec) != 0) return spec;
+  std::error_code ignored;
+  if (spec.find_first_of("/.") != std::string::npos || fs::is_regular_file(spec, ignored)) {
     return fs::absolute(spec).lexically_normal();
   }
   throw SetupError(fmt::format("{}: {}", options.path,
@@ -105,24 +92,23 @@ fs::path plugin_file(const std::string& spec, const ExportOptions& options) {
 }
 
 std::string script_for(const Reproducer& reproducer, const ExportOptions& options) {
-  const Record& record = reproducer.record;
-  std::string spec = options.impl;
-  if (spec.empty()) spec = record.path.empty() ? record.spec : record.path;
-  if (spec.empty()) spec = record.name;
-  const std::vector<std::string> passed = given_options(options).value_or(record.options);
-  Snippets snippets;
-  snippets.add(read_file(template_of("common.py")));
-  snippets.add(read_file(template_of("exchange.py")));
-  if (!has_template(spec)) {
-    snippets.add(read_file(template_of("plugin.py")));
-    return to_plugin_script(reproducer, snippets, plugin_file(spec, options), passed);
+  const RetestSetup setup = retest_setup(options);
+  const std::string spec = spec_of(reproducer.record, options);
+  const Library* const library = library_named(spec);
+  if (!library) return to_retest_script(reproducer, spec, setup);
+  const std::string_view op = reproducer.c.op->name();
+  if (!library->has(op)) throw SetupError(fmt::format("{}: {} has no {}", options.path, spec, op));
+  LibraryOptions passed;
+  for (const std::string& option : setup.options.value_or(reproducer.record.options)) {
+    const size_t equals = std::min(option.find('='), option.size() - 1);
+    passed[option.substr(0, equals)] = option.substr(equals + 1);
+    if (library->takes_option(option)) continue;
+    throw SetupError(fmt::format("{} does not take the option {}", spec, option));
   }
-  snippets.add(read_file(template_of(library_of(spec) + ".py")));
-  for (const Case* c = &reproducer.c; c; c = c->after.empty() ? nullptr : c->after.data()) {
-    if (snippets.defines(std::string(c->op->name()))) continue;
-    throw SetupError(fmt::format("{}: {} has no {}", options.path, spec, c->op->name()));
-  }
-  return to_library_script(reproducer, snippets, passed);
+  if (const auto script = to_library_script(reproducer, *library, passed)) return *script;
+  fmt::print(stderr, "tensorvet: {}: {} alone cannot show this, so its script runs tensorvet\n",
+             printable(reproducer.c.id), spec);
+  return to_retest_script(reproducer, spec, setup);
 }
 
 /// Several findings, and those of a folder, go into the folder `out`, each under its own name.
@@ -151,15 +137,6 @@ void export_python(const std::vector<Reproducer>& reproducers, const ExportOptio
   for (size_t i = 0; i < reproducers.size(); ++i) {
     write_file(options.out.empty() ? "-" : places[i], script_for(reproducers[i], options));
   }
-}
-
-void export_gtest(const std::vector<Reproducer>& reproducers, const ExportOptions& options) {
-  std::string support = read_file(template_of("gtest.cpp"));
-  if (std::ranges::any_of(reproducers, &Reproducer::has_exchange)) {
-    support += read_file(template_of("gtest_exchange.cpp"));
-  }
-  write_file(options.out.empty() ? "-" : options.out,
-             to_gtest(reproducers, support, given_options(options)));
 }
 
 void export_onnx(const std::vector<Reproducer>& reproducers, const ExportOptions& options) {
@@ -192,7 +169,10 @@ int export_command(const ExportOptions& options) {
   const Records records = records_in(options.path);
   const std::vector<Reproducer> reproducers = select_findings(records, options);
   if (options.to == "python") export_python(reproducers, options);
-  if (options.to == "gtest") export_gtest(reproducers, options);
+  if (options.to == "gtest") {
+    write_file(options.out.empty() ? "-" : options.out,
+               to_gtest(reproducers, retest_setup(options)));
+  }
   if (options.to == "onnx") export_onnx(reproducers, options);
   return kExitClean;
 }

@@ -124,6 +124,11 @@ Target resolve(const std::string& spec, const RunOptions& options) {
                lib_folder() / "tensorvet-worker.so", file};
     target.launch.preload = preload_with(lib_folder() / kPreloadFile);
     target.python = options.python;
+  } else if (is_test_program(file)) {
+    command = {file, "--tensorvet-worker", lib_folder() / "tensorvet-worker.so"};
+    // A sanitizer has its own allocator.
+    if (!needs_sanitizer(file)) target.launch.preload = preload_with(lib_folder() / kPreloadFile);
+    target.library = file;
   } else if (is_fuzz_program(file)) {
     command = {file, std::string(fuzzer_flag::kWorker)};
     option_flag = fuzzer_flag::kOption;

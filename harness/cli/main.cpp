@@ -208,9 +208,25 @@ void add_report(CLI::App& app, ReportOptions& o) {
   tensorvet report check.json fuzz.json --html report.html)");
 }
 
+void add_retest(CLI::App& app, RunOptions& o) {
+  CLI::App& verb =
+      *app.add_subcommand("retest", "Run the finding on standard input, for an exported test");
+  verb.add_option("plugin", o.impls, "What --impl takes")
+      ->required()
+      ->expected(1)
+      ->allow_extra_args(false)
+      ->type_name("SPEC");
+  verb.add_option("options", o.plugin_options, "Replace the finding's options")
+      ->type_name("KEY=VALUE");
+  verb.add_option("--python", o.python, "The interpreter that has the library under test")
+      ->type_name("INTERPRETER");
+  verb.footer(R"(Examples:
+  tensorvet retest ./kernel.so < findings/one.json)");
+}
+
 void add_export(CLI::App& app, ExportOptions& o) {
   CLI::App& verb =
-      *app.add_subcommand("export", "Turn a finding into a test that needs no tensorvet");
+      *app.add_subcommand("export", "Turn a finding into a test, or a script for a bug report");
   verb.add_option("path", o.path, "A saved finding, results, a case file, or a folder of them")
       ->required()
       ->type_name("FILE|DIR");
@@ -280,6 +296,7 @@ int run(int argc, char** argv) {
   add_verify(app, verify);
   add_build(app, build);
   add_export(app, exported);
+  add_retest(app, options);
   add_diff(app, diff);
   add_report(app, report);
   add_list(app, list);
@@ -305,7 +322,7 @@ int run(int argc, char** argv) {
   options.program = wrapper ? wrapper : argv[0];
   options.arguments.assign(argv + 1, argv + argc);
   if (options.impls.empty()) options.impls = {"cpu"};
-  return run_command(options);
+  return options.verb == "retest" ? retest_command(options) : run_command(options);
 }
 
 /// A closed pipe or a limit on file size must come back as an error, not end the command. And a

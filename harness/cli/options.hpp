@@ -119,6 +119,7 @@ int report_command(const ReportOptions& options);
 int export_command(const ExportOptions& options);
 int verify_command(const VerifyOptions& options);
 int run_command(const RunOptions& options);
+int retest_command(RunOptions options);
 int list_command(const ListOptions& options);
 
 }  // namespace tensorvet

@@ -3,21 +3,28 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include <cmath>
-#include <cstring>
+#include <algorithm>
+#include <cctype>
 #include <sstream>
 
-#include "core/error.hpp"
-#include "core/printable.hpp"
-#include "core/verdicts/poison.hpp"
-#include "export/python_literals.hpp"
+#include "export/python_arrays.hpp"
+#include "export/result_checks.hpp"
 #include "report/quote.hpp"
 
 namespace tensorvet {
 namespace {
 
-/// Up to so many bounds are spelled out, for the reader of a bug report.
-constexpr size_t kMaxAsserts = 16;
+constexpr int64_t kMaxScriptLines = 45;
+
+constexpr std::string_view kDescribed =
+    R"(def described(capsule):  # Some fields of the managed tensor in a DLPack capsule.
+    name, start = (b"dltensor_versioned", 32) if "versioned" in repr(capsule) else (b"dltensor", 0)
+    pointer = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(("PyCapsule_GetPointer", ctypes.pythonapi))
+    raw = ctypes.string_at(pointer(capsule, name), 56)
+    fields = struct.unpack_from("PiiiBBH", raw, start)
+    return types.SimpleNamespace(flags=raw[24] if start else None, device=fields[1:3], dtype=fields[4:])
+
+)";
 
 std::string indented(const std::string& code) {
   std::istringstream lines(code);
@@ -26,199 +33,440 @@ std::string indented(const std::string& code) {
   return text;
 }
 
-/// The tensor as it lies in the front placement.
-Tensor with_poisoned_gaps(const Tensor& tensor) {
-  if (tensor.storage != Tensor::Storage::kLiteral) return tensor;
-  Tensor poisoned = tensor;
-  poisoned.data.assign(tensor.data.size(), std::byte{kInputPoisons[0]});
-  const size_t size = size_of(tensor.dtype);
-  for_each_element(tensor, [&](int64_t at) {
-    std::memcpy(&poisoned.data[at * size], &tensor.data[at * size], size);
-  });
-  return poisoned;
-}
-
-std::string condition(const Reproducer& reproducer, const std::string& value, const Bound& bound) {
-  if (std::isnan(bound.low)) return fmt::format("np.isnan({})", value);
-  const std::string low = python_exact(reproducer.dtype, bound.low);
-  if (bound.low == bound.high) return fmt::format("{} == {}", value, low);
-  return fmt::format("{} <= {} <= {}", low, value, python_exact(reproducer.dtype, bound.high));
-}
-
-std::string value_checks(const Reproducer& reproducer) {
-  const std::vector<Bound>& bounds = reproducer.bounds;
-  if (bounds.size() > kMaxAsserts) {
-    return fmt::format("assert_within(y, {})\n", python_ranges(reproducer));
+bool uses_module(std::string_view code, std::string_view name) {
+  const std::string prefix = std::string(name) + ".";
+  for (size_t at = 0; (at = code.find(prefix, at)) != std::string_view::npos; ++at) {
+    const auto before = static_cast<unsigned char>(at == 0 ? ' ' : code[at - 1]);
+    if (!std::isalnum(before) && before != '_' && before != '.') return true;
   }
-  const int components = components_of(reproducer.dtype);
+  return false;
+}
+
+std::string imports_for(const std::string& code, const Library& library) {
+  std::vector<std::string_view> statements{"import numpy as np", "import ml_dtypes",
+                                           "from onnx import TensorProto, helper"};
+  statements.insert(statements.end(), library.imports.begin(), library.imports.end());
   std::string text;
-  for (auto bound = bounds.begin(); bound != bounds.end();) {
-    const int64_t index = bound->index;
-    std::string value = fmt::format("y.item({})", index / components);
-    if (components == 2) value += index % 2 == 0 ? ".real" : ".imag";
-    std::vector<std::string> conditions;
-    for (; bound != bounds.end() && bound->index == index; ++bound) {
-      conditions.push_back(condition(reproducer, value, *bound));
-    }
-    text += fmt::format("assert {}, {}\n", fmt::join(conditions, " or "), value);
+  for (const std::string_view statement : statements) {
+    if (uses_module(code, statement.substr(statement.rfind(' ') + 1))) (text += statement) += '\n';
   }
-  return text;
+  std::vector<std::string_view> standard{"copy", "ctypes",   "faulthandler", "gc",
+                                         "math", "mmap",     "pathlib",      "struct",
+                                         "sys",  "tempfile", "types",        "weakref"};
+  std::erase_if(standard, [&](auto name) { return !uses_module(text + code, name); });
+  return standard.empty() ? text : fmt::format("import {}\n{}", fmt::join(standard, ", "), text);
 }
 
-/// Of one output, which is in `y`.
-std::string output_checks(const Reproducer& reproducer) {
-  if (!reproducer.shape) return "raise AssertionError(f\"accepted, with the shape {y.shape}\")\n";
-  std::string text =
-      fmt::format("assert y.shape == {}, y.shape\n", python_tuple(*reproducer.shape));
-  if (reproducer.c.op->spec().predicate) return text + value_checks(reproducer);
-  text += fmt::format("assert y.code == {}, y.code\n", python_code(reproducer.type_code));
-  if (reproducer.foreign_device) {
-    return text + fmt::format("assert y.device[0] == {}, y.device\n", *reproducer.foreign_device);
+/// How the finding's own case fails. A plain case has no symptom, and early findings have no key.
+std::optional<Key> key_of(const FindingRecord& finding) {
+  if (!finding.keys.empty()) return finding.keys[0];
+  const std::string& kind = finding.kind;
+  if (kind == "leak" || kind == "protocol" || finding.event) return std::nullopt;
+  Key key;
+  if (kind == "memory" || kind == "crash" || kind == "timeout") {
+    key.symptom = {Mismatch::kFault,
+                   kind == "timeout" ? Fault::Type::kHang : Fault::Type::kStrayAccess};
   }
-  if (reproducer.bounds.empty()) return text;
-  return text + "y = values_of(y.code, y.shape, y.bytes)\n" + value_checks(reproducer);
+  return key;
 }
 
-/// The last arguments of a Tensor() or of imported(), with a comma before each.
-std::string offer_of(const Case& c) {
-  std::string text = offer_keywords(c.op->plan(c).offer);
-  if (!text.empty()) text.insert(0, ", ");
-  return c.attributes.items().empty() ? text : text + ", attributes=" + python_dict(c.attributes);
+/// Whether the failure needs nothing that only the harness does, such as guarding the heap.
+bool shows_in_a_script(const FindingRecord& finding, const Key& key) {
+  using enum Mismatch;
+  using enum Fault::Type;
+  const Symptom& symptom = key.symptom;
+  if (key.depends_on_history() || !finding.c->after.empty()) return false;
+  if (symptom.by_allocator || !finding.allocation.empty()) return false;
+  // A script judges each value alone, and so passes a mixture of a case's alternatives.
+  if (!key.only_case.empty() && finding.c->expect.size() > 1) return false;
+  if (key.stop && (key.stop->tensor == Fault::kHeapBlock ||
+                   !(key.stop->is_access() || key.stop->type == Stop::Type::kOther))) {
+    return false;
+  }
+  const auto is_among = [](auto value, std::initializer_list<decltype(value)> all) {
+    return std::ranges::count(all, value) != 0;
+  };
+  if (symptom.mismatch == kFault) {
+    return is_among(symptom.fault, {kSignal, kInternalError, kStrayAccess, kChangedInput, kHang,
+                                    kUnreachableResult, kReadsOtherMajor});
+  }
+  return is_among(symptom.mismatch, {kNone, kWrongValue, kWrongShape, kWrongDType, kNoOutput,
+                                     kRejectsValid, kAcceptsInvalid, kDeletedTwice, kEvent});
 }
 
-std::string rejections_of(const CallPlan& plan) {
-  return plan.offer.is_odd() ? "rejections(odd=True)" : "rejections()";
+/// Whether NumPy's own export has just this descriptor. It tidies the strides of dense arrays.
+bool numpy_exports(const Tensor& tensor) {
+  const std::optional<Reach> reach =
+      checked_count(tensor.shape) && !tensor.empty() ? reach_of(tensor) : std::nullopt;
+  return reach && reach->low == 0 && reach->high < (1 << 16) && tensor.byte_offset == 0 &&
+         !tensor.null_strides && tensor.lanes == 1 && !tensor.on_cuda && has_values(tensor.dtype) &&
+         tensor.dtype != DType::kBFloat16 &&
+         (tensor.strides == dense_strides(tensor.shape) || !is_dense(tensor));
 }
 
 class LibraryScript {
  public:
-  explicit LibraryScript(const Reproducer& reproducer) : reproducer_(reproducer) {}
+  LibraryScript(const Reproducer& reproducer, Key key, const Library& library,
+                const LibraryOptions& options)
+      : finding_(reproducer.finding),
+        c_(reproducer.c),
+        plan_(c_.op->plan(c_)),
+        terms_(terms_for(finding_)),
+        key_(std::move(key)),
+        library_(library),
+        options_(options),
+        on_cuda_(options.contains("device") && options.at("device") != "cpu"),
+        was_run_(!finding_.kind.empty() && library_named(reproducer.record.spec) == &library) {}
 
-  std::string body() const {
-    std::string body;
-    for (const Case& earlier : reproducer_.c.after) {
-      body += fmt::format("{}with contextlib.suppress(Exception):\n    {}\n", inputs_of(earlier),
-                          call_of(earlier));
+  /// All but the imports and helpers. Nothing if this kind of call has no short form.
+  std::optional<std::string> body() {
+    refusals_ = "ValueError, TypeError, BufferError, RuntimeError";
+    if (!library_.refusals.empty()) (refusals_ += ", ") += library_.refusals;
+    if (plan_.offer.is_odd()) refusals_ += ", LookupError, OverflowError, MemoryError";
+    may_refuse_ = terms_.errors != 0;
+    const bool written = c_.inputs.size() > 1                          ? write_sample()
+                         : on_cuda_ || has(Fault::Type::kChangedInput) ? false
+                         : plan_.demand                                ? write_export()
+                                                                       : write_import();
+    if (!written) return std::nullopt;
+    if (!terms_.shape) checks_ = "raise AssertionError(\"it must refuse this input\")\n";
+    if (has(Fault::Type::kHang)) {
+      inputs_ += fmt::format("faulthandler.dump_traceback_later({}, exit=True)\n",
+                             kHangSeconds + (plan_.work >> 20));
     }
-    body += inputs_of(reproducer_.c) + judged_call();
-    if (surrounds()) {
-      body = "for surround in (with_marker, with_guard_after, with_guard_before):\n" +
-             indented("placed = []\n" + body +
-                      "assert all(now.tobytes() == before for now, before in placed), "
-                      "\"it writes to its input\"\n");
-    }
-    if (reproducer_.finding.kind == "timeout") {
-      body.insert(0, fmt::format("faulthandler.dump_traceback_later({}, exit=True)\n",
-                                 reproducer_.time_limit()));
-    }
-    return body + "print(\"passed\")\n";
+    if (!may_refuse_) return inputs_ + call_ + checks_ + afterwards_;
+    return fmt::format("{}try:\n{}except ({}) as error:\n    print(\"refused:\", error)\n{}{}",
+                       inputs_, indented(call_), refusals_,
+                       checks_.empty() ? "" : "else:\n" + indented(checks_), afterwards_);
   }
 
  private:
-  bool surrounds() const {
-    return reproducer_.about_memory() && !reproducer_.c.op->spec().predicate;
+  bool has(Fault::Type type) const { return key_.symptom.is(type); }
+  bool has(Mismatch mismatch) const { return key_.symptom.mismatch == mismatch; }
+  /// Whether the values of a result could be all that is wrong with it.
+  bool needs_values() const { return has(Mismatch::kNone) || has(Mismatch::kWrongValue); }
+
+  /// Where a library takes an odd tensor for a larger one, it is the reader of its result that
+  /// strays.
+  bool needs_guards() const {
+    return has(Fault::Type::kStrayAccess) && (key_.stop || !plan_.offer.is_odd());
   }
 
-  std::string input_of(const Case& c, const Tensor& tensor) const {
-    const bool data = !c.op->spec().predicate;
-    const bool front = reproducer_.finding.front;
-    std::string storage = data ? storage_of(front ? with_poisoned_gaps(tensor) : tensor) : "None";
-    if (data && surrounds() && !is_sparse(tensor)) {
-      storage = fmt::format("surround({}, placed)", storage);
-    }
-    const CallPlan plan = c.op->plan(c);
-    std::string text = fmt::format("Tensor({}, {}", storage, descriptor_of(tensor));
-    if (plan.offer.is_made() && !plan.demand && !follows_ownership(plan)) text += offer_of(c);
-    if (front && tensor.empty() && storage_size(tensor) == 0 && tensor.byte_offset == 0) {
-      text += ", null_data=True";
-    }
-    return text + ")";
+  ArrayStyle style_for(size_t input) const {
+    ArrayStyle style{.front = finding_.front};
+    const bool is_elsewhere = key_.stop && key_.stop->tensor.value_or(input) != input;
+    // A library may use aligned memory in place, and copy any other.
+    if (plan_.is_exchange() && (library_.needs_aligned_data || finding_.front))
+      style.memory = ArrayMemory::kAligned;
+    if (key_.symptom.stray) style.memory = ArrayMemory::kPadded;
+    if (needs_guards() && !is_elsewhere) style.memory = ArrayMemory::kGuarded;
+    return style;
   }
 
-  std::string inputs_of(const Case& c) const {
-    std::string text;
-    for (size_t i = 0; i < c.inputs.size(); ++i) {
-      text += fmt::format("{} = {}\n", c.op->spec().inputs[i], input_of(c, c.inputs[i]));
+  bool write_sample() {
+    const Operation::Spec& spec = c_.op->spec();
+    for (size_t i = 0; i < c_.inputs.size(); ++i) {
+      ArrayStyle style = style_for(i);
+      style.module = library_.module;
+      style.on_cuda = on_cuda_;
+      const bool reversed = std::ranges::any_of(c_.inputs[i].strides, [](auto s) { return s < 0; });
+      if (on_cuda_ && style.memory != ArrayMemory::kPlain) return false;
+      if (reversed && style.module == "torch") return false;
+      inputs_ += array_statements(spec.inputs[i], c_.inputs[i], style);
     }
-    return text;
+    if (has(Fault::Type::kChangedInput)) {
+      const std::string all = fmt::format("[{}]", fmt::join(spec.inputs, ", "));
+      inputs_ += fmt::format("given, saved = {0}, copy.deepcopy({0})\n", all);
+      afterwards_ =
+          "assert all(((a == b) | (b != b)).all() for a, b in zip(given, saved)), given\n";
+    }
+    if (library_.runs_onnx) inputs_ += onnx_model_statements(c_);
+    call_ = library_.grid_sample(c_, options_);
+    for (size_t i = 0; terms_.shape && i < spec.outputs.size(); ++i) {
+      if (finding_.element && finding_.element->output != i) continue;
+      checks_ += array_checks(finding_, i, spec.outputs.size() == 1 ? "y" : spec.outputs[i],
+                              library_.module, needs_values());
+    }
+    return true;
   }
 
-  /// Most findings on imports are about values, and their scripts stay short.
-  bool follows_ownership(const CallPlan& plan) const {
-    const Offer& offer = plan.offer;
-    const std::string& kind = reproducer_.finding.kind;
-    return offer.version || offer.flags != 0 || offer.null_shape || offer.is_odd() ||
-           kind == "leak" || kind == "protocol" || kind == "memory";
+  /// An import, or a contiguity test of what it gives.
+  bool write_import() {
+    if (has(Mismatch::kEvent) || !write_producer()) return false;
+    if (c_.op->spec().predicate) {
+      call_ = c_.attributes.find("order") ? library_.is_contiguous_as(c_, options_)
+                                          : fmt::format("y = {}\n", library_.is_contiguous);
+      if (library_.answers_by_refusing && terms_.shape) {
+        call_ = fmt::format(
+            "try:\n    {}\n    y = True\nexcept ({}) as error:\n    print(error)\n    y = False\n",
+            library_.is_contiguous, refusals_);
+        may_refuse_ = false;
+      }
+      if (terms_.shape) checks_ = answer_check(finding_);
+      return true;
+    }
+    const bool has_own_call = is_versioned() && !library_.from_versioned.empty();
+    call_ = fmt::format("y = {}\n", has_own_call ? library_.from_versioned : library_.from_dlpack);
+    if (!terms_.shape) return true;
+    if (terms_.odd || terms_.dtype == DType::kBFloat16) {
+      // NumPy cannot read such values, so only the descriptor can be checked.
+      if (needs_values()) return false;
+      if (!has(Mismatch::kWrongShape) && !has(Mismatch::kWrongDType) &&
+          !has(Fault::Type::kStrayAccess))
+        return true;
+      call_ += "held = described(y.__dlpack__())\n";
+      checks_ = fmt::format("assert tuple(y.shape) == {}, y.shape\n{}", python_tuple(*terms_.shape),
+                            dtype_check());
+      if (terms_.odd && terms_.odd->device_type) {
+        checks_ +=
+            fmt::format("assert held.device[0] == {}, held.device\n", *terms_.odd->device_type);
+      }
+      return terms_.odd || !library_.from_dlpack_gives_numpy;
+    }
+    if (!library_.from_dlpack_gives_numpy) checks_ = "y = np.from_dlpack(y)\n";
+    checks_ += array_checks(finding_, 0, "y", "np", needs_values());
+    return true;
   }
 
-  std::string call_of(const Case& c) const {
-    std::vector<std::string> arguments(c.op->spec().inputs.begin(), c.op->spec().inputs.end());
-    const CallPlan plan = c.op->plan(c);
-    if (plan.demand) {
-      return fmt::format("exported({}, {}, {},\n    attributes={})", c.op->name(), arguments[0],
-                         demand_keywords(plan, reproducer_.keeps_read_only),
-                         python_dict(given_attributes(c)));
-    }
-    if (plan.offer.is_made() && follows_ownership(plan)) {
-      // Nothing of an odd array but its descriptor is judged.
-      const char* const read =
-          plan.offer.is_odd() ? "lambda y: outcome_of(y, read=False)" : "outcome_of";
-      return fmt::format("imported({}, {}, {}, {}{})", c.op->name(), read, rejections_of(plan),
-                         arguments[0], offer_of(c));
-    }
-    const Attributes given = given_attributes(c);
-    for (const Attribute& attribute : given.items()) {
-      if (plan.offer.is_made()) break;
-      arguments.push_back(attribute.name + "=" + python_value(attribute));
-    }
-    const std::string call = fmt::format("{}({})", c.op->name(), fmt::join(arguments, ", "));
-    if (c.op->spec().outputs.size() > 1) return fmt::format("[outcome_of(y) for y in {}]", call);
-    return fmt::format("{}({})", c.op->spec().predicate ? "np.array" : "outcome_of", call);
+  std::string dtype_check() const {
+    const DLDataType type = terms_.odd ? terms_.odd->dtype : dlpack_type_of(terms_.dtype);
+    return fmt::format("assert held.dtype == ({}, {}, {}), held.dtype  # Code, bits and lanes.\n",
+                       type.code, type.bits, type.lanes);
   }
 
-  std::string checks() const {
-    const std::vector<Reproducer> outputs = reproducer_.for_each_output();
-    if (outputs.size() == 1) return output_checks(reproducer_);
-    if (!reproducer_.shape) return "y = y[0]\n" + output_checks(reproducer_);
-    const auto& names = reproducer_.c.op->spec().outputs;
-    std::string text = fmt::format("{} = y\n", fmt::join(names, ", "));
-    for (size_t i = 0; i < outputs.size(); ++i) {
-      text += fmt::format("y = {}\n{}", names[i], output_checks(outputs[i]));
+  /// Sets `tensor` to a producer of the case's descriptor.
+  bool write_producer() {
+    Tensor tensor = c_.inputs[0];
+    const Offer& offer = plan_.offer;
+    const bool has_data = !c_.op->spec().predicate;
+    const bool needs_versioned = offer.version || offer.flags != 0;
+    if (needs_versioned && library_.only_capsule == Offer::Kind::kLegacy) return false;
+    if (numpy_exports(tensor) && offer.kind != Offer::Kind::kLegacy && offer.deleter &&
+        !needs_versioned && !offer.null_shape && !offer.is_odd() && !has(Mismatch::kDeletedTwice) &&
+        !needs_guards()) {
+      if (!has_data)
+        tensor.storage = Tensor::Storage::kFill, tensor.data = Bytes(size_of(tensor.dtype));
+      inputs_ = array_statements("tensor", tensor, style_for(0));
+      return true;
     }
-    return text;
+    const DLDataType own = dlpack_type_of(tensor.dtype);
+    const DLDataType type = offer.dtype.value_or(DLDataType{own.code, own.bits, tensor.lanes});
+    const bool null_data = finding_.front && tensor.empty() && tensor.byte_offset == 0;
+    if (tensor.dtype == DType::kBFloat16) tensor.dtype = DType::kUInt16;
+    if (!null_data) {
+      inputs_ =
+          has_data ? storage_statements("data", tensor, style_for(0)) : "data = np.zeros(8)\n";
+    }
+    if (offer.outer_extent) {
+      tensor.shape.insert(tensor.shape.begin(), *offer.outer_extent);
+      tensor.strides.insert(tensor.strides.begin(), 0);
+    }
+    const std::string shape = python_tuple(tensor.shape), strides = python_tuple(tensor.strides);
+    inputs_ +=
+        needs_guards()
+            ? fmt::format(
+                  "shape, strides = guarded({0}).view(np.int64), guarded({0}).view(np.int64)\n"
+                  "shape[:], strides[:] = {1}, {2}\n",
+                  8 * tensor.rank(), shape, strides)
+            : fmt::format("shape, strides = np.array({}, np.int64), np.array({}, np.int64)\n",
+                          shape, strides);
+    const int device = tensor.on_cuda ? kDLCUDA : kDLCPU;
+    const bool null_strides = offer.null_shape || (tensor.null_strides && !offer.outer_extent);
+    inputs_ += fmt::format(
+        "# NumPy cannot export this DLTensor: data, device, ndim, dtype, shape, strides, "
+        "byte_offset.\n"
+        "dl_tensor = struct.pack(\"PiiiBBHPPQ\", {}, {}, 0, {}, {}, {}, {}, {}, {}, {})\n",
+        null_data ? "0" : "data.ctypes.data", offer.device_type.value_or(device), tensor.rank(),
+        type.code, type.bits, type.lanes, offer.null_shape ? "0" : "shape.ctypes.data",
+        null_strides ? "0" : "strides.ctypes.data", tensor.byte_offset);
+    write_capsule();
+    inputs_ += fmt::format(
+        R"(tensor = type("Producer", (), {{"__dlpack__": lambda _, **__: capsule, "__dlpack_device__": lambda _: ({}, 0)}})()
+)",
+        device);
+    return true;
   }
 
-  std::string judged_call() const {
-    const std::string call = fmt::format("y = {}\n", call_of(reproducer_.c));
-    if (reproducer_.errors == 0) return call + checks();
-    const CallPlan plan = reproducer_.c.op->plan(reproducer_.c);
-    // To lack a device is to refuse it. To lack anything else is no pass.
-    const bool moves = plan.demand && plan.demand->device;
-    return "try:\n" + indented(call) + (moves ? "" : "except NotImplementedError:\n    raise\n") +
-           fmt::format("except {} as error:\n    print(\"refused:\", error)\nelse:\n",
-                       reproducer_.only_buffer_error ? "BufferError" : rejections_of(plan)) +
-           indented(checks());
+  bool saw(Event event) const { return std::ranges::count(finding_.events, event) != 0; }
+
+  /// Whether the capsule is of that kind. Nearly all consumers take the legacy one too.
+  bool is_versioned() const {
+    const Offer& offer = plan_.offer;
+    if (offer.kind == Offer::Kind::kLegacy) return false;
+    if (library_.only_capsule != Offer::Kind::kNone)
+      return library_.only_capsule == Offer::Kind::kVersioned;
+    return offer.version || offer.flags != 0 || saw(Event::kSentVersioned);
   }
 
-  const Reproducer& reproducer_;
+  /// Sets `capsule` to one that holds `dl_tensor`.
+  void write_capsule() {
+    const Offer& offer = plan_.offer;
+    const char* const name = is_versioned() ? "b\"dltensor_versioned\"" : "b\"dltensor\"";
+    const bool counts = has(Mismatch::kDeletedTwice);
+    // The rest of such a managed tensor is left out, and so are the statements that make it.
+    const bool cut_short = has(Fault::Type::kReadsOtherMajor);
+    if (cut_short) inputs_.clear();
+    if (counts) {
+      inputs_ += fmt::format(R"(deleted = []
+def destroy(capsule):  # A producer releases a capsule that the consumer has not renamed.
+    if ctypes.pythonapi.PyCapsule_IsValid(ctypes.c_void_p(capsule), {}):
+        deleted.append(capsule)
+deleter, destructor = map(ctypes.CFUNCTYPE(None, ctypes.c_void_p), (deleted.append, destroy))
+)",
+                             name);
+      afterwards_ =
+          "y = capsule = None\ngc.collect()\nassert len(deleted) <= 1, \"the deleter runs "
+          "twice\"\n";
+      // A deleter in Python turns an exception that is on its way into this one.
+      refusals_ += ", SystemError";
+    } else if (offer.deleter) {
+      inputs_ += "deleter = ctypes.CDLL(None).labs  # It has no effect.\n";
+    }
+    const char* const deleter = offer.deleter ? "ctypes.cast(deleter, ctypes.c_void_p).value" : "0";
+    const DLPackVersion version = offer.version_for(c_.inputs[0].null_strides);
+    const std::string header = fmt::format("struct.pack(\"IIPPQ\", {}, {}, 0, {}, {})",
+                                           version.major, version.minor, deleter, offer.flags);
+    if (cut_short) {
+      inputs_ += fmt::format(
+          "managed = guarded(32)  # Only these fields are the same in every version.\nmanaged[:] = "
+          "list({})\n",
+          header);
+    } else if (is_versioned()) {
+      inputs_ += fmt::format("managed = {} + dl_tensor\n", header);
+    } else {
+      inputs_ += fmt::format("managed = dl_tensor + struct.pack(\"PP\", 0, {})\n", deleter);
+    }
+    inputs_ += fmt::format(
+        R"(ctypes.pythonapi.Py_IncRef(ctypes.py_object(managed))  # The deleter may run at exit.
+new_capsule = ctypes.PYFUNCTYPE(ctypes.py_object, *[ctypes.c_void_p] * 3)(("PyCapsule_New", ctypes.pythonapi))
+capsule = new_capsule({}, {}, {})
+)",
+        cut_short ? "managed.ctypes.data" : "managed", name, counts ? "destructor" : "None");
+  }
+
+  bool write_export() {
+    const Demand& demand = *plan_.demand;
+    const bool readable = terms_.dtype != DType::kBFloat16;
+    if (demand.use != Demand::Use::kOutlives || demand.other_thread ||
+        has(Mismatch::kDeletedTwice) ||
+        (!readable && (needs_values() || library_.module == "torch"))) {
+      return false;
+    }
+    inputs_ = array_statements("source", c_.inputs[0], style_for(0));
+    if (plan_.offer.is_read_only()) inputs_ += "source.flags.writeable = False\n";
+
+    const DLDevice device = demand.device.value_or(DLDevice{kDLCPU, 0});
+    const bool stays = device.device_type == kDLCPU && device.device_id == 0;
+    if (!terms_.refusal_needs.empty() && stays) {
+      may_refuse_ &= std::ranges::count(terms_.refusal_needs, Event::kBufferError) != 0;
+      refusals_ = "BufferError";
+    }
+    call_ = fmt::format("capsule = array.__dlpack__({})\n", request());
+    if (stays && !was_run_ && !request().empty()) {
+      call_ = "try:\n    " + call_ +
+              "except TypeError:  # A producer may lack these keywords.\n    " +
+              (has(Mismatch::kEvent) ? "sys.exit()\n" : "capsule = array.__dlpack__()\n");
+    }
+    call_.insert(0, library_.to_dlpack(c_, options_));
+    const std::string read =
+        "y = np.from_dlpack(types.SimpleNamespace(__dlpack__=lambda **_: capsule))\n";
+    const std::string describe = "held = described(capsule)\n";
+    const std::string on_device = fmt::format("assert held.device == ({}, {}), held.device\n",
+                                              int{device.device_type}, device.device_id);
+    if (!has(Mismatch::kEvent) || key_.symptom.event == Event::kStridesLikeBytes) {
+      checks_ = !stays ? describe + on_device : readable ? read : describe + dtype_check();
+      if (stays && readable && terms_.shape) {
+        checks_ += array_checks(finding_, 0, "y", "np", needs_values() || has(Mismatch::kEvent));
+      }
+      return true;
+    }
+    const auto flag_check = [&](int flag, const char* name) {
+      return fmt::format("{}assert held.flags is None or held.flags & {}, \"no {} flag\"\n",
+                         describe, flag, name);
+    };
+    const std::map<Event, std::string> by_event{
+        {Event::kGaveUnaskedKind, "assert \"versioned\" not in repr(capsule), capsule\n"},
+        {Event::kWrongDevice, demand.device ? describe + on_device : ""},
+        {Event::kDeviceDisagrees, describe +
+                                      "assert tuple(array.__dlpack_device__()) == held.device, "
+                                      "(array.__dlpack_device__(), held.device)\n"},
+        {Event::kCopyUnflagged, flag_check(DLPACK_FLAG_BITMASK_IS_COPIED, "is-copied")},
+        {Event::kLostReadOnly, flag_check(DLPACK_FLAG_BITMASK_READ_ONLY, "read-only")},
+        {Event::kCopyShares,
+         read + "assert y.ctypes.data != np.from_dlpack(array).ctypes.data, \"no copy\"\n"},
+        {Event::kCopiedUnasked,
+         read +
+             "assert y.ctypes.data == np.from_dlpack(array, copy=False).ctypes.data, \"a copy\"\n"},
+        {Event::kOwnerDropped, read + "owner, address = weakref.ref(source), source.ctypes.data\n"
+                                      "del source, array\ngc.collect()\n"
+                                      "assert owner() is not None or y.ctypes.data != address, "
+                                      "\"it points into a freed array\"\n"}};
+    if (const auto found = by_event.find(key_.symptom.event); found != by_event.end())
+      checks_ = found->second;
+    return !checks_.empty() && (readable || !checks_.starts_with(read));
+  }
+
+  /// The keywords of __dlpack__, less those that the library was seen to lack.
+  std::string request() const {
+    const Demand& demand = *plan_.demand;
+
+    std::vector<std::string> keywords;
+    if (const auto most = demand.max_version; most && !saw(Event::kLacksMaxVersion)) {
+      keywords.push_back(fmt::format("max_version=({}, {})", most->major, most->minor));
+    }
+    if (demand.copy && !saw(Event::kLacksKeyword)) {
+      keywords.emplace_back(*demand.copy ? "copy=True" : "copy=False");
+    }
+    if (const auto device = demand.device; device && !saw(Event::kLacksKeyword)) {
+      keywords.push_back(
+          fmt::format("dl_device=({}, {})", int{device->device_type}, device->device_id));
+    }
+    return fmt::to_string(fmt::join(keywords, ", "));
+  }
+
+  const FindingRecord& finding_;
+  const Case& c_;
+  const CallPlan plan_;
+  const Terms terms_;
+  const Key key_;
+  const Library& library_;
+  const LibraryOptions& options_;
+  const bool on_cuda_;
+  /// Whether the finding is of this library, so that its events say which keywords that has.
+  const bool was_run_;
+
+  // The parts of the script, in their order. Only `call_` may refuse, by raising one of
+  // `refusals_`.
+  std::string inputs_;
+  std::string call_;
+  std::string checks_;
+  std::string afterwards_;
+  std::string refusals_;
+  bool may_refuse_ = false;
 };
 
 }  // namespace
 
-std::string to_library_script(const Reproducer& reproducer, const Snippets& snippets,
-                              const std::vector<std::string>& options) {
-  std::string body = LibraryScript(reproducer).body();
-  if (!options.empty()) {
-    if (!snippets.defines("configure")) {
-      throw SetupError("that adapter takes no options, but got " + printable(options[0]));
-    }
-    const char* const on_cpu = "assert DEVICE == \"cpu\", \"these tensors are on the CPU\"\n";
-    body.insert(0, fmt::format("configure(**{})\n{}", python_options(options),
-                               snippets.defines("DEVICE") ? on_cpu : ""));
+std::optional<std::string> to_library_script(const Reproducer& reproducer, const Library& library,
+                                             const LibraryOptions& options) {
+  const FindingRecord& finding = reproducer.finding;
+  const std::optional<Key> key = key_of(finding);
+  if (!key || !shows_in_a_script(finding, *key)) return std::nullopt;
+  const std::optional<std::string> body = LibraryScript(reproducer, *key, library, options).body();
+  if (!body) return std::nullopt;
+  // The rest of a managed tensor of another version is missing, so its guard comes after it.
+  const bool front = finding.front && !key->symptom.is(Fault::Type::kReadsOtherMajor);
+  std::string code = array_helpers(*body, front);
+  if (body->find("described(") != std::string::npos) code += kDescribed;
+  (code += library.setup) += *body;
+  code = imports_for(code, library) + "\n" + code;
+  // A case's note may be of any length.
+  const std::string head = comment("# ", reproducer.description());
+  const std::string first_line = head.substr(0, head.find('\n') + 1);
+  for (const std::string& script : {head + code, first_line + code}) {
+    if (std::ranges::count(script, '\n') <= kMaxScriptLines) return script;
   }
-  return comment("# ", reproducer.description()) +
-         "# Exported by tensorvet. The case is at the end, and fails while the fault is there.\n" +
-         snippets.complete(body);
+  return std::nullopt;
 }
 
 }  // namespace tensorvet

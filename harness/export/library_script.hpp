@@ -1,13 +1,13 @@
 #pragma once
 
+#include "export/libraries.hpp"
 #include "export/reproducer.hpp"
-#include "export/snippets.hpp"
 
 namespace tensorvet {
 
-/// A script in a library's own API, which fails while the fault is there. `snippets` has the common
-/// ones and the library's adapter. Its configure() runs only if there are `options`, as KEY=VALUE.
-std::string to_library_script(const Reproducer& reproducer, const Snippets& snippets,
-                              const std::vector<std::string>& options = {});
+/// A script of at most 45 lines in the library's own API, which fails while the fault is there.
+/// Nothing if only the harness can show the fault. The library must have the case's operation.
+std::optional<std::string> to_library_script(const Reproducer& reproducer, const Library& library,
+                                             const LibraryOptions& options);
 
 }  // namespace tensorvet

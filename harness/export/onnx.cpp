@@ -6,6 +6,7 @@
 
 #include "core/cases/arrange.hpp"
 #include "core/error.hpp"
+#include "core/verdicts/verdict.hpp"
 #include "ops/common/onnx.hpp"
 
 namespace tensorvet {
@@ -73,7 +74,7 @@ NodeTest to_node_test(const Reproducer& reproducer,
         "its tensors are dense and in ONNX's layout, which may hide the fault");
   }
   if (!c.after.empty()) test.losses.emplace_back("the calls that must come first are left out");
-  if (reproducer.shape) require_small(c, *reproducer.shape);
+  if (const std::optional<Dims> shape = terms_of(c, {}).shape) require_small(c, *shape);
   const Observation seen = compute(test.c);
   if (seen.ending == Ending::kReturned && !judge(test.c, seen).failed()) {
     test.c.expect = {{.outputs = {expected_of(test, seen.outputs[0])}}};

@@ -41,6 +41,16 @@ bool any_dynamic_symbol(const std::filesystem::path& library, Test test) {
   });
 }
 
+bool is_program_with(const std::filesystem::path& file, std::string_view section) {
+  return any_section(file, [&](Elf* elf, Elf_Scn*, const GElf_Shdr& header) {
+    GElf_Ehdr program;
+    size_t names = 0;
+    if (!gelf_getehdr(elf, &program) || elf_getshdrstrndx(elf, &names) != 0) return false;
+    const char* const name = elf_strptr(elf, names, header.sh_name);
+    return program.e_entry != 0 && name && name == section;
+  });
+}
+
 }  // namespace
 
 bool needs_sanitizer(const std::filesystem::path& library) {
@@ -54,13 +64,11 @@ bool reports_coverage(const std::filesystem::path& library) {
 }
 
 bool is_fuzz_program(const std::filesystem::path& file) {
-  return any_section(file, [](Elf* elf, Elf_Scn*, const GElf_Shdr& header) {
-    GElf_Ehdr program;
-    size_t names = 0;
-    if (!gelf_getehdr(elf, &program) || elf_getshdrstrndx(elf, &names) != 0) return false;
-    const char* const name = elf_strptr(elf, names, header.sh_name);
-    return program.e_entry != 0 && name && std::string_view(name) == TENSORVET_FUZZER_SECTION;
-  });
+  return is_program_with(file, TENSORVET_FUZZER_SECTION);
+}
+
+bool is_test_program(const std::filesystem::path& file) {
+  return is_program_with(file, ".tensorvet.test");
 }
 
 }  // namespace tensorvet

@@ -2,6 +2,7 @@
 // ordinary one, and gets the same guarded memory.
 
 #include <malloc.h>
+#include <unistd.h>
 
 #include <cstring>
 
@@ -52,6 +53,17 @@ TENSORVET_EXPORT void tensorvet_host_serve(const TensorvetPlugin* plugin, int (*
   tensorvet::LoadedPlugin loaded = tensorvet::open_plugin(plugin, {});
   loaded.hello.hosted = true;
   tensorvet::serve(loaded, {fork, false, collect_garbage});
+}
+
+/// For <tensorvet/gtest.hpp>, whose program has the plug-in linked in. `link` may be null.
+TENSORVET_EXPORT void tensorvet_host_serve_program(decltype(&tensorvet_plugin) entry,
+                                                   decltype(&tensorvet_emulation) link,
+                                                   const char* const* options, size_t count) {
+  tensorvet::become_worker();
+  tensorvet::LoadedPlugin loaded = tensorvet::open_plugin(entry(), {options, options + count});
+  loaded.emulation = link ? link() : nullptr;
+  loaded.hello.emulated = link != nullptr;
+  tensorvet::serve(loaded, {fork, true});
 }
 
 TENSORVET_EXPORT void tensorvet_host_fail(int no_device, const char* message, const char* hint) {

@@ -185,11 +185,9 @@ def test_each_exported_gtest_fails_on_its_fault_and_passes_on_cpu(exported, name
     assert passing("cpu") == set(names)
 
 
-@pytest.mark.filterwarnings("ignore:.*fork")
 @pytest.mark.parametrize("name", SMALL)
 @pytest.mark.one_in(STEP)
 def test_the_exported_script_fails_on_its_fault_and_passes_on_cpu(exported, monkeypatch, name):
-    """A script makes its calls in a fork, so this process can run it and import NumPy only once."""
     folder, faults = exported(QUICK if name in QUICK else OTHERS)
     for script in (str(folder / "scripts" / f"{t}.py") for t in faults if faults[t] == name):
         monkeypatch.setattr(sys, "argv", [script, str(CPU)])

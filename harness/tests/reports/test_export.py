@@ -1,15 +1,17 @@
-"""Exported files fail on the faulty build and pass on a correct one, without tensorvet."""
+"""Exported files fail on the faulty build, and pass on a correct one."""
 
 import json
 import os
+import shlex
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 from command import COMMAND
-from samples import HOSTILE, IMPORTS
+from samples import HOSTILE, IMPORTS, import_case
 
+CAN_EMULATE = "clang" in os.environ.get("CXX", "")
 FAULTS = [
     "scan-stops-at-zero",
     "import-drops-offset",
@@ -27,38 +29,106 @@ def first_finding(tensorvet, fault):
     return tensorvet.run("fuzz", *flags, "--seed", 1, "--cases", 100_000, "--fail-fast").finding
 
 
-def status_of(*command, **variables):
+def run_test(*command, **variables):
     done = subprocess.run(command, env={**os.environ, **variables}, capture_output=True, text=True)
     print(done.stdout, done.stderr)
-    return done.returncode
+    return done
+
+
+def status_of(*command, **variables):
+    return run_test(*command, **variables).returncode
+
+
+def export(tensorvet, *arguments):
+    run = tensorvet.plain("export", *arguments)
+    assert run.status == 0, run.err
+    return run
+
+
+def compile_gtest(*arguments):
+    includes = [f"-I{COMMAND.parents[1]}/include{end}" for end in ("", "/tensorvet/external")]
+    flags = ["-std=c++17", "-Wall", "-Wextra", "-Werror", *includes]
+    assert status_of(os.environ["CXX"], *flags, *arguments) == 0
+
+
+def link_gtest(*parts):
+    compile_gtest("bug.o", *parts, "-lgtest_main", "-lgtest")
 
 
 def test_gtest(tensorvet):
     cases = [{**first_finding(tensorvet, fault)["case"], "id": fault} for fault in FAULTS]
-    cases[0]["note"] = HOSTILE
-    exported = tensorvet.plain("export", tensorvet.write(cases), "--to", "gtest", "-o", "bug.cpp")
-    assert exported.status == 0, exported.err
-    includes = [f"-I{tensorvet.root}/harness/include", f"-I{COMMAND.parents[1]}/external"]
-    libraries = [tensorvet.mutants, "-lgtest_main", "-lgtest"]
-    assert status_of(os.environ["CXX"], "-std=c++17", *includes, "bug.cpp", *libraries) == 0
+    cases[0]["note"] = HOSTILE + ")\" '''"
+    cases.append({**import_case("vector", 4), "attributes": {"capsule": "legacy"}})
+    export(tensorvet, tensorvet.write(cases), "--to", "gtest", "-o", "bug.cpp")
+    compile_gtest("-c", "bug.cpp")
+    link_gtest(tensorvet.mutants)
     assert status_of("./a.out") == 0
     for fault in FAULTS:
         only = f"--gtest_filter=*{fault.replace('-', '_')}*"
-        assert status_of("./a.out", only, TENSORVET_OPTIONS=f"fault={fault}") != 0, fault
+        done = run_test("./a.out", only, TENSORVET_OPTIONS=f"fault={fault}")
+        assert (done.returncode, "1 finding" in done.stdout) == (1, True), fault
+    (line,) = (line for line in done.stdout.splitlines() if line.split()[:1] == ["replay"])
+    assert status_of(*shlex.split(line)[1:]) == 1
+    assert status_of("./a.out", TENSORVET_COMMAND="/no/such/command") == 1
+
+    # The plug-in may be part of the program. This one has no grid_sample, which is no pass.
+    link_gtest(tensorvet.root / "examples/dlpack/vector.cpp")
+    assert status_of("./a.out", "--gtest_filter=*cubic*") == 1
+    assert status_of("./a.out", "--gtest_filter=*vector") == 0
 
 
-@pytest.mark.parametrize(
-    ("library", "rule"), [("onnxruntime", "from_dlpack.empty"), ("tvm-ffi", "is_contiguous.empty")]
-)
-def test_python_in_a_librarys_own_api(tensorvet, old_python, fixed_python, library, rule):
-    flags = ["--impl", library, "--python", old_python, "--rule", rule, "--out", "findings"]
-    findings = tensorvet.run("check", *flags).implementation["findings"]
-    (finding,) = (finding for finding in findings if finding["rule"] == rule)
-    script = tensorvet.plain("export", finding["file"], "--to", "python").out
-    assert "import tensorvet" not in script
-    Path("bug.py").write_text(script)
-    assert status_of(old_python, "bug.py") != 0
-    assert status_of(fixed_python, "bug.py") == 0
+def assert_tests_tell_apart(tensorvet, finding, faulty, correct):
+    export(tensorvet, finding["file"], "--to", "python", "-o", "bug.py")
+    export(tensorvet, finding["file"], "--to", "gtest", "-o", "bug.cpp")
+    compile_gtest("-c", "bug.cpp")
+    link_gtest(faulty)
+    for command in (["./a.out"], [sys.executable, "bug.py"]):
+        done = run_test(*command)
+        assert (done.returncode, finding["summary"] in done.stdout) == (1, True)
+    link_gtest(correct)
+    for command in (["./a.out"], [sys.executable, "bug.py", correct]):
+        assert status_of(*command, TENSORVET_OPTIONS="") == 0
+
+
+def test_a_fault_in_the_plugins_own_heap(tensorvet):
+    plugin = tensorvet.plugins / "own-heap.so"
+    finding = tensorvet.fuzz("--fail-fast", impl=plugin, fault="writes-past").finding
+    assert "heap block" in finding["summary"]
+    assert_tests_tell_apart(tensorvet, finding, plugin, plugin)
+
+
+@pytest.mark.skipif(not CAN_EMULATE, reason="the emulation needs clang")
+def test_an_emulated_cuda_plugin(tensorvet):
+    source = (tensorvet.root / "examples/cuda/importer.cu").read_text()
+    for name, text in (("correct", source), ("faulty", source.replace("i < count", "i <= count"))):
+        Path(f"{name}.cu").write_text(text)
+        built = tensorvet.plain("build", f"{name}.cu", "--emulate-cuda", "-o", f"{name}.so")
+        assert built.status == 0, built.err
+    finding = tensorvet.fuzz("--fail-fast", impl="faulty.so").implementation["findings"][0]
+    assert_tests_tell_apart(tensorvet, finding, "./faulty.so", "./correct.so")
+
+
+def test_a_script_that_judges_nothing_fails(tensorvet):
+    finding = first_finding(tensorvet, "cubic-coefficient")
+    export(tensorvet, finding["file"], "--to", "python", "-o", "bug.py")
+    script = [sys.executable, "bug.py"]
+    assert status_of(*script, "cpu") == 0
+    Path("lacks.py").write_text("def grid_sample(*_, **__): raise NotImplementedError")
+    Path("skips.py").write_text("class E(Exception): no_device = True\nraise E('no GPU')")
+    for plugin in ("lacks.py", "skips.py", "missing.so"):
+        assert status_of(*script, plugin) == 1, plugin
+    assert status_of(*script, "cpu", TENSORVET_COMMAND="/no/such/command") == 1
+    assert status_of(*script, "cpu", TENSORVET_TIMEOUT="soon") == 1
+
+
+def test_a_plugin_that_refuses_its_own_options_fails(tensorvet):
+    path = tensorvet.write(IMPORTS[:1])
+    cases = json.loads(Path(path).read_text())
+    about = {"op": "from_dlpack", "kind": "crash", "rule": "", "options": ["fault=renamed"]}
+    Path(path).write_text(json.dumps({**cases, "finding": {"implementation": "mutants", **about}}))
+    line = [COMMAND, "retest", tensorvet.mutants]
+    assert subprocess.run(line, input=Path(path).read_bytes()).returncode == 2
+    assert subprocess.run([*line, "fault="], input=Path(path).read_bytes()).returncode == 0
 
 
 SAMPLER = """
@@ -85,12 +155,11 @@ def test_python_shows_a_stray_read(tensorvet):
     assert status_of(sys.executable, "bug.py", "correct.py") == 0
 
 
-def test_text_in_a_script_stays_text(tensorvet):
-    path = tensorvet.write([{**IMPORTS[0], "note": HOSTILE, "links": [HOSTILE]}])
-    assert (
-        tensorvet.plain("export", path, "--to", "python", "--impl", "numpy", "-o", "b.py").status
-        == 0
-    )
+@pytest.mark.parametrize("impl", ["numpy", "cpu"])
+def test_text_in_a_script_stays_text(tensorvet, impl):
+    text = HOSTILE + "'''\nopen('injected', 'w')\n'''"
+    path = tensorvet.write([{**IMPORTS[0], "note": text, "links": [text]}])
+    export(tensorvet, path, "--to", "python", "--impl", impl, "-o", "b.py")
     assert status_of(sys.executable, "b.py") == 0
     assert not Path("injected").exists()
 
