@@ -3,55 +3,25 @@
 from __future__ import annotations
 
 import argparse
+import importlib
+import pkgutil
 import sys
 from collections import Counter
 from pathlib import Path
 
-from . import (
-    backward_errors,
-    backward_tensors,
-    backward_values,
-    contiguity,
-    exports,
-    grid_edges,
-    grid_errors,
-    grid_tensors,
-    grid_values,
-    imports,
-    large,
-    orders,
-    ownership,
-    sixteen_bits,
-    widths,
-)
-
-MODULES = (
-    contiguity,
-    orders,
-    imports,
-    ownership,
-    exports,
-    grid_errors,
-    grid_values,
-    grid_edges,
-    grid_tensors,
-    backward_errors,
-    backward_values,
-    backward_tensors,
-    sixteen_bits,
-    widths,
-    large,
-)
+from .cases import TOPICS, file_text
 
 
 def render() -> dict[str, str]:
     """Returns the text of every file, by its path under conformance/."""
-    topics = [topic for module in MODULES for topic in module.topics()]
-    ids = Counter(case["id"] for topic in topics for case in topic.cases)
+    for module in pkgutil.iter_modules([str(Path(__file__).parent)]):
+        importlib.import_module(f".{module.name}", __package__)
+    files = {path: (note, list(cases())) for path, (note, cases) in TOPICS.items()}
+    ids = Counter(case["id"] for _, cases in files.values() for case in cases)
     repeated = [name for name, count in ids.items() if count > 1]
     if repeated:
         raise ValueError(f"ids are used twice: {repeated}")
-    return {topic.path: topic.text() for topic in topics}
+    return {path: file_text(note, cases) for path, (note, cases) in files.items()}
 
 
 def main() -> int:

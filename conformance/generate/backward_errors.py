@@ -6,7 +6,7 @@ import itertools
 from collections.abc import Iterator
 
 from .backward import declined, derived, upstream_of
-from .cases import Json, Topic, label
+from .cases import Json, label, topic
 from .grids import EXTENTS, LAYOUTS, MODES, PADDINGS, any_grid, in_layout, settings
 from .tensors import Shape, Tensor, image
 
@@ -17,6 +17,7 @@ def shaped(x: Shape, grid: Shape, upstream: Shape, layout: str) -> list[Tensor]:
     return [in_layout(image(x), layout), any_grid(grid), in_layout(upstream_of(upstream), layout)]
 
 
+@topic("grid_sample_backward-shapes", "Shapes that do not fit each other.")
 def shapes() -> Iterator[Json]:
     x, grid, right = [2, 3, 2, 3], [2, 2, 4, 2], [2, 3, 2, 4]
     wrong = [[2, 3, 4, 2], [3, 2, 2, 4], [2, 3, 1, 1], [2, 3, 0, 4]]
@@ -48,6 +49,7 @@ def shapes() -> Iterator[Json]:
         yield declined(f"grid-dtype/{dtype}", "grid-dtype", "dtype", tensors, {})
 
 
+@topic("grid_sample_backward-attributes", "Names, opsets and open inputs.")
 def attributes() -> Iterator[Json]:
     refused: dict[str, Json] = {
         "unknown-mode": {"mode": "area"},
@@ -71,6 +73,7 @@ def attributes() -> Iterator[Json]:
     yield derived(f"{rule}/control-opset22", [rule], x, GRID, {"opset": 22})
 
 
+@topic("grid_sample_backward-empty", "A 0 in each position.")
 def empty() -> Iterator[Json]:
     for rank, layout, (mode, padding) in itertools.product((2, 3), LAYOUTS, zip(MODES, PADDINGS)):
         given, how = settings(mode, padding, layout=layout), f"{layout}-{mode}-{padding}"
@@ -100,11 +103,3 @@ def empty() -> Iterator[Json]:
         x, grid = image([n, c, 0, 4]), any_grid([n, 1, last, 2])
         yield derived(f"{rule}/no-{name}", [rule], x, grid, {}, or_error="empty_input")
     yield derived(f"{rule}/control-full-input", [rule], X, any_grid([1, 1, 0, 2]), {})
-
-
-def topics() -> list[Topic]:
-    return [
-        Topic("grid_sample_backward-shapes", "Shapes that do not fit each other.", shapes()),
-        Topic("grid_sample_backward-attributes", "Names, opsets and open inputs.", attributes()),
-        Topic("grid_sample_backward-empty", "A 0 in each position.", empty()),
-    ]

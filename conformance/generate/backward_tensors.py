@@ -7,11 +7,12 @@ from collections.abc import Iterator
 
 from . import dtypes
 from .backward import derived, upstream_of
-from .cases import Json, Topic, label
+from .cases import Json, label, topic
 from .grids import LAYOUTS, MODES, grid_of, in_layout, inside, settings, views_of
 from .tensors import Random, Tensor, image
 
 
+@topic("grid_sample_backward-dtypes", "Every float type, and mixed pairs.")
 def element_types() -> Iterator[Json]:
     # These lie far from kinks and ties, even with 8 bits.
     points = list(itertools.product((-0.625, 0.125, 0.625), (-0.5, 0.125)))
@@ -29,6 +30,7 @@ def element_types() -> Iterator[Json]:
     yield derived("precision/control-exact-in-every-type", ["precision"], x, grid, {})
 
 
+@topic("grid_sample_backward-strides", "Strides and offsets of each input.")
 def strides() -> Iterator[Json]:
     rule, grid = "strides", grid_of([*inside(2, 7), [1.0625, -0.9375]], batch=2)
     for layout, mode in zip(LAYOUTS, ("linear", "cubic")):
@@ -42,6 +44,7 @@ def strides() -> Iterator[Json]:
         yield derived(f"{rule}/gradient-of-a-sum-{layout}", [rule], x, grid, given, ones)
 
 
+@topic("grid_sample_backward-sizes", "Vector tails, long axes and wide planes.")
 def sizes() -> Iterator[Json]:
     for count, layout in itertools.product((7, 8, 9, 15, 16, 17, 33, 65), LAYOUTS):
         given = settings(MODES[count % 3], layout=layout)
@@ -60,11 +63,3 @@ def sizes() -> Iterator[Json]:
         grid = grid_of([[g, g] for g in (-0.9921875, 0.3125, 0.9990234375)])
         name = f"{rule}/{'control-' * (extents == [11, 11])}{dtype}-{label(extents)}"
         yield derived(name, [rule], x, grid, settings("linear", "zeros", 1))
-
-
-def topics() -> list[Topic]:
-    return [
-        Topic("grid_sample_backward-dtypes", "Every float type, and mixed pairs.", element_types()),
-        Topic("grid_sample_backward-strides", "Strides and offsets of each input.", strides()),
-        Topic("grid_sample_backward-sizes", "Vector tails, long axes and wide planes.", sizes()),
-    ]

@@ -7,7 +7,7 @@ import math
 from collections.abc import Iterator
 
 from .backward import derived, upstream_of
-from .cases import Json, Topic, after
+from .cases import Json, after, topic
 from .grids import (
     COMBINATIONS,
     EXTENTS,
@@ -24,6 +24,7 @@ from .grids import (
 from .tensors import Tensor, image
 
 
+@topic("grid_sample_backward-combinations", "Every mode, padding and alignment.")
 def combinations() -> Iterator[Json]:
     for rank, (mode, padding, align) in itertools.product((1, 2, 3), COMBINATIONS):
         # No point lies on a kink, so that there is one right slope.
@@ -50,6 +51,7 @@ def combinations() -> Iterator[Json]:
         yield derived(name, rules, x, grid, settings(mode, padding))
 
 
+@topic("grid_sample_backward-sums", "Many points on one pixel, and many channels.")
 def sums() -> Iterator[Json]:
     for mode, layout in itertools.product(MODES, LAYOUTS):
         given, how = settings(mode, layout=layout), f"{mode}-{layout}"
@@ -79,6 +81,7 @@ def sums() -> Iterator[Json]:
     yield after(first, derived("state/other-mode", ["grad-grid"], x, grid, settings("nearest")))
 
 
+@topic("grid_sample_backward-edges", "Kinks, mirrors and ties.")
 def edges() -> Iterator[Json]:
     # A case has one kink, since an implementation may take another side at each.
     places = {"centre": (0.25, 0.5), "first": (-0.75, -1), "last": (0.75, 1), "beyond": (1.25, 1.5)}
@@ -114,6 +117,7 @@ def edges() -> Iterator[Json]:
         yield derived(f"{rule}/control-inside", [rule], row, along(1, 2, within, others=0), given)
 
 
+@topic("grid_sample_backward-far", 'Far and non-finite values. A "nan" is free.')
 def far() -> Iterator[Json]:
     rule = "far-coordinates"
     distances = {"float32": [2.0**16, 2.0**30, 2.0**31, 2.0**63, 1e37], "float64": [2.0**31, 1e300]}
@@ -139,16 +143,3 @@ def far() -> Iterator[Json]:
             spoilt = Tensor("float32", x.shape, [math.inf, *x.values()[1:]])
             yield derived(f"{rule}/inf-pixel-{mode}", [rule], spoilt, grid, given)
         yield derived(f"{rule}/control-finite-{mode}", [rule], x, grid, given)
-
-
-def topics() -> list[Topic]:
-    return [
-        Topic(
-            "grid_sample_backward-combinations",
-            "Every mode, padding and alignment.",
-            combinations(),
-        ),
-        Topic("grid_sample_backward-sums", "Many points on one pixel, and many channels.", sums()),
-        Topic("grid_sample_backward-edges", "Kinks, mirrors and ties.", edges()),
-        Topic("grid_sample_backward-far", 'Far and non-finite values. A "nan" is free.', far()),
-    ]

@@ -3,13 +3,17 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from . import dtypes
 from .dtypes import Value
 from .tensors import Shape
 
 Json = dict[str, object]
+Cases = Callable[[], Iterable[Json]]
+
+#: The note and the cases of each file, by its path under conformance/.
+TOPICS: dict[str, tuple[str, Cases]] = {}
 
 UPSTREAM = {
     "empty-import": "https://github.com/microsoft/onnxruntime/issues/27450",
@@ -65,15 +69,17 @@ def label(shape: Shape) -> str:
     return "x".join(map(str, shape)) or "scalar"
 
 
-class Topic:
-    """One file of the suite."""
+def topic(name: str, note: str, folder: str = "cases") -> Callable[[Cases], None]:
+    """Makes the cases that a function yields one file of the suite."""
 
-    def __init__(self, name: str, note: str, cases: Iterable[Json], folder: str = "cases") -> None:
-        self.path = f"{folder}/{name}.json"
-        self.note = note
-        self.cases = list(cases)
+    def register(cases: Cases) -> None:
+        if TOPICS.setdefault(f"{folder}/{name}.json", (note, cases))[1] is not cases:
+            raise ValueError(f"two topics have the name {name}")
 
-    def text(self) -> str:
-        lines = (json.dumps(one, allow_nan=False, separators=(",", ":")) for one in self.cases)
-        head = f'"$schema": "../case.schema.json",\n"format": 1,\n"note": {json.dumps(self.note)}'
-        return "{\n" + head + ',\n"cases": [\n' + ",\n".join(lines) + "\n]\n}\n"
+    return register
+
+
+def file_text(note: str, cases: Iterable[Json]) -> str:
+    lines = (json.dumps(one, allow_nan=False, separators=(",", ":")) for one in cases)
+    head = f'"$schema": "../case.schema.json",\n"format": 1,\n"note": {json.dumps(note)}'
+    return "{\n" + head + ',\n"cases": [\n' + ",\n".join(lines) + "\n]\n}\n"

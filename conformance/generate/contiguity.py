@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from .cases import Json, Topic, after, any_of, case, error, label
+from .cases import Json, after, any_of, case, error, label, topic
 from .tensors import Shape, arrangements, dense_strides
 
 SUB_BYTE_AND_FLOAT8 = ("int4", "uint4", "float4_e2m1fn", "float8_e4m3fn", "float8_e5m2")
@@ -24,6 +24,7 @@ def asked(
     return case("is_contiguous", name, [rule], {"tensor": tensor}, expect, links=links)
 
 
+@topic("is_contiguous-empty", "An extent of 0 makes a tensor contiguous.")
 def empty() -> Iterator[Json]:
     links = ("empty-import", "empty-contiguity")
     for rank in range(1, 6):
@@ -45,6 +46,7 @@ def empty() -> Iterator[Json]:
     yield asked("empty/beside-huge-extent", "empty", [0, 1 << 61], [1, 3], True)
 
 
+@topic("is_contiguous-strides", "Scalars, NULL strides, unit axes and gaps.")
 def strides() -> Iterator[Json]:
     yield asked("scalar/no-strides", "scalar", [], [], True)
     yield asked("scalar/null-strides", "scalar", [], None, True)
@@ -83,6 +85,7 @@ def strides() -> Iterator[Json]:
     yield after(first, asked("state/same-shape-transposed", "strides", [4, 6], [1, 4], False))
 
 
+@topic("is_contiguous-sizes", "64-bit sizes, and the fields that play no part.")
 def sizes() -> Iterator[Json]:
     planes = {
         "past-int16": [129, 257],
@@ -124,11 +127,3 @@ def sizes() -> Iterator[Json]:
         rule = "other-fields"
         yield asked(f"other-fields/{kind}", rule, [2, 4], [4, 1], True, (), **extra)
         yield asked(f"other-fields/control-{kind}", rule, [2, 4], [8, 2], False, (), **extra)
-
-
-def topics() -> list[Topic]:
-    return [
-        Topic("is_contiguous-empty", "An extent of 0 makes a tensor contiguous.", empty()),
-        Topic("is_contiguous-strides", "Scalars, NULL strides, unit axes and gaps.", strides()),
-        Topic("is_contiguous-sizes", "64-bit sizes, and the fields that play no part.", sizes()),
-    ]

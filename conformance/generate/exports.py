@@ -6,7 +6,7 @@ import itertools
 from collections.abc import Iterator
 
 from . import dtypes
-from .cases import Json, Topic, any_of, case, error, label, values
+from .cases import Json, any_of, case, error, label, topic, values
 from .imports import extremes
 from .tensors import Tensor, arrangements, image
 
@@ -31,6 +31,7 @@ def exported(
     return case("to_dlpack", name, [rule], {"tensor": tensor.json()}, any_of(outcomes), attributes)
 
 
+@topic("to_dlpack-arrays", "Each dtype, shape and kind of view is exported.")
 def arrays() -> Iterator[Json]:
     for dtype in dtypes.ALL:
         data = extremes(dtype)
@@ -69,6 +70,7 @@ def arrays() -> Iterator[Json]:
     yield exported("read-only/control-writable", "read-only", tensor, source="wrapped")
 
 
+@topic("to_dlpack-requests", "max_version, copy and dl_device.")
 def requests() -> Iterator[Json]:
     tensor = image([2, 3])
     for newest in ("1.0", "1.1", "1.99", "2.0"):
@@ -88,6 +90,7 @@ def requests() -> Iterator[Json]:
     yield exported("device/control-omitted", "device", tensor)
 
 
+@topic("to_dlpack-lifetimes", "An export lasts until its deleter runs.")
 def lifetimes() -> Iterator[Json]:
     for source, (kind, version) in itertools.product(SOURCES, KINDS.items()):
         for shape in ([3], [2, 3, 4], [70, 3]):
@@ -103,11 +106,3 @@ def lifetimes() -> Iterator[Json]:
         ):
             yield exported(name, rule, tensor, False, version, source=source, **attributes)
     yield exported("thread/control-same", "thread", image([2, 3]))
-
-
-def topics() -> list[Topic]:
-    return [
-        Topic("to_dlpack-arrays", "Each dtype, shape and kind of view is exported.", arrays()),
-        Topic("to_dlpack-requests", "max_version, copy and dl_device.", requests()),
-        Topic("to_dlpack-lifetimes", "An export lasts until its deleter runs.", lifetimes()),
-    ]

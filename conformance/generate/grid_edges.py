@@ -7,7 +7,7 @@ import math
 from collections.abc import Iterator
 
 from . import dtypes
-from .cases import Json, Topic
+from .cases import Json, topic
 from .grids import COMBINATIONS, MODES, PADDINGS, along, grid_of, inside, sampled, settings
 from .tensors import Tensor, image
 
@@ -15,6 +15,7 @@ BAND = [sign * g for g in (0.875, 1, 1.0625, 1.1875, 1.3125, 1.5625, 1.9375) for
 FREE = 'an expected "nan" marks an element that may hold anything'
 
 
+@topic("grid_sample-padding", "The band around the edge, and reflections.")
 def edges() -> Iterator[Json]:
     for mode, padding, align in COMBINATIONS:
         rule = "reflection" if padding == "reflection" else "padding"
@@ -49,6 +50,7 @@ def edges() -> Iterator[Json]:
         yield sampled(f"{rule}/control-inside-align{align}", [rule], x, within, given)
 
 
+@topic("grid_sample-far", "Huge coordinates that are still finite.")
 def far() -> Iterator[Json]:
     rule = "far-coordinates"
     # On an axis of 4 the position is about 2g, so these sit where integer types run out.
@@ -80,6 +82,7 @@ def far() -> Iterator[Json]:
         yield sampled(f"{rule}/3d-{padding}", [rule], x, along(0, 3, [-3e9, 3e9, 1e20]), given)
 
 
+@topic("grid_sample-non-finite", "NaN and infinity spoil only their own.")
 def non_finite() -> Iterator[Json]:
     rule = "non-finite"
     odd = [math.nan, math.inf, -math.inf, dtypes.largest("float32")]
@@ -99,11 +102,3 @@ def non_finite() -> Iterator[Json]:
         x = Tensor("float32", [1, 1, 1, 8], [1e30, *image([7]).values()])
         grid = along(1, 2, [-0.8125, 0.3125, 0.8125], others=0)
         yield sampled(f"{rule}/control-huge-pixel-{mode}", [rule], x, grid, settings(mode))
-
-
-def topics() -> list[Topic]:
-    return [
-        Topic("grid_sample-padding", "The band around the edge, and reflections.", edges()),
-        Topic("grid_sample-far", "Huge coordinates that are still finite.", far()),
-        Topic("grid_sample-non-finite", "NaN and infinity spoil only their own.", non_finite()),
-    ]

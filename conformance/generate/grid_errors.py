@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 from collections.abc import Iterator
 
-from .cases import Json, Topic, after, label
+from .cases import Json, after, label, topic
 from .grids import (
     EXTENTS,
     LAYOUTS,
@@ -25,6 +25,7 @@ X = image([1, 1, 3, 4])
 GRID = any_grid([1, 1, 3, 2])
 
 
+@topic("grid_sample-invalid-shapes", "Ranks, extents and grid dtypes.")
 def shapes() -> Iterator[Json]:
     # For each rule: its error class, the shapes that break it alone, and those that keep it.
     table = {
@@ -74,6 +75,7 @@ def shapes() -> Iterator[Json]:
     yield sampled("grid-dtype/control-float32", ["grid-dtype"], X, GRID, {})
 
 
+@topic("grid_sample-attributes", "Names and defaults in each opset.")
 def attributes() -> Iterator[Json]:
     rule, grid = "attributes", grid_of(tour(2))
     names = {16: ("bilinear", "nearest", "bicubic"), 20: MODES, 22: MODES}
@@ -99,6 +101,7 @@ def attributes() -> Iterator[Json]:
     yield after(failure, sampled("state/control-valid-after-a-rejection", [rule], X, GRID, {}))
 
 
+@topic("grid_sample-open-inputs", "Inputs that may be refused or computed.")
 def open_rules() -> Iterator[Json]:
     rule = "opset16-rank"
     for rank, mode in itertools.product((1, 2, 3), ("bilinear", "nearest")):
@@ -121,6 +124,7 @@ def open_rules() -> Iterator[Json]:
         yield sampled(name, [rule], x, grid, {"opset": opset}, "dtype" * (opset < 22))
 
 
+@topic("grid_sample-empty-input", "A 0 in each spatial axis of x.")
 def empty_input() -> Iterator[Json]:
     rule = "empty-input"
     for rank, layout, mode, padding in itertools.product((1, 2, 3), LAYOUTS, MODES, PADDINGS):
@@ -154,6 +158,7 @@ def empty_input() -> Iterator[Json]:
     yield sampled(f"{rule}/control-full-input", [rule], X, any_grid([1, 1, 0, 2]), {})
 
 
+@topic("grid_sample-empty-output", "A 0 in every other position.")
 def empty_output() -> Iterator[Json]:
     rule = "empty-output"
     for rank, layout, mode, padding in itertools.product((1, 2, 3), LAYOUTS, MODES, PADDINGS):
@@ -165,13 +170,3 @@ def empty_output() -> Iterator[Json]:
             x = in_layout(image([n, c, *[2, 1, 2][:rank]]), layout)
             name = f"{rule}/{name}-{rank}d-{layout}-{mode}-{padding}"
             yield sampled(name, [rule], x, any_grid([n, *points, rank]), given)
-
-
-def topics() -> list[Topic]:
-    return [
-        Topic("grid_sample-invalid-shapes", "Ranks, extents and grid dtypes.", shapes()),
-        Topic("grid_sample-attributes", "Names and defaults in each opset.", attributes()),
-        Topic("grid_sample-open-inputs", "Inputs that may be refused or computed.", open_rules()),
-        Topic("grid_sample-empty-input", "A 0 in each spatial axis of x.", empty_input()),
-        Topic("grid_sample-empty-output", "A 0 in every other position.", empty_output()),
-    ]

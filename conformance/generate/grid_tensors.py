@@ -6,7 +6,7 @@ import itertools
 from collections.abc import Iterator
 
 from . import dtypes
-from .cases import Json, Topic, label
+from .cases import Json, label, topic
 from .grids import (
     LAYOUTS,
     MODES,
@@ -22,6 +22,7 @@ from .grids import (
 from .tensors import Random, Tensor, image
 
 
+@topic("grid_sample-dtypes", "Every dtype of x, and mixed pairs.")
 def element_types() -> Iterator[Json]:
     points = inside(2, 6)
     centres = list(itertools.product((-0.75, 0.25, 0.75), (-0.625, 0.125)))
@@ -59,6 +60,7 @@ def element_types() -> Iterator[Json]:
         yield sampled(f"integer-cast/control-{name}", ["integer", "integer-cast"], x, grid, given)
 
 
+@topic("grid_sample-strides", "Strides and offsets of each input.")
 def strides() -> Iterator[Json]:
     rule, grid = "strides", grid_of([*inside(2, 11), [1.0625, -1]], batch=2)
     for layout, mode in zip(LAYOUTS, ("linear", "cubic")):
@@ -80,6 +82,7 @@ def strides() -> Iterator[Json]:
         yield sampled(f"{rule}/both-inputs-3d-{mode}", [rule], x, grid, settings(mode))
 
 
+@topic("grid_sample-sizes", "Vector tails, long axes and wide planes.")
 def sizes() -> Iterator[Json]:
     for count, layout in itertools.product((7, 8, 9, 15, 16, 17, 33, 65, 257), LAYOUTS):
         given = settings(MODES[count % 3], layout=layout)
@@ -106,11 +109,3 @@ def sizes() -> Iterator[Json]:
             yield sampled(name, [rule], x, grid, settings(mode, "border", 1))
     x, grid = Tensor("float32", [1, 1, 11, 11], Random(1)), grid_of([[-1, -1], [1, 1]])
     yield sampled(f"{rule}/control-fits-int8", [rule], x, grid, settings("linear", "zeros", 1))
-
-
-def topics() -> list[Topic]:
-    return [
-        Topic("grid_sample-dtypes", "Every dtype of x, and mixed pairs.", element_types()),
-        Topic("grid_sample-strides", "Strides and offsets of each input.", strides()),
-        Topic("grid_sample-sizes", "Vector tails, long axes and wide planes.", sizes()),
-    ]

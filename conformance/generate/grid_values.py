@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 from collections.abc import Iterator
 
-from .cases import Json, Topic, after
+from .cases import Json, after, topic
 from .grids import (
     COMBINATIONS,
     EXTENTS,
@@ -23,6 +23,7 @@ from .grids import (
 from .tensors import Tensor, image
 
 
+@topic("grid_sample-combinations", "Every mode, padding and alignment.")
 def combinations() -> Iterator[Json]:
     for rank, layout, (mode, padding, align) in itertools.product((1, 2, 3), LAYOUTS, COMBINATIONS):
         x = in_layout(image([1, 2, *EXTENTS[rank]]), layout)
@@ -40,6 +41,7 @@ def combinations() -> Iterator[Json]:
         yield sampled(f"combinations/{rank}d-{mode}", ["output"], x, grid, settings(mode))
 
 
+@topic("grid_sample-positions", "From coordinates to pixels and outputs.")
 def positions() -> Iterator[Json]:
     for align, mode in itertools.product((0, 1), MODES):
         # Extents whose pixel centres have exact coordinates.
@@ -80,6 +82,7 @@ def positions() -> Iterator[Json]:
         yield sampled(f"layout/{what}", ["layout"], x, grid, {"layout": layout})
 
 
+@topic("grid_sample-interpolation", "Nearest's ties and cubic's weights.")
 def interpolation() -> Iterator[Json]:
     rule = "nearest-ties"
     for rank, align in itertools.product((1, 2, 3), (0, 1)):
@@ -108,6 +111,7 @@ def interpolation() -> Iterator[Json]:
         yield sampled(f"cubic/{name}", ["cubic"], x, between, given)
 
 
+@topic("grid_sample-state", "The same shapes again, with one change.")
 def sequences() -> Iterator[Json]:
     x, grid = image([1, 3, 3, 3]), grid_of([*inside(2, 2), [1.1875, -1.125], [-2.6875, 0.3125]])
     first = sampled("state/first", [], x, grid, settings("linear"))
@@ -129,12 +133,3 @@ def sequences() -> Iterator[Json]:
         yield after(first, sampled(name, ["output"], other_x, other_grid, settings("linear")))
     unusual = sampled("state/first", [], x, grid, settings("nearest", "border", 1))
     yield after(unusual, sampled("state/back-to-defaults", ["output"], x, grid, {}))
-
-
-def topics() -> list[Topic]:
-    return [
-        Topic("grid_sample-combinations", "Every mode, padding and alignment.", combinations()),
-        Topic("grid_sample-positions", "From coordinates to pixels and outputs.", positions()),
-        Topic("grid_sample-interpolation", "Nearest's ties and cubic's weights.", interpolation()),
-        Topic("grid_sample-state", "The same shapes again, with one change.", sequences()),
-    ]

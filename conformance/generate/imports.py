@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from . import dtypes
-from .cases import Json, Topic, any_of, case, error, label, values
+from .cases import Json, any_of, case, error, label, topic, values
 from .dtypes import Value
 from .tensors import Random, Tensor, arrangements, dense_strides, image
 
@@ -38,6 +38,7 @@ def extremes(dtype: str) -> list[Value]:
     return [-0.0, tiniest, after_one, -dtypes.largest(dtype), math.inf, -math.inf, math.nan]
 
 
+@topic("from_dlpack-dense", "Contiguous tensors, capsules and deleters.")
 def dense() -> Iterator[Json]:
     for dtype in dtypes.ALL:
         yield imported(f"dtype/{dtype}", "contiguous", image([2, 3], dtype), False)
@@ -74,6 +75,7 @@ def dense() -> Iterator[Json]:
     yield imported("capsule/control-omitted", "capsule", image([3]), False)
 
 
+@topic("from_dlpack-empty", "Empty tensors are accepted, whatever their strides.")
 def empty() -> Iterator[Json]:
     for rank in range(1, 5):
         full = [2, 3, 2, 4][:rank]
@@ -95,6 +97,7 @@ def empty() -> Iterator[Json]:
         yield imported(f"empty/legacy-{dtype}", "empty", tensor, False, capsule="legacy")
 
 
+@topic("from_dlpack-strided", "Strides and offsets: honoured, or refused.")
 def strided() -> Iterator[Json]:
     for shape, dtype in (([3, 4], "float32"), ([2, 3, 2], "uint8"), ([2, 2, 2, 3], "float64")):
         tensor = image(shape, dtype)
@@ -111,11 +114,3 @@ def strided() -> Iterator[Json]:
     yield imported("byte-offset/with-gaps", "byte-offset", image([2, 2]).laid_out([5, 2], 3), True)
     tensor = replace(image([2, 2]).laid_out([2, 1], 3), strides=None, null_strides=True)
     yield imported("byte-offset/null-strides", "byte-offset", tensor, True, capsule="legacy")
-
-
-def topics() -> list[Topic]:
-    return [
-        Topic("from_dlpack-dense", "Contiguous tensors, capsules and deleters.", dense()),
-        Topic("from_dlpack-empty", "Empty tensors are accepted, whatever their strides.", empty()),
-        Topic("from_dlpack-strided", "Strides and offsets: honoured, or refused.", strided()),
-    ]

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from .backward import OP, inputs_of
-from .cases import Json, Topic, case
+from .cases import Json, case, topic
 from .grids import grid_of, inside, settings
 from .tensors import Random, Shape, Tensor
 
@@ -36,6 +36,7 @@ def importing(name: str, rule: str, tensor: Tensor) -> Json:
     return case("from_dlpack", f"large/{name}", [rule], {"tensor": tensor.json()}, None)
 
 
+@topic("offsets", "Few elements, gigabytes apart.", "large")
 def offsets() -> Iterator[Json]:
     far = (1 << 30) + 5  # float32 elements, so past 2^32 bytes
     x = pixels("float32", [1, 2, 3, 4])
@@ -60,6 +61,7 @@ def offsets() -> Iterator[Json]:
     yield importing("offset-past-uint32", "byte-offset", pixels("float32", [3, 5], offset=far))
 
 
+@topic("past-uint16", "More batches or channels than a launch axis holds.", "large")
 def counts() -> Iterator[Json]:
     x, grid = pixels("float32", [65537, 2, 2, 3]), points([65537, 1, 2, 2])
     yield sampling("batch-past-uint16", x, grid, "linear")
@@ -74,6 +76,7 @@ def counts() -> Iterator[Json]:
     yield importing("rows-past-uint16", "strided", pixels("int16", [65537, 3], [1, 65537]))
 
 
+@topic("past-float32", "Counts of 2^24 + 1.", "large")
 def float_limit() -> Iterator[Json]:
     x = pixels("float32", [1, 673, 3, 4])
     yield sampling("outputs-past-float32", x, points([1, 97, 257, 2]), "nearest")
@@ -84,20 +87,10 @@ def float_limit() -> Iterator[Json]:
     yield importing("elements-past-float32", "contiguous", pixels("float32", [FLOAT_LIMIT]))
 
 
+@topic("past-int32", "More than 2^31 elements.", "large")
 def past_int32() -> Iterator[Json]:
     yield sampling("x-past-int32", pixels("uint8", [1, 2049, 1024, 1024]), ENDS, "linear")
     yield sampling("plane-past-int32", pixels("int8", [1, 46400, 46400, 1]), ENDS, "linear", "nhwc")
     x, grid = pixels("uint8", [1, 3, 4, 32769]), points([1, 256, 256, 2])
     yield sampling("output-past-int32", x, grid, "nearest", "nhwc")
     yield importing("elements-past-int32", "contiguous", pixels("uint8", [32769, 65536]))
-
-
-def topics() -> list[Topic]:
-    return [
-        Topic("offsets", "Few elements, gigabytes apart.", offsets(), "large"),
-        Topic(
-            "past-uint16", "More batches or channels than a launch axis holds.", counts(), "large"
-        ),
-        Topic("past-float32", "Counts of 2^24 + 1.", float_limit(), "large"),
-        Topic("past-int32", "More than 2^31 elements.", past_int32(), "large"),
-    ]

@@ -5,8 +5,8 @@ from __future__ import annotations
 import itertools
 from collections.abc import Iterator, Sequence
 
-from .cases import Json, Topic, after, any_of, case, error, label
-from .tensors import Shape, dense_strides
+from .cases import Json, after, any_of, case, error, label, topic
+from .tensors import Shape, dense_strides, replaced
 
 EITHER: list[Json] = [{"result": True}, {"result": False}]
 
@@ -47,19 +47,17 @@ SHAPES = {
 def near_misses(strides: Shape) -> dict[str, list[int]]:
     outermost, innermost = strides.index(max(strides)), strides.index(1)
 
-    def with_stride(axis: int, stride: int) -> list[int]:
-        return [stride if i == axis else s for i, s in enumerate(strides)]
-
     return {
-        "gap": with_stride(outermost, max(strides) + 1),
-        "overlap": with_stride(outermost, max(strides) - 1),
+        "gap": replaced(strides, outermost, max(strides) + 1),
+        "overlap": replaced(strides, outermost, max(strides) - 1),
         "every-other": [2 * stride for stride in strides],
-        "reversed": with_stride(innermost, -1),
-        "broadcast": with_stride(innermost, 0),
-        "low-bits": with_stride(outermost, max(strides) + (1 << 32)),
+        "reversed": replaced(strides, innermost, -1),
+        "broadcast": replaced(strides, innermost, 0),
+        "low-bits": replaced(strides, outermost, max(strides) + (1 << 32)),
     }
 
 
+@topic("is_contiguous_as-orders", "Column-major, channels-last and any order.")
 def orders() -> Iterator[Json]:
     for order, shapes in SHAPES.items():
         rule = order.replace("_", "-")
@@ -96,24 +94,24 @@ def orders() -> Iterator[Json]:
     )
 
 
+@topic("is_contiguous_as-edges", "Unit axes, empty tensors, NULL strides and ranks.")
 def edges() -> Iterator[Json]:
     full = [3, 2, 5, 4]
     for order, axis in itertools.product(SHAPES, range(4)):
         name = order.replace("_", "-")
         right = packed(full, axes_for(order, 4))
         for kind, odd in {"zero": 0, "negative": -5, "odd": 7}.items():
-            shape = [*full[:axis], 1, *full[axis + 1 :]]
-            strides = packed(shape, axes_for(order, 4))
-            strides[axis] = odd
+            shape = replaced(full, axis, 1)
+            strides = replaced(packed(shape, axes_for(order, 4)), axis, odd)
             what = f"{name}-axis-{axis}-{kind}"
             yield asked(f"unit-axis/{what}", "unit-axis", order, shape, strides, True)
-            strides = [*right[:axis], odd, *right[axis + 1 :]]
+            strides = replaced(right, axis, odd)
             yield asked(f"unit-axis/control-{what}", "unit-axis", order, full, strides, False)
 
         rule = "empty-channels-last" if order == "channels_last" else "empty"
         answer: bool | Json = any_of(EITHER) if order == "channels_last" else True
         for kind, strides in {"zero": [0] * 4, "unchanged": right, "odd": [7, 3, 50, 2]}.items():
-            shape = [*full[:axis], 0, *full[axis + 1 :]]
+            shape = replaced(full, axis, 0)
             yield asked(f"empty/{name}-{label(shape)}-{kind}", rule, order, shape, strides, answer)
             if axis == 0:
                 yield asked(
@@ -155,12 +153,3 @@ def edges() -> Iterator[Json]:
     yield asked(
         "invalid/control-largest-count", rule, "any", [(1 << 63) - 1], [1], True, dtype="uint8"
     )
-
-
-def topics() -> list[Topic]:
-    return [
-        Topic("is_contiguous_as-orders", "Column-major, channels-last and any order.", orders()),
-        Topic(
-            "is_contiguous_as-edges", "Unit axes, empty tensors, NULL strides and ranks.", edges()
-        ),
-    ]

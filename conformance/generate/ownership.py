@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import replace
 
-from .cases import Json, Topic, error
+from .cases import Json, error, topic
 from .imports import CAPSULES, imported
 from .tensors import image
 
@@ -30,6 +30,7 @@ ODD_TYPES = {
 }
 
 
+@topic("from_dlpack-ownership", "Renaming the capsule and running the deleter.")
 def lifetimes() -> Iterator[Json]:
     tensors = {
         "dense": image([2, 3]),
@@ -52,6 +53,7 @@ def lifetimes() -> Iterator[Json]:
     yield imported("null-shape/control-given", "null-shape", image([]), False, ownership=True)
 
 
+@topic("from_dlpack-versions", "Other versions, and each flag.")
 def versions() -> Iterator[Json]:
     for version in ("1.0", "1.1", "1.2", "1.3", "1.4", "1.99"):
         yield imported(
@@ -70,6 +72,7 @@ def versions() -> Iterator[Json]:
         yield imported(f"{rule}/control-no-flag", rule, image([3]), False, version="1.3")
 
 
+@topic("from_dlpack-odd", "Refused, or held as given.")
 def odd_descriptors() -> Iterator[Json]:
     def odd(name: str, dtype: str = "float32", **attributes: object) -> Json:
         return imported(f"odd/{name}", "odd-descriptor", image([2, 4], dtype), True, **attributes)
@@ -89,13 +92,3 @@ def odd_descriptors() -> Iterator[Json]:
     for name, extent in extents.items():
         yield odd(f"extent-{name}", outer_extent=extent)
     yield imported("odd/control-usual", "odd-descriptor", image([2, 4]), False, ownership=True)
-
-
-def topics() -> list[Topic]:
-    return [
-        Topic(
-            "from_dlpack-ownership", "Renaming the capsule and running the deleter.", lifetimes()
-        ),
-        Topic("from_dlpack-versions", "Other versions, and each flag.", versions()),
-        Topic("from_dlpack-odd", "Refused, or held as given.", odd_descriptors()),
-    ]

@@ -6,10 +6,11 @@ import itertools
 from collections.abc import Iterator
 
 from .backward import derived
-from .cases import Json, Topic, label
+from .cases import Json, label, topic
 from .grids import MODES, PADDINGS, grid_of, sampled, settings
 from .tensors import Random, Tensor
 
+NOTE = "16-bit tensors need float32 arithmetic."
 HALVES = ("float16", "bfloat16")
 # Exact in both types. Their positions on the axes below need more bits, and lie far from ties and
 # from the pixels' centres.
@@ -24,6 +25,7 @@ def long_axes(dtype: str, grid_dtype: str, rank: int) -> Iterator[tuple[Tensor, 
         yield Tensor(dtype, [1, 1, *extents], Random(3, 0, 1)), grid_of(points, grid_dtype)
 
 
+@topic("grid_sample-16-bit", NOTE)
 def forward() -> Iterator[Json]:
     for dtype, mode, rank, align in itertools.product(HALVES, MODES, (2, 3), (0, 1)):
         for x, grid in long_axes(dtype, dtype, rank):
@@ -45,6 +47,7 @@ def forward() -> Iterator[Json]:
     yield sampled("16-bit/positions-past-32768", ["precision"], x, grid, {})
 
 
+@topic("grid_sample_backward-16-bit", NOTE)
 def backward() -> Iterator[Json]:
     for dtype, mode in itertools.product(HALVES, MODES):
         for x, grid in long_axes(dtype, dtype, 2):
@@ -56,11 +59,3 @@ def backward() -> Iterator[Json]:
         grid = Tensor(dtype, [1, 1, count, 2], Random(0, 0, 0))
         ones = Tensor(dtype, [1, 1, 1, count], Random(0, 1, 1))
         yield derived(f"16-bit/sum-{dtype}", ["precision"], x, grid, settings("nearest"), ones)
-
-
-def topics() -> list[Topic]:
-    note = "16-bit tensors need float32 arithmetic."
-    return [
-        Topic("grid_sample-16-bit", note, forward()),
-        Topic("grid_sample_backward-16-bit", note, backward()),
-    ]

@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from fractions import Fraction
 
 from . import dtypes
@@ -16,6 +16,10 @@ Shape = Sequence[int]
 
 def dense_strides(shape: Shape) -> list[int]:
     return [math.prod(shape[axis + 1 :]) for axis in range(len(shape))]
+
+
+def replaced(numbers: Shape, axis: int, number: int) -> list[int]:
+    return [number if a == axis % len(numbers) else n for a, n in enumerate(numbers)]
 
 
 def indices(shape: Shape) -> Iterator[tuple[int, ...]]:
@@ -83,11 +87,7 @@ class Tensor:
         if self.offset:
             result["byte_offset"] = self.offset * dtypes.size(self.dtype)
         if isinstance(self.data, Random):
-            result["random"] = {
-                "seed": self.data.seed,
-                "low": self.data.low,
-                "high": self.data.high,
-            }
+            result["random"] = asdict(self.data)
         elif self.data is not None:
             held = (dtypes.stored(value, self.dtype) for value in self.data)
             result["data"] = [dtypes.literal(value, self.dtype) for value in held]
@@ -117,18 +117,15 @@ def arrangements(shape: Shape) -> dict[str, list[int]]:
     dense = dense_strides(shape)
     outer = next(axis for axis, extent in enumerate(shape) if extent > 1)
 
-    def with_stride(axis: int, stride: int) -> list[int]:
-        return [stride if a == axis % len(shape) else s for a, s in enumerate(dense)]
-
     return {
         "column-major": dense_strides(shape[::-1])[::-1],
         "every-other": [2 * stride for stride in dense],
         "padded-rows": dense_strides([*shape[:-1], shape[-1] + 1]),
-        "gap-in-outer-axis": with_stride(outer, dense[outer] + 3),
+        "gap-in-outer-axis": replaced(dense, outer, dense[outer] + 3),
         "reversed": [-stride for stride in dense],
-        "reversed-inner-axis": with_stride(-1, -1),
-        "reversed-outer-axis": with_stride(outer, -dense[outer]),
+        "reversed-inner-axis": replaced(dense, -1, -1),
+        "reversed-outer-axis": replaced(dense, outer, -dense[outer]),
         "broadcast-inner-axis": [*dense_strides(shape[:-1]), 0],
-        "broadcast-outer-axis": with_stride(outer, 0),
+        "broadcast-outer-axis": replaced(dense, outer, 0),
         "overlapping": [1] * len(shape),
     }

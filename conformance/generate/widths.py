@@ -10,13 +10,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from . import contiguity, orders
-from .cases import Json, Topic, case, label
+from .cases import Json, case, label, topic
 from .grids import settings
 from .tensors import Random, Tensor, dense_strides
 
 PAST_INT16 = (1 << 15) + 1
 WIDTHS = (64, 128, 256, 512, 768, 1023, 1024, 1025, 2048, 4096, PAST_INT16)
 WITH_NULL_STRIDES = (1024, PAST_INT16)
+NOTE = "Each axis on its own at the widths that models use, and past 2^15."
 SPATIAL = ("depth", "height", "width")
 
 
@@ -95,12 +96,23 @@ def sampling(op: str, names: Sequence[str]) -> Iterator[Json]:
         yield case(op, call.name(), ["large-index"], inputs, None, given)
 
 
+@topic("grid_sample-widths", NOTE)
+def forward() -> Iterator[Json]:
+    return sampling("grid_sample", ["x", "grid"])
+
+
+@topic("grid_sample_backward-widths", NOTE)
+def backward() -> Iterator[Json]:
+    return sampling("grid_sample_backward", ["x", "grid", "grad_output"])
+
+
 def wide_shapes() -> Iterator[list[int]]:
     for rank, width in itertools.product((1, 2, 3), WITH_NULL_STRIDES):
         for axis in range(rank):
             yield [width if a == axis else 2 if a in (0, rank - 1) else 1 for a in range(rank)]
 
 
+@topic("from_dlpack-widths", NOTE)
 def imports() -> Iterator[Json]:
     for shape, null_strides in itertools.product(wide_shapes(), (False, True)):
         tensor = Tensor("float32", shape, Random(1), null_strides=null_strides)
@@ -108,6 +120,7 @@ def imports() -> Iterator[Json]:
         yield case("from_dlpack", name, ["contiguous"], {"tensor": tensor.json()}, None)
 
 
+@topic("to_dlpack-widths", NOTE)
 def exports() -> Iterator[Json]:
     for shape in wide_shapes():
         inputs = {"tensor": Tensor("float32", shape, Random(1)).json()}
@@ -120,6 +133,7 @@ def with_gap(strides: Sequence[int]) -> list[int]:
     return [stride + (stride == max(strides)) for stride in strides]
 
 
+@topic("is_contiguous-widths", NOTE)
 def row_major_tests() -> Iterator[Json]:
     for shape in wide_shapes():
         name, dense = f"widths/{label(shape)}", dense_strides(shape)
@@ -128,6 +142,7 @@ def row_major_tests() -> Iterator[Json]:
         yield contiguity.asked(f"{name}-gap", "strides", shape, with_gap(dense), False)
 
 
+@topic("is_contiguous_as-widths", NOTE)
 def order_tests() -> Iterator[Json]:
     for order, width, axis in itertools.product(
         ("column_major", "channels_last"), WITH_NULL_STRIDES, range(4)
@@ -138,16 +153,3 @@ def order_tests() -> Iterator[Json]:
         yield orders.asked(name, rule, order, shape, packed, True)
         yield orders.asked(f"{name}-null-strides", rule, order, shape, None, False)
         yield orders.asked(f"{name}-gap", rule, order, shape, with_gap(packed), False)
-
-
-def topics() -> list[Topic]:
-    cases = {
-        "grid_sample": sampling("grid_sample", ["x", "grid"]),
-        "grid_sample_backward": sampling("grid_sample_backward", ["x", "grid", "grad_output"]),
-        "from_dlpack": imports(),
-        "to_dlpack": exports(),
-        "is_contiguous": row_major_tests(),
-        "is_contiguous_as": order_tests(),
-    }
-    note = "Each axis on its own at the widths that models use, and past 2^15."
-    return [Topic(f"{op}-widths", note, each) for op, each in cases.items()]

@@ -37,12 +37,6 @@ std::optional<size_t> Operation::feature_named(std::string_view name) const {
   return std::nullopt;
 }
 
-Attributes given_attributes(const Case& c) {
-  Attributes given;
-  for_each_given(c, [&](const Attribute& attribute) { given.put(attribute); });
-  return given;
-}
-
 const Operation* operation_named(Operations operations, std::string_view name) {
   for (const Operation* op : operations) {
     if (op->name() == name) return op;

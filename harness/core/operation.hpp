@@ -145,7 +145,6 @@ void for_each_given(const Case& c, Visit visit) {
   }
   std::for_each(next, always.end(), visit);
 }
-Attributes given_attributes(const Case& c);
 
 const Operation* operation_named(Operations operations, std::string_view name);
 const Rule* rule_named(Operations operations, std::string_view id);

@@ -3,7 +3,6 @@
 // The optional parts of an operation. It derives from those that it has, and overrides what it can
 // do better than the default. Callers ask for one with Operation::part().
 
-#include "core/verdicts/mistake.hpp"
 #include "core/verdicts/picture.hpp"
 #include "core/verdicts/verdict.hpp"
 
@@ -81,6 +80,25 @@ struct Causes {
   virtual const Rule* rule_broken(const Case&, const Verdict&, const FeatureSet& /*needs*/) const {
     return nullptr;
   }
+};
+
+/// A common programming error, whose results an operation can work out.
+struct Mistake {
+  /// Unique in its operation. Known-failure lists store it, so it never changes.
+  std::string key;
+  /// The family, as results name it.
+  std::string_view id;
+  std::string text;
+  /// The rule that it breaks. Null where that depends on the case.
+  const Rule* rule = nullptr;
+};
+
+/// The decisions behind one fresh case. Cases with the same `shapes` differ only in their values.
+struct Draw {
+  Choices& shapes;
+  Choices& values;
+  /// Whether it may leave the finding's rank and attributes, to tell two suspects apart.
+  bool wide = false;
 };
 
 /// The usual mistakes, which docs/diagnosis.md lists.

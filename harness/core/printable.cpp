@@ -1,8 +1,7 @@
 #include "core/printable.hpp"
 
+#include <fmt/format.h>
 #include <utf8.h>
-
-#include <cstdio>
 
 namespace tensorvet {
 namespace {
@@ -24,13 +23,9 @@ Character first_character(std::string_view text) {
 }
 
 std::string spelled(uint32_t code) {
-  char text[16];
-  std::snprintf(text, sizeof text,
-                code < 0x100     ? "\\x%02x"
-                : code < 0x10000 ? "\\u%04x"
-                                 : "\\U%08x",
-                code);
-  return code == '\n' ? "\\n" : text;
+  if (code == '\n') return "\\n";
+  if (code < 0x100) return fmt::format("\\x{:02x}", code);
+  return code < 0x10000 ? fmt::format("\\u{:04x}", code) : fmt::format("\\U{:08x}", code);
 }
 
 std::string printable(std::string_view text) {

@@ -136,16 +136,12 @@ std::string to_text(DType dtype, const Acceptable& acceptable) {
 }
 
 std::vector<std::string> to_lines(const Case& c) {
-  std::vector<std::string> lines;
+  std::vector<std::string> given;
   for (const AttributeSpec& spec : c.op->spec().attributes) {
-    const Attribute* attribute = c.attributes.find(spec.name);
-    if (!attribute) continue;
-    if (lines.empty()) {
-      lines.push_back(attribute_text(*attribute));
-    } else {
-      lines.back() += " " + attribute_text(*attribute);
-    }
+    if (const Attribute* one = c.attributes.find(spec.name)) given.push_back(attribute_text(*one));
   }
+  std::vector<std::string> lines;
+  if (!given.empty()) lines.push_back(fmt::to_string(fmt::join(given, " ")));
   for (size_t i = 0; i < c.inputs.size(); ++i) {
     lines.push_back(fmt::format("{}: {}", c.op->spec().inputs[i],
                                 to_text(c.inputs[i], c.op->spec().predicate)));

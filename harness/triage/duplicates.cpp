@@ -5,8 +5,6 @@
 
 #include "core/cases/arrange.hpp"
 
-#include "core/parts.hpp"
-
 namespace tensorvet {
 namespace {
 

@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "core/parts.hpp"
-#include "core/verdicts/diagnose.hpp"
 #include "triage/duplicates.hpp"
 #include "triage/locate.hpp"
 #include "triage/shrink.hpp"

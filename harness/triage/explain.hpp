@@ -9,6 +9,9 @@ namespace tensorvet {
 /// Picks the placement in which the failure shows best, and finds its stack if it has one.
 std::vector<Note> explain_place(Witness& witness, Probe& probe);
 
+/// The one mistake that explains a shrunk failure and fresh cases like it, or null.
+const Mistake* diagnose(const Trial& shrunk_failure, Probe& probe);
+
 /// Finds the features and sizes that a shrunk failure needs, and its mistake. The needs are those
 /// of `root`, which is the failure or a simpler one. To be `exact`, it also tries smaller sizes
 /// with other values.

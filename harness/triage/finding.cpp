@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "core/cases/complexity.hpp"
-#include "core/parts.hpp"
 
 namespace tensorvet {
 namespace {

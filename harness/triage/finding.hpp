@@ -4,7 +4,6 @@
 #include <list>
 
 #include "triage/key.hpp"
-#include "triage/note.hpp"
 
 namespace tensorvet {
 
@@ -34,6 +33,22 @@ struct Witness {
   bool fits(const Trial& failure, Key seen, const Traits& traits, const Policy& policy) const;
   /// Whether only its needs tell that a failure fits, which is the weakest evidence.
   bool is_known_by_needs(const Key& failure) const;
+};
+
+/// What triage learned about a finding, beyond its verdict.
+enum class Note : uint8_t {
+  kOnlyFileObjects,
+  kBothReadingsAllowed,
+  kDidNotRecur,
+  kNeedsEarlierCalls,
+  kNotEveryTime,
+  kNotFullyShrunk,
+  kReadsPoison,
+  kNeedsNullData,
+  kDamagedHeap,
+  kWitnessChanged,
+  kPassedBefore,
+  kAlsoMisreads
 };
 
 struct SavedFile {

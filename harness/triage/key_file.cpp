@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "core/files/json.hpp"
-#include "core/parts.hpp"
 
 namespace tensorvet {
 namespace {
@@ -61,12 +60,10 @@ constexpr std::string_view kStopNames[] = {
     "read", "write", "access", "freed", "free", "race", "refused-launch", "empty-launch", "other"};
 
 Symptom read_symptom(const Node& did, const Operation& op) {
-  const Node name = did.at("symptom");
   std::vector<std::string_view> names;
   for (const SymptomName& known : kSymptomNames) names.push_back(known.name);
-  const auto* const known = std::ranges::find(kSymptomNames, name.text(), &SymptomName::name);
-  if (known == std::end(kSymptomNames)) name.fail_choice(names);
-  Symptom symptom{known->mismatch, known->fault};
+  const SymptomName& named = kSymptomNames[did.at("symptom").choice(names)];
+  Symptom symptom{named.mismatch, named.fault};
   if (const auto output = did.find("output")) {
     symptom.output = output->integer(0, std::ssize(op.spec().outputs) - 1);
   }
@@ -83,10 +80,8 @@ Symptom read_symptom(const Node& did, const Operation& op) {
 
 Stop read_stop(const Node& node) {
   node.allow_keys({"at", "tensor", "in"});
-  const auto* const name = std::ranges::find(kStopNames, node.at("at").text());
-  if (name == std::end(kStopNames))
-    node.at("at").fail_choice({std::begin(kStopNames), std::end(kStopNames)});
-  Stop stop{.type = static_cast<Stop::Type>(name - kStopNames), .functions = node.at("in").texts()};
+  const size_t type = node.at("at").choice({std::begin(kStopNames), std::end(kStopNames)});
+  Stop stop{.type = static_cast<Stop::Type>(type), .functions = node.at("in").texts()};
   if (stop.functions.empty()) node.at("in").fail("is empty");
   if (const auto tensor = node.find("tensor")) {
     stop.tensor = tensor->json() == "heap" ? Fault::kHeapBlock : tensor->integer(0);

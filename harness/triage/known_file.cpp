@@ -49,10 +49,7 @@ KnownWitness read_witness(const Node& node, Operations operations) {
   Key& key = known.witness.key = read_key(node, *trial.c.op);
   if (!node.find("cause")) key.needs.features = trial.features() & trial.c.op->triggers();
   if (const auto placement = node.find("placement")) {
-    trial.placement.front = placement->text() == "front";
-    if (placement->text() != "front" && placement->text() != "back") {
-      placement->fail_choice({"back", "front"});
-    }
+    trial.placement.front = placement->choice({"back", "front"}) == 1;
   }
   key.needs.earlier = needs_after_calls(trial.c, {}).earlier;
   Verdict& verdict = trial.verdict;

@@ -3,7 +3,6 @@
 #include <cmath>
 #include <csignal>
 
-#include "core/parts.hpp"
 #include "triage/key.hpp"
 
 namespace tensorvet {

@@ -6,8 +6,6 @@
 
 #include "core/cases/arrange.hpp"
 #include "core/cases/complexity.hpp"
-
-#include "core/parts.hpp"
 #include "triage/locate.hpp"
 
 namespace tensorvet {

@@ -1,15 +1,8 @@
 #include "core/cases/case.hpp"
 
 #include <algorithm>
-#include <array>
 
 namespace tensorvet {
-
-std::string_view name_of(ErrorClass error) {
-  constexpr std::array<std::string_view, kErrorClasses> kNames{
-      "any", "rank", "shape", "dtype", "attribute", "empty_input", "overflow", "layout"};
-  return kNames[static_cast<size_t>(error)];
-}
 
 void Attributes::erase(std::string_view name) {
   std::erase_if(items_, [&](const Attribute& item) { return item.name == name; });

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -18,7 +19,9 @@ enum class ErrorClass : uint8_t {
 };
 // clang-format on
 inline constexpr int kErrorClasses = 8;
-std::string_view name_of(ErrorClass error);
+inline constexpr std::array<std::string_view, kErrorClasses> kErrorNames{
+    "any", "rank", "shape", "dtype", "attribute", "empty_input", "overflow", "layout"};
+constexpr std::string_view name_of(ErrorClass e) { return kErrorNames[static_cast<size_t>(e)]; }
 
 /// A set of error classes, one bit for each.
 using ErrorSet = uint32_t;

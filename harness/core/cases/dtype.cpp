@@ -109,13 +109,6 @@ Number lowest_of(DType dtype) { return info(dtype).lowest; }
 Number highest_of(DType dtype) { return info(dtype).highest; }
 int precision_of(DType dtype) { return info(dtype).precision; }
 
-std::optional<DType> dtype_named(std::string_view name) {
-  for (size_t i = 0; i < kInfo.size(); ++i) {
-    if (kInfo[i].name == name) return static_cast<DType>(i);
-  }
-  return std::nullopt;
-}
-
 std::optional<DType> dtype_of(DLDataType dtype) {
   if (dtype.lanes != 1) return std::nullopt;
   for (size_t i = 0; i < kInfo.size(); ++i) {

@@ -24,7 +24,6 @@ inline constexpr int kValueDTypes = 15;
 inline constexpr int kAllDTypes = 20;
 
 std::string_view name_of(DType dtype);
-std::optional<DType> dtype_named(std::string_view name);
 DLDataType dlpack_type_of(DType dtype);
 std::optional<DType> dtype_of(DLDataType dtype);
 

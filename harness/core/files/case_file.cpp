@@ -17,10 +17,9 @@ namespace {
 using Type = AttributeSpec::Type;
 
 const Operation& read_operation(const Node& node, Operations operations) {
-  if (const Operation* op = operation_named(operations, node.text())) return *op;
   std::vector<std::string_view> names;
   for (const Operation* op : operations) names.push_back(op->name());
-  node.fail_choice(names);
+  return *operations[node.choice(names)];
 }
 
 Attributes read_attributes(const Node& node, const Operation& op) {
@@ -46,15 +45,6 @@ Attributes read_attributes(const Node& node, const Operation& op) {
     }
   }
   return attributes;
-}
-
-ErrorClass read_error_class(const Node& node) {
-  std::vector<std::string_view> names;
-  for (int i = 0; i < kErrorClasses; ++i) {
-    names.push_back(name_of(static_cast<ErrorClass>(i)));
-    if (names.back() == node.text()) return static_cast<ErrorClass>(i);
-  }
-  node.fail_choice(names);
 }
 
 double read_tolerance(const Node& node, std::string_view key) {
@@ -110,7 +100,8 @@ void read_expect(const Node& node, const Expectation& oracle, Case& c) {
     for (size_t i = 0; i < any_of->size(); ++i) read_expect(any_of->item(i), oracle, c);
   } else if (const auto error = node.find("error")) {
     node.allow_keys({"error"});
-    c.expect.push_back({.error = read_error_class(*error)});
+    const size_t index = error->choice({kErrorNames.begin(), kErrorNames.end()});
+    c.expect.push_back({.error = static_cast<ErrorClass>(index)});
   } else if (c.op->spec().predicate) {
     node.allow_keys({"result", "error", "any_of"});
     c.expect.push_back({.outputs = {{.values = {node.at("result").boolean() ? 1.0L : 0.0L}}}});

@@ -186,7 +186,9 @@ void Node::allow_keys(const std::vector<std::string_view>& keys) const {
   }
 }
 
-void Node::fail_choice(const std::vector<std::string_view>& names) const {
+size_t Node::choice(const std::vector<std::string_view>& names) const {
+  const auto found = std::ranges::find(names, text());
+  if (found != names.end()) return static_cast<size_t>(found - names.begin());
   fail(fmt::format("is {}, but must be one of {}", in_quotes(text()), fmt::join(names, ", ")));
 }
 

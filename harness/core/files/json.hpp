@@ -45,8 +45,6 @@ class Node {
   }
   /// Throws "<context>: <path> <problem>".
   [[noreturn]] void fail(std::string_view problem) const;
-  /// Throws for a string that is none of `names`.
-  [[noreturn]] void fail_choice(const std::vector<std::string_view>& names) const;
 
   /// Requires an object that has no other keys.
   void allow_keys(const std::vector<std::string_view>& keys) const;
@@ -58,6 +56,8 @@ class Node {
 
   std::string text() const;
   std::vector<std::string> texts() const;
+  /// The index of a string among `names`.
+  size_t choice(const std::vector<std::string_view>& names) const;
   int64_t integer(int64_t low = INT64_MIN, int64_t high = INT64_MAX) const;
   double number() const;
   bool boolean() const;

@@ -65,11 +65,9 @@ Bytes encoded(const std::vector<Number>& components, DType dtype) {
 }
 
 DType read_dtype(const Node& node, bool descriptor_only) {
-  const std::optional<DType> dtype = dtype_named(node.text());
-  if (dtype && (descriptor_only || has_values(*dtype))) return *dtype;
   std::vector<std::string_view> names(descriptor_only ? kAllDTypes : kValueDTypes);
   for (size_t i = 0; i < names.size(); ++i) names[i] = name_of(static_cast<DType>(i));
-  node.fail_choice(names);
+  return static_cast<DType>(node.choice(names));
 }
 
 void read_strides(const Node& node, Tensor& tensor) {

@@ -70,6 +70,17 @@ class ElementOracle {
   virtual int64_t element_at(int64_t step) const { return step; }
 };
 
+/// An oracle whose accept() is a function that takes the same arguments.
+template <class Accept>
+std::unique_ptr<ElementOracle> make_oracle(Accept function) {
+  struct Oracle final : ElementOracle {
+    explicit Oracle(Accept own) : call(std::move(own)) {}
+    void accept(int64_t element, int part, Acceptable& out) override { call(element, part, out); }
+    Accept call;
+  };
+  return std::make_unique<Oracle>(std::move(function));
+}
+
 struct Protocol;
 
 struct ExpectedOutput {

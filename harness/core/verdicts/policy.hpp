@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <functional>
 
 #include "core/verdicts/rule.hpp"
@@ -39,7 +40,11 @@ struct Policy {
   /// Whether its declaration covers a case, so that "unsupported" is no answer to it. May be empty.
   std::function<bool(const Case&)> promised;
 
-  bool allows(const ReadingRef& reading) const;
+  bool allows(const ReadingRef& reading) const {
+    if (like.empty() || !reading) return true;
+    const auto taken = [&](const Reading& r) { return std::ranges::count(r.takers, like) != 0; };
+    return taken(reading.reading()) || std::ranges::none_of(reading.rule->readings, taken);
+  }
 };
 
 }  // namespace tensorvet

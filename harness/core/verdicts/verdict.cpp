@@ -15,26 +15,13 @@ constexpr std::array<std::string_view, 12> kKindNames{
 
 Kind kind_of(Fault::Type type) {
   using enum Fault::Type;
-  switch (type) {
-    case kSignal:
-    case kExit:
-    case kInternalError:
-    case kInvalidStatus:
-    case kDeviceError:
-    case kDeadlock:
-      return Kind::kCrash;
-    case kHang:
-      return Kind::kTimeout;
-    case kExtraOutput:
-    case kReplacedOutput:
-    case kErrorWithSuccess:
-    case kForeignDevice:
-    case kUnreachableResult:
-    case kReadsOtherMajor:
-      return Kind::kProtocol;
-    default:
-      return Kind::kMemory;
-  }
+  constexpr Fault::Type kCrashes[] = {kSignal,        kExit,        kInternalError,
+                                      kInvalidStatus, kDeviceError, kDeadlock};
+  constexpr Fault::Type kBreaches[] = {kExtraOutput,   kReplacedOutput,    kErrorWithSuccess,
+                                       kForeignDevice, kUnreachableResult, kReadsOtherMajor};
+  if (std::ranges::count(kCrashes, type) != 0) return Kind::kCrash;
+  if (std::ranges::count(kBreaches, type) != 0) return Kind::kProtocol;
+  return type == kHang ? Kind::kTimeout : Kind::kMemory;
 }
 
 bool same_type(DLDataType a, DLDataType b) {
@@ -75,12 +62,8 @@ class Judge {
         const LiteralOutcome* literal)
       : case_(c), seen_(seen), policy_(policy), oracle_(oracle), literal_(literal) {}
 
-  Verdict run_in_order() && {
-    in_order_ = true;
-    return std::move(*this).run();
-  }
-
-  Verdict run() && {
+  Verdict run(bool in_order = false) && {
+    in_order_ = in_order;
     if (seen_.deletes_twice()) {
       fail(Kind::kMemory, Mismatch::kDeletedTwice);
     } else if (seen_.ending == Ending::kFaulted) {
@@ -102,10 +85,6 @@ class Judge {
   void widen(Terms& terms, const std::vector<int64_t>& elements, size_t output) const {
     terms.errors |= is_optional(oracle_.optional_feature) ? kEveryError : errors();
     terms.refusal_needs = oracle_.refusal_needs;
-    terms.forbidden.clear();
-    for (const EventRule& rule : protocol().rules) {
-      if (is_breach(rule)) terms.forbidden.push_back(rule.event);
-    }
     if (!result_allowed() || terms.shape.value_or(shape(output)) != shape(output)) return;
     terms.shape = shape(output);
     terms.odd = oracle_.outputs[output].odd;
@@ -141,10 +120,6 @@ class Judge {
     return oracle_.open_rule && oracle_.open_rule->readings.size() == 2;
   }
 
-  bool is_breach(const EventRule& rule) const {
-    return !rule.reading || !policy_.allows({rule.rule, *rule.reading});
-  }
-
   void judge_answer() {
     const auto untested = protocol().why_untested(oracle_, seen_);
     // An untested case is still judged where it is valid on the path that was taken, and either
@@ -165,7 +140,7 @@ class Judge {
   void judge_events() {
     for (const EventRule& rule : protocol().rules) {
       if (!seen_.has(rule.event)) continue;
-      if (!is_breach(rule)) {
+      if (rule.reading && policy_.allows({rule.rule, *rule.reading})) {
         if (!protocol().shows_reading(rule.event, seen_, verdict_.gave_result)) continue;
         note({rule.rule, *rule.reading});
         verdict_.gave_result &= !rule.declines;
@@ -420,7 +395,7 @@ Observation observation_of(const LiteralOutcome& expected, const Expectation& or
 Verdict judge_in_order(const Case& c, const Observation& seen, const Policy& policy) {
   Verdict verdict = judge(c, seen, policy);
   if (verdict.mismatch != Mismatch::kWrongValue || !c.expect.empty()) return verdict;
-  Verdict first = Judge(c, seen, policy, c.op->expect(c, policy), nullptr).run_in_order();
+  Verdict first = Judge(c, seen, policy, c.op->expect(c, policy), nullptr).run(/*in_order=*/true);
   first.by_policy = verdict.by_policy;
   return first;
 }

@@ -140,8 +140,7 @@ struct Terms {
   /// For each component of each element that was asked for. Alternatives are merged.
   std::vector<Acceptable> values;
   std::optional<ExpectedOutput::Odd> odd;
-  /// The events that fail the call, and those of which a refusal needs one.
-  std::vector<Event> forbidden;
+  /// The events of which a refusal needs one.
   std::vector<Event> refusal_needs;
 };
 Terms terms_of(const Case& c, const Policy& policy, const std::vector<int64_t>& elements = {},

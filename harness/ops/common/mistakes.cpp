@@ -1,7 +1,5 @@
 #include "ops/common/mistakes.hpp"
 
-#include <cmath>
-
 namespace tensorvet {
 namespace {
 
@@ -14,6 +12,34 @@ Tensor as_overlooked(const Tensor& tensor, Overlooked what) {
   if (what == Overlooked::kLastStride && seen.rank() > 0) seen.strides.back() = 1;
   if (what != Overlooked::kOffset) seen.byte_offset = tensor.byte_offset;
   return seen;
+}
+
+Arrangement arranged_like(const Tensor& model, const Dims& shape) {
+  if (!is_dense(model) && model.rank() == shape.size()) return Arrangement(model);
+  Arrangement dense(shape.size());
+  dense.lead = model.origin();
+  dense.null_strides = model.null_strides;
+  return dense;
+}
+
+Arrangement arranged_to_show(Overlooked what, const Dims& shape, Choices& choices) {
+  Arrangement arrangement(shape.size());
+  if (what == Overlooked::kOffset) {
+    arrangement.lead = choices.pick<int64_t>({1, 2, 3, 5, 16, 64});
+    return arrangement;
+  }
+  std::vector<size_t> stepping;
+  for (size_t axis = 0; axis < shape.size(); ++axis) {
+    if (shape[axis] > 1) stepping.push_back(axis);
+  }
+  if (stepping.empty()) return arrangement;
+  Arrangement::Axis& axis = arrangement.axes[stepping[choices.below(stepping.size())]];
+  if (&axis != &arrangement.axes[stepping.back()] && choices.percent(60)) {
+    axis.depth = 1;
+  } else {
+    axis.gap = choices.between(1, 3);
+  }
+  return arrangement;
 }
 
 }  // namespace
@@ -96,15 +122,8 @@ bool fits(const Output& output, ElementOracle& oracle, const Policy& policy) {
       acceptable.clear();
       oracle.accept(element, c, acceptable);
       const Number value = load(dtype, output.values.data(), element * components + c);
-      const auto admits = [&](const Acceptable::Range& range) {
-        return policy.allows(range.reading) &&
-               (std::isnan(range.low) ? std::isnan(value)
-                                      : value >= range.low && value <= range.high);
-      };
-      if (!acceptable.free &&
-          std::none_of(acceptable.ranges.begin(), acceptable.ranges.end(), admits)) {
-        return false;
-      }
+      std::erase_if(acceptable.ranges, [&](const auto& r) { return !policy.allows(r.reading); });
+      if (!acceptable.admits(value)) return false;
     }
   }
   return true;
@@ -118,32 +137,11 @@ bool all_values(const Output& output, const std::function<bool(Number)>& test) {
   return true;
 }
 
-Arrangement arranged_like(const Tensor& model, const Dims& shape) {
-  if (!is_dense(model) && model.rank() == shape.size()) return Arrangement(model);
-  Arrangement dense(shape.size());
-  dense.lead = model.origin();
-  dense.null_strides = model.null_strides;
-  return dense;
-}
-
-Arrangement arranged_to_show(Overlooked what, const Dims& shape, Choices& choices) {
-  Arrangement arrangement(shape.size());
-  if (what == Overlooked::kOffset) {
-    arrangement.lead = choices.pick<int64_t>({1, 2, 3, 5, 16, 64});
-    return arrangement;
-  }
-  std::vector<size_t> stepping;
-  for (size_t axis = 0; axis < shape.size(); ++axis) {
-    if (shape[axis] > 1) stepping.push_back(axis);
-  }
-  if (stepping.empty()) return arrangement;
-  Arrangement::Axis& axis = arrangement.axes[stepping[choices.below(stepping.size())]];
-  if (&axis != &arrangement.axes[stepping.back()] && choices.percent(60)) {
-    axis.depth = 1;
-  } else {
-    axis.gap = choices.between(1, 3);
-  }
-  return arrangement;
+Tensor describe_like(const Tensor& model, const Dims& shape, std::optional<Overlooked> overlooked,
+                     Choices& choices) {
+  return describe(
+      model.dtype, shape,
+      overlooked ? arranged_to_show(*overlooked, shape, choices) : arranged_like(model, shape));
 }
 
 bool fill_storage(Tensor& tensor, const std::function<Number()>& draw) {

@@ -7,9 +7,8 @@
 #include <span>
 
 #include "core/cases/arrange.hpp"
-#include "core/verdicts/mistake.hpp"
+#include "core/parts.hpp"
 #include "core/verdicts/poison.hpp"
-#include "core/verdicts/verdict.hpp"
 
 namespace tensorvet {
 
@@ -73,10 +72,10 @@ bool fits(const Output& output, ElementOracle& oracle, const Policy& policy);
 /// Whether `test` holds for every component of `output`.
 bool all_values(const Output& output, const std::function<bool(Number)>& test);
 
-/// How a tensor of this shape lies in memory if it is to be like `model`.
-Arrangement arranged_like(const Tensor& model, const Dims& shape);
-/// A way to lie in memory in which it shows if `what` is overlooked.
-Arrangement arranged_to_show(Overlooked what, const Dims& shape, Choices& choices);
+/// A descriptor with the dtype of `model`. It lies in memory as that does, or else so that it shows
+/// if something is `overlooked`.
+Tensor describe_like(const Tensor& model, const Dims& shape, std::optional<Overlooked> overlooked,
+                     Choices& choices);
 /// Gives a descriptor literal storage with a value from `draw` everywhere: between its elements
 /// too, and as far as a reader that overlooks something gets. False if it is too large for that.
 bool fill_storage(Tensor& tensor, const std::function<Number()>& draw);

@@ -7,17 +7,6 @@
 namespace tensorvet::round_trip {
 namespace {
 
-class ReadBack final : public ElementOracle {
- public:
-  explicit ReadBack(const Tensor& tensor) : tensor_(tensor) {}
-  void accept(int64_t element, int component, Acceptable& out) override {
-    out.allow(tensor_.at(tensor_.locate(element), component));
-  }
-
- private:
-  const Tensor& tensor_;
-};
-
 Dims draw_shape(Choices& choices) {
   Dims shape(
       choices.weighted<size_t>({{25, 1}, {28, 2}, {18, 3}, {14, 4}, {5, 5}, {4, 9}, {6, 0}}));
@@ -71,48 +60,25 @@ std::optional<DLPackVersion> parse_version(std::string_view text) {
   return minor.ec == std::errc() && minor.ptr == end ? std::optional(version) : std::nullopt;
 }
 
-TensorFeatures::TensorFeatures(FeatureList& list, const Rules& rules)
-    : first_(list.items().size()),
-      empty_(list.extreme("extents=empty", rules.empty)),
-      storage_(list, "tensor", rules.storage),
-      unit_(list.storage("tensor.strides=odd-on-unit-axis")),
-      scalar_(list.extreme("extents=none")),
-      deep_(list.trigger("axes=more-than-4")),
-      many_(list.trigger("elements=more-than-255")),
-      type_(list, "tensor", nullptr),
-      dtype_(list.dtypes("dtype", DType::kBool, DType::kComplex128)),
-      rank_(list),
-      dense_(list.descriptive("strided=no", rules.dense)),
-      strided_(list.descriptive("strided=yes")),
-      canonical_(list.descriptive("strides=canonical")),
-      not_canonical_(list.descriptive("strides=other")),
-      row_major_(list.descriptive("memory=row-major")),
-      permuted_(list.descriptive("memory=permuted")),
-      gapped_(list.descriptive("memory=gapped")),
-      broadcast_(list.descriptive("memory=broadcast")),
-      reversed_(list.descriptive("memory=reversed")),
-      offset_(list.descriptive("memory=offset")),
-      end_(list.items().size()) {}
-
 void TensorFeatures::mark(const Tensor& tensor, FeatureSet& set) const {
-  set[empty_] = tensor.empty();
-  set[scalar_] = tensor.rank() == 0;
-  set[deep_] = tensor.rank() > 4;
-  set[many_] = count_of(tensor.shape) > 255;
-  set[dtype_ + static_cast<size_t>(tensor.dtype)] = true;
-  const bool strided = storage_.mark(tensor, set);
-  set[unit_] = !strided && has_odd_unit_stride(tensor);
-  set[strided ? strided_ : dense_] = true;
-  set[has_canonical_strides(tensor) ? canonical_ : not_canonical_] = true;
-  type_.mark(tensor.dtype, set);
-  rank_.mark(tensor.rank(), set);
+  set[empty] = tensor.empty();
+  set[scalar] = tensor.rank() == 0;
+  set[deep] = tensor.rank() > 4;
+  set[many] = count_of(tensor.shape) > 255;
+  set[dtype + static_cast<size_t>(tensor.dtype)] = true;
+  const bool is_strided = storage.mark(tensor, set);
+  set[unit] = !is_strided && has_odd_unit_stride(tensor);
+  set[is_strided ? strided : dense] = true;
+  set[has_canonical_strides(tensor) ? canonical : not_canonical] = true;
+  type.mark(tensor.dtype, set);
+  rank.mark(tensor.rank(), set);
   if (tensor.empty()) return;
 
-  size_t memory = tensor.byte_offset == 0 ? row_major_ : offset_;
-  if (strided) memory = is_dense(in_memory_order(tensor)) ? permuted_ : gapped_;
-  for (size_t axis = 0; strided && axis < tensor.rank(); ++axis) {
-    if (tensor.shape[axis] == 1 || memory == reversed_) continue;
-    if (tensor.strides[axis] <= 0) memory = tensor.strides[axis] < 0 ? reversed_ : broadcast_;
+  size_t memory = tensor.byte_offset == 0 ? row_major : offset;
+  if (is_strided) memory = is_dense(in_memory_order(tensor)) ? permuted : gapped;
+  for (size_t axis = 0; is_strided && axis < tensor.rank(); ++axis) {
+    if (tensor.shape[axis] == 1 || memory == reversed) continue;
+    if (tensor.strides[axis] <= 0) memory = tensor.strides[axis] < 0 ? reversed : broadcast;
   }
   set[memory] = true;
 }
@@ -122,8 +88,10 @@ RoundTrip::RoundTrip(Spec spec, const TensorFeatures& features)
 
 Expectation RoundTrip::same_tensor(const Case& c) {
   const Tensor& tensor = c.inputs[0];
-  Expectation expectation =
-      Expectation::of({tensor.dtype, tensor.shape, std::make_unique<ReadBack>(tensor)});
+  auto read_back = make_oracle([&tensor](int64_t element, int component, Acceptable& out) {
+    out.allow(tensor.at(tensor.locate(element), component));
+  });
+  Expectation expectation = Expectation::of({tensor.dtype, tensor.shape, std::move(read_back)});
   // NumPy has no bfloat16, so a library that says nothing of its dtypes need not have it.
   if (tensor.dtype == DType::kBFloat16) expectation.optional_feature = "dtype";
   return expectation;
@@ -135,15 +103,15 @@ CallPlan RoundTrip::plan_of(const Case& c) {
 }
 
 bool RoundTrip::allows(const Aim& aim, DType dtype) const {
-  return aim.allows(bit_.dtype_ + static_cast<size_t>(dtype));
+  return aim.allows(bit_.dtype + static_cast<size_t>(dtype));
 }
 
 Case RoundTrip::generate(Choices& choices, const Aim& aim) const {
   DType dtype = choices.percent(45) ? draw_value_dtype(choices) : DType::kFloat32;
-  dtype = steered_dtype(choices, aim, bit_.dtype_, dtype, kValueDTypes);
+  dtype = steered_dtype(choices, aim, bit_.dtype, dtype, kValueDTypes);
   const Dims shape =
       draw_until([&] { return draw_shape(choices); },
-                 [&](const Dims& drawn) { return aim.allows(bit_.rank_.bit_of(drawn.size())); });
+                 [&](const Dims& drawn) { return aim.allows(bit_.rank.bit_of(drawn.size())); });
   Case c{this, {}, {draw_tensor(choices, dtype, shape)}};
   draw_attributes(choices, aim, c);
   return c;
@@ -170,18 +138,18 @@ FeatureSet RoundTrip::generalize(const Case& c, const FeatureSet& features,
                                  const FailsAlike& probe) const {
   FeatureSet needed = features & triggers();
   // An empty tensor's strides mean nothing, so whichever of them shows a fault, it is one fault.
-  if (features[bit_.empty_]) {
-    for (size_t i = bit_.first_; i < bit_.end_; ++i) needed[i] = i == bit_.empty_;
+  if (features[bit_.empty]) {
+    for (size_t i = bit_.first; i < bit_.end; ++i) needed[i] = i == bit_.empty;
     return needed;
   }
   // A fault that other families of types show too is not about the type, but at most its size.
   FeatureSet own_family;
-  bit_.type_.mark(c.inputs[0].dtype, own_family);
+  bit_.type.mark(c.inputs[0].dtype, own_family);
   std::vector<Case> others;
   for (const DType dtype : {DType::kBool, DType::kInt8, DType::kInt16, DType::kFloat16,
                             DType::kInt64, DType::kFloat64, DType::kComplex64}) {
     FeatureSet family;
-    bit_.type_.mark(dtype, family);
+    bit_.type.mark(dtype, family);
     Case other{this, c.attributes, {converted(c.inputs[0], dtype)}};
     if ((family & own_family).none() && beyond_limits(other).empty()) others.push_back(other);
   }

@@ -11,30 +11,38 @@ namespace tensorvet::round_trip {
 std::optional<DLPackVersion> parse_version(std::string_view text);
 
 /// The features of the tensor itself.
-class TensorFeatures {
- public:
+struct TensorFeatures {
   struct Rules {
     const Rule* empty;
     const Rule* dense;
     StorageFeatures::Rules storage;
   };
-  TensorFeatures(FeatureList& list, const Rules& rules);
 
   void mark(const Tensor& tensor, FeatureSet& set) const;
 
- private:
-  friend class RoundTrip;
-
-  size_t first_;
-  size_t empty_;
-  StorageFeatures storage_;
-  size_t unit_, scalar_, deep_, many_;
-  TypeFeatures type_;
-  size_t dtype_;
-  RankFeatures rank_;
-  size_t dense_, strided_, canonical_, not_canonical_;
-  size_t row_major_, permuted_, gapped_, broadcast_, reversed_, offset_;
-  size_t end_;
+  FeatureList& list;
+  Rules rules;
+  size_t first = list.items().size();
+  size_t empty = list.extreme("extents=empty", rules.empty);
+  StorageFeatures storage{list, "tensor", rules.storage};
+  size_t unit = list.storage("tensor.strides=odd-on-unit-axis");
+  size_t scalar = list.extreme("extents=none");
+  size_t deep = list.trigger("axes=more-than-4");
+  size_t many = list.trigger("elements=more-than-255");
+  TypeFeatures type{list, "tensor", nullptr};
+  size_t dtype = list.dtypes("dtype", DType::kBool, DType::kComplex128);
+  RankFeatures rank{list};
+  size_t dense = list.descriptive("strided=no", rules.dense);
+  size_t strided = list.descriptive("strided=yes");
+  size_t canonical = list.descriptive("strides=canonical");
+  size_t not_canonical = list.descriptive("strides=other");
+  size_t row_major = list.descriptive("memory=row-major");
+  size_t permuted = list.descriptive("memory=permuted");
+  size_t gapped = list.descriptive("memory=gapped");
+  size_t broadcast = list.descriptive("memory=broadcast");
+  size_t reversed = list.descriptive("memory=reversed");
+  size_t offset = list.descriptive("memory=offset");
+  size_t end = list.items().size();
 };
 
 class RoundTrip : public Operation,

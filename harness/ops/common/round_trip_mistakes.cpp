@@ -1,7 +1,5 @@
 // The usual mistakes in an import or an export, each as the tensor that it reads back.
 
-#include <cmath>
-
 #include "ops/common/mistakes.hpp"
 #include "ops/common/round_trip.hpp"
 
@@ -14,22 +12,6 @@ struct Model {
   /// The type that each value passes through.
   std::optional<DType> format;
   bool strides_in_bytes = false;
-};
-
-class Copy final : public ElementOracle {
- public:
-  Copy(const Tensor& tensor, std::optional<DType> format) : tensor_(tensor), format_(format) {}
-
-  void accept(int64_t element, int component, Acceptable& out) override {
-    Number value = tensor_.at(tensor_.locate(element), component);
-    if (format_) value = narrowed(*format_, value);
-    out.free = is_integer(tensor_.dtype) && value > highest_of(tensor_.dtype);
-    out.allow(value);
-  }
-
- private:
-  const Tensor& tensor_;
-  std::optional<DType> format_;
 };
 
 Catalog<Model> list_mistakes() {
@@ -85,8 +67,13 @@ bool RoundTrip::explains(const Mistake& mistake, const Case& c, const Observatio
     return all_values(*output, [](Number value) { return value == 0; });
   }
   const auto copies = [&](const Tensor& seen) {
-    Copy oracle(seen, model.format);
-    return fits(*output, oracle, policy);
+    const auto oracle = make_oracle([&](int64_t element, int component, Acceptable& out) {
+      Number value = seen.at(seen.locate(element), component);
+      if (model.format) value = narrowed(*model.format, value);
+      out.free = is_integer(seen.dtype) && value > highest_of(seen.dtype);
+      out.allow(value);
+    });
+    return fits(*output, *oracle, policy);
   };
   if (!model.overlooked || !matters(tensor, *model.overlooked)) return copies(tensor);
   const auto sees = [&](std::optional<uint8_t> poison) {
@@ -105,10 +92,7 @@ std::optional<Case> RoundTrip::test_of(const Mistake& suspect, const Case& findi
     extent =
         std::max(extent, shape.size() > 4 ? draw.shapes.between(1, 2) : draw.shapes.between(2, 5));
   }
-  const std::optional<Overlooked> what = catalog().model_of(suspect).overlooked;
-  Tensor tensor =
-      describe(old.dtype, shape,
-               what ? arranged_to_show(*what, shape, draw.shapes) : arranged_like(old, shape));
+  Tensor tensor = describe_like(old, shape, catalog().model_of(suspect).overlooked, draw.shapes);
   const auto value = [&]() -> Number {
     if (old.dtype == DType::kBool) return draw.values.one_in(2);
     if (!is_integer(old.dtype)) return 1 + 99 * draw.values.unit();

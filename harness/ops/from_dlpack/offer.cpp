@@ -126,40 +126,29 @@ std::string problem_with_offer(const Case& c) {
 }
 
 DLDataType draw_odd_type(Choices& choices) {
-  enum class Sort : uint8_t { kFloat8, kSubByte, kLanes, kUnknownCode, kOddWidth };
-  const auto pick = [&](std::initializer_list<DLDataType> types) { return choices.pick(types); };
-  switch (static_cast<Sort>(choices.below(5))) {
-    case Sort::kFloat8:
+  using Types = std::initializer_list<DLDataType>;
+  const Types sub_byte = {{kDLInt, 4, 1},  {kDLUInt, 4, 1},          {kDLFloat4_e2m1fn, 4, 1},
+                          {kDLUInt, 1, 1}, {kDLFloat6_e2m3fn, 6, 1}, {kDLInt, 2, 1},
+                          {kDLInt, 12, 1}};
+  const Types lanes = {{kDLFloat, 32, 2}, {kDLFloat, 32, 4}, {kDLFloat, 16, 2},
+                       {kDLInt, 8, 4},    {kDLUInt, 8, 2},   {kDLFloat4_e2m1fn, 4, 2},
+                       {kDLFloat, 32, 0}};
+  const Types odd_widths = {{kDLInt, 24, 1},          {kDLFloat, 8, 1},   {kDLInt, 128, 1},
+                            {kDLBool, 32, 1},         {kDLBfloat, 32, 1}, {kDLComplex, 32, 1},
+                            {kDLOpaqueHandle, 64, 1}, {kDLFloat, 0, 1}};
+  switch (choices.below(5)) {
+    case 0:
       return {static_cast<uint8_t>(choices.between(kDLFloat8_e3m4, kDLFloat8_e8m0fnu)), 8, 1};
-    case Sort::kSubByte:
-      return pick({{kDLInt, 4, 1},
-                   {kDLUInt, 4, 1},
-                   {kDLFloat4_e2m1fn, 4, 1},
-                   {kDLUInt, 1, 1},
-                   {kDLFloat6_e2m3fn, 6, 1},
-                   {kDLInt, 2, 1},
-                   {kDLInt, 12, 1}});
-    case Sort::kLanes:
-      return pick({{kDLFloat, 32, 2},
-                   {kDLFloat, 32, 4},
-                   {kDLFloat, 16, 2},
-                   {kDLInt, 8, 4},
-                   {kDLUInt, 8, 2},
-                   {kDLFloat4_e2m1fn, 4, 2},
-                   {kDLFloat, 32, 0}});
-    case Sort::kUnknownCode:
-      // The last two are a known code in their low bits.
+    case 1:
+      return choices.pick(sub_byte);
+    case 2:
+      return choices.pick(lanes);
+    case 3:
+      // Unknown codes. The last two are a known code in their low bits.
       return {choices.pick<uint8_t>({18, 31, 100, 255, 64 + kDLFloat, 128 + kDLInt}),
               choices.pick<uint8_t>({32, 32, 8, 16, 64}), 1};
     default:
-      return pick({{kDLInt, 24, 1},
-                   {kDLFloat, 8, 1},
-                   {kDLInt, 128, 1},
-                   {kDLBool, 32, 1},
-                   {kDLBfloat, 32, 1},
-                   {kDLComplex, 32, 1},
-                   {kDLOpaqueHandle, 64, 1},
-                   {kDLFloat, 0, 1}});
+      return choices.pick(odd_widths);
   }
 }
 

@@ -78,6 +78,12 @@ struct Taps {
   int64_t index[4];
   Real weight[4];
   int count;
+
+  Real weight_on(int64_t pixel) const {
+    Real sum = 0;
+    for (int k = 0; k < count; ++k) sum += index[k] == pixel ? weight[k] : 0;
+    return sum;
+  }
 };
 
 template <class Real>

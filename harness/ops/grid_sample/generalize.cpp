@@ -1,9 +1,8 @@
-#include "ops/grid_sample/generalize.hpp"
+// A shrunk case is linear, zero-padded, unaligned and one pixel wide either because its fault needs
+// that or because shrinking leads there. This tries the alternatives to tell which.
 
-#include "core/cases/arrange.hpp"
 #include "ops/grid_sample/features.hpp"
-#include "ops/grid_sample/problem.hpp"
-#include "ops/grid_sample/simplify.hpp"
+#include "ops/grid_sample/operation.hpp"
 
 namespace tensorvet::grid_sample {
 namespace {
@@ -63,36 +62,13 @@ FeatureSet set_of(std::initializer_list<size_t> members) {
   return set;
 }
 
-class Prober {
- public:
-  Prober(const Case& c, const FailsAlike& probe) : probe_(probe), own_(features_of(c)) {}
-
-  /// Whether `variant`, or a redrawn one, fails too. None has a trigger other than the case's own
-  /// and those `added`, and none has the feature `dropped`. True if none can be run.
-  bool fails(const Case& variant, size_t dropped, std::initializer_list<size_t> added) {
-    FeatureSet allowed = own_ | ~variant.op->triggers();
-    for (const size_t bit : added) allowed.set(bit);
-    allowed.reset(dropped);
-    std::vector<Case> cases;
-    for (int i = 0; i < kAttempts && cases.size() < kVariants; ++i) {
-      std::optional<Case> next = i == 0 ? variant : redraw(variant, choices_);
-      if (next && contains(allowed, features_of(*next))) cases.push_back(std::move(*next));
-    }
-    return probe_(cases).value_or(true);
-  }
-
- private:
-  const FailsAlike& probe_;
-  FeatureSet own_;
-  SeededChoices choices_{1};
-};
-
 }  // namespace
 
-FeatureSet generalize(const Case& c, const FeatureSet& features, const FailsAlike& probe) {
+FeatureSet Sampling::generalize(const Case& c, const FeatureSet& features,
+                                const FailsAlike& probe) const {
   const Features& bit = bits();
   const Problem problem(c);
-  FeatureSet needed = features & c.op->triggers();
+  FeatureSet needed = features & triggers();
   if (!problem.samples()) {
     // A missing check is one fault, whatever happens after it in each mode and layout.
     size_t check = bit.bad_rank;
@@ -115,7 +91,18 @@ FeatureSet generalize(const Case& c, const FeatureSet& features, const FailsAlik
     needed = (needed & ~counts).set(bit.several_outputs);
   }
 
-  Prober prober(c, probe);
+  SeededChoices choices(1);
+  // Whether `variant`, or a redrawn one, fails too. None has a trigger other than the case's own
+  // and those `added`, and none has the feature `dropped`. True if none can be run.
+  const auto fails = [&](const Case& variant, size_t dropped, std::initializer_list<size_t> added) {
+    const FeatureSet allowed = (features_of(c) | ~triggers() | set_of(added)).reset(dropped);
+    std::vector<Case> cases;
+    for (int i = 0; i < kAttempts && cases.size() < kVariants; ++i) {
+      std::optional<Case> next = i == 0 ? variant : Sampling::redraw(variant, choices);
+      if (next && contains(allowed, features_of(*next))) cases.push_back(std::move(*next));
+    }
+    return probe(cases).value_or(true);
+  };
   const auto keep_unless = [&](size_t plain, auto incidental) {
     if (features[plain] && !incidental()) needed.set(plain);
   };
@@ -124,7 +111,7 @@ FeatureSet generalize(const Case& c, const FeatureSet& features, const FailsAlik
   keep_unless(bit.linear, [&] {
     const auto fails_as = [&](Mode mode, size_t added) {
       const Case variant = with_attribute(c, "mode", name_of(mode, problem.opset));
-      return prober.fails(variant, bit.linear, {added});
+      return fails(variant, bit.linear, {added});
     };
     // If it needs no other feature, wrong linear and wrong cubic weights may well be two faults.
     // Only a failure of nearest too points to the position, which all modes share.
@@ -133,7 +120,7 @@ FeatureSet generalize(const Case& c, const FeatureSet& features, const FailsAlik
   });
   keep_unless(bit.zeros, [&] {
     const auto fails_as = [&](Padding padding, size_t added) {
-      return prober.fails(with_attribute(c, "padding_mode", name_of(padding)), bit.zeros, {added});
+      return fails(with_attribute(c, "padding_mode", name_of(padding)), bit.zeros, {added});
     };
     // Each padding has code of its own for far points, even where all of it is wrong.
     return !features[bit.far] && fails_as(Padding::kBorder, bit.border) &&
@@ -141,13 +128,11 @@ FeatureSet generalize(const Case& c, const FeatureSet& features, const FailsAlik
   });
   keep_unless(bit.unaligned, [&] {
     return causes.any() ||
-           prober.fails(with_attribute(c, "align_corners", 1), bit.unaligned, {bit.aligned});
+           fails(with_attribute(c, "align_corners", 1), bit.unaligned, {bit.aligned});
   });
-  keep_unless(bit.unit_extent, [&] {
-    return count_of(problem.x.shape) > 64 || prober.fails(c, bit.unit_extent, {});
-  });
-  keep_unless(bit.one_axis,
-              [&] { return prober.fails(lifted(c), bit.one_axis, {bit.several_axes}); });
+  keep_unless(bit.unit_extent,
+              [&] { return count_of(problem.x.shape) > 64 || fails(c, bit.unit_extent, {}); });
+  keep_unless(bit.one_axis, [&] { return fails(lifted(c), bit.one_axis, {bit.several_axes}); });
   return needed;
 }
 

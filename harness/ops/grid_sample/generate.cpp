@@ -1,12 +1,10 @@
-#include "ops/grid_sample/generate.hpp"
-
 #include <cmath>
 #include <tuple>
 
 #include "ops/common/draw.hpp"
 #include "ops/grid_sample/features.hpp"
+#include "ops/grid_sample/operation.hpp"
 #include "ops/grid_sample/points.hpp"
-#include "ops/grid_sample/problem.hpp"
 
 namespace tensorvet::grid_sample {
 namespace {
@@ -32,11 +30,6 @@ struct Sketch {
   bool nhwc = false;
   bool align = false;
 };
-
-template <class Enum>
-Enum any_of_three(Choices& choices) {
-  return static_cast<Enum>(choices.below(3));
-}
 
 int64_t& any_entry(Choices& choices, Dims& dims) { return dims[choices.below(dims.size())]; }
 
@@ -225,7 +218,7 @@ Attributes draw_attributes(Choices& choices, const Aim& aim, Flaw flaw, const Sk
       draw_until([&] { return draw_opset(choices, flaw, sketch); },
                  [&](int64_t drawn) { return aim.allows(bits().of_opset(drawn)); });
   const Mode mode = draw_mode(choices, aim, sketch);
-  const Padding padding = draw_until([&] { return any_of_three<Padding>(choices); },
+  const Padding padding = draw_until([&] { return static_cast<Padding>(choices.below(3)); },
                                      [&](Padding drawn) { return aim.allows(bits().of(drawn)); });
 
   Attributes attributes;
@@ -276,12 +269,6 @@ void break_shapes(Choices& choices, Flaw flaw, Dims& x, Dims& grid) {
   }
 }
 
-Dims spatial_extents(const Problem& problem) {
-  Dims extents(problem.spatial_rank);
-  for (size_t axis = 0; axis < extents.size(); ++axis) extents[axis] = problem.extent(axis);
-  return extents;
-}
-
 }  // namespace
 
 Tensor draw_descriptor(Choices& choices, const Aim& aim, DType dtype, Dims shape, bool arranged,
@@ -303,7 +290,7 @@ Tensor draw_descriptor(Choices& choices, const Aim& aim, DType dtype, Dims shape
   });
 }
 
-Case generate(const Operation& op, Choices& choices, const Aim& aim) {
+Case Sampling::generate(Choices& choices, const Aim& aim) const {
   const Features& bit = bits();
   // clang-format off
   const auto size = choices.weighted<Size>({
@@ -329,17 +316,13 @@ Case generate(const Operation& op, Choices& choices, const Aim& aim) {
     sketch.grid = choices.pick({DType::kInt32, DType::kInt64, DType::kUInt8, DType::kBool});
   }
 
-  Dims x_shape{sketch.batch};
-  Dims grid_shape{sketch.batch};
-  x_shape.insert(x_shape.end(), sketch.extents.begin(), sketch.extents.end());
-  x_shape.insert(sketch.nhwc ? x_shape.end() : x_shape.begin() + 1, sketch.channels);
-  grid_shape.insert(grid_shape.end(), sketch.points.begin(), sketch.points.end());
-  grid_shape.push_back(static_cast<int64_t>(rank));
+  Dims x_shape = image_shape(sketch.batch, sketch.channels, sketch.extents, sketch.nhwc);
+  Dims grid_shape = image_shape(sketch.batch, static_cast<int64_t>(rank), sketch.points, true);
   break_shapes(choices, flaw, x_shape, grid_shape);
 
   const bool sparse_grid = size == Size::kSparse && choices.one_in(3);
   const bool sparse_x = size == Size::kSparse && !sparse_grid;
-  Case c{&op, draw_attributes(choices, aim, flaw, sketch)};
+  Case c{this, draw_attributes(choices, aim, flaw, sketch)};
   c.inputs.reserve(2);
   Tensor& x = c.inputs.emplace_back(draw_descriptor(choices, aim, sketch.x, std::move(x_shape),
                                                     choices.percent(large ? 5 : 18), sparse_x));
@@ -355,21 +338,24 @@ Case generate(const Operation& op, Choices& choices, const Aim& aim) {
   return c;
 }
 
-Case refill(Case c, Choices& choices) {
+Case Sampling::refill(const Case& old, Choices& choices) const {
+  Case c = old.bare();
   const Problem problem(c);
   draw_data(choices, c.inputs[0]);
   if (problem.bad_rank) return c;
-  draw_points(choices, draw_spread(choices), spatial_extents(problem), problem.align, c.inputs[1]);
+  Dims extents(problem.spatial_rank);
+  for (size_t axis = 0; axis < extents.size(); ++axis) extents[axis] = problem.extent(axis);
+  draw_points(choices, draw_spread(choices), extents, problem.align, c.inputs[1]);
   return c;
 }
 
-Case follow(const Case& previous, Choices& choices, const Aim& aim) {
+Case Sampling::follow(const Case& previous, Choices& choices, const Aim& aim) const {
   const Problem before(previous);
   const auto small = [](const Tensor& tensor) {
     return tensor.storage == Tensor::Storage::kLiteral;
   };
   if (!before.samples() || !small(before.x) || !small(before.grid)) {
-    return generate(*previous.op, choices, aim);
+    return Sampling::generate(choices, aim);
   }
   Case c = previous.bare();
   const auto next = [&](auto value) {
@@ -388,7 +374,7 @@ Case follow(const Case& previous, Choices& choices, const Aim& aim) {
     c.inputs[0] =
         describe(before.x.dtype, before.x.shape, draw_arrangement(choices, before.x.shape));
   }
-  return change >= 4 || choices.one_in(2) ? refill(std::move(c), choices) : std::move(c);
+  return change >= 4 || choices.one_in(2) ? Sampling::refill(c, choices) : std::move(c);
 }
 
 }  // namespace tensorvet::grid_sample

@@ -1,5 +1,3 @@
-#include "ops/grid_sample/illustrate.hpp"
-
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
@@ -7,6 +5,7 @@
 
 #include "core/text.hpp"
 #include "ops/grid_sample/axis.hpp"
+#include "ops/grid_sample/operation.hpp"
 
 namespace tensorvet::grid_sample {
 namespace {
@@ -99,13 +98,14 @@ std::string caption_of(const Problem& problem, int64_t point, const std::vector<
 
 }  // namespace
 
-std::optional<Picture> picture_of(const Case& c, std::optional<int64_t> element) {
+void Sampling::illustrate(const Case& c, std::optional<ElementRef> element,
+                          std::vector<Picture>& pictures) const {
   const Problem problem(c);
-  if (problem.well_formed() && problem.empty_image) return empty_image(problem);
-  if (!problem.samples()) return std::nullopt;
+  if (problem.well_formed() && problem.empty_image) pictures.push_back(empty_image(problem));
+  if (!problem.samples()) return;
   const Tensor& x = problem.x;
-  const int64_t point = problem.point_of(element.value_or(0));
-  const int64_t channel = problem.channel_of(element.value_or(0));
+  const int64_t point = problem.point_of(element ? element->index : 0);
+  const int64_t channel = problem.channel_of(element ? element->index : 0);
   const int64_t entry = point / problem.points;
   const size_t rank = problem.spatial_rank;
 
@@ -146,7 +146,7 @@ std::optional<Picture> picture_of(const Case& c, std::optional<int64_t> element)
     picture.point = {rows.drawn - static_cast<double>(rows.first),
                      columns.drawn - static_cast<double>(columns.first)};
   }
-  return picture;
+  pictures.push_back(std::move(picture));
 }
 
 }  // namespace tensorvet::grid_sample

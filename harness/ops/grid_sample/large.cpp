@@ -1,12 +1,12 @@
-#include "ops/grid_sample/large.hpp"
+// Cases past the limits of 16 and 32 bits. Each is a small generated case that has been grown.
 
 #include <cmath>
 #include <map>
 #include <tuple>
 
-#include "core/parts.hpp"
 #include "ops/common/draw.hpp"
-#include "ops/grid_sample/reach.hpp"
+#include "ops/grid_sample/operation.hpp"
+#include "ops/grid_sample/oracle.hpp"
 
 namespace tensorvet::grid_sample {
 namespace {
@@ -29,13 +29,13 @@ enum class Growth : uint8_t {
 };
 
 /// Valid under every reading, with something to sample, and cheap in every respect.
-bool can_grow(const Operation& op, const Case& c) {
+bool can_grow(const Case& c) {
   const Problem problem(c);
   const auto is_plain = [](const Tensor& tensor) {
     return tensor.storage == Tensor::Storage::kLiteral && is_dense(tensor);
   };
   return problem.samples() && problem.batch * problem.channels * problem.points <= 64 &&
-         std::ranges::all_of(c.inputs, is_plain) && op.expect(c).errors == 0;
+         std::ranges::all_of(c.inputs, is_plain) && c.op->expect(c).errors == 0;
 }
 
 /// Its values are far from 0, which is what the parts without memory read as.
@@ -112,7 +112,7 @@ std::optional<Case> grown(Choices& choices, Growth growth, const Case& small,
   Case c = grown_dense(choices, growth, small);
   if (storage_bytes(c.inputs[0]) > kMaxSpanBytes) return std::nullopt;
   const std::optional<Runs> runs = op.plan(c).backed;
-  if (!runs || !scaled_down(c)) return std::nullopt;
+  if (!runs || !op.part<LargeCases>().scaled_down(c)) return std::nullopt;
   for (const Run& run : *runs) backed_pixels -= run.count;
   return backed_pixels >= 0 ? std::optional(std::move(c)) : std::nullopt;
 }
@@ -127,26 +127,26 @@ auto kind_of_call(const Problem& problem) {
 
 }  // namespace
 
-std::optional<Case> generate_vast(const Operation& op, Choices& choices, const Aim& aim) {
+std::optional<Case> GridSample::generate_vast(Choices& choices, const Aim& aim) const {
   for (int i = 0; i < kGrowthTries; ++i) {
-    const Case small = op.generate(choices, aim);
-    if (!can_grow(op, small)) continue;
+    const Case small = generate(choices, aim);
+    if (!can_grow(small)) continue;
     const Growth growth = choices.pick({Growth::kPlanes, Growth::kPlanes, Growth::kRows});
     std::optional<Case> c = grown(choices, growth, small, kFewBackedPixels);
-    if (c && aim.admits(op.features(*c))) return c;
+    if (c && aim.admits(features(*c, {}))) return c;
   }
   return std::nullopt;
 }
 
-std::vector<Case> large_cases(const Operation& op, const Aim& aim, bool vast_x) {
+std::vector<Case> Sampling::grown_cases(const Aim& aim, bool vast_x) const {
   constexpr int kDraws = 200'000;
   SeededChoices choices(0);
   // How often growing may still fail, which is 0 once it has not.
   std::map<std::pair<Growth, decltype(kind_of_call(std::declval<Problem>()))>, int> tries;
   std::vector<Case> cases;
   for (int i = 0; i < kDraws; ++i) {
-    const Case small = op.generate(choices, {aim.avoided});
-    if (!can_grow(op, small)) continue;
+    const Case small = generate(choices, {aim.avoided});
+    if (!can_grow(small)) continue;
     const Problem problem(small);
     for (const Growth growth : {Growth::kPlanes, Growth::kRows, Growth::kStride, Growth::kCount}) {
       auto kind = kind_of_call(problem);
@@ -159,7 +159,7 @@ std::vector<Case> large_cases(const Operation& op, const Aim& aim, bool vast_x) 
       int& left = tries.try_emplace({growth, kind}, 4 * kGrowthTries).first->second;
       if (left-- <= 0) continue;
       std::optional<Case> c = grown(choices, growth, small, kManyBackedPixels);
-      if (!c || !op.beyond_limits(*c).empty() || !aim.admits(op.features(*c))) continue;
+      if (!c || !beyond_limits(*c).empty() || !aim.admits(features(*c, {}))) continue;
       left = 0;
       cases.push_back(std::move(*c));
     }
@@ -167,7 +167,7 @@ std::vector<Case> large_cases(const Operation& op, const Aim& aim, bool vast_x) 
   return cases;
 }
 
-std::optional<Case> scaled_down(const Case& c) {
+std::optional<Case> GridSample::scaled_down(const Case& c) const {
   const Problem problem(c);
   if (!problem.samples()) return std::nullopt;
   const Arrangement arrangement(problem.x);

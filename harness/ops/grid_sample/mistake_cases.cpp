@@ -1,8 +1,9 @@
-#include "ops/grid_sample/mistake_cases.hpp"
+// A fresh case has the attributes, dtypes and rank of a finding, but room for a mistake to show:
+// unequal extents, distinct pixels and several points.
 
 #include <cmath>
 
-#include "ops/grid_sample/problem.hpp"
+#include "ops/grid_sample/operation.hpp"
 
 namespace tensorvet::grid_sample {
 namespace {
@@ -27,15 +28,12 @@ class Builder {
   std::optional<Case> build(const Case& finding) {
     Case c{finding.op, finding.attributes};
     if (align_ != old_.align) c.attributes.set("align_corners", int64_t{align_});
-    Dims x_shape{count_like(old_.batch)};
-    Dims grid_shape = x_shape;
+    const int64_t batch = count_like(old_.batch);
     for (size_t axis = 0; axis < rank_; ++axis) extents_.push_back(extent(axis));
-    x_shape.insert(x_shape.end(), extents_.begin(), extents_.end());
-    x_shape.insert(old_.nhwc ? x_shape.end() : x_shape.begin() + 1, count_like(old_.channels));
-    const Dims points = point_shape();
-    grid_shape.insert(grid_shape.end(), points.begin(), points.end());
-    grid_shape.push_back(static_cast<int64_t>(rank_));
-    c.inputs = {descriptor(0, old_.x, x_shape), descriptor(1, old_.grid, grid_shape)};
+    const Dims x_shape = image_shape(batch, count_like(old_.channels), extents_, old_.nhwc);
+    const Dims grid_shape = image_shape(batch, static_cast<int64_t>(rank_), point_shape(), true);
+    c.inputs = {showcase_.descriptor(finding, 0, x_shape, draw_),
+                showcase_.descriptor(finding, 1, grid_shape, draw_)};
 
     Choices& values = draw_.values;
     const auto pixel = [&]() -> Number {
@@ -90,13 +88,6 @@ class Builder {
     return shape;
   }
 
-  Tensor descriptor(size_t input, const Tensor& old, const Dims& shape) {
-    const bool aimed = showcase_.overlooked && showcase_.input == input;
-    return describe(old.dtype, shape,
-                    aimed ? arranged_to_show(*showcase_.overlooked, shape, draw_.shapes)
-                          : arranged_like(old, shape));
-  }
-
   double position(int64_t extent) {
     using Points = Showcase::Points;
     Choices& values = draw_.values;
@@ -131,7 +122,9 @@ class Builder {
 
 }  // namespace
 
-std::optional<Case> case_for(const Showcase& showcase, const Case& finding, const Draw& draw) {
+std::optional<Case> Sampling::test_of(const Mistake& suspect, const Case& finding,
+                                      const Draw& draw) const {
+  const Showcase& showcase = catalog_.model_of(suspect).showcase;
   const Problem problem(finding);
   if (!problem.samples()) return std::nullopt;
   // Where positions are in doubt by half a pixel, a model with a wide bound explains anything.

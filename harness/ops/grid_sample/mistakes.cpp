@@ -1,11 +1,10 @@
 // The usual mistakes in grid_sample.
 
-#include "ops/grid_sample/mistakes.hpp"
-
 #include <fmt/format.h>
 
 #include <limits>
 
+#include "ops/grid_sample/operation.hpp"
 #include "ops/grid_sample/oracle.hpp"
 #include "ops/grid_sample/rules.hpp"
 
@@ -53,25 +52,6 @@ void add_precisions(Mistakes& list) {
   }
 }
 
-/// Where a pixel within reach is the NaN of poisoned memory, that shows or has a weight of zero.
-class PoisonedPixels final : public ElementOracle {
- public:
-  PoisonedPixels(const Problem& poisoned, const Problem& clean)
-      : poisoned_(make_sampler(poisoned)), clean_(make_sampler(clean)) {}
-
-  void accept(int64_t element, int component, Acceptable& out) override {
-    poisoned_->accept(element, component, out);
-    if (!out.free) return;
-    out.clear();
-    clean_->accept(element, component, out);
-    out.allow(std::numeric_limits<Number>::quiet_NaN());
-  }
-
- private:
-  std::unique_ptr<ElementOracle> poisoned_;
-  std::unique_ptr<ElementOracle> clean_;
-};
-
 bool overlooks(const Sampled& s, size_t input, Overlooked what) {
   const Tensor& tensor = s.c.inputs[input];
   if (!matters(tensor, what)) return s.is_right();
@@ -86,12 +66,23 @@ bool overlooks(const Sampled& s, size_t input, Overlooked what) {
   return std::ranges::any_of(kGapBytes, [&](uint8_t poison) {
     poisoned.inputs[input] = *misread(tensor, what, poison);
     if (input != 0) return s.solves(Problem(poisoned));
-    PoisonedPixels oracle{Problem(poisoned), Problem(clean)};
-    return fits(s.outputs[0], oracle, s.policy);
+    const auto with_poison = make_sampler(Problem(poisoned));
+    const auto without = make_sampler(Problem(clean));
+    // Where a pixel within reach is the NaN of poisoned memory, that shows or has a weight of zero.
+    const auto oracle = make_oracle([&](int64_t element, int component, Acceptable& out) {
+      with_poison->accept(element, component, out);
+      if (!out.free) return;
+      out.clear();
+      without->accept(element, component, out);
+      out.allow(std::numeric_limits<Number>::quiet_NaN());
+    });
+    return fits(s.outputs[0], *oracle, s.policy);
   });
 }
 
-Mistakes list_mistakes() {
+}  // namespace
+
+Mistakes GridSample::list_mistakes() {
   Mistakes list({{"align-corners", &kPosition},
                  {"axis-order", &kPosition},
                  {"rounding", &kPosition},
@@ -121,17 +112,9 @@ Mistakes list_mistakes() {
   return list;
 }
 
-}  // namespace
-
-const Mistakes& catalog() {
-  static const Mistakes list = list_mistakes();
-  return list;
-}
-
-bool solves(const Problem& problem, const Case&, std::span<const Output> outputs,
-            const Policy& policy) {
-  return outputs[0].shape == problem.output_shape() &&
-         fits(outputs[0], *make_sampler(problem), policy);
+bool GridSample::solves(const Sampled& s, const Problem& problem) {
+  return s.outputs[0].shape == problem.output_shape() &&
+         fits(s.outputs[0], *make_sampler(problem), s.policy);
 }
 
 }  // namespace tensorvet::grid_sample

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "ops/grid_sample/axis.hpp"
+#include "ops/grid_sample/operation.hpp"
 #include "ops/grid_sample/oracle.hpp"
 
 namespace tensorvet::grid_sample {
@@ -16,8 +17,7 @@ Model changing(const std::function<void(Problem&)>& change, Points points = Poin
             change(other);
             return s.solves(other);
           },
-          {points},
-          change};
+          {points}};
 }
 
 /// A way for nearest to pick its pixel at an exact tie.
@@ -194,19 +194,20 @@ bool holds_only(const Output& output, DType format) {
       output, [&](Number value) { return std::isnan(value) || narrowed(format, value) == value; });
 }
 
-bool Model::explains(Solver solver, const Case& c, const Observation& observation,
-                     const Policy& policy) const {
+bool Sampling::explains(const Mistake& mistake, const Case& c, const Observation& observation,
+                        const Policy& policy) const {
+  const auto& [fits, showcase] = catalog_.model_of(mistake);
   if (showcase.overlooked && strays_by(c, showcase.input, *showcase.overlooked, observation)) {
     return true;
   }
   Problem problem(c);
   problem.precision = policy.precision;
   const std::span<const Output> outputs = results_of(observation);
-  if (outputs.size() != c.op->spec().outputs.size() || !problem.samples()) {
+  if (outputs.size() != spec().outputs.size() || !problem.samples()) {
     return !judge(c, observation, policy).failed();
   }
   return dtype_of(outputs[0].dtype) == problem.x.dtype &&
-         fits({c, problem, outputs, policy, solver});
+         fits({c, problem, outputs, policy, solver_});
 }
 
 }  // namespace tensorvet::grid_sample

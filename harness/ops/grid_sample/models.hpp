@@ -24,11 +24,17 @@ struct Showcase {
   /// What to give the input at `input`, in place of the finding's own way to lie in memory.
   std::optional<Overlooked> overlooked;
   size_t input = 0;
+
+  /// For the input `which` of a fresh case.
+  Tensor descriptor(const Case& finding, size_t which, const Dims& shape, const Draw& draw) const {
+    return describe_like(finding.inputs[which], shape, which == input ? overlooked : std::nullopt,
+                         draw.shapes);
+  }
 };
 
-/// Whether `outputs` are acceptable for a problem that samples, and that stands for the case `c`.
-using Solver = bool (*)(const Problem& problem, const Case& c, std::span<const Output> outputs,
-                        const Policy& policy);
+struct Sampled;
+/// Whether the outputs are acceptable for a problem that samples, and that stands for the case.
+using Solver = bool (*)(const Sampled& s, const Problem& problem);
 
 /// A case that samples, and what came back for it.
 struct Sampled {
@@ -38,9 +44,7 @@ struct Sampled {
   const Policy& policy;
   Solver solver;
 
-  bool solves(const Problem& other) const {
-    return other.samples() && solver(other, c, outputs, policy);
-  }
+  bool solves(const Problem& other) const { return other.samples() && solver(*this, other); }
   bool is_right() const { return solves(problem); }
   bool solves_with(const Departure& departure) const {
     Problem other = problem;
@@ -66,12 +70,6 @@ struct Sampled {
 struct Model {
   std::function<bool(const Sampled&)> fits;
   Showcase showcase;
-  /// Set where the mistake is to take other attributes than were given.
-  std::function<void(Problem&)> change;
-
-  /// As Diagnoses::explains().
-  bool explains(Solver solver, const Case& c, const Observation& observation,
-                const Policy& policy) const;
 };
 using Mistakes = Catalog<Model>;
 

@@ -1,123 +1,96 @@
-#include "core/cases/arrange.hpp"
-#include "ops/common/onnx.hpp"
-#include "ops/grid_sample/call.hpp"
+#include "ops/grid_sample/operation.hpp"
+
 #include "ops/grid_sample/features.hpp"
-#include "ops/grid_sample/generalize.hpp"
-#include "ops/grid_sample/generate.hpp"
-#include "ops/grid_sample/illustrate.hpp"
-#include "ops/grid_sample/large.hpp"
-#include "ops/grid_sample/mistake_cases.hpp"
-#include "ops/grid_sample/mistakes.hpp"
 #include "ops/grid_sample/oracle.hpp"
-#include "ops/grid_sample/problem.hpp"
-#include "ops/grid_sample/simplify.hpp"
-#include "ops/grid_sample/sizes.hpp"
 
 namespace tensorvet::grid_sample {
 namespace {
 
-Operation::Spec own_spec() {
-  Operation::Spec spec = basic_spec();
-  spec.name = "grid_sample";
-  spec.rules = all_rules();
-  spec.safety = &kSafety;
-  spec.precision = &kPrecision;
-  spec.features = bits().list.items();
-  spec.plain_rules = {&kPosition, &kCubic, &kOutput};
-  spec.weight = 14;
+Operation::Spec completed(Operation::Spec spec) {
+  using enum AttributeSpec::Type;
+  spec.attributes = {{"opset", kInteger},
+                     {"layout", kText},
+                     {"mode", kText},
+                     {"padding_mode", kText},
+                     {"align_corners", kInteger}};
+  spec.always_given.set("layout", "nchw");
+  spec.always_given.set("opset", kDefaultOpset);
+  spec.keys.limitable = {"dtype",        "grid_dtype",    "rank",    "layout", "mode",
+                         "padding_mode", "align_corners", "strided", "opset"};
+  spec.keys.always_invalid = {"grid_dtype=invalid",
+                              "mode=invalid",
+                              "padding_mode=invalid",
+                              "layout=invalid",
+                              "rank=0",
+                              "rank=1",
+                              "rank=2"};
   return spec;
 }
 
-std::optional<int64_t> index_of(std::optional<ElementRef> element) {
-  return element ? std::optional(element->index) : std::nullopt;
+}  // namespace
+
+Sampling::Sampling(Spec spec, Mistakes catalog, Solver solver)
+    : Operation(completed(std::move(spec))), catalog_(std::move(catalog)), solver_(solver) {}
+
+CallPlan Sampling::plan_of(const Case& c, bool backs_in_part) {
+  const Problem problem(c);
+  CallPlan plan;
+  if (!problem.samples()) return plan;
+  const int64_t count = problem.batch * problem.channels * problem.points;
+  const size_t tap_bits = problem.spatial_rank * (problem.mode == Mode::kCubic ? 2 : 1);
+  plan.output_bytes = count * static_cast<int64_t>(size_of(problem.x.dtype));
+  plan.work = count << tap_bits;
+  if (backs_in_part) plan.backed = runs_within_reach(problem);
+  const bool unlikely = plan.backed && storage_bytes(problem.x) > kVastBytes;
+  (unlikely ? plan.sweep_work : plan.work) += count_of(problem.x.shape) / 4;
+  return plan;
 }
 
-class GridSample final : public Operation,
-                         public Variations,
-                         public LargeCases,
-                         public ImageSizes,
-                         public Causes,
-                         public Diagnoses,
-                         public Pictures,
-                         public OnnxOperator {
- public:
-  GridSample() : Operation(own_spec()) {}
+std::string Sampling::beyond_limits(const Case& c) const {
+  const Problem problem(c);
+  if (!problem.samples()) return {};
+  if (problem.spatial_rank > kMaxSpatialRank) {
+    return "has more than the limit of " + std::to_string(kMaxSpatialRank) + " spatial axes";
+  }
+  const auto element_size = static_cast<int64_t>(size_of(problem.x.dtype));
+  const int64_t limit = std::min(kMaxElements, kMaxSpanBytes / element_size);
+  if (checked_count(problem.output_shape()).value_or(INT64_MAX) <= limit) return {};
+  return "has an output of more than the limit of " + std::to_string(limit) + " elements";
+}
 
-  Expectation oracle(const Case& c, const Policy& policy) const override {
-    return grid_sample::expect(c, policy.precision);
-  }
+GridSample::GridSample()
+    : Sampling({.name = "grid_sample",
+                .inputs = {"x", "grid"},
+                .rules = all_rules(),
+                .safety = &kSafety,
+                .precision = &kPrecision,
+                .features = bits().list.items(),
+                .plain_rules = {&kPosition, &kCubic, &kOutput},
+                .weight = 14},
+               list_mistakes(), solves) {}
 
-  CallPlan plan(const Case& c) const override { return plan_of(c, true); }
-  std::string beyond_limits(const Case& c) const override { return grid_sample::beyond_limits(c); }
+FeatureSet GridSample::features(const Case& c, std::optional<ElementRef> element) const {
+  return features_of(c, element ? std::optional(element->index) : std::nullopt);
+}
 
-  FeatureSet features(const Case& c, std::optional<ElementRef> element) const override {
-    return features_of(c, index_of(element));
-  }
-  Case generate(Choices& choices, const Aim& aim) const override {
-    return grid_sample::generate(*this, choices, aim);
-  }
-  Case follow(const Case& previous, Choices& choices, const Aim& aim) const override {
-    return grid_sample::follow(previous, choices, aim);
-  }
-  Case refill(const Case& c, Choices& choices) const override {
-    return grid_sample::refill(c.bare(), choices);
-  }
-  std::optional<Case> generate_vast(Choices& choices, const Aim& aim) const override {
-    return grid_sample::generate_vast(*this, choices, aim);
-  }
-  std::vector<Case> large_cases(const Aim& aim) const override {
-    return grid_sample::large_cases(*this, aim, true);
-  }
-  std::optional<Case> scaled_down(const Case& c) const override {
-    return grid_sample::scaled_down(c);
-  }
-  const Rule* rule_broken(const Case& c, const Verdict& verdict,
-                          const FeatureSet& needs) const override {
-    if (verdict.mismatch != Mismatch::kWrongValue) return nullptr;
-    // The element of a non-finite point may have any value, so this wrong one is another point's.
-    if (features_of(c)[bits().non_finite_point]) return &kNonFinite;
-    return needs[bits().omitted] ? &kAttributes : nullptr;
-  }
+const Rule* GridSample::rule_broken(const Case& c, const Verdict& verdict,
+                                    const FeatureSet& needs) const {
+  if (verdict.mismatch != Mismatch::kWrongValue) return nullptr;
+  // The element of a non-finite point may have any value, so this wrong one is another point's.
+  if (features_of(c)[bits().non_finite_point]) return &kNonFinite;
+  return needs[bits().omitted] ? &kAttributes : nullptr;
+}
 
-  std::span<const Mistake> mistakes() const override { return catalog().mistakes(); }
-  bool explains(const Mistake& mistake, const Case& c, const Observation& observation,
-                const Policy& policy) const override {
-    return catalog().model_of(mistake).explains(solves, c, observation, policy);
+Case GridSample::in_onnx_terms(const Case& c) const {
+  const Problem problem(c);
+  Case plain = c.bare();
+  plain.attributes.erase("layout");
+  plain.attributes.set("opset", problem.opset);
+  if (problem.nhwc && problem.x.rank() > 2) {
+    plain.inputs[0] = with_axis_moved(problem.x, problem.x.rank() - 1, 1);
   }
-  std::optional<Case> test_of(const Mistake& suspect, const Case& finding,
-                              const Draw& draw) const override {
-    return case_for(catalog().model_of(suspect).showcase, finding, draw);
-  }
-
-  std::vector<Step> simplify(const Case& c) const override { return grid_sample::simplify(c); }
-  std::optional<Case> isolated(const Case& c, ElementRef element) const override {
-    return grid_sample::isolated(c, element.index);
-  }
-  std::optional<Case> redraw(const Case& c, Choices& choices) const override {
-    return grid_sample::redraw(c, choices);
-  }
-  FeatureSet generalize(const Case& c, const FeatureSet& features,
-                        const FailsAlike& probe) const override {
-    return grid_sample::generalize(c, features, probe);
-  }
-  void illustrate(const Case& c, std::optional<ElementRef> element,
-                  std::vector<Picture>& pictures) const override {
-    if (auto picture = picture_of(c, index_of(element))) pictures.push_back(std::move(*picture));
-  }
-  std::string_view onnx_type() const override { return "GridSample"; }
-  Case in_onnx_terms(const Case& c) const override {
-    const Problem problem(c);
-    Case plain = c.bare();
-    plain.attributes.erase("layout");
-    plain.attributes.set("opset", problem.opset);
-    if (problem.nhwc && problem.x.rank() > 2) {
-      plain.inputs[0] = with_axis_moved(problem.x, problem.x.rank() - 1, 1);
-    }
-    return plain;
-  }
-};
-
-}  // namespace
+  return plain;
+}
 
 const Operation& operation() {
   static const GridSample op;

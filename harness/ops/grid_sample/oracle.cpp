@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "ops/grid_sample/image.hpp"
+#include "ops/grid_sample/operation.hpp"
 #include "ops/grid_sample/rules.hpp"
 
 namespace tensorvet::grid_sample {
@@ -375,14 +376,10 @@ class Sampler final : public ElementOracle {
   Box box_;
 };
 
-class NoElements final : public ElementOracle {
-  void accept(int64_t, int, Acceptable&) override {}
-};
-
 }  // namespace
 
 std::unique_ptr<ElementOracle> make_sampler(const Problem& problem) {
-  if (!problem.samples()) return std::make_unique<NoElements>();
+  if (!problem.samples()) return make_oracle([](int64_t, int, Acceptable&) {});
   const DType x = component_of(problem.x.dtype);
   const bool long_integers = problem.mode == Mode::kNearest && is_integer(x) && size_of(x) == 8;
   if (x == DType::kFloat64 || problem.grid.dtype == DType::kFloat64 || long_integers) {
@@ -422,9 +419,9 @@ bool expect_errors(const Problem& problem, Expectation& expectation) {
   return true;
 }
 
-Expectation expect(const Case& c, Precision precision) {
+Expectation GridSample::oracle(const Case& c, const Policy& policy) const {
   Problem problem(c);
-  problem.precision = precision;
+  problem.precision = policy.precision;
   Expectation expectation = Expectation::of({.dtype = problem.x.dtype});
   if (!expect_errors(problem, expectation)) return expectation;
   expectation.outputs[0].shape = problem.output_shape();

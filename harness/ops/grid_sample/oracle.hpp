@@ -16,6 +16,9 @@ inline constexpr double kCubicWeightError = 48;
 
 /// Fills in how the call may be rejected, and returns whether it may succeed.
 bool expect_errors(const Problem& problem, Expectation& expectation);
-Expectation expect(const Case& c, Precision precision);
+
+/// The storage of x that the oracle may read, in ascending runs. Nothing unless x is large, has no
+/// literal data, and is far larger than that.
+std::optional<Runs> runs_within_reach(const Problem& problem);
 
 }  // namespace tensorvet::grid_sample

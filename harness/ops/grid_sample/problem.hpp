@@ -105,6 +105,13 @@ struct Problem {
   Coordinates coordinates(int64_t point) const;
 };
 
+/// A grid has such a shape too, with a point's coordinates as the channels, which come last.
+inline Dims image_shape(int64_t batch, int64_t channels, Dims extents, bool channels_last) {
+  extents.insert(channels_last ? extents.end() : extents.begin(), channels);
+  extents.insert(extents.begin(), batch);
+  return extents;
+}
+
 template <class Real>
 Real position_of(Real coordinate, int64_t extent, bool align) {
   const auto n = static_cast<Real>(extent);

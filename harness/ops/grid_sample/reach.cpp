@@ -1,8 +1,7 @@
-#include "ops/grid_sample/reach.hpp"
-
 #include <algorithm>
 
 #include "ops/grid_sample/image.hpp"
+#include "ops/grid_sample/oracle.hpp"
 
 namespace tensorvet::grid_sample {
 namespace {

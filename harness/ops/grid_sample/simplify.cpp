@@ -1,12 +1,10 @@
-#include "ops/grid_sample/simplify.hpp"
-
 #include <algorithm>
 #include <cmath>
 
 #include "ops/common/draw.hpp"
 #include "ops/common/steps.hpp"
+#include "ops/grid_sample/operation.hpp"
 #include "ops/grid_sample/points.hpp"
-#include "ops/grid_sample/problem.hpp"
 
 namespace tensorvet::grid_sample {
 namespace {
@@ -137,7 +135,7 @@ void simplify_shapes(const Problem& problem, Steps& steps) {
 
 }  // namespace
 
-std::vector<Step> simplify(const Case& c) {
+std::vector<Step> Sampling::simplify(const Case& c) const {
   const Problem problem(c);
   Steps steps(c);
   simplify_shapes(problem, steps);
@@ -156,7 +154,8 @@ std::vector<Step> simplify(const Case& c) {
   return steps.take();
 }
 
-std::optional<Case> isolated(const Case& c, int64_t element) {
+std::optional<Case> GridSample::isolated(const Case& c, ElementRef wrong) const {
+  const int64_t element = wrong.index;
   const Problem problem(c);
   if (!problem.samples() || element >= count_of(problem.output_shape())) return std::nullopt;
   const int64_t point = problem.point_of(element);
@@ -171,7 +170,7 @@ std::optional<Case> isolated(const Case& c, int64_t element) {
                         [&](int64_t flat) { return point * rank + flat; })}};
 }
 
-std::optional<Case> redraw(const Case& c, Choices& choices) {
+std::optional<Case> Sampling::redraw(const Case& c, Choices& choices) const {
   const Problem problem(c);
   if (!problem.samples() || count_of(problem.grid.shape) > kMaxRedrawn) return std::nullopt;
   Case other = c.bare();

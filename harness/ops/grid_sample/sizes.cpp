@@ -1,7 +1,4 @@
-#include "ops/grid_sample/sizes.hpp"
-
-#include "core/cases/arrange.hpp"
-#include "ops/grid_sample/problem.hpp"
+#include "ops/grid_sample/operation.hpp"
 
 namespace tensorvet::grid_sample {
 namespace {
@@ -26,7 +23,12 @@ SizePlace place_of(const Problem& problem, size_t which) {
 
 }  // namespace
 
-Dims ImageSizes::sizes_of(const Case& c) const {
+std::vector<std::string_view> Sampling::size_names() const {
+  return {"batch", "channels",     "width",         "height",
+          "depth", "output_width", "output_height", "output_depth"};
+}
+
+Dims Sampling::sizes_of(const Case& c) const {
   const Problem problem(c);
   Dims sizes(2 + 2 * kNamedAxes, 1);
   for (size_t i = 0; i < sizes.size() && problem.samples(); ++i) {
@@ -37,7 +39,7 @@ Dims ImageSizes::sizes_of(const Case& c) const {
   return sizes;
 }
 
-std::optional<Case> ImageSizes::resized(const Case& c, size_t which, int64_t size) const {
+std::optional<Case> Sampling::resized(const Case& c, size_t which, int64_t size) const {
   const Problem problem(c);
   if (!problem.samples()) return std::nullopt;
   const SizePlace place = place_of(problem, which);

@@ -60,18 +60,7 @@ const Features& bits() {
   return features;
 }
 
-const FeatureSet& impossible() {
-  static const FeatureSet set = [] {
-    FeatureSet others;
-    for (auto i = size_t{0}; i <= static_cast<size_t>(DType::kComplex128); ++i) {
-      others[grid_sample::bits().dtype + i] = !is_float(static_cast<DType>(i));
-    }
-    return others;
-  }();
-  return set;
-}
-
-FeatureSet features_of(const Case& c, std::optional<ElementRef> element) {
+FeatureSet GridSampleBackward::features(const Case& c, std::optional<ElementRef> element) const {
   const grid_sample::Features& forward = grid_sample::bits();
   const Problem problem(c);
   // An element of grad_grid comes from one point, and one of grad_x from any.

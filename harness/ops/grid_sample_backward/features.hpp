@@ -1,8 +1,8 @@
 #pragma once
 
 #include "ops/grid_sample/features.hpp"
+#include "ops/grid_sample_backward/operation.hpp"
 #include "ops/grid_sample_backward/rules.hpp"
-#include "ops/grid_sample_backward/upstream.hpp"
 
 namespace tensorvet::grid_sample_backward {
 
@@ -23,8 +23,5 @@ struct Features {
 };
 
 const Features& bits();
-FeatureSet features_of(const Case& c, std::optional<ElementRef> element = {});
-/// Those of the forward operation that no case here has: x is of a float type.
-const FeatureSet& impossible();
 
 }  // namespace tensorvet::grid_sample_backward

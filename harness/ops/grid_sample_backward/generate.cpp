@@ -1,12 +1,8 @@
 // A forward case, perhaps with its points crowded together, and a grad_output for it.
 
-#include "ops/grid_sample_backward/generate.hpp"
-
 #include <cmath>
 
 #include "ops/common/draw.hpp"
-#include "ops/grid_sample/generate.hpp"
-#include "ops/grid_sample/simplify.hpp"
 #include "ops/grid_sample_backward/features.hpp"
 
 namespace tensorvet::grid_sample_backward {
@@ -15,8 +11,12 @@ namespace {
 constexpr int64_t kMaxDrawnGradients = 4096;
 constexpr int64_t kLongSum = 256;
 
+/// The forward generator must give x a float type, and knows none of the features of grad_output.
 Aim for_forward(const Aim& aim) {
-  Aim own{aim.avoided | impossible(), aim.wanted};
+  Aim own = aim;
+  for (size_t i = 0; i < kValueDTypes; ++i) {
+    if (!is_float(static_cast<DType>(i))) own.avoided.set(grid_sample::bits().dtype + i);
+  }
   for (size_t bit = bits().first_own; bit < bits().list.items().size(); ++bit)
     own.wanted.reset(bit);
   return own;
@@ -121,28 +121,29 @@ Case with_upstream(Choices& choices, const Aim& aim, Case c) {
 
 }  // namespace
 
-Case generate(const Operation& op, Choices& choices, const Aim& aim) {
-  Case c = grid_sample::generate(op, choices, for_forward(aim));
+Case GridSampleBackward::generate(Choices& choices, const Aim& aim) const {
+  Case c = Sampling::generate(choices, for_forward(aim));
   // The forward generator gives up on an aim that allows no float.
   if (!is_float(c.inputs[0].dtype)) c.inputs[0] = converted(c.inputs[0], DType::kFloat32);
   if (choices.percent(8) && Problem(c).samples()) crowd(choices, c);
   return with_upstream(choices, aim, std::move(c));
 }
 
-Case follow(const Case& previous, Choices& choices, const Aim& aim) {
-  Case c = grid_sample::follow(without_upstream(previous), choices, for_forward(aim));
-  if (!is_float(c.inputs[0].dtype)) return generate(*previous.op, choices, aim);
+Case GridSampleBackward::follow(const Case& previous, Choices& choices, const Aim& aim) const {
+  const Case forward{this, previous.attributes, {previous.inputs[0], previous.inputs[1]}};
+  Case c = Sampling::follow(forward, choices, for_forward(aim));
+  if (!is_float(c.inputs[0].dtype)) return generate(choices, aim);
   return with_upstream(choices, aim, std::move(c));
 }
 
-Case refill(const Case& c, Choices& choices) {
-  Case other = grid_sample::refill(c.bare(), choices);
+Case GridSampleBackward::refill(const Case& c, Choices& choices) const {
+  Case other = Sampling::refill(c, choices);
   draw_gradients(choices, other.inputs[kUpstream]);
   return other;
 }
 
-std::optional<Case> redraw(const Case& c, Choices& choices) {
-  std::optional<Case> other = grid_sample::redraw(c, choices);
+std::optional<Case> GridSampleBackward::redraw(const Case& c, Choices& choices) const {
+  std::optional<Case> other = Sampling::redraw(c, choices);
   if (other) draw_gradients(choices, other->inputs[kUpstream]);
   return other;
 }

@@ -1,6 +1,6 @@
 // A point's gradient along one axis is a blend in which that axis has slopes for weights.
 
-#include "ops/grid_sample_backward/sums.hpp"
+#include "ops/grid_sample_backward/oracle.hpp"
 
 namespace tensorvet::grid_sample_backward {
 namespace {

@@ -3,7 +3,7 @@
 
 #include <span>
 
-#include "ops/grid_sample_backward/sums.hpp"
+#include "ops/grid_sample_backward/oracle.hpp"
 
 namespace tensorvet::grid_sample_backward {
 namespace {
@@ -135,7 +135,7 @@ class PixelGradients final : public ElementOracle {
         (sums_.cubic ? grid_sample::kCubicWeightError : 3) * sums_.arithmetic.roundoff;
     const Real overshoot = (sums_.gain - 1) / 2;
     for (int64_t pixel = window.low; pixel <= window.high; ++pixel) {
-      const auto [least, most] = std::minmax({weight_at(one, pixel), weight_at(other, pixel)});
+      const auto [least, most] = std::minmax({one.weight_on(pixel), other.weight_on(pixel)});
       // Padding folds several taps onto the pixels near an edge. A kernel that overwrites may keep
       // any of them.
       const bool folds = problem_.padding != Padding::kZeros &&
@@ -146,12 +146,6 @@ class PixelGradients final : public ElementOracle {
       const Real size = folds ? sums_.gain + rounding : std::max(-low, high);
       shares.push_back({pixel, 0, low, high, static_cast<float>(size), folds ? sums_.taps : 1});
     }
-  }
-
-  static Real weight_at(const Taps<Real>& taps, int64_t pixel) {
-    Real sum = 0;
-    for (int k = 0; k < taps.count; ++k) sum += taps.index[k] == pixel ? taps.weight[k] : 0;
-    return sum;
   }
 
   void multiply(size_t axis, const Term& outer, Terms& terms) const {

@@ -1,11 +1,8 @@
-#include "ops/grid_sample_backward/illustrate.hpp"
-
 #include <fmt/format.h>
 
 #include "core/text.hpp"
 #include "ops/grid_sample/axis.hpp"
-#include "ops/grid_sample/illustrate.hpp"
-#include "ops/grid_sample_backward/upstream.hpp"
+#include "ops/grid_sample_backward/operation.hpp"
 
 namespace tensorvet::grid_sample_backward {
 namespace {
@@ -27,10 +24,7 @@ double weight_on(const Problem& problem, int64_t point, const Dims& pixel) {
       product *= window.low <= own && own <= window.high;
       continue;
     }
-    const grid_sample::Taps<double> taps = axis.taps(false);
-    double sum = 0;
-    for (int k = 0; k < taps.count; ++k) sum += taps.index[k] == own ? taps.weight[k] : 0;
-    product *= sum;
+    product *= axis.taps(false).weight_on(own);
   }
   return product;
 }
@@ -71,15 +65,16 @@ int64_t add_terms(const Case& c, int64_t element, std::vector<Picture>& pictures
 
 }  // namespace
 
-void illustrate(const Case& c, std::optional<ElementRef> element, std::vector<Picture>& pictures) {
+void GridSampleBackward::illustrate(const Case& c, std::optional<ElementRef> element,
+                                    std::vector<Picture>& pictures) const {
   const Problem problem(c);
-  std::optional<int64_t> sample;
+  ElementRef sample;
   if (element && problem.samples() && !has_bad_upstream(problem, c)) {
     const auto rank = static_cast<int64_t>(problem.spatial_rank);
-    sample = element->output == 0 ? add_terms(c, element->index, pictures)
-                                  : problem.element_of(element->index / rank, 0);
+    sample.index = element->output == 0 ? add_terms(c, element->index, pictures)
+                                        : problem.element_of(element->index / rank, 0);
   }
-  if (auto picture = grid_sample::picture_of(c, sample)) pictures.push_back(std::move(*picture));
+  Sampling::illustrate(c, sample, pictures);
 }
 
 }  // namespace tensorvet::grid_sample_backward

@@ -1,12 +1,8 @@
 // The usual mistakes in a backward pass: its own, and those that it shares with the forward one.
 
-#include "ops/grid_sample_backward/mistakes.hpp"
-
 #include <fmt/format.h>
 
-#include "ops/grid_sample/mistake_cases.hpp"
 #include "ops/grid_sample_backward/oracle.hpp"
-#include "ops/grid_sample_backward/rules.hpp"
 
 namespace tensorvet::grid_sample_backward {
 namespace {
@@ -18,17 +14,16 @@ using Points = grid_sample::Showcase::Points;
 
 constexpr std::string_view kSums = "sums-";
 
-bool solves_with(const BackwardDeparture& slip, const Problem& problem, const Case& c,
-                 std::span<const Output> outputs, const Policy& policy) {
-  const Tensor& upstream = c.inputs[kUpstream];
-  return upstream.shape == problem.output_shape() && outputs[0].shape == problem.x.shape &&
-         outputs[1].shape == problem.grid.shape &&
-         fits(outputs[1], *make_grad_grid(problem, upstream, slip), policy) &&
-         fits(outputs[0], *make_grad_x(problem, upstream, slip), policy);
+bool solves_with(const BackwardDeparture& slip, const Sampled& s, const Problem& problem,
+                 const Tensor& upstream) {
+  return upstream.shape == problem.output_shape() && s.outputs[0].shape == problem.x.shape &&
+         s.outputs[1].shape == problem.grid.shape &&
+         fits(s.outputs[1], *make_grad_grid(problem, upstream, slip), s.policy) &&
+         fits(s.outputs[0], *make_grad_x(problem, upstream, slip), s.policy);
 }
 
 Model slipping(const BackwardDeparture& slip, Points points = Points::kInterior) {
-  return {[=](const Sampled& s) { return solves_with(slip, s.problem, s.c, s.outputs, s.policy); },
+  return {[=](const Sampled& s) { return solves_with(slip, s, s.problem, s.c.inputs[kUpstream]); },
           {points}};
 }
 
@@ -71,7 +66,7 @@ void add_narrow_sums(Mistakes& list, DType format) {
     // The bound of narrow sums is wide, but few other faults give only values of that format.
     const auto held = [&](const Output& output) { return grid_sample::holds_only(output, format); };
     if (is_half(s.problem.x.dtype) || !std::ranges::any_of(s.outputs, held)) return s.is_right();
-    return solves_with({.sums = format}, s.problem, s.c, s.outputs, s.policy);
+    return solves_with({.sums = format}, s, s.problem, s.c.inputs[kUpstream]);
   };
   list.add("precision", fmt::format("{}{}", kSums, name_of(format)),
            fmt::format("sums are kept in {}", name_of(format)), {explains});
@@ -82,7 +77,7 @@ bool sums_in_own_type(const Sampled& s) {
   const DType dtype = s.problem.x.dtype;
   // A lone term that is rounded to its own type shows no sum.
   if (!is_half(dtype) || s.problem.points == 1) return s.is_right();
-  return solves_with({.sums = dtype}, s.problem, s.c, s.outputs, s.policy);
+  return solves_with({.sums = dtype}, s, s.problem, s.c.inputs[kUpstream]);
 }
 
 bool overlooks(const Sampled& s, size_t input, Overlooked what) {
@@ -94,12 +89,24 @@ bool overlooks(const Sampled& s, size_t input, Overlooked what) {
     // A tensor that is too large to copy cannot refute the mistake.
     if (!seen) return true;
     other.inputs[input] = std::move(*seen);
-    return solves_with({}, Problem(other), other, s.outputs, s.policy);
+    return solves_with({}, s, Problem(other), other.inputs[kUpstream]);
   };
   return solves_as({}) || std::ranges::any_of(kGapBytes, solves_as);
 }
 
-Mistakes list_mistakes() {
+/// Makes the last point of the grid a copy of the first of its batch entry.
+void repeat_a_point(const Problem& problem, Tensor& grid) {
+  const auto rank = static_cast<int64_t>(problem.spatial_rank);
+  const int64_t last = count_of(grid.shape) - rank;
+  for (int64_t i = 0; i < rank; ++i) {
+    const Number g = grid.at(grid.locate(last - (problem.points - 1) * rank + i));
+    store(grid.dtype, grid.data.data(), grid.locate(last + i), g);
+  }
+}
+
+}  // namespace
+
+Mistakes GridSampleBackward::list_mistakes() {
   const Rule* const position = carried(&grid_sample::kPosition);
   const Rule* const strides = carried(&grid_sample::kStrides);
   Mistakes list({{"overwrites", &kGradX},
@@ -145,31 +152,13 @@ Mistakes list_mistakes() {
   return list;
 }
 
-/// Makes the last point of the grid a copy of the first of its batch entry.
-void repeat_a_point(const Problem& problem, Tensor& grid) {
-  const auto rank = static_cast<int64_t>(problem.spatial_rank);
-  const int64_t last = count_of(grid.shape) - rank;
-  for (int64_t i = 0; i < rank; ++i) {
-    const Number g = grid.at(grid.locate(last - (problem.points - 1) * rank + i));
-    store(grid.dtype, grid.data.data(), grid.locate(last + i), g);
-  }
+bool GridSampleBackward::solves(const Sampled& s, const Problem& problem) {
+  return solves_with({}, s, problem, s.c.inputs[kUpstream]);
 }
 
-}  // namespace
-
-const Mistakes& catalog() {
-  static const Mistakes list = list_mistakes();
-  return list;
-}
-
-bool solves(const Problem& problem, const Case& c, std::span<const Output> outputs,
-            const Policy& policy) {
-  return solves_with({}, problem, c, outputs, policy);
-}
-
-std::optional<Case> test_of(const Mistake& suspect, const Case& finding, const Draw& draw) {
-  const grid_sample::Showcase& showcase = catalog().model_of(suspect).showcase;
-  std::optional<Case> c = grid_sample::case_for(showcase, finding, draw);
+std::optional<Case> GridSampleBackward::test_of(const Mistake& suspect, const Case& finding,
+                                                const Draw& draw) const {
+  std::optional<Case> c = Sampling::test_of(suspect, finding, draw);
   if (!c) return c;
   Tensor& grid = c->inputs[1];
   repeat_a_point(Problem(*c), grid);
@@ -185,11 +174,8 @@ std::optional<Case> test_of(const Mistake& suspect, const Case& finding, const D
     }
     fill_elements(grid, [](int64_t, int) { return 0.0; });
   }
-  const Dims shape = Problem(*c).output_shape();
-  const bool aimed = showcase.overlooked && showcase.input == kUpstream;
-  Tensor upstream = describe(c->inputs[0].dtype, shape,
-                             aimed ? arranged_to_show(*showcase.overlooked, shape, draw.shapes)
-                                   : arranged_like(finding.inputs[kUpstream], shape));
+  Tensor upstream = catalog_.model_of(suspect).showcase.descriptor(
+      finding, kUpstream, Problem(*c).output_shape(), draw);
   if (!fill_storage(upstream, [&]() -> Number { return 0.5 + 2 * draw.values.unit(); })) return {};
   c->inputs.push_back(std::move(upstream));
   return c;

@@ -1,37 +1,25 @@
-#include "ops/grid_sample_backward/sums.hpp"
+#include "ops/grid_sample_backward/oracle.hpp"
 
 namespace tensorvet::grid_sample_backward {
 namespace {
 
-/// A gradient of a call that samples nothing. Only without channels can it have points.
-class Zeros final : public ElementOracle {
- public:
-  Zeros(const Problem& problem, bool by_grid) : problem_(problem), by_grid_(by_grid) {}
-
-  void accept(int64_t element, int, Acceptable& out) override {
-    out.allow(0);
-    if (!by_grid_) return;
-    const size_t rank = problem_.spatial_rank;
-    // Row-major, the last index names a coordinate.
-    const int64_t first = element - element % static_cast<int64_t>(rank);
-    for (size_t i = 0; i < rank; ++i) {
-      const auto g =
-          problem_.grid.at<double>(problem_.grid.locate(first + static_cast<int64_t>(i)));
-      const int64_t extent = std::max<int64_t>(problem_.extent(rank - 1 - i), 1);
-      out.free |= Axis<Number>::overflows(Arithmetic(problem_), extent, g);
-    }
+/// Whether a coordinate of the point that has this element of the grid overflows.
+bool point_overflows(const Problem& problem, int64_t element) {
+  const size_t rank = problem.spatial_rank;
+  const int64_t first = element - element % static_cast<int64_t>(rank);
+  for (size_t i = 0; i < rank; ++i) {
+    const auto g = problem.grid.at<double>(problem.grid.locate(first + static_cast<int64_t>(i)));
+    const int64_t extent = std::max<int64_t>(problem.extent(rank - 1 - i), 1);
+    if (Axis<Number>::overflows(Arithmetic(problem), extent, g)) return true;
   }
-
- private:
-  const Problem problem_;
-  bool by_grid_;
-};
+  return false;
+}
 
 }  // namespace
 
-Expectation expect(const Case& c, Precision precision) {
+Expectation GridSampleBackward::oracle(const Case& c, const Policy& policy) const {
   Problem problem(c);
-  problem.precision = precision;
+  problem.precision = policy.precision;
   const Tensor& upstream = c.inputs[kUpstream];
   Expectation expectation;
   expectation.outputs.push_back({problem.x.dtype, problem.x.shape});
@@ -47,8 +35,13 @@ Expectation expect(const Case& c, Precision precision) {
     expectation.outputs[0].elements = make_grad_x(problem, upstream);
     expectation.outputs[1].elements = make_grad_grid(problem, upstream);
   } else if (may_succeed) {
-    expectation.outputs[0].elements = std::make_unique<Zeros>(problem, false);
-    expectation.outputs[1].elements = std::make_unique<Zeros>(problem, true);
+    // The call samples nothing. Only without channels can it have points.
+    expectation.outputs[0].elements =
+        make_oracle([](int64_t, int, Acceptable& out) { out.allow(0); });
+    expectation.outputs[1].elements = make_oracle([problem](int64_t element, int, Acceptable& out) {
+      out.allow(0);
+      out.free = point_overflows(problem, element);
+    });
   }
   return expectation;
 }

@@ -1,14 +1,9 @@
-#include "ops/grid_sample_backward/simplify.hpp"
-
-#include "core/cases/arrange.hpp"
 #include "ops/common/steps.hpp"
-#include "ops/grid_sample/generalize.hpp"
-#include "ops/grid_sample/simplify.hpp"
 #include "ops/grid_sample_backward/features.hpp"
 
 namespace tensorvet::grid_sample_backward {
 
-std::vector<Step> simplify(const Case& c) {
+std::vector<Step> GridSampleBackward::simplify(const Case& c) const {
   const Problem problem(c);
   Steps steps(c);
   if (has_bad_upstream(problem, c)) {
@@ -22,25 +17,31 @@ std::vector<Step> simplify(const Case& c) {
   steps.arrangement(kUpstream);
   steps.values(kUpstream);
   std::vector<Step> all;
-  for (Step& step : grid_sample::simplify(c)) {
+  for (Step& step : Sampling::simplify(c)) {
     all.emplace_back([&c, step = std::move(step)] { return with_upstream_of(c, step()); });
   }
   std::ranges::move(steps.take(), std::back_inserter(all));
   return all;
 }
 
-FeatureSet generalize(const Case& c, const FeatureSet& features, const FailsAlike& probe) {
+std::optional<Case> GridSampleBackward::resized(const Case& c, size_t which, int64_t size) const {
+  std::optional<Case> other = Sampling::resized(c, which, size);
+  return other ? with_upstream_of(c, std::move(*other)) : other;
+}
+
+FeatureSet GridSampleBackward::generalize(const Case& c, const FeatureSet& features,
+                                          const FailsAlike& probe) const {
   const grid_sample::Features& forward = grid_sample::bits();
   if (features[bits().bad_upstream] && !features[forward.empty_input]) {
     return FeatureSet().set(bits().bad_upstream);
   }
-  FeatureSet needed = grid_sample::generalize(c, features, [&](std::vector<Case> cases) {
+  FeatureSet needed = Sampling::generalize(c, features, [&](std::vector<Case> cases) {
     for (Case& other : cases) other = with_upstream_of(c, std::move(other));
     return probe(cases);
   });
   // Coarse weights spoil nearly every case of a 16-bit type, and would hide coarse sums. Those show
   // alone at the centre of the image, where each weight is exact.
-  FeatureSet others = c.op->triggers() & ~c.op->features_about(Feature::Aspect::kType);
+  FeatureSet others = triggers() & ~features_about(Feature::Aspect::kType);
   others.reset(forward.several_axes);
   if (is_half(c.inputs[0].dtype) && features[bits().off_centre] && (needed & others).none() &&
       fits_literal(c.inputs[1])) {

@@ -1,6 +1,4 @@
-#include "ops/grid_sample_backward/upstream.hpp"
-
-#include "core/cases/arrange.hpp"
+#include "ops/grid_sample_backward/operation.hpp"
 
 namespace tensorvet::grid_sample_backward {
 namespace {
@@ -44,8 +42,6 @@ Dims misfit_like(const Dims& given, const Dims& was_right, Dims right) {
 Dims upstream_shape(const Problem& problem) {
   return problem.bad_rank ? problem.x.shape : problem.output_shape();
 }
-
-Case without_upstream(const Case& c) { return {c.op, c.attributes, {c.inputs[0], c.inputs[1]}}; }
 
 Case with_upstream_of(const Case& old, Case changed) {
   const Problem before(old);

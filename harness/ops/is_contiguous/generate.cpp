@@ -1,8 +1,7 @@
-#include "ops/is_contiguous/generate.hpp"
-
 #include <algorithm>
 
 #include "ops/common/draw.hpp"
+#include "ops/is_contiguous/operation.hpp"
 
 namespace tensorvet::is_contiguous {
 namespace {

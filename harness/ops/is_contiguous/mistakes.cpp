@@ -1,11 +1,18 @@
 // The usual mistakes in a contiguity test, each as the answer that it gives.
 
-#include "ops/is_contiguous/mistakes.hpp"
-
+#include "ops/common/mistakes.hpp"
 #include "ops/common/features.hpp"
+#include "ops/is_contiguous/operation.hpp"
 
 namespace tensorvet::is_contiguous {
 namespace {
+
+template <class Stride, class Product = Stride>
+bool same_as(uint64_t stride, uint64_t product) {
+  return static_cast<Stride>(stride) == static_cast<Product>(product);
+}
+
+bool same_magnitude(uint64_t a, uint64_t b) { return a == b || a + b == 0; }
 
 /// The usual loop, from the innermost axis out. The defaults make it right.
 struct Scan {
@@ -14,7 +21,7 @@ struct Scan {
 
   Empty empty = Empty::kYes;
   Unit unit = Unit::kSkipped;
-  bool (*same)(uint64_t stride, uint64_t product) = [](uint64_t a, uint64_t b) { return a == b; };
+  bool (*same)(uint64_t stride, uint64_t product) = same_as<uint64_t>;
 
   bool operator()(const Tensor& tensor) const {
     if (tensor.empty() && empty <= Empty::kNo) return empty == Empty::kYes;
@@ -118,25 +125,16 @@ void add_scans(Catalog<Model>& list) {
            {Scan{.unit = Unit::kCompared}, add_unit_axis});
   list.add("unit-axis", "last", "the last stride is compared even where its extent is 1",
            {Scan{.unit = Unit::kInnermostCompared}, add_unit_axis});
-  list.add(
-      "sign-ignored", "", "the sign of a stride is ignored",
-      {Scan{.same = [](uint64_t a, uint64_t b) { return a == b || a + b == 0; }}, reverse_axes});
-  list.add(
-      "narrow-product", "int32", "the product of the extents is kept in an int32",
-      {Scan{.same = [](uint64_t a,
-                       uint64_t b) { return static_cast<int64_t>(a) == static_cast<int32_t>(b); }},
-       pass_limit<31>});
+  list.add("sign-ignored", "", "the sign of a stride is ignored",
+           {Scan{.same = same_magnitude}, reverse_axes});
+  list.add("narrow-product", "int32", "the product of the extents is kept in an int32",
+           {Scan{.same = same_as<int64_t, int32_t>}, pass_limit<31>});
   list.add("narrow-product", "uint32", "the product of the extents is kept in a uint32",
-           {Scan{.same = [](uint64_t a, uint64_t b) { return a == static_cast<uint32_t>(b); }},
-            pass_limit<31>});
+           {Scan{.same = same_as<uint64_t, uint32_t>}, pass_limit<31>});
   list.add("narrow-product", "compared", "only the low 32 bits of a stride are compared",
-           {Scan{.same = [](uint64_t a, uint64_t b) { return static_cast<uint32_t>(a - b) == 0; }},
-            pass_limit<31>});
-  list.add(
-      "narrow-product", "float64", "strides are compared as float64 values",
-      {Scan{.same = [](uint64_t a,
-                       uint64_t b) { return static_cast<double>(a) == static_cast<double>(b); }},
-       pass_limit<53>});
+           {Scan{.same = same_as<uint32_t>}, pass_limit<31>});
+  list.add("narrow-product", "float64", "strides are compared as float64 values",
+           {Scan{.same = same_as<double>}, pass_limit<53>});
 }
 
 Catalog<Model> list_mistakes() {
@@ -169,10 +167,10 @@ const Catalog<Model>& catalog() {
 
 }  // namespace
 
-std::span<const Mistake> mistakes() { return catalog().mistakes(); }
+std::span<const Mistake> UsualMistakes::mistakes() const { return catalog().mistakes(); }
 
-bool explains(const Mistake& mistake, const Case& c, const Observation& observation,
-              const Policy& policy) {
+bool UsualMistakes::explains(const Mistake& mistake, const Case& c, const Observation& observation,
+                             const Policy& policy) const {
   const Output* const output = result_of(observation);
   if (!output || !checked_count(c.inputs[0].shape)) return !judge(c, observation, policy).failed();
   const bool answer = catalog().model_of(mistake).answer(c.inputs[0]);
@@ -180,7 +178,8 @@ bool explains(const Mistake& mistake, const Case& c, const Observation& observat
          all_values(*output, [&](Number value) { return (value != 0) == answer; });
 }
 
-std::optional<Case> test_of(const Mistake& suspect, const Case& finding, const Draw& draw) {
+std::optional<Case> UsualMistakes::test_of(const Mistake& suspect, const Case& finding,
+                                           const Draw& draw) const {
   // An answer is one bit, too little to tell a second fault on one shape from a wrong suspect. So
   // shapes are drawn as values are, and no failure is set aside for its shape.
   Choices& choices = draw.values;

@@ -1,12 +1,8 @@
-#include <algorithm>
-
+#include "ops/is_contiguous/operation.hpp"
 #include "ops/common/draw.hpp"
 #include "ops/common/features.hpp"
 #include "ops/common/sizes.hpp"
 #include "ops/common/steps.hpp"
-#include "ops/is_contiguous/generate.hpp"
-#include "ops/is_contiguous/mistakes.hpp"
-#include "ops/is_contiguous/operation.hpp"
 #include "ops/is_contiguous/rules.hpp"
 
 namespace tensorvet::is_contiguous {
@@ -24,27 +20,11 @@ bool walks_in_order(const Tensor& tensor) {
   return true;
 }
 
-bool has_negative_extent(const Tensor& tensor) {
-  return std::any_of(tensor.shape.begin(), tensor.shape.end(), [](int64_t n) { return n < 0; });
-}
-
 /// A case file wants a byte_offset of whole elements.
 void retype(Tensor& descriptor, DType dtype) {
   descriptor.byte_offset = descriptor.origin() * static_cast<int64_t>(size_of(dtype));
   descriptor.dtype = dtype;
 }
-
-class Answer final : public ElementOracle {
- public:
-  explicit Answer(std::optional<bool> answer) : answer_(answer) {}
-  void accept(int64_t, int, Acceptable& out) override {
-    out.free = !answer_;
-    if (answer_) out.allow(*answer_ ? 1 : 0);
-  }
-
- private:
-  std::optional<bool> answer_;
-};
 
 struct Features {
   FeatureList list;
@@ -73,7 +53,7 @@ class IsContiguous final : public Operation,
                            public Variations,
                            public TensorSizes,
                            public Causes,
-                           public Diagnoses {
+                           public UsualMistakes {
  public:
   explicit IsContiguous(const Features& features)
       : Operation({.name = "is_contiguous",
@@ -89,17 +69,18 @@ class IsContiguous final : public Operation,
 
   Expectation oracle(const Case& c, const Policy&) const override {
     const Tensor& tensor = c.inputs[0];
-    if (checked_count(tensor.shape)) {
-      return Expectation::of({.elements = std::make_unique<Answer>(walks_in_order(tensor))});
-    }
-    ErrorSet errors = error_set(ErrorClass::kOverflow);
-    if (has_negative_extent(tensor)) {
-      Dims others = tensor.shape;
-      std::erase_if(others, [](int64_t extent) { return extent < 0; });
-      errors = error_set(ErrorClass::kShape) | (checked_count(others) ? 0 : errors);
-    }
-    Expectation expectation = Expectation::of({.elements = std::make_unique<Answer>(std::nullopt)});
-    expectation.errors = errors;
+    const bool valid = checked_count(tensor.shape).has_value();
+    auto answer =
+        make_oracle([valid, yes = valid && walks_in_order(tensor)](int64_t, int, Acceptable& out) {
+          out.free = !valid;
+          if (valid) out.allow(yes ? 1 : 0);
+        });
+    Expectation expectation = Expectation::of({.elements = std::move(answer)});
+    if (valid) return expectation;
+    Dims others = tensor.shape;
+    const bool negative = std::erase_if(others, [](int64_t extent) { return extent < 0; }) != 0;
+    if (negative) expectation.errors |= error_set(ErrorClass::kShape);
+    if (!checked_count(others)) expectation.errors |= error_set(ErrorClass::kOverflow);
     expectation.reason = "invalid extents";
     expectation.open_rule = &kInvalidExtents;
     return expectation;
@@ -144,16 +125,6 @@ class IsContiguous final : public Operation,
 
   std::optional<Case> redraw(const Case& c, Choices& choices) const override {
     return follow(c, choices, {});
-  }
-
-  std::span<const Mistake> mistakes() const override { return is_contiguous::mistakes(); }
-  bool explains(const Mistake& mistake, const Case& c, const Observation& observation,
-                const Policy& policy) const override {
-    return is_contiguous::explains(mistake, c, observation, policy);
-  }
-  std::optional<Case> test_of(const Mistake& suspect, const Case& finding,
-                              const Draw& draw) const override {
-    return is_contiguous::test_of(suspect, finding, draw);
   }
 
   std::vector<Step> simplify(const Case& c) const override {

@@ -5,7 +5,6 @@
 #include <map>
 #include <memory>
 
-#include "core/parts.hpp"
 #include "ops/common/features.hpp"
 #include "ops/common/mistakes.hpp"
 #include "ops/common/sizes.hpp"
@@ -35,13 +34,16 @@ std::vector<size_t> axes_in(Order order, const Tensor& tensor) {
   return axes;
 }
 
+Case view_with(const Tensor& tensor, const std::vector<size_t>& axes) {
+  return {&row_major(), {}, {with_axes(tensor, axes)}};
+}
+
+/// As view_of(), but under `any` the axes keep their order.
+Case as_laid(const Case& c) { return view_with(c.inputs[0], axes_in(order_of(c), c.inputs[0])); }
+
 Case view_of(const Case& c) {
-  const Tensor& tensor = c.inputs[0];
-  const Order order = order_of(c);
-  return {
-      &row_major(),
-      {},
-      {order == Order::kAny ? in_memory_order(tensor) : with_axes(tensor, axes_in(order, tensor))}};
+  if (order_of(c) != Order::kAny) return as_laid(c);
+  return {&row_major(), {}, {in_memory_order(c.inputs[0])}};
 }
 
 /// The tensor whose axes in this order are those of `view`.
@@ -65,19 +67,13 @@ bool has_channels_last_rank(const Tensor& tensor) {
 }
 
 /// Either answer, where each may show a reading.
-class Either final : public ElementOracle {
- public:
-  Either(bool yes_passes, const Rule* rule) : yes_passes_(yes_passes), rule_(rule) {}
-  void accept(int64_t, int, Acceptable& out) override {
-    out.allow(0, 0, {rule_, 0});
-    if (yes_passes_) out.allow(1, 1, {rule_, rule_ ? 1U : 0U});
-    out.loose = yes_passes_;
-  }
-
- private:
-  bool yes_passes_;
-  const Rule* rule_;
-};
+std::unique_ptr<ElementOracle> either(bool yes_passes, const Rule* rule) {
+  return make_oracle([=](int64_t, int, Acceptable& out) {
+    out.allow(0, 0, {rule, 0});
+    if (yes_passes) out.allow(1, 1, {rule, rule ? 1U : 0U});
+    out.loose = yes_passes;
+  });
+}
 
 struct Features {
   FeatureList list;
@@ -144,9 +140,9 @@ class IsContiguousAs final : public Operation,
       expectation.errors |= error_set(ErrorClass::kRank);
       if (!valid) return expectation;
       expectation.open_rule = &kOtherRanks;
-      answer = std::make_unique<Either>(is_dense(in_memory_order(tensor)), nullptr);
+      answer = either(is_dense(in_memory_order(tensor)), nullptr);
     } else if (valid && tensor.empty()) {
-      answer = std::make_unique<Either>(true, &kEmptyChannelsLast);
+      answer = either(true, &kEmptyChannelsLast);
     }
     return expectation;
   }
@@ -194,8 +190,7 @@ class IsContiguousAs final : public Operation,
     const Tensor& tensor = c.inputs[0];
     const std::vector<size_t> axes =
         order_of(c) == Order::kAny ? shuffled_axes(choices, tensor) : axes_in(order_of(c), tensor);
-    const Case view = row_major().part<Variations>().follow(
-        {&row_major(), {}, {with_axes(tensor, axes)}}, choices, {});
+    const Case view = row_major().part<Variations>().follow(view_with(tensor, axes), choices, {});
     return Case{this, c.attributes, {from_view(view.inputs[0], axes)}};
   }
   Case refill(const Case& c, Choices& choices) const override { return *redraw(c, choices); }
@@ -214,8 +209,7 @@ class IsContiguousAs final : public Operation,
     // As the tensor lies in the order asked for, and as it lies row by row.
     for (const Order laid : {order, Order::kAny}) {
       const Tensor& tensor = c.inputs[0];
-      const auto view = std::make_shared<Case>(
-          Case{&row_major(), {}, {with_axes(tensor, axes_in(laid, tensor))}});
+      const auto view = std::make_shared<Case>(view_with(tensor, axes_in(laid, tensor)));
       for (Step& step : row_major().simplify(*view)) {
         steps.emplace_back([this, view, order, laid, step = std::move(step)] {
           return asking(order, step().inputs[0], laid);
@@ -282,11 +276,6 @@ class IsContiguousAs final : public Operation,
     Case c{this, {}, {from_view(view, axes_in(laid, view))}};
     c.attributes.set("order", kOrders[static_cast<size_t>(order)]);
     return c;
-  }
-
-  /// As view_of(), but under `any` the axes keep their order.
-  static Case as_laid(const Case& c) {
-    return {&row_major(), {}, {with_axes(c.inputs[0], axes_in(order_of(c), c.inputs[0]))}};
   }
 
   Order draw_order(Choices& choices, const Aim& aim) const {

@@ -2,8 +2,6 @@
 
 #include <gtest/gtest.h>
 
-#include <csignal>
-
 #include "fake_run.hpp"
 
 namespace tensorvet {
@@ -44,11 +42,10 @@ TEST(Baseline, SharesAStopInTheSameFunctionOnAnyLine) {
   const auto stop = [](const char* function, int64_t line, const Fault& fault) {
     return fake::stops_in(function, line, fault, fake::always);
   };
-  const Fault abort{Fault::Type::kSignal, SIGABRT};
-  EXPECT_TRUE(is_old({stop("f", 1, abort)}, {stop("f", 8, abort)}));
-  EXPECT_FALSE(is_old({stop("f", 1, abort)}, {stop("g", 1, abort)}));
+  EXPECT_TRUE(is_old({stop("f", 1, fake::kAbort)}, {stop("f", 8, fake::kAbort)}));
+  EXPECT_FALSE(is_old({stop("f", 1, fake::kAbort)}, {stop("g", 1, fake::kAbort)}));
   EXPECT_FALSE(is_old({stop("f", 1, fake::kStrayRead)}, {stop("f", 1, fake::kStrayWrite)}));
-  EXPECT_FALSE(is_old({fake::adds(1, fake::always)}, {stop("f", 1, abort)}));
+  EXPECT_FALSE(is_old({fake::adds(1, fake::always)}, {stop("f", 1, fake::kAbort)}));
 }
 
 TEST(Baseline, DoesNotShareWhatItCallsUnsupported) {

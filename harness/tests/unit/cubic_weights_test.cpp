@@ -37,24 +37,27 @@ std::array<Tracked, 4> keys_weights(double t) {
   return weights;
 }
 
-TEST(CubicWeights, StayWithinTheOraclesConstants) {
+/// Over all positions, the largest sums over the taps: of |value|, of half |slope|, and of the
+/// error.
+std::array<double, 3> largest_sums(std::array<Tracked, 4> (*taps_at)(double)) {
   constexpr double kStep = 0x1p-12;
-  double gain = 0;
-  double slope = 0;
-  double error = 0;
+  std::array<double, 3> largest{};
   for (int i = 0; i < 4096; ++i) {
-    const auto here = keys_weights(i * kStep);
-    const auto next = keys_weights((i + 1) * kStep);
+    const auto here = taps_at(i * kStep);
+    const auto next = taps_at((i + 1) * kStep);
     std::array<double, 3> sums{};
     for (size_t tap = 0; tap < 4; ++tap) {
       sums[0] += std::fabs(here[tap].value);
       sums[1] += std::fabs(next[tap].value - here[tap].value) / kStep / 2;
       sums[2] += here[tap].error;
     }
-    gain = std::max(gain, sums[0]);
-    slope = std::max(slope, sums[1]);
-    error = std::max(error, sums[2]);
+    for (size_t k = 0; k < sums.size(); ++k) largest[k] = std::max(largest[k], sums[k]);
   }
+  return largest;
+}
+
+TEST(CubicWeights, StayWithinTheOraclesConstants) {
+  const auto [gain, slope, error] = largest_sums(keys_weights);
   EXPECT_DOUBLE_EQ(gain, grid_sample::kCubicGain);
   EXPECT_NEAR(slope, grid_sample::kCubicSlope, 1e-3);
   EXPECT_LE(error, grid_sample::kCubicWeightError);
@@ -72,20 +75,7 @@ std::array<Tracked, 4> keys_slopes(double t) {
 }
 
 TEST(CubicSlopes, StayWithinTheOraclesConstants) {
-  constexpr double kStep = 0x1p-12;
-  double curvature = 0;
-  double error = 0;
-  for (int i = 0; i < 4096; ++i) {
-    const auto here = keys_slopes(i * kStep);
-    const auto next = keys_slopes((i + 1) * kStep);
-    std::array<double, 2> sums{};
-    for (size_t tap = 0; tap < 4; ++tap) {
-      sums[0] += std::fabs(next[tap].value - here[tap].value) / kStep / 2;
-      sums[1] += here[tap].error;
-    }
-    curvature = std::max(curvature, sums[0]);
-    error = std::max(error, sums[1]);
-  }
+  const auto [gain, curvature, error] = largest_sums(keys_slopes);
   EXPECT_NEAR(curvature, grid_sample_backward::kCubicCurvature, 1e-2);
   EXPECT_LE(error, grid_sample_backward::kCubicSlopeError);
   EXPECT_GT(error, grid_sample_backward::kCubicSlopeError * 0.5);

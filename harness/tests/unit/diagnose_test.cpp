@@ -1,15 +1,12 @@
 // diagnose() against implementations that are functions in this process.
 
-#include "core/verdicts/diagnose.hpp"
-
 #include <gtest/gtest.h>
 
 #include <cmath>
 #include <set>
 
-#include "core/cases/arrange.hpp"
-#include "core/parts.hpp"
-#include "ops/operations.hpp"
+#include "fake_implementation.hpp"
+#include "triage/explain.hpp"
 
 namespace tensorvet {
 namespace {
@@ -27,11 +24,7 @@ class FakeSampler final : public Probe {
   int64_t effort() const override { return calls; }
 
   std::string diagnosis(const std::function<void(Case&)>& edit = [](Case&) {}) {
-    Case c{operation_named(operations(), "grid_sample"),
-           {},
-           {describe(DType::kFloat32, {1, 1, 2}), describe(DType::kFloat32, {1, 1, 1})}};
-    fill_elements(c.inputs[0], [](int64_t flat, int) { return flat; });
-    fill_elements(c.inputs[1], [](int64_t, int) { return 0.5; });
+    Case c = fake::sampling({fake::ramp({1, 1, 2}, 0), fake::ramp({1, 1, 1}, 0.5)});
     edit(c);
     const Trial finding = run(c, {});
     EXPECT_TRUE(finding.failed());
@@ -144,17 +137,16 @@ TEST(Mistakes, HaveKeysOfTheirOwnThatStartWithTheirIds) {
 
 /// A known mistake must not absorb what another fault gives.
 TEST(Mistakes, NoneExplainsAnArbitraryResult) {
-  const Operation& op = *operation_named(operations(), "grid_sample");
-  Case c{&op, {}, {describe(DType::kFloat32, {1, 1, 4}), describe(DType::kFloat32, {1, 1, 1})}};
+  const auto& diagnoses = fake::op("grid_sample").part<Diagnoses>();
+  Case c = fake::sampling({fake::ramp({1, 1, 4}), fake::ramp({1, 1, 1}, 0.1)});
   c.inputs[0].strides[2] = 2;
   fill_elements(c.inputs[0], [](int64_t flat, int) { return 1 + flat; });
-  fill_elements(c.inputs[1], [](int64_t, int) { return 0.1; });
   const auto explaining = [&](double value) {
     Output y{dlpack_type_of(DType::kFloat32), {1, 1, 1}, Bytes(4)};
     store(DType::kFloat32, y.values.data(), 0, value);
     std::set<std::string_view> ids;
-    for (const Mistake& mistake : op.part<Diagnoses>().mistakes()) {
-      if (op.part<Diagnoses>().explains(mistake, c, {.outputs = {y}}, {})) ids.insert(mistake.id);
+    for (const Mistake& mistake : diagnoses.mistakes()) {
+      if (diagnoses.explains(mistake, c, {.outputs = {y}}, {})) ids.insert(mistake.id);
     }
     return ids;
   };
@@ -165,17 +157,13 @@ TEST(Mistakes, NoneExplainsAnArbitraryResult) {
 }
 
 TEST(Mistakes, AboutPixelsAreNotTestedWherePositionsAreInDoubt) {
-  const Operation& op = *operation_named(operations(), "grid_sample");
-  const Mistake& mode =
-      *std::ranges::find(op.part<Diagnoses>().mistakes(), "other-mode:cubic", &Mistake::key);
+  const auto& diagnoses = fake::op("grid_sample").part<Diagnoses>();
+  const Mistake& mode = *std::ranges::find(diagnoses.mistakes(), "other-mode:cubic", &Mistake::key);
   for (const int64_t extent : {20, 351}) {
-    Case c{&op,
-           {},
-           {describe(DType::kBFloat16, {1, 1, extent}), describe(DType::kBFloat16, {1, 1, 1})}};
-    for (Tensor& input : c.inputs) fill_elements(input, [](int64_t, int) { return 0.5; });
+    const Case c = fake::sampling({fake::ramp({1, 1, extent}, 0.5, 0, DType::kBFloat16),
+                                   fake::ramp({1, 1, 1}, 0.5, 0, DType::kBFloat16)});
     SeededChoices choices(1);
-    EXPECT_EQ(op.part<Diagnoses>().test_of(mode, c, {choices, choices, false}).has_value(),
-              extent == 20);
+    EXPECT_EQ(diagnoses.test_of(mode, c, {choices, choices, false}).has_value(), extent == 20);
   }
 }
 

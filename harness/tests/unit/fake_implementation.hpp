@@ -1,9 +1,12 @@
 #pragma once
 
-// An implementation for tests of triage, which starts no process.
+// An implementation that starts no process, and cases to give it.
+
+#include <csignal>
 
 #include "core/cases/arrange.hpp"
 #include "core/cases/stream.hpp"
+#include "core/parts.hpp"
 #include "core/verdicts/probe.hpp"
 #include "ops/operations.hpp"
 
@@ -92,11 +95,29 @@ class Implementation final : public Probe {
   Policy policy_;
 };
 
-/// An import of a dense float32 tensor that holds 1, 2, 3 and so on.
-inline Case import_of(Dims shape) {
-  Tensor tensor = describe(DType::kFloat32, std::move(shape));
-  fill_elements(tensor, [](int64_t i, int) { return i + 1; });
-  return {&op("from_dlpack"), {}, {std::move(tensor)}};
+/// A dense tensor that holds `first`, and `step` more in each further element.
+inline Tensor ramp(Dims shape, double first = 1, double step = 1, DType dtype = DType::kFloat32) {
+  Tensor tensor = describe(dtype, std::move(shape));
+  fill_elements(tensor, [&](int64_t i, int) { return first + step * static_cast<double>(i); });
+  return tensor;
+}
+
+inline Case import_of(Dims shape) { return {&op("from_dlpack"), {}, {ramp(std::move(shape))}}; }
+
+/// A call of grid_sample, or with three inputs of grid_sample_backward.
+inline Case sampling(std::vector<Tensor> inputs, const char* mode = "linear",
+                     const char* padding = "zeros") {
+  Case c{&op(inputs.size() == 2 ? "grid_sample" : "grid_sample_backward"), {}, std::move(inputs)};
+  c.attributes.set("mode", mode);
+  c.attributes.set("padding_mode", padding);
+  return c;
+}
+
+inline Acceptable accepted(const Case& c, size_t output, int64_t element, const Policy& policy = {},
+                           int component = 0) {
+  Acceptable acceptable;
+  c.op->expect(c, policy).outputs[output].elements->accept(element, component, acceptable);
+  return acceptable;
 }
 
 /// Holds for non-empty float32 tensors with this last extent.
@@ -120,6 +141,8 @@ inline Flaw stops_in(const char* function, int64_t line, const Fault& fault, con
   };
 }
 
+inline constexpr Fault kAbort{Fault::Type::kSignal, SIGABRT};
+inline constexpr Fault kSegfault{Fault::Type::kSignal, SIGSEGV};
 inline constexpr Fault kStrayRead{.type = Fault::Type::kStrayAccess,
                                   .access = Fault::Access::kRead};
 inline constexpr Fault kStrayWrite{.type = Fault::Type::kStrayAccess,

@@ -1,8 +1,5 @@
 #pragma once
 
-#include <algorithm>
-
-#include "core/cases/stream.hpp"
 #include "fake_implementation.hpp"
 #include "triage/triage.hpp"
 

@@ -4,17 +4,12 @@
 
 #include <cmath>
 
-#include "core/cases/arrange.hpp"
-#include "ops/operations.hpp"
+#include "fake_implementation.hpp"
 
 namespace tensorvet {
 namespace {
 
-Acceptable accepted(const Case& c, size_t output, int64_t element, const Policy& policy = {}) {
-  Acceptable acceptable;
-  c.op->expect(c, policy).outputs[output].elements->accept(element, 0, acceptable);
-  return acceptable;
-}
+using fake::accepted;
 
 bool admits(const Acceptable& acceptable, Number value) {
   return std::ranges::any_of(acceptable.ranges,
@@ -30,20 +25,12 @@ Number usual(const Case& c, size_t output, int64_t element) {
 
 /// <grad_output, forward(x, grid)>, for the inputs of a backward case.
 Number loss_of(const Case& c) {
-  const Case forward{
-      operation_named(operations(), "grid_sample"), c.attributes, {c.inputs[0], c.inputs[1]}};
+  const Case forward{&fake::op("grid_sample"), c.attributes, {c.inputs[0], c.inputs[1]}};
   Number sum = 0;
   for (int64_t i = 0; i < count_of(c.inputs[2].shape); ++i) {
     sum += c.inputs[2].at(i) * usual(forward, 0, i);
   }
   return sum;
-}
-
-Case backward(const char* mode, const char* padding, std::vector<Tensor> inputs) {
-  Case c{operation_named(operations(), "grid_sample_backward"), {}, std::move(inputs)};
-  c.attributes.set("mode", mode);
-  c.attributes.set("padding_mode", padding);
-  return c;
 }
 
 /// Every mode, padding, alignment and layout at three ranks, with points inside and outside.
@@ -67,9 +54,9 @@ std::vector<Case> smooth_cases() {
     const bool nhwc = i / 18 % 2 == 1;
     for (Dims* shape : {&pixels, &points})
       shape->insert(nhwc ? shape->end() : shape->begin() + 1, 2);
-    Case c = backward(std::array{"linear", "nearest", "cubic"}[i % 3],
-                      std::array{"zeros", "border", "reflection"}[i / 3 % 3],
-                      {drawn(pixels, 5), drawn(grid, i % 2 == 0 ? 1.3 : 4), drawn(points, 2)});
+    Case c = fake::sampling({drawn(pixels, 5), drawn(grid, i % 2 == 0 ? 1.3 : 4), drawn(points, 2)},
+                            std::array{"linear", "nearest", "cubic"}[i % 3],
+                            std::array{"zeros", "border", "reflection"}[i / 3 % 3]);
     c.attributes.set("align_corners", int64_t{i / 9 % 2});
     c.attributes.set("layout", nhwc ? "nhwc" : "nchw");
     cases.push_back(std::move(c));
@@ -104,13 +91,10 @@ TEST(Gradients, ByTheGridAreDifferencesOfTheForwardOracle) {
 
 /// `count` points at g on the pixels 10, 20, 40, 80, whose centres lie at -0.75, -0.25, 0.25, 0.75.
 Case on_a_row(double g, const char* padding, DType dtype = DType::kFloat32, int64_t count = 1) {
-  Case c = backward(
-      "linear", padding,
-      {describe(dtype, {1, 1, 4}), describe(dtype, {1, count, 1}), describe(dtype, {1, 1, count})});
-  fill_elements(c.inputs[0], [](int64_t i, int) { return 10 << i; });
-  fill_elements(c.inputs[1], [&](int64_t, int) { return g; });
-  fill_elements(c.inputs[2], [](int64_t, int) { return 1; });
-  return c;
+  Tensor x = describe(dtype, {1, 1, 4});
+  fill_elements(x, [](int64_t i, int) { return 10 << i; });
+  const Tensor ones = fake::ramp({1, 1, count}, 1, 0, dtype);
+  return fake::sampling({x, fake::ramp({1, count, 1}, g, 0, dtype), ones}, "linear", padding);
 }
 
 TEST(Gradients, TakeEitherSlopeAtAKinkButNothingBetween) {

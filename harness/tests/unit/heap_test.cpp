@@ -1,9 +1,7 @@
 #include <gtest/gtest.h>
 
-#include <csignal>
 #include <cstring>
 
-#include "core/cases/arrange.hpp"
 #include "core/verdicts/poison.hpp"
 #include "exec/exchange/readback.hpp"
 #include "exec/memory/growth.hpp"
@@ -130,12 +128,11 @@ TEST(HeapShare, ThinsOutUntilTheHeapShowsDamage) {
 }
 
 TEST(HeapShare, BlamesADeathThatDoesNotRecurOnTheCallThatMisusesABlock) {
-  const Fault abort{Fault::Type::kSignal, SIGABRT};
   const Fault stray{.type = Fault::Type::kStrayAccess, .tensor = Fault::kHeapBlock};
-  fake::Implementation library(
-      {fake::faults(stray, fake::last_extent_is(5)), fake::faults(abort, fake::last_extent_is(7))});
+  fake::Implementation library({fake::faults(stray, fake::last_extent_is(5)),
+                                fake::faults(fake::kAbort, fake::last_extent_is(7))});
   const auto blamed = [&](int64_t dying, int64_t earlier) {
-    Trial failure{fake::import_of({dying}), {}, Observation::of(abort)};
+    Trial failure{fake::import_of({dying}), {}, Observation::of(fake::kAbort)};
     HeapShare().blame_earlier_call(failure, library, [&] {
       return std::vector{fake::import_of({earlier}), fake::import_of({2})};
     });

@@ -2,10 +2,7 @@
 
 #include <gtest/gtest.h>
 
-#include <csignal>
-
 #include "core/files/json.hpp"
-#include "core/parts.hpp"
 #include "fake_implementation.hpp"
 #include "triage/key_file.hpp"
 
@@ -37,7 +34,7 @@ TEST(SameFault, AStrayAccessIsItsDirectionTensorAndFunction) {
   far.offset = int64_t{1} << 30;
   EXPECT_TRUE(is_same_fault(read, stop_key("f", 2, fake::kStrayRead)));
   EXPECT_TRUE(is_same_fault(read, stop_key("f", 1, far)));
-  EXPECT_TRUE(is_same_fault(read, stop_key("f", 1, {Fault::Type::kSignal, SIGSEGV})));
+  EXPECT_TRUE(is_same_fault(read, stop_key("f", 1, fake::kSegfault)));
   EXPECT_FALSE(either_way(read, stop_key("g", 1, fake::kStrayRead)));
   EXPECT_FALSE(either_way(read, stop_key("f", 1, fake::kStrayWrite)));
   EXPECT_FALSE(either_way(read, stop_key("f", 1, other_tensor)));
@@ -56,9 +53,9 @@ TEST(SameFault, AStrayAccessThatNeedsOddStridesIsNotOneThatLacksThem) {
 }
 
 TEST(SameFault, AnyOtherStopIsItsSymptomAndLine) {
-  const Key abort = stop_key("f", 1, {Fault::Type::kSignal, SIGABRT});
-  EXPECT_TRUE(is_same_fault(abort, stop_key("f", 1, {Fault::Type::kSignal, SIGABRT})));
-  EXPECT_FALSE(either_way(abort, stop_key("f", 2, {Fault::Type::kSignal, SIGABRT})));
+  const Key abort = stop_key("f", 1, fake::kAbort);
+  EXPECT_TRUE(is_same_fault(abort, stop_key("f", 1, fake::kAbort)));
+  EXPECT_FALSE(either_way(abort, stop_key("f", 2, fake::kAbort)));
   EXPECT_FALSE(either_way(abort, stop_key("f", 1, {Fault::Type::kSignal, SIGFPE})));
 }
 

@@ -1,7 +1,5 @@
 #include <gtest/gtest.h>
 
-#include <csignal>
-
 #include "core/error.hpp"
 #include "core/files/json.hpp"
 #include "fake_run.hpp"
@@ -54,9 +52,8 @@ TEST(Known, AcceptsNoOtherFaultWithTheSameFeatures) {
 
 TEST(Known, AWitnessThatFailsInAnotherWayIsANewFinding) {
   const KnownFailures known = written_for(kWrongAtFive);
-  for (const fake::Flaw& other :
-       {fake::adds(2, fake::last_extent_is(5)),
-        fake::faults({Fault::Type::kSignal, SIGSEGV}, fake::last_extent_is(5))}) {
+  for (const fake::Flaw& other : {fake::adds(2, fake::last_extent_is(5)),
+                                  fake::faults(fake::kSegfault, fake::last_extent_is(5))}) {
     const fake::Run run({other}, known);
     EXPECT_EQ(run.states, std::vector{WitnessState::kChanged});
     EXPECT_EQ(run.new_findings(), 1);
@@ -64,7 +61,7 @@ TEST(Known, AWitnessThatFailsInAnotherWayIsANewFinding) {
 }
 
 TEST(Known, AnEntryMayListTwoWaysInWhichOneCaseFails) {
-  const fake::Flaw aborts = fake::faults({Fault::Type::kSignal, SIGABRT}, fake::last_extent_is(5));
+  const fake::Flaw aborts = fake::faults(fake::kAbort, fake::last_extent_is(5));
   KnownEntry entry = written_for(kWrongAtFive).entries().front();
   KnownWitness other = written_for(aborts).entries().front().witnesses[0];
   other.witness.trial.c = entry.witnesses[0].witness.trial.c;
@@ -82,14 +79,14 @@ TEST(Known, AnEntryMayListTwoWaysInWhichOneCaseFails) {
 fake::Flaw aborts_in(const char* function, const fake::When& when) {
   return [=](const Case& c, Observation& seen) {
     if (!when(c)) return;
-    seen = Observation::of({Fault::Type::kSignal, SIGABRT});
+    seen = Observation::of(fake::kAbort);
     seen.stack = {{.function = function, .module = "libc.so.6"}, {"import", "kernel.c", 7}};
   };
 }
 
 TEST(Known, AStrayWriteMayFaultInOneRunAndDamageTheHeapInAnother) {
   const fake::When when = fake::last_extent_is(5);
-  const fake::Flaw faults = fake::faults({Fault::Type::kSignal, SIGSEGV}, when);
+  const fake::Flaw faults = fake::faults(fake::kSegfault, when);
   const fake::Flaw damages = aborts_in("free", when);
   for (const auto& [then, now] : {std::pair(faults, damages), std::pair(damages, faults)}) {
     fake::Run run({now}, written_for(then));
@@ -119,7 +116,7 @@ TEST(Known, AFailureThatDoesNotRecurIsKnownByItsStackOrNotAtAll) {
     return fake::Run({now}, written_for(then)).on(fake::import_of({5})).new_findings();
   };
   const auto aborts = [](const char* function, const fake::When& when) {
-    return fake::stops_in(function, 7, {Fault::Type::kSignal, SIGABRT}, when);
+    return fake::stops_in(function, 7, fake::kAbort, when);
   };
   EXPECT_EQ(findings(aborts("f", just_once()), aborts("f", just_once())), 0);
   EXPECT_EQ(findings(aborts("f", just_once()), aborts("g", just_once())), 1);

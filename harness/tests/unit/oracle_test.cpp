@@ -4,36 +4,23 @@
 
 #include <cmath>
 
-#include "core/cases/arrange.hpp"
-#include "ops/operations.hpp"
+#include "fake_implementation.hpp"
 
 namespace tensorvet {
 namespace {
 
 /// One point of the row of pixels 10, 20, 40, 80, whose centres lie at -0.75, -0.25, 0.25, 0.75.
 Acceptable at(double g, const char* mode, const char* padding, DType dtype = DType::kFloat32) {
-  Case c{
-      operation_named(operations(), "grid_sample"),
-      {},
-      {describe(dtype, {1, 1, 4}), describe(is_float(dtype) ? dtype : DType::kFloat32, {1, 1, 1})}};
-  c.attributes.set("mode", mode);
-  c.attributes.set("padding_mode", padding);
-  fill_elements(c.inputs[0], [](int64_t i, int) { return 10 << i; });
-  fill_elements(c.inputs[1], [&](int64_t, int) { return g; });
-  Acceptable acceptable;
-  c.op->expect(c).outputs[0].elements->accept(0, 0, acceptable);
-  return acceptable;
-}
-
-bool takes(const Acceptable& acceptable, Number value) {
-  return acceptable.free || std::any_of(acceptable.ranges.begin(), acceptable.ranges.end(),
-                                        [&](auto& r) { return r.low <= value && value <= r.high; });
+  Tensor x = describe(dtype, {1, 1, 4});
+  fill_elements(x, [](int64_t i, int) { return 10 << i; });
+  const Tensor grid = fake::ramp({1, 1, 1}, g, 0, is_float(dtype) ? dtype : DType::kFloat32);
+  return fake::accepted(fake::sampling({x, grid}, mode, padding), 0, 0);
 }
 
 void expect_only(const Acceptable& acceptable, Number value, Number margin) {
-  EXPECT_TRUE(takes(acceptable, value)) << value;
-  EXPECT_FALSE(takes(acceptable, value - margin)) << value;
-  EXPECT_FALSE(takes(acceptable, value + margin)) << value;
+  EXPECT_TRUE(acceptable.admits(value)) << value;
+  EXPECT_FALSE(acceptable.admits(value - margin)) << value;
+  EXPECT_FALSE(acceptable.admits(value + margin)) << value;
 }
 
 TEST(Oracle, IsAsTightAsTheTypeAllows) {
@@ -56,34 +43,29 @@ TEST(Oracle, TakesTheEvenPixelAtAnExactTie) {
 
 TEST(Oracle, TakesEitherPixelButNothingBetweenWhereRoundingHidesTheSide) {
   const Acceptable close = at(1e-9, "nearest", "zeros");
-  EXPECT_TRUE(takes(close, 20) && takes(close, 40));
-  EXPECT_FALSE(takes(close, 30) || takes(close, 80));
+  EXPECT_TRUE(close.admits(20) && close.admits(40));
+  EXPECT_FALSE(close.admits(30) || close.admits(80));
 }
 
 TEST(Oracle, StillBindsFarPoints) {
   expect_only(at(1e30, "linear", "zeros"), 0, 1e-30);
   expect_only(at(-1e30, "cubic", "border"), 10, 1e-3);
   const Acceptable reflected = at(1e30, "linear", "reflection");
-  EXPECT_TRUE(takes(reflected, 10) && takes(reflected, 80));
-  EXPECT_FALSE(takes(reflected, 0));
+  EXPECT_TRUE(reflected.admits(10) && reflected.admits(80));
+  EXPECT_FALSE(reflected.admits(0));
 }
 
 TEST(Oracle, TruncatesIntegersOrRoundsThem) {
   expect_only(at(-0.6875, "linear", "zeros", DType::kInt8), 11, 1);
   const Acceptable open = at(-0.5625, "linear", "zeros", DType::kInt8);  // 13.75
-  EXPECT_TRUE(takes(open, 13) && takes(open, 14));
-  EXPECT_FALSE(takes(open, 12) || takes(open, 15));
+  EXPECT_TRUE(open.admits(13) && open.admits(14));
+  EXPECT_FALSE(open.admits(12) || open.admits(15));
 }
 
 TEST(Oracle, FreesBothPartsOfAComplexElementThatHasANonFinitePart) {
-  Case c{operation_named(operations(), "grid_sample"),
-         {},
-         {describe(DType::kComplex64, {1, 1, 1}), describe(DType::kFloat32, {1, 1, 1})}};
+  Case c = fake::sampling({describe(DType::kComplex64, {1, 1, 1}), fake::ramp({1, 1, 1}, 0)});
   fill_elements(c.inputs[0], [](int64_t, int part) { return part == 0 ? HUGE_VAL : 0; });
-  fill_elements(c.inputs[1], [](int64_t, int) { return 0; });
-  Acceptable imaginary;
-  c.op->expect(c).outputs[0].elements->accept(0, 1, imaginary);
-  EXPECT_TRUE(imaginary.free);
+  EXPECT_TRUE(fake::accepted(c, 0, 0, {}, 1).free);
 }
 
 TEST(Oracle, FreesNonFiniteAndOverflowingPoints) {
@@ -94,16 +76,11 @@ TEST(Oracle, FreesNonFiniteAndOverflowingPoints) {
 /// One point of a row of seeded pixels from 1 to 100.
 Acceptable on_wide_row(int64_t width, double g, const char* mode, DType dtype,
                        Precision precision = Precision::kDefault) {
-  Case c{operation_named(operations(), "grid_sample"),
-         {},
-         {describe(dtype, {1, 1, width}), describe(dtype, {1, 1, 1})}};
-  c.attributes.set("mode", mode);
+  Case c =
+      fake::sampling({describe(dtype, {1, 1, width}), fake::ramp({1, 1, 1}, g, 0, dtype)}, mode);
   c.inputs[0].storage = Tensor::Storage::kRandom;
   c.inputs[0].random = {1, 1, 100};
-  fill_elements(c.inputs[1], [&](int64_t, int) { return g; });
-  Acceptable acceptable;
-  c.op->expect(c, {.precision = precision}).outputs[0].elements->accept(0, 0, acceptable);
-  return acceptable;
+  return fake::accepted(c, 0, 0, {.precision = precision});
 }
 
 TEST(Oracle, HoldsSixteenBitPositionsToFloat32UnlessThePrecisionIsNative) {

@@ -4,8 +4,7 @@
 
 #include <cmath>
 
-#include "core/cases/arrange.hpp"
-#include "ops/operations.hpp"
+#include "fake_implementation.hpp"
 
 namespace tensorvet {
 namespace {
@@ -20,7 +19,7 @@ Number near_a_bound(Choices& choices, const Acceptable& acceptable, DType dtype)
 }
 
 TEST(Screen, PassesNothingThatTheOracleRefusesOrTiesToAReading) {
-  const Operation& op = *operation_named(operations(), "grid_sample");
+  const Operation& op = fake::op("grid_sample");
   SeededChoices choices(1);
   int64_t passed = 0;
   int64_t refused = 0;
@@ -57,12 +56,9 @@ TEST(Screen, PassesNothingThatTheOracleRefusesOrTiesToAReading) {
 // With many points, the oracle works each level of a seeded grid out once.
 TEST(Screen, ASeededGridGivesWhatItsValuesDo) {
   for (const char* mode : {"linear", "nearest", "cubic"}) {
-    Case seeded{
-        operation_named(operations(), "grid_sample"),
-        {},
-        {describe(DType::kFloat32, {2, 2, 3, 4}), describe(DType::kFloat16, {2, 20, 20, 2})}};
-    seeded.attributes.set("mode", mode);
-    seeded.attributes.set("padding_mode", mode[0] == 'c' ? "border" : "reflection");
+    Case seeded = fake::sampling(
+        {describe(DType::kFloat32, {2, 2, 3, 4}), describe(DType::kFloat16, {2, 20, 20, 2})}, mode,
+        mode[0] == 'c' ? "border" : "reflection");
     for (Tensor& tensor : seeded.inputs) tensor.storage = Tensor::Storage::kRandom;
     seeded.inputs[1].random = {7, -2, 2};
     Case literal = seeded;
@@ -74,11 +70,10 @@ TEST(Screen, ASeededGridGivesWhatItsValuesDo) {
       Acceptable b;
       one.outputs[0].elements->accept(element, 0, a);
       other.outputs[0].elements->accept(element, 0, b);
-      ASSERT_TRUE(std::ranges::equal(a.ranges, b.ranges,
-                                     [](auto& p, auto& q) {
-                                       return p.low == q.low && p.high == q.high &&
-                                              p.reading == q.reading;
-                                     }))
+      const auto fields = [](auto& range) {
+        return std::tie(range.low, range.high, range.reading);
+      };
+      ASSERT_TRUE(std::ranges::equal(a.ranges, b.ranges, {}, fields, fields))
           << mode << ", element " << element;
     }
   }

@@ -2,8 +2,6 @@
 
 #include <gtest/gtest.h>
 
-#include <csignal>
-
 #include "fake_implementation.hpp"
 
 namespace tensorvet {
@@ -20,8 +18,7 @@ TEST(Shrinker, EndsAtTheSmallestCaseThatFails) {
 }
 
 TEST(Shrinker, KeepsTheSymptom) {
-  fake::Implementation faulty(
-      {fake::adds(1, fake::always), fake::faults({Fault::Type::kSignal, SIGABRT}, is_long)});
+  fake::Implementation faulty({fake::adds(1, fake::always), fake::faults(fake::kAbort, is_long)});
   Trial failure = faulty.run(fake::import_of({23}), {});
   Shrinker(failure, faulty).shrink();
   EXPECT_EQ(failure.c.inputs[0].shape, Dims{4});
@@ -41,11 +38,9 @@ TEST(Shrinker, DoesNotSlipIntoAnotherFault) {
 }
 
 TEST(Shrinker, KeepsOnlyTheEarlierCallThatMatters) {
-  fake::Implementation* self = nullptr;
   fake::Implementation faulty({fake::adds(1, [&](const Case&) {
-    return std::ranges::any_of(self->earlier, [](auto& c) { return c.inputs[0].rank() == 3; });
+    return std::ranges::any_of(faulty.earlier, [](auto& c) { return c.inputs[0].rank() == 3; });
   })});
-  self = &faulty;
   Case c = fake::import_of({3});
   c.after = {fake::import_of({2}), fake::import_of({2, 2, 2}), fake::import_of({4, 1})};
   Trial failure = faulty.run(c, {});

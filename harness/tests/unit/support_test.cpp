@@ -3,8 +3,7 @@
 #include <gtest/gtest.h>
 
 #include "core/error.hpp"
-#include "core/verdicts/verdict.hpp"
-#include "ops/operations.hpp"
+#include "fake_implementation.hpp"
 
 namespace tensorvet {
 namespace {
@@ -20,14 +19,7 @@ Support sampler_with(std::string key, std::string values) {
 Case sampling_call(const char* mode, const Dims& x_shape) {
   Dims grid_shape(x_shape.size(), 1);
   grid_shape.back() = std::ssize(x_shape) - 2;
-  Case c{operation_named(operations(), "grid_sample")};
-  c.attributes.set("mode", mode);
-  for (const Dims& shape : {x_shape, grid_shape}) {
-    Tensor& tensor = c.inputs.emplace_back(describe(DType::kFloat32, shape));
-    tensor.storage = Tensor::Storage::kFill;
-    tensor.data.resize(sizeof(float));
-  }
-  return c;
+  return fake::sampling({fake::ramp(x_shape, 0, 0), fake::ramp(grid_shape, 0, 0)}, mode);
 }
 
 bool sends(const Support& support, const char* mode, const Dims& x_shape) {
@@ -87,8 +79,7 @@ TEST(Support, UnsupportedIsAFindingExactlyWhereItHasPromised) {
 }
 
 TEST(Support, NeitherOwnershipNorADTypePromisesAnOddDescriptor) {
-  Case c{operation_named(operations(), "from_dlpack")};
-  c.inputs = {sampling_call("linear", {1, 1, 2}).inputs[0]};
+  Case c = fake::import_of({1, 1, 2});
   const Support floats = support_of({{"from_dlpack", "dtype", "float32"}});
   EXPECT_EQ(kind_if_declined(floats, c), Kind::kProtocol);
   EXPECT_EQ(kind_if_declined(support_of({{"from_dlpack", "ownership", "no"}}), c),

@@ -29,18 +29,13 @@ class Negate final : public Operation {
                    .plain_rules = {&kSign}}) {}
 
   Expectation oracle(const Case& c, const Policy&) const override {
-    struct Scaled final : ElementOracle {
-      Scaled(const Tensor& input, int by) : x(input), factor(by) {}
-      void accept(int64_t element, int, Acceptable& out) override {
-        out.allow(factor * x.at(x.locate(element)));
-      }
-      const Tensor& x;
-      int factor;
-    };
     const Tensor& x = c.inputs[0];
     Expectation expectation;
     for (const int factor : {1, -1}) {
-      expectation.outputs.push_back({x.dtype, x.shape, std::make_unique<Scaled>(x, factor)});
+      auto scaled = make_oracle([&x, factor](int64_t element, int, Acceptable& out) {
+        out.allow(factor * x.at(x.locate(element)));
+      });
+      expectation.outputs.push_back({x.dtype, x.shape, std::move(scaled)});
     }
     return expectation;
   }

@@ -2,18 +2,15 @@
 
 #include <gtest/gtest.h>
 
-#include <csignal>
-
 #include "fake_run.hpp"
 
 namespace tensorvet {
 namespace {
 
-constexpr Fault kAbort{Fault::Type::kSignal, SIGABRT};
 constexpr Fault kHang{Fault::Type::kHang};
 
 TEST(Grouping, OneFaultIsOneFindingThatCountsEveryFailure) {
-  fake::Run run({fake::faults(kAbort, fake::has("deleter=null"))});
+  fake::Run run({fake::faults(fake::kAbort, fake::has("deleter=null"))});
   ASSERT_EQ(run.fuzz().store.findings.size(), 1U);
   const Finding& finding = run.store.findings.front();
   EXPECT_EQ(finding.rule().id, "from_dlpack.deleter");
@@ -22,7 +19,7 @@ TEST(Grouping, OneFaultIsOneFindingThatCountsEveryFailure) {
 
 TEST(Grouping, OtherFeaturesOrSymptomsAreOtherFindings) {
   const fake::Flaw first = fake::adds(1, fake::last_extent_is(5));
-  for (const fake::Flaw& second : {fake::faults(kAbort, fake::last_extent_is(7)),
+  for (const fake::Flaw& second : {fake::faults(fake::kAbort, fake::last_extent_is(7)),
                                    fake::adds(1, fake::has("tensor.byte_offset=non-zero"))}) {
     fake::Run run({first, second});
     for (const int64_t extent : {5, 7}) run.on(fake::import_of({extent}));
@@ -35,15 +32,13 @@ fake::Flaw faults_in_line(int64_t line, const Fault& fault, const fake::When& wh
 }
 
 TEST(Explaining, AFailureThatIsTooSlowToShrinkStillGetsItsPlace) {
-  fake::Implementation* subject = nullptr;
   fake::Run run({[&](const Case& c, Observation& seen) {
-    subject->calls += 400;
+    run.subject.calls += 400;
     if (count_of(c.inputs[0].shape) < 300) return;
-    fake::adds(subject->placement.other_poison ? 2 : 1, fake::always)(c, seen);
-    if (subject->placement.watch != Placement::Watch::kReads) return;
+    fake::adds(run.subject.placement.other_poison ? 2 : 1, fake::always)(c, seen);
+    if (run.subject.placement.watch != Placement::Watch::kReads) return;
     faults_in_line(20, {Fault::Type::kStrayAccess}, fake::always)(c, seen);
   }});
-  subject = &run.subject;
   const Finding& finding = run.on(fake::import_of({5, 7, 9, 11})).store.findings.front();
   EXPECT_EQ(finding.notes, (std::vector{Note::kReadsPoison, Note::kNotFullyShrunk}));
   EXPECT_EQ(finding.kind(), Kind::kMemory);
@@ -53,8 +48,8 @@ TEST(Explaining, AFailureThatIsTooSlowToShrinkStillGetsItsPlace) {
 
 TEST(Grouping, AnAbortIsItsLine) {
   const auto findings = [](int64_t second_line) {
-    return fake::Run({faults_in_line(20, kAbort, fake::has("deleter=null")),
-                      faults_in_line(second_line, kAbort, fake::has("extents=none"))})
+    return fake::Run({faults_in_line(20, fake::kAbort, fake::has("deleter=null")),
+                      faults_in_line(second_line, fake::kAbort, fake::has("extents=none"))})
         .fuzz()
         .new_findings();
   };
@@ -77,12 +72,10 @@ TEST(Grouping, AStrayAccessIsItsFunctionAndDirection) {
 
 TEST(Grouping, AWrongValueIsAStrayReadOnlyIfItsCaseStopsAtTheOtherGuard) {
   const auto findings = [](const fake::When& is_wrong) {
-    const fake::Implementation* self = nullptr;
-    const fake::When strays = [&](const Case& c) {
-      return fake::last_extent_is(5)(c) && self->placement.front;
-    };
-    fake::Run run({fake::adds(1, is_wrong), faults_in_line(20, fake::kStrayRead, strays)});
-    self = &run.subject;
+    fake::Run run(
+        {fake::adds(1, is_wrong), faults_in_line(20, fake::kStrayRead, [&](const Case& c) {
+           return fake::last_extent_is(5)(c) && run.subject.placement.front;
+         })});
     run.on(fake::import_of({5})).on(fake::import_of({2, 5})).on(fake::import_of({7}));
     EXPECT_EQ(run.store.findings.front().kind(), Kind::kMemory);
     return run.new_findings();
@@ -93,11 +86,9 @@ TEST(Grouping, AWrongValueIsAStrayReadOnlyIfItsCaseStopsAtTheOtherGuard) {
 
 TEST(Triage, ReadsNoClockInARunByCount) {
   const auto shrunk = [](double seconds_for_a_call, bool timed) {
-    fake::Implementation* subject = nullptr;
     fake::Run run(
-        {fake::adds(1, [&](const Case&) { return subject->clock += seconds_for_a_call; })}, {},
+        {fake::adds(1, [&](const Case&) { return run.subject.clock += seconds_for_a_call; })}, {},
         {.timed = timed});
-    subject = &run.subject;
     return run.on(fake::import_of({5, 7, 9})).store.findings.front().example.trial.c;
   };
   EXPECT_EQ(shrunk(10, false), shrunk(1e-6, false));
@@ -125,7 +116,7 @@ TEST(Grouping, NeverReadsTheImplementationsText) {
 }
 
 TEST(Triage, KeepsAFailureThatNeverRecurs) {
-  for (const Fault& fault : {kAbort, kHang}) {
+  for (const Fault& fault : {fake::kAbort, kHang}) {
     bool spent = false;
     fake::Run run({fake::faults(fault, [&](const Case&) { return !std::exchange(spent, true); })});
     ASSERT_EQ(run.on(fake::import_of({3})).new_findings(), 1);
@@ -135,15 +126,14 @@ TEST(Triage, KeepsAFailureThatNeverRecurs) {
 }
 
 TEST(Triage, DoesNotTakeACallThatMissedABriefLimitForAHang) {
-  const fake::Implementation* self = nullptr;
-  fake::Run run({fake::faults(kHang, [&](auto&) { return self->timeout != Timeout::kFull; })});
-  self = &run.subject;
+  fake::Run run(
+      {fake::faults(kHang, [&](auto&) { return run.subject.timeout != Timeout::kFull; })});
   EXPECT_EQ(run.on(fake::import_of({3}), {Timeout::kShort}).new_findings(), 0);
 }
 
 TEST(Triage, ReportsWhatItRunsIntoWhileShrinking) {
-  fake::Run run(
-      {fake::adds(1, fake::last_extent_is(9)), fake::faults(kAbort, fake::last_extent_is(1))});
+  fake::Run run({fake::adds(1, fake::last_extent_is(9)),
+                 fake::faults(fake::kAbort, fake::last_extent_is(1))});
   ASSERT_EQ(run.on(fake::import_of({9})).new_findings(), 2);
   EXPECT_EQ(run.store.findings.back().kind(), Kind::kCrash);
   EXPECT_EQ(run.store.findings.back().count, 0);
@@ -160,10 +150,8 @@ TEST(Triage, EntersAFailureEvenIfTheProbeThrows) {
 }
 
 TEST(Triage, CallsAValueThatFollowsThePoisonAMemoryFault) {
-  const fake::Implementation* self = nullptr;
   fake::Run run({fake::adds(1, fake::always),
-                 fake::adds(1, [&](auto&) { return self->placement.other_poison; })});
-  self = &run.subject;
+                 fake::adds(1, [&](auto&) { return run.subject.placement.other_poison; })});
   EXPECT_EQ(run.on(fake::import_of({3})).store.findings.front().kind(), Kind::kMemory);
 }
 

@@ -1,7 +1,5 @@
 #include <gtest/gtest.h>
 
-#include <csignal>
-
 #include "fake_implementation.hpp"
 #include "report/wording.hpp"
 
@@ -13,11 +11,7 @@ std::pair<Kind, Mismatch> verdict_on(const Case& c, const Observation& seen) {
   return {verdict.kind, verdict.mismatch};
 }
 
-Case unequal_ranks() {
-  return {&fake::op("grid_sample"),
-          {},
-          {fake::import_of({1, 1, 2, 2}).inputs[0], fake::import_of({1, 1, 2}).inputs[0]}};
-}
+Case unequal_ranks() { return fake::sampling({fake::ramp({1, 1, 2, 2}), fake::ramp({1, 1, 2})}); }
 
 TEST(Verdict, NamesHowAnOutputDiffers) {
   const Case c = fake::import_of({2, 3});

@@ -1,10 +1,7 @@
-#include "core/verdicts/diagnose.hpp"
-
 #include <algorithm>
 #include <deque>
 
-#include "core/operation.hpp"
-#include "core/parts.hpp"
+#include "triage/explain.hpp"
 
 namespace tensorvet {
 namespace {
