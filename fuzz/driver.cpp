@@ -19,7 +19,6 @@
 #include "exec/processes/in_process.hpp"
 #include "exec/processes/serve.hpp"
 #include "ops/operations.hpp"
-#include "report/kernel_words.hpp"
 #include "report/wording.hpp"
 #include "run/library_file.hpp"
 

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "cli/compiler.hpp"
 #include "cli/installation.hpp"
+#include "cli/tool.hpp"
 #include "core/error.hpp"
 #include "core/files/files.hpp"
 #include "core/files/temporary_folder.hpp"

@@ -1,4 +1,4 @@
-#include "cli/compiler.hpp"
+#include "cli/tool.hpp"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>

@@ -1,4 +1,4 @@
-#include "cli/debugger.hpp"
+#include "cli/run_steps.hpp"
 
 #include <fmt/format.h>
 

@@ -1,11 +1,9 @@
-#include "cli/gaps.hpp"
+#include "cli/run_steps.hpp"
 
 #include <fmt/format.h>
 
-#include "cli/outputs.hpp"
 #include "core/files/json.hpp"
 #include "report/wording.hpp"
-#include "run/coverage.hpp"
 
 namespace tensorvet {
 namespace {

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <csignal>
 #include <cstdio>
 
 #include "cli/installation.hpp"
@@ -33,12 +32,10 @@ void convert(const std::string& python, const char* verb, const fs::path& folder
                   shell_word((share_folder() / "host" / "tensorvet_node_tests.py").string()),
                   shell_word(operators.dump()), verb, shell_word(folder.string()));
   FILE* const pipe = popen(command.c_str(), verb[0] == 'r' ? "r" : "w");
-  // A converter that ends early has said why.
-  const auto handler = std::signal(SIGPIPE, SIG_IGN);
   if (pipe) transfer(pipe);
-  const bool done = pipe && pclose(pipe) == 0;
-  std::signal(SIGPIPE, handler);
-  if (!done) throw SetupError(fmt::format("{}: cannot {} ONNX node tests", folder.string(), verb));
+  if (pipe && pclose(pipe) == 0) return;
+  // The converter has said why.
+  throw SetupError(fmt::format("{}: cannot {} ONNX node tests", folder.string(), verb));
 }
 
 }  // namespace

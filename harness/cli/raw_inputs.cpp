@@ -1,4 +1,4 @@
-#include "cli/raw_inputs.hpp"
+#include "cli/sources.hpp"
 
 #include <algorithm>
 

@@ -3,8 +3,7 @@
 #include "cli/installation.hpp"
 #include "core/files/files.hpp"
 #include "ops/operations.hpp"
-#include "report/diff.hpp"
-#include "report/html.hpp"
+#include "report/reports.hpp"
 
 namespace tensorvet {
 

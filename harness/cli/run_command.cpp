@@ -4,10 +4,8 @@
 
 #include <random>
 
-#include "cli/debugger.hpp"
-#include "cli/gaps.hpp"
 #include "cli/installation.hpp"
-#include "cli/outputs.hpp"
+#include "cli/run_steps.hpp"
 #include "cli/sources.hpp"
 #include "core/error.hpp"
 #include "core/files/files.hpp"
@@ -16,10 +14,8 @@
 #include "ops/operations.hpp"
 #include "report/wording.hpp"
 #include "run/interrupt.hpp"
-#include "run/known_writer.hpp"
 #include "run/libfuzzer.hpp"
 #include "run/results.hpp"
-#include "run/run_status.hpp"
 #include "triage/known_file.hpp"
 
 namespace tensorvet {

@@ -8,7 +8,6 @@
 
 #include "cli/installation.hpp"
 #include "cli/node_tests.hpp"
-#include "cli/raw_inputs.hpp"
 #include "core/error.hpp"
 #include "core/files/case_file.hpp"
 #include "core/files/files.hpp"

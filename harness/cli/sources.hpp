@@ -1,5 +1,6 @@
 #pragma once
 
+#include <filesystem>
 #include <set>
 
 #include "cli/options.hpp"
@@ -53,5 +54,17 @@ LoadedCases load_cases(const RunOptions& options);
 std::vector<const Rule*> rules_like(const std::string& pattern, Operations selected);
 /// Those that --rule names. Throws SetupError for a pattern that names none.
 std::vector<const Rule*> selected_rules(const RunOptions& options, Operations selected);
+
+// A raw input is a file that libFuzzer has written: an entry of a corpus, or a crash file.
+
+/// Whether a file that was found in a folder looks like an input of an operation's fuzz target.
+bool is_named_like_raw_input(const std::filesystem::path& path);
+/// Whether it has the name that libFuzzer gives to an input that failed.
+bool is_named_like_failure(const std::filesystem::path& path);
+
+/// The cases that an input stands for. It does not say which operation it is for, so unless its
+/// path does, it stands for a case of each candidate.
+std::vector<Case> cases_of_raw_input(const std::filesystem::path& path, std::string_view bytes,
+                                     Operations candidates);
 
 }  // namespace tensorvet

@@ -1,7 +1,10 @@
 #pragma once
 
-// Running another program, such as a compiler, with no shell in between.
+// Finding and running another program, such as a compiler, with no shell in between.
 
+#include <cstdint>
+#include <filesystem>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -17,5 +20,22 @@ bool succeeds(const Words& command);
 std::string output_of(const Words& command);
 /// The command as a user would type it.
 std::string shell_line(const Words& command);
+
+enum class Language : uint8_t { kC, kCxx, kCuda, kCompiled };
+std::optional<Language> language_of(const std::filesystem::path& file);
+
+/// The command in an environment variable, or else the first of `usual` that is on the PATH.
+Words compiler_from(const char* variable, const Words& usual);
+
+/// A compiler for the host. These throw SetupError if there is none.
+struct Compiler {
+  /// Only clang gives libFuzzer coverage, so it comes first for `sanitize`.
+  static Compiler of(Language language, bool sanitize);
+  /// $CXX if that is clang, and otherwise one from the PATH.
+  static Compiler for_emulation();
+
+  Words command;
+  bool clang = false;
+};
 
 }  // namespace tensorvet

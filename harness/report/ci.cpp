@@ -1,4 +1,4 @@
-#include "report/ci.hpp"
+#include "report/reports.hpp"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>

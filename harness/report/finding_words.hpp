@@ -19,4 +19,7 @@ struct FindingRow {
 /// A stack is cut to `max_frames`, and the frame that has the user's source line.
 std::vector<FindingRow> rows_of(const FindingRecord& finding, size_t max_frames = 3);
 
+/// Figures for the HTML report, whose style sheet and pattern they use.
+std::string figures_of(const FindingRecord& finding);
+
 }  // namespace tensorvet

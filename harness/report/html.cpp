@@ -1,17 +1,13 @@
-#include "report/html.hpp"
+#include "report/reports.hpp"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <set>
 
-#include "core/parts.hpp"
-#include "report/event_words.hpp"
 #include "report/finding_words.hpp"
 #include "report/html_style.hpp"
-#include "report/memory_picture.hpp"
 #include "report/quote.hpp"
-#include "report/svg.hpp"
 
 namespace tensorvet {
 namespace {
@@ -159,28 +155,6 @@ std::string survey_table(const Records& records, Operations operations) {
                          head_row(records, "cases with") + rows) +
          "<p>The numbers count the cases that gave a right result. To decline is to refuse as the "
          "rules allow, to be unsupported, or to do without the keyword or version asked for.</p>\n";
-}
-
-std::string figures_of(const FindingRecord& finding) {
-  if (!finding.c)
-    return fmt::format("<small>No picture: {}</small>", xml_text(finding.case_problem));
-  const Case& c = *finding.c;
-  std::vector<Picture> pictures;
-  c.op->part<Pictures>().illustrate(c, finding.element, pictures);
-  // Plain memory is worth a picture only where there is nothing else to show.
-  const bool all = pictures.empty();
-  for (size_t i = 0; i < c.inputs.size(); ++i) {
-    const Tensor& tensor = c.inputs[i];
-    if (all || tensor.byte_offset != 0 || tensor.strides != dense_strides(tensor.shape)) {
-      pictures.push_back(memory_picture(c.op->spec().inputs[i], tensor));
-    }
-  }
-  if (!finding.events.empty()) {
-    pictures.push_back(timeline(finding.events, finding.event, finding.summary));
-  }
-  std::string figures;
-  for (const Picture& picture : pictures) figures += to_figure(picture);
-  return figures;
 }
 
 std::string article(const FindingRecord& finding, const std::string& anchor) {

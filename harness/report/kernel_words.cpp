@@ -1,4 +1,4 @@
-#include "report/kernel_words.hpp"
+#include "report/wording.hpp"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>

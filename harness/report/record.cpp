@@ -23,6 +23,10 @@ std::string text_at(const Node& node, std::string_view key) {
   return found && !found->json().is_null() ? found->text() : "";
 }
 
+bool flag_at(const Node& node, std::string_view key) {
+  return node.find(key) && node.at(key).boolean();
+}
+
 std::vector<std::string> texts_at(const Node& node, std::string_view key) {
   const std::optional<Node> found = node.find(key);
   return found ? found->texts() : std::vector<std::string>();
@@ -176,7 +180,7 @@ void read_fates(const Node& node, Record& record) {
 Record read_identity(const Node& node, const char* name_key) {
   return {.name = text_at(node, name_key),
           .version = text_at(node, "version"),
-          .emulated = node.find("emulated") && node.find("emulated")->boolean(),
+          .emulated = flag_at(node, "emulated"),
           .spec = text_at(node, "spec"),
           .path = text_at(node, "path"),
           .options = texts_at(node, "options")};
@@ -190,10 +194,8 @@ Record read_record(const Node& root, const Node& node, Operations ops) {
     if (!seed->json().is_number_unsigned()) seed->integer(0);
     record.seed = seed->json().get<uint64_t>();
   }
-  if (const auto interrupted = root.find("interrupted"))
-    record.interrupted = interrupted->boolean();
-  const std::optional<Node> cut_short = node.find("cut_short");
-  record.cut_short = record.interrupted || (cut_short && cut_short->boolean());
+  record.interrupted = flag_at(root, "interrupted");
+  record.cut_short = record.interrupted || flag_at(node, "cut_short");
   if (const auto skipped = node.find("skipped")) record.skipped = skipped->text();
   if (const auto seconds = node.find("seconds")) record.seconds = seconds->number();
   record.counts = read_counts(node);
@@ -349,6 +351,19 @@ std::map<std::string, const FindingRecord*> Record::findings_by_case() const {
     for (const std::string& id : finding.ids) by_case.emplace(id, &finding);
   }
   return by_case;
+}
+
+Harm harm_of(std::optional<Kind> kind, const Case* c) {
+  using enum Kind;
+  constexpr Kind kOrder[] = {kMemory, kCrash,    kTimeout,      kWrongResult,  kWrongRejection,
+                             kLeak,   kProtocol, kDisagreement, kMissingError, kWrongError};
+  bool invalid = kind == kMissingError || kind == kWrongError;
+  if (c && !invalid) {
+    // The oracle lets a contiguity test answer anything for a negative extent.
+    const std::optional<size_t> not_valid = c->op->feature_named("valid=no");
+    invalid = !c->op->expect(*c).may_succeed() || (not_valid && c->op->features(*c)[*not_valid]);
+  }
+  return {invalid, static_cast<int>(std::find(kOrder, std::end(kOrder), kind) - kOrder)};
 }
 
 }  // namespace tensorvet

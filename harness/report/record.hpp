@@ -2,13 +2,14 @@
 
 // Results as values. Reports read these, so that only one file parses and checks the JSON.
 
+#include <compare>
 #include <filesystem>
 #include <map>
 #include <nlohmann/json_fwd.hpp>
 #include <set>
 
 #include "core/operation.hpp"
-#include "report/harm.hpp"
+#include "core/verdicts/verdict.hpp"
 #include "report/stack_words.hpp"
 #include "triage/key.hpp"
 
@@ -23,6 +24,18 @@ struct CaseCounts {
   int64_t ran() const { return passed + failed + known; }
   int64_t total() const { return ran() + unsupported; }
 };
+
+/// The order of findings in every report, the most harmful first. Any fault on valid input comes
+/// before those that only an invalid input shows.
+struct Harm {
+  bool invalid_input = false;
+  int rank_of_kind = 0;
+
+  auto operator<=>(const Harm&) const = default;
+};
+
+/// Stored results may have a kind that this release does not know, or no readable case.
+Harm harm_of(std::optional<Kind> kind, const Case* c);
 
 /// Results that another tool wrote may have only `op`, `kind`, `rule` and `count`.
 struct FindingRecord {

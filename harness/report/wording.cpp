@@ -4,8 +4,6 @@
 #include <fmt/ranges.h>
 
 #include "core/text.hpp"
-#include "report/event_words.hpp"
-#include "report/kernel_words.hpp"
 
 namespace tensorvet {
 namespace {

@@ -2,9 +2,7 @@
 
 #include <algorithm>
 
-#include "run/coverage.hpp"
 #include "run/interrupt.hpp"
-#include "run/replay_command.hpp"
 
 namespace tensorvet {
 namespace {

@@ -13,8 +13,6 @@
 #include "core/text.hpp"
 #include "report/stack_words.hpp"
 #include "report/wording.hpp"
-#include "run/portable_paths.hpp"
-#include "run/replay_command.hpp"
 #include "triage/key_file.hpp"
 
 namespace tensorvet {
@@ -213,6 +211,28 @@ void save(Finding& finding, const Origin& origin, const std::filesystem::path& f
 void discard(const SavedFile& file) {
   std::error_code ignored;
   if (file.owned && !file.announced) std::filesystem::remove(file.path, ignored);
+}
+
+std::string without_absolute_paths(std::string text, const std::filesystem::path& folder,
+                                   const std::vector<std::string>& known) {
+  constexpr std::string_view kBeforePath = " \t\n\"'`([=,";
+  constexpr std::string_view kAfterPath = " \t\n\"'`()[],";
+  const std::string prefix = folder / "";
+  for (size_t at = 0; (at = text.find('/', at)) != std::string::npos; ++at) {
+    if (at != 0 && kBeforePath.find(text[at - 1]) == std::string_view::npos) continue;
+    const std::string_view rest = std::string_view(text).substr(at);
+    if (prefix != "/" && rest.starts_with(prefix)) {
+      text.erase(at, prefix.size());
+      continue;
+    }
+    std::string_view path = rest.substr(0, rest.find_first_of(kAfterPath));
+    for (const std::string& whole : known) {
+      if (whole.size() > path.size() && rest.starts_with(whole)) path = whole;
+    }
+    // A slash by itself is a division.
+    if (path.size() > 1) text.erase(at, path.rfind('/') + 1);
+  }
+  return text;
 }
 
 }  // namespace tensorvet

@@ -26,4 +26,18 @@ void save(Finding& finding, const Origin& origin, const std::filesystem::path& f
 /// Removes a finding's file, if this run made it.
 void discard(const SavedFile& file);
 
+/// The command that shows a finding again. It names the finding's smallest case, by its file or in
+/// `--inline`, since the cases that first failed may fail in another way. It has each flag that
+/// bears on the verdict.
+std::string replay_command(const Finding& finding, const Origin& origin);
+/// Whether its case is too long for `--inline`.
+bool needs_a_file(const Finding& finding);
+/// The flags that add `other` to a replay, for a finding that disagrees with it.
+std::string flags_to_agree_with(const Target& other);
+
+/// `text` without absolute paths: those under `folder` become relative to it, and the others keep
+/// their last part. A path that has spaces is recognised only if it is one of `known`.
+std::string without_absolute_paths(std::string text, const std::filesystem::path& folder,
+                                   const std::vector<std::string>& known = {});
+
 }  // namespace tensorvet

@@ -1,4 +1,4 @@
-#include "run/known_writer.hpp"
+#include "run/results.hpp"
 
 #include <fmt/ranges.h>
 

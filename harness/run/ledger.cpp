@@ -4,7 +4,6 @@
 #include <utility>
 
 #include "core/error.hpp"
-#include "run/replay_command.hpp"
 
 namespace tensorvet {
 

@@ -1,4 +1,4 @@
-#include "run/replay_command.hpp"
+#include "run/finding_file.hpp"
 
 #include <fmt/format.h>
 

@@ -5,11 +5,9 @@
 #include "core/files/case_file.hpp"
 #include "core/files/json.hpp"
 #include "core/text.hpp"
-#include "report/harm.hpp"
+#include "report/record.hpp"
 #include "report/wording.hpp"
-#include "run/coverage.hpp"
 #include "run/interrupt.hpp"
-#include "run/run_status.hpp"
 
 namespace tensorvet {
 namespace {

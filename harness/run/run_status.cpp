@@ -1,4 +1,4 @@
-#include "run/run_status.hpp"
+#include "run/results.hpp"
 
 #include <algorithm>
 

@@ -1,12 +1,11 @@
 // clang calls these before each load and store of CUDA source.
 
-#include "emulation/runtime/accesses.hpp"
+#include "emulation/runtime/races.hpp"
 
 #include <algorithm>
 #include <utility>
 
 #include "emulation/runtime/block.hpp"
-#include "emulation/runtime/races.hpp"
 
 namespace tensorvet::emulation {
 namespace {

@@ -1,12 +1,10 @@
-#include "emulation/runtime/division.hpp"
+#include "emulation/runtime/grid.hpp"
 
 #include <pthread.h>
 #include <ucontext.h>
 
 #include <csignal>
 #include <utility>
-
-#include "emulation/runtime/state.hpp"
 
 namespace tensorvet::emulation {
 

@@ -2,9 +2,7 @@
 
 #include <numeric>
 
-#include "emulation/runtime/accesses.hpp"
 #include "emulation/runtime/block.hpp"
-#include "emulation/runtime/division.hpp"
 #include "emulation/runtime/races.hpp"
 
 uint3 threadIdx, blockIdx;

@@ -14,4 +14,7 @@ enum class Access : uint8_t { kRead, kWrite, kAtomic };
 void look_for_race(const volatile void* address, size_t size, Access access);
 void forget_accesses();
 
+/// So that an earlier launch has no part in where this one's threads are interrupted.
+void forget_reads();
+
 }  // namespace tensorvet::emulation

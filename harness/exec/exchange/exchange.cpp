@@ -16,10 +16,6 @@ constexpr int64_t kMaxRepeatedBytes = 1 << 16;
 /// However slow the calls are, the repeats of one end after this.
 constexpr double kMaxRepeatSeconds = 5;
 
-double seconds_after(std::chrono::steady_clock::time_point start) {
-  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
-}
-
 Tensor filled(DType dtype, Dims shape, Number value) {
   Tensor tensor = describe(dtype, std::move(shape));
   tensor.storage = Tensor::Storage::kFill;
@@ -94,7 +90,7 @@ void Invoker::follow_import() {
   const Producer::Round round = round_;
   if (!answered || seen_.deletes_twice()) return producer_.write_off(round);
 
-  const bool waits = !placement_.samples_checks || deleter_wait_.can_afford(seconds_after(start_));
+  const bool waits = !placement_.samples_checks || deleter_wait_.can_afford(seconds_since(start_));
   if (waits && producer_.is_owed(round)) {
     const Event event = await_deleter(round) ? Event::kDeleted : Event::kNeverDeleted;
     seen_.events.push_back(event);
@@ -118,7 +114,7 @@ bool Invoker::await_deleter(Producer::Round round) {
     return producer_.is_owed(round);
   };
   if (has_faulted()) return true;
-  const auto begin = std::chrono::steady_clock::now();
+  const auto begin = Clock::now();
   const Request* const judged = request_;
   std::optional<Request> small;
   if (judged->output_bytes > kMaxRepeatedBytes) {
@@ -130,7 +126,7 @@ bool Invoker::await_deleter(Producer::Round round) {
   plain.guards_heap = false;
   int64_t step = 0;
   for (; is_owed(step == 0) && !has_faulted(); ++step) {
-    if (seconds_after(begin) > kMaxRepeatSeconds) step = std::max(step, DeleterWait::kCalls);
+    if (seconds_since(begin) > kMaxRepeatSeconds) step = std::max(step, DeleterWait::kCalls);
     const bool pauses = step >= DeleterWait::kCalls;
     if (step >= deleter_wait_.steps(pauses && has_other_threads())) break;
     if (pauses)
@@ -144,7 +140,7 @@ bool Invoker::await_deleter(Producer::Round round) {
   if (has_faulted()) return true;
   seen_ = std::move(first);
   if (!is_owed(true)) {
-    deleter_wait_.note_release(step, seconds_after(begin));
+    deleter_wait_.note_release(step, seconds_since(begin));
     return true;
   }
   deleter_wait_.note_leak();

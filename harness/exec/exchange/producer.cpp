@@ -1,13 +1,10 @@
 #include "exec/exchange/producer.hpp"
 
 #include <sys/mman.h>
-#include <unistd.h>
 
 #include <csignal>
 #include <cstring>
 #include <utility>
-
-#include "core/error.hpp"
 
 namespace tensorvet {
 namespace {
@@ -36,13 +33,6 @@ DLTensor as_offered(DLTensor tensor, const Offer& offer, int64_t* room) {
 }
 
 }  // namespace
-
-Producer::Producer() : page_size_(static_cast<size_t>(sysconf(_SC_PAGESIZE))) {
-  void* const memory = mmap(nullptr, 2 * kStrictRecords * page_size_, PROT_NONE,
-                            MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-  if (memory == MAP_FAILED) throw SetupError("cannot reserve guarded memory", "raise `ulimit -v`");
-  pages_ = static_cast<std::byte*>(memory);
-}
 
 Producer& Producer::get() {
   static auto* const only = new Producer;

@@ -72,7 +72,7 @@ class Producer {
   /// under Placement::samples_checks only one round in so many does it.
   static constexpr uint64_t kRoundsPerClosing = 5;
 
-  Producer();
+  Producer() = default;
   void* wrap_strictly(const DLTensor& tensor, bool versioned);
   size_t open_record();
   std::byte* page_of(size_t record) const { return pages_ + 2 * record * page_size_; }
@@ -85,9 +85,9 @@ class Producer {
   std::deque<Lenient> lenient_;
   size_t lenient_made_ = 0;
 
-  size_t page_size_;
+  size_t page_size_ = page_size();
   /// An inaccessible page follows that of each record.
-  std::byte* pages_;
+  std::byte* pages_ = reserve_pages(2 * kStrictRecords * page_size_);
   std::array<Strict, kStrictRecords> strict_;
   size_t strict_made_ = 0;
   /// How many deleters each round has yet to see run.

@@ -29,11 +29,15 @@ size_t page_size() {
   return size;
 }
 
-GuardedBuffer::GuardedBuffer(const Limits& limits) : limits_(limits) {
-  void* const memory = mmap(nullptr, limits.capacity + 2 * limits.guard, PROT_NONE,
-                            MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+std::byte* reserve_pages(size_t size) {
+  void* const memory =
+      mmap(nullptr, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
   if (memory == MAP_FAILED) fail("reserve");
-  reservation_ = static_cast<std::byte*>(memory);
+  return static_cast<std::byte*>(memory);
+}
+
+GuardedBuffer::GuardedBuffer(const Limits& limits)
+    : limits_(limits), reservation_(reserve_pages(limits.capacity + 2 * limits.guard)) {
   window_ = data_ = reservation_ + limits.guard;
 }
 

@@ -77,6 +77,8 @@ class GuardedBuffer {
 };
 
 size_t page_size();
+/// Maps inaccessible address space that takes no memory. Throws SetupError.
+std::byte* reserve_pages(size_t size);
 
 /// The index of the first of `size` bytes that is not `value`.
 std::optional<size_t> first_other_than(const std::byte* bytes, size_t size, uint8_t value);

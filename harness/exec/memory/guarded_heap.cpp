@@ -13,7 +13,6 @@
 #include <limits>
 #include <utility>
 
-#include "core/error.hpp"
 #include "core/verdicts/poison.hpp"
 #include "exec/memory/guarded.hpp"
 
@@ -119,13 +118,7 @@ GuardedHeap::GuardedHeap(TensorvetHeapHooks& hooks)
   reserved_bytes_ = 2 * kOuterGuardBytes;
   for (const SizeClass& size_class : size_classes_)
     reserved_bytes_ += size_class.places * size_class.stride;
-  void* const memory =
-      mmap(nullptr, reserved_bytes_, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-  if (memory == MAP_FAILED) {
-    throw SetupError("cannot reserve guarded memory for the heap",
-                     "guards need much address space, though little memory; raise `ulimit -v`");
-  }
-  reservation_ = static_cast<std::byte*>(memory);
+  reservation_ = reserve_pages(reserved_bytes_);
   std::byte* next = reservation_ + kOuterGuardBytes;
   for (SizeClass& size_class : size_classes_) {
     size_class.begin = std::exchange(next, next + size_class.places * size_class.stride);

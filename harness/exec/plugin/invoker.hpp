@@ -2,7 +2,6 @@
 
 #include <tensorvet/plugin.h>
 
-#include <chrono>
 #include <deque>
 #include <memory>
 #include <set>
@@ -141,7 +140,7 @@ class Invoker {
   Producer& producer_ = Producer::get();
   Consumer consumer_{producer_.events(), device_};
   DeleterWait deleter_wait_;
-  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+  Clock::time_point start_ = Clock::now();
   /// The events for the kinds of managed tensor that it has been seen to take.
   std::set<Event> kinds_taken_;
   bool needs_restart_ = false;

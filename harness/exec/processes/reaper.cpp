@@ -1,4 +1,4 @@
-#include "exec/processes/reaper.hpp"
+#include "exec/processes/serve.hpp"
 
 #include <poll.h>
 #include <sys/mman.h>

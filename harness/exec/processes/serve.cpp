@@ -16,7 +16,6 @@
 #include "exec/processes/debugged.hpp"
 #include "exec/processes/preload.hpp"
 #include "exec/processes/process_table.hpp"
-#include "exec/processes/reaper.hpp"
 
 namespace tensorvet {
 namespace {

@@ -23,4 +23,11 @@ void note_compiling(bool begins);
 /// The worker's side of the protocol in wire.hpp. It ends the process when the supervisor is done.
 [[noreturn]] void serve(const LoadedPlugin& loaded, const HostHooks& hooks);
 
+/// Forks, and returns in the child. The parent runs none of the plug-in's code. It waits until the
+/// child ends or the supervisor goes, kills every process that is left, and ends as the child did.
+void start_reaper(Shared& shared);
+
+/// Removes what a process that was killed had no chance to.
+void remove_files_left_by(int pid);
+
 }  // namespace tensorvet

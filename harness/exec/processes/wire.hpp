@@ -4,6 +4,7 @@
 // not versioned. Data goes through shared memory; single bytes on a socket say when to look.
 
 #include <atomic>
+#include <chrono>
 #include <span>
 
 #include "core/operation.hpp"
@@ -12,6 +13,11 @@
 #include "exec/processes/trace.hpp"
 
 namespace tensorvet {
+
+using Clock = std::chrono::steady_clock;
+inline double seconds_since(Clock::time_point start) {
+  return std::chrono::duration<double>(Clock::now() - start).count();
+}
 
 /// One call, as a worker needs it.
 struct Request {

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <chrono>
 #include <functional>
 #include <map>
 #include <memory>
@@ -11,11 +10,6 @@
 #include "exec/processes/process.hpp"
 
 namespace tensorvet {
-
-using Clock = std::chrono::steady_clock;
-inline double seconds_since(Clock::time_point start) {
-  return std::chrono::duration<double>(Clock::now() - start).count();
-}
 
 /// Thrown out of a wait once the run is interrupted. The call at hand has no observation.
 struct Cancelled {};

@@ -193,10 +193,6 @@ def trace_python(bridge: abi.Bridge) -> None:
     faulthandler.register(number, file=bridge.trace_python(number), all_threads=True)
 
 
-def collect_garbage() -> None:
-    gc.collect()
-
-
 def main() -> None:
     bridge = abi.Bridge(sys.argv[1])
     bridge.begin(ctypes.pythonapi.PyCapsule_GetName, ctypes.pythonapi.PyCapsule_GetPointer)
@@ -212,7 +208,7 @@ def main() -> None:
         return
     trace_python(bridge)
     gc.freeze()  # Or each forked copy's collector would touch, and so copy, the whole library.
-    bridge.serve(plugin, abi.ForkFunction(os.fork), abi.CollectFunction(collect_garbage))
+    bridge.serve(plugin, abi.ForkFunction(os.fork), abi.CollectFunction(gc.collect))
 
 
 if __name__ == "__main__":

@@ -5,7 +5,7 @@
 #include "core/files/json.hpp"
 #include "exec/processes/trace.hpp"
 #include "report/stack_words.hpp"
-#include "run/portable_paths.hpp"
+#include "run/finding_file.hpp"
 #include "run/symbols.hpp"
 
 namespace tensorvet {

@@ -6,9 +6,7 @@
 #include "core/files/case_file.hpp"
 #include "core/files/json.hpp"
 #include "ops/common/steps.hpp"
-#include "report/ci.hpp"
-#include "report/html.hpp"
-#include "report/terminal.hpp"
+#include "report/reports.hpp"
 #include "run/results.hpp"
 
 namespace tensorvet {
