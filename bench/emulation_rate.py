@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import argparse
-import json
+import itertools
 import statistics
 import subprocess
 import tempfile
 from pathlib import Path
 from typing import Any
+
+from results import results_of
 
 SOURCE = Path(__file__).resolve().parent.parent / "harness/tests/planted" / "cuda" / "plugin.cu"
 STYLES = {
@@ -21,22 +23,17 @@ ROUNDS = 3
 
 
 def run(build_dir: Path) -> list[dict[str, Any]]:
-    command = build_dir.resolve() / "bin" / "tensorvet"
-    contenders = {"cpu": ["--impl=cpu"]}
-    contenders.update({name: ["--impl=k.so", f"--option=style={name}"] for name in STYLES})
-    rates: dict[str, list[float]] = {name: [] for name in contenders}
+    rates: dict[str, list[float]] = {name: [] for name in ("cpu", *STYLES)}
     with tempfile.TemporaryDirectory() as folder:
-        subprocess.run(
-            [command, "build", SOURCE, "--emulate-cuda", "-ok.so"], cwd=folder, check=True
-        )
-        for seed in range(1, ROUNDS + 1):
-            for name, flags in contenders.items():
-                plan = ["--op=grid_sample", "--time=2", f"--seed={seed}", "--json=-"]
-                done = subprocess.run(
-                    [command, "fuzz", *plan, *flags], cwd=folder, check=True, capture_output=True
-                )
-                (result,) = json.loads(done.stdout)["implementations"]
-                rates[name].append(result["passed"] / result["seconds"])
+        command, kernel = build_dir / "bin" / "tensorvet", Path(folder, "k.so")
+        subprocess.run([command, "build", SOURCE, "--emulate-cuda", "-o", kernel], check=True)
+        for seed, name in itertools.product(range(1, ROUNDS + 1), rates):
+            flags = [] if name == "cpu" else [f"--impl={kernel}", f"--option=style={name}"]
+            plan = ["--op=grid_sample", "--time=2", f"--seed={seed}"]
+            result = results_of(build_dir, "fuzz", *plan, *flags)
+            if result["findings"]:
+                raise RuntimeError(f"{name} has a fault: {result['findings'][0]['summary']}")
+            rates[name].append(result["passed"] / result["seconds"])
     median = {name: statistics.median(values) for name, values in rates.items()}
     return [
         {"name": name, "cases_per_second": rate, "times_cpu": rate / median["cpu"]}

@@ -6,7 +6,6 @@
 from __future__ import annotations
 
 import importlib.util
-import json
 import resource
 import statistics
 import subprocess
@@ -16,6 +15,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from results import results_of
 from workloads import spread
 
 ROUNDS = 3
@@ -38,14 +38,9 @@ def _cpu_seconds() -> float:
 
 def _fuzzer(build_dir: Path, seconds: int, *flags: str) -> Measure:
     def measure(seed: int) -> tuple[float, float]:
-        command = [str(build_dir / "bin" / "tensorvet"), "fuzz", "--op=grid_sample", "--json=-"]
-        command += [f"--python={sys.executable}", f"--seed={seed}", f"--time={seconds}", *flags]
+        plan = ["--op=grid_sample", f"--seed={seed}", f"--time={seconds}"]
         before = _cpu_seconds()
-        with tempfile.TemporaryDirectory() as folder:
-            done = subprocess.run([*command, f"--out={folder}"], capture_output=True, text=True)
-        if done.returncode not in (0, 1):
-            raise RuntimeError(done.stderr)
-        (result,) = json.loads(done.stdout)["implementations"]
+        result = results_of(build_dir, "fuzz", *plan, f"--python={sys.executable}", *flags)
         judged = result["passed"] + result["failed"]
         return judged / result["seconds"], judged / (_cpu_seconds() - before)
 

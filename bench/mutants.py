@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import argparse
-import json
 import random
 import re
 import subprocess
@@ -14,6 +13,8 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+
+from results import results_of
 
 TOKEN = re.compile(r"->|\+\+|--|[<>=!+*-]=|&&|\|\||\d+\.?\d*|\w+|\S")
 SWAPS = {
@@ -63,37 +64,13 @@ class Bench:
         path = self.folder / ("k" + "-".join(str(mutant.start) for mutant in mutants) + ".so")
         if not path.exists():
             path.with_suffix(".c").write_text(text)
-            include = self.build / "include"
-            flags = ["-shared", "-fPIC", "-g", "-O1", f"-I{include}/tensorvet/external"]
-            line = [
-                "cc",
-                *flags,
-                f"-I{include}",
-                str(path.with_suffix(".c")),
-                "-lm",
-                "-o",
-                str(path),
-            ]
-            subprocess.run(line, capture_output=True)
+            includes = [f"-I{self.build}/include", f"-I{self.build}/include/tensorvet/external"]
+            line = ["cc", "-shared", "-fPIC", "-g", "-O1", *includes, str(path.with_suffix(".c"))]
+            subprocess.run([*line, "-lm", "-o", str(path)], capture_output=True)
         return path if path.exists() else None
 
     def run(self, verb: str, plugin: Path | None, *flags: object) -> dict[str, Any]:
-        line = [
-            self.build / "bin/tensorvet",
-            verb,
-            "--impl",
-            plugin,
-            "--op",
-            "grid_sample",
-            *LIMITS,
-        ]
-        with tempfile.TemporaryDirectory() as folder:
-            words = list(map(str, [*line, *flags, "--json", "-"]))
-            done = subprocess.run(words, cwd=folder, capture_output=True, text=True)
-        if done.returncode not in (0, 1):
-            raise SystemExit(f"{' '.join(words)}: {done.stderr.strip()}")
-        result: dict[str, Any] = json.loads(done.stdout)["implementations"][0]
-        return result
+        return results_of(self.build, verb, "--impl", plugin, "--op=grid_sample", *LIMITS, *flags)
 
     def fuzz(self, plugin: Path | None, seed: int, *flags: object) -> dict[str, Any]:
         return self.run("fuzz", plugin, "--seed", seed, "--cases", self.cases, *flags)

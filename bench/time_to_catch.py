@@ -6,13 +6,13 @@ import argparse
 import json
 import math
 import statistics
-import subprocess
 import sys
-import tempfile
 import time
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
+
+from results import results_of
 
 MANIFEST = Path(__file__).resolve().parent.parent / "harness/tests/planted" / "manifest.json"
 GIVE_UP_SECONDS = 20
@@ -20,18 +20,11 @@ GIVE_UP_SECONDS = 20
 
 def catch(build_dir: Path, fault: str, seed: int) -> tuple[float, int]:
     """Returns the seconds, shrinking included, and the cases that it took. A miss takes forever."""
-    with tempfile.TemporaryDirectory() as folder:
-        report = Path(folder, "result.json")
-        command = [str(build_dir / "bin" / "tensorvet"), "fuzz", "--fail-fast", "--jobs", "1"]
-        command += ["--impl", str(build_dir / "test-plugins" / "mutants.so")]
-        command += ["--option", f"fault={fault}", "--seed", str(seed)]
-        command += ["--time", str(GIVE_UP_SECONDS), "--json", str(report)]
-        start = time.perf_counter()
-        done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
-        seconds = time.perf_counter() - start
-        if done.returncode not in (0, 1):
-            raise RuntimeError(f"fuzz could not run on {fault}: {done.stderr.strip()}")
-        (result,) = json.loads(report.read_text())["implementations"]
+    flags = [f"--impl={build_dir}/test-plugins/mutants.so", f"--option=fault={fault}"]
+    flags += ["--fail-fast", "--jobs=1", f"--seed={seed}", f"--time={GIVE_UP_SECONDS}"]
+    start = time.perf_counter()
+    result = results_of(build_dir, "fuzz", *flags)
+    seconds = time.perf_counter() - start
     return seconds if result["findings"] else math.inf, result["passed"] + result["failed"]
 
 

@@ -12,7 +12,15 @@ from pathlib import Path
 from samples import IMPORTS
 
 COMMAND = Path(os.environ["TENSORVET"]).absolute()
-PLUGINS = COMMAND.parents[1] / "test-plugins"
+BUILD = COMMAND.parents[1]
+PLUGINS = BUILD / "test-plugins"
+HAS_LIBFUZZER = (BUILD / "lib/tensorvet/fuzz-grid_sample").exists()
+
+
+def plugin(source, name="plugin.py"):
+    """Writes a Python plug-in, and returns the name of its file."""
+    Path(name).write_text(source)
+    return name
 
 
 @dataclass
@@ -28,9 +36,17 @@ class Run:
         return only
 
     @property
+    def findings(self):
+        return self.implementation["findings"]
+
+    @property
     def finding(self):
-        (only,) = self.implementation["findings"]
+        (only,) = self.findings
         return only
+
+    @property
+    def kinds(self):
+        return [finding["kind"] for finding in self.findings]
 
     @property
     def counts(self):
@@ -48,16 +64,21 @@ class Tensorvet:
     mutants = PLUGINS / "mutants.so"
     root = Path(__file__).parents[2]
 
-    def run(self, *arguments):
+    def plain(self, *arguments, timeout=None):
+        """For the verbs that write no results."""
+        line = [COMMAND, *map(str, arguments)]
+        done = subprocess.run(line, capture_output=True, encoding="utf-8", timeout=timeout)
+        return Run(done.returncode, done.stdout, done.stderr, None)
+
+    def run(self, *arguments, **chosen):
+        """The keywords, if there are any, are `impl` and its options, as for flags()."""
         results = Path("results.json")
         results.unlink(missing_ok=True)
         if "--json" not in arguments:
             arguments += ("--json", results)
-        done = subprocess.run(
-            [COMMAND, *map(str, arguments)], capture_output=True, encoding="utf-8", timeout=120
-        )
-        loaded = json.loads(results.read_text("utf-8")) if results.exists() else None
-        return Run(done.returncode, done.stdout, done.stderr, loaded)
+        run = self.plain(*arguments, *(self.flags(**chosen) if chosen else []), timeout=120)
+        run.results = json.loads(results.read_text("utf-8")) if results.exists() else None
+        return run
 
     def flags(self, impl=None, **options):
         impl = impl or self.native
@@ -68,23 +89,17 @@ class Tensorvet:
             flags += ["--option", f"{key}={value}"]
         return flags
 
-    def plain(self, *arguments):
-        """For the verbs that write no results."""
-        done = subprocess.run(
-            [COMMAND, *map(str, arguments)], capture_output=True, encoding="utf-8"
-        )
-        return Run(done.returncode, done.stdout, done.stderr, None)
-
     def write(self, cases, name="cases.json"):
         Path(name).write_text(json.dumps({"format": 1, "cases": cases}))
         return name
 
-    def check(self, *arguments, cases=IMPORTS, **plugin):
-        return self.run("check", self.write(cases), *self.flags(**plugin), *arguments)
+    def check(self, *arguments, cases=IMPORTS, **chosen):
+        return self.run("check", self.write(cases), *self.flags(**chosen), *arguments)
 
-    def fuzz(self, *arguments, cases=600, seed=1, **plugin):
-        plan = ["--op", "from_dlpack", "--cases", cases, "--seed", seed]
-        return self.run("fuzz", *plan, *self.flags(**plugin), *arguments)
+    def fuzz(self, *arguments, op="from_dlpack", cases=600, seed=1, **chosen):
+        """An `op` of None stands for all operations."""
+        plan = [*(["--op", op] if op else []), "--cases", cases, "--seed", seed]
+        return self.run("fuzz", *plan, *self.flags(**chosen), *arguments)
 
     def replay(self, finding):
         """Runs the command that the finding prints."""

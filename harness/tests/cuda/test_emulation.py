@@ -4,18 +4,20 @@ import shutil
 from pathlib import Path
 
 import pytest
-from command import COMMAND, Tensorvet
+from command import HAS_LIBFUZZER, Tensorvet
 
 LANGUAGE = Path(__file__).with_name("language.cu")
 EXAMPLE = Tensorvet.root / "examples" / "cuda_sampler"
-HAS_LIBFUZZER = (COMMAND.parents[1] / "lib/tensorvet/fuzz-grid_sample").exists()
-SHORT = ["--op", "grid_sample", "--seed", 1, "--cases", 300]
 
 pytestmark = pytest.mark.skipif(not HAS_LIBFUZZER, reason="the emulation needs clang")
 
 
 def build(tensorvet, *arguments):
     return tensorvet.plain("build", "--emulate-cuda", "-o", "plugin.so", *arguments)
+
+
+def fuzz(tensorvet, *arguments, op="grid_sample", cases=300):
+    return tensorvet.fuzz(*arguments, op=op, cases=cases, impl="plugin.so")
 
 
 def build_example(tensorvet, right, wrong, *flags):
@@ -30,9 +32,7 @@ def build_example(tensorvet, right, wrong, *flags):
 def test_the_language_and_the_runtime_in_every_order(tensorvet):
     built = build(tensorvet, LANGUAGE, "--", "-arch=sm_90", "-lineinfo", "-gencode", "arch=x")
     assert built.status == 0, built.err
-    run = tensorvet.run(
-        "fuzz", "--impl", "plugin.so", "--op", "is_contiguous", "--seed", 1, "--cases", 100
-    )
+    run = fuzz(tensorvet, op="is_contiguous", cases=100)
     assert (run.status, run.counts) == (0, {"passed": 100}), run.out
 
 
@@ -62,27 +62,23 @@ def test_what_is_not_covered_is_named(tensorvet, source, words):
 
 def test_a_finding_has_its_line_block_and_thread_and_says_emulated(tensorvet):
     build_example(tensorvet, "threadIdx.x >= count", "threadIdx.x > count")
-    files = ["--junit", "junit.xml", "--markdown", "summary.md"]
-    run = tensorvet.run("fuzz", "--impl", "plugin.so", *SHORT, *files)
+    run = fuzz(tensorvet, "--junit", "junit.xml", "--markdown", "summary.md")
     finding = run.finding
     frames = [(Path(frame["file"]).name, frame["function"]) for frame in finding["stack"]]
     assert frames == [("sampler.cu", "sample_kernel"), ("sampler.cu", "<<<launch>>>")]
     assert (finding["block"], finding["thread"]) == ([0, 0, 0], [1, 0, 0])
     assert finding["emulated"] and run.implementation["emulated"]
     tensorvet.plain("report", "results.json", "--html", "report.html")
-    for text in (
-        run.out,
-        *(Path(name).read_text() for name in ("junit.xml", "summary.md", "report.html")),
-    ):
-        assert "(emulated)" in text
+    reports = [Path(name).read_text() for name in ("junit.xml", "summary.md", "report.html")]
+    assert all("(emulated)" in text for text in (run.out, *reports))
     assert tensorvet.replay(finding).finding["summary"] == finding["summary"]
 
 
 @pytest.mark.slow
 def test_a_fault_in_a_kernel_can_be_known(tensorvet):
     build_example(tensorvet, "threadIdx.x >= count", "threadIdx.x > count")
-    tensorvet.run("fuzz", "--impl", "plugin.so", *SHORT, "--write-known", "known.json")
-    assert tensorvet.run("fuzz", "--impl", "plugin.so", *SHORT, "--known", "known.json").status == 0
+    fuzz(tensorvet, "--write-known", "known.json")
+    assert fuzz(tensorvet, "--known", "known.json").status == 0
 
 
 def test_a_device_variable_is_private_to_its_file_unless_device_code_is_linked(tensorvet):
@@ -102,18 +98,7 @@ def test_a_hang_names_its_thread(tensorvet):
         "  while (threadIdx.x == 5) (void)*(volatile float*)grid;\n"
         "  if (threadIdx.x >= count) return;",
     )
-    run = tensorvet.run(
-        "fuzz",
-        "--impl",
-        "plugin.so",
-        *SHORT,
-        "--timeout",
-        0.02,
-        "--startup-timeout",
-        0.2,
-        "--fail-fast",
-        "--no-shrink",
-    )
+    run = fuzz(tensorvet, "--timeout", 0.02, "--startup-timeout", 0.2, "--fail-fast", "--no-shrink")
     assert (run.finding["kind"], run.finding["thread"]) == ("timeout", [5, 0, 0])
 
 
@@ -122,9 +107,7 @@ def test_sanitizers_and_libfuzzer_see_into_a_kernel(tensorvet):
     overrun = "volatile int far = int(1e30f * s.width) + 1; __syncthreads();"
     overrun += "float local[2] = {}; local[(s.channels > 2) * 2] = 1;"
     build_example(tensorvet, "__syncthreads();", overrun, "--sanitize")
-    run = tensorvet.run(
-        "fuzz", "--impl", "plugin.so", "--engine", "libfuzzer", *SHORT, "--fail-fast"
-    )
+    run = fuzz(tensorvet, "--engine", "libfuzzer", "--fail-fast")
     assert "no coverage" not in run.err
     assert "out of bounds" in run.finding["actual"] and run.counts["passed"] > 0
 
@@ -135,5 +118,4 @@ def test_a_leak_on_the_device_is_found_before_it_wears_the_worker_out(tensorvet)
         "for (int i = 0; i < 100; ++i) { void* p; if (cudaMalloc(&p, 8)) return cudaErrorUnknown; }"
     )
     build_example(tensorvet, "  sample_kernel<<<", leak + "sample_kernel<<<")
-    run = tensorvet.run("fuzz", "--impl", "plugin.so", "--cases", 20, "--seed", 1, "--no-shrink")
-    assert {finding["kind"] for finding in run.implementation["findings"]} == {"leak"}
+    assert set(fuzz(tensorvet, "--no-shrink", op=None, cases=20).kinds) == {"leak"}

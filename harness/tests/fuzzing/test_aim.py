@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 
 import pytest
+from command import plugin
 
 SAMPLER = """
 import numpy as np
@@ -24,8 +25,8 @@ def from_dlpack(tensor):
 """
 
 
-def fuzz(tensorvet, *arguments, cases=5000):
-    return tensorvet.run("fuzz", "--seed", 1, "--cases", cases, *arguments)
+def fuzz(tensorvet, *arguments, cases=5000, **chosen):
+    return tensorvet.run("fuzz", "--seed", 1, "--cases", cases, *arguments, **chosen)
 
 
 @pytest.mark.parametrize("ops", [[], ["--op", "grid_sample"]], ids=["all", "one"])
@@ -34,14 +35,12 @@ def test_cases_are_generated_inside_the_declaration(tensorvet, ops):
 
 
 def test_refusals_suggest_a_declaration_that_works(tensorvet):
-    Path("floats.py").write_text(IMPORTER)
-    run = fuzz(tensorvet, *tensorvet.flags("floats.py"))
+    run = fuzz(tensorvet, impl=plugin(IMPORTER))
     assert run.status == 1
     lines = [line.strip() for line in run.out[run.out.index("SUPPORTS = {") :].splitlines()]
     declaration = " ".join(lines[: lines.index("}") + 1])
     assert '"dtype": ["float32", "float64"]' in declaration
-    Path("floats.py").write_text(IMPORTER + declaration)
-    assert fuzz(tensorvet, *tensorvet.flags("floats.py")).status == 0
+    assert fuzz(tensorvet, impl=plugin(IMPORTER + declaration)).status == 0
 
 
 def test_another_refusal_suggests_no_declaration(tensorvet):
@@ -69,14 +68,11 @@ def test_a_rule_outside_the_declaration_is_no_pass(tensorvet):
 
 
 def test_few_shapes_get_many_values(tensorvet):
-    Path("counting.py").write_text(SAMPLER)
     flags = ["--op", "grid_sample", "--shapes", 6]
-    fuzz(tensorvet, *flags, *tensorvet.flags("counting.py"), cases=2000)
+    fuzz(tensorvet, *flags, impl=plugin(SAMPLER), cases=2000)
     calls = Path("calls.txt").read_text().splitlines()
     assert (len(calls) >= 2000, len(set(calls))) == (True, 6)
-    run = fuzz(
-        tensorvet, *flags, "--no-shrink", *tensorvet.flags(tensorvet.narrow, fault="ties-up")
-    )
+    run = fuzz(tensorvet, *flags, "--no-shrink", impl=tensorvet.narrow, fault="ties-up")
     assert run.status == 1
 
 

@@ -4,7 +4,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from command import COMMAND
+from command import COMMAND, plugin
 
 NEAREST, CUBIC, STRIDED = {"mode": "nearest"}, {"mode": "cubic"}, {"strided": "no,yes"}
 MISTAKES = [
@@ -55,12 +55,9 @@ def narrow(tmp_path_factory):
 
 
 def findings_of(tensorvet, impl, *more, **options):
-    plan = ["--op", "grid_sample", "--seed", 1, "--cases", 20_000, *more]
-    findings = tensorvet.run("fuzz", *plan, *tensorvet.flags(impl, **options)).implementation[
-        "findings"
-    ]
-    assert findings
-    return findings
+    run = tensorvet.fuzz(*more, op="grid_sample", cases=20_000, impl=impl, **options)
+    assert run.findings
+    return run.findings
 
 
 @pytest.mark.parametrize(("fault", "options", "family", "words"), MISTAKES)
@@ -85,6 +82,5 @@ def test_other_faults_on_some_shapes_do_not_hide_a_mistake(tensorvet, narrow):
 def test_a_python_plugin(tensorvet):
     source = (tensorvet.root / "examples" / "python" / "test_sampler.py").read_text()
     source = source.replace("import tensorvet", "").replace("np.rint(", "np.ceil(-0.5 + ")
-    Path("sampler.py").write_text(source)
-    (finding,) = findings_of(tensorvet, "sampler.py", "--fail-fast")
+    (finding,) = findings_of(tensorvet, plugin(source), "--fail-fast")
     assert finding["diagnosis"] == {"id": "ties", "text": "ties round down"}

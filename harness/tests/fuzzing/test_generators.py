@@ -57,7 +57,6 @@ def test_spread(tensorvet, op):
 
 
 def test_a_wrong_coefficient_ends_as_a_handful_of_numbers(tensorvet):
-    flags = tensorvet.flags(tensorvet.mutants, fault="cubic-coefficient")
-    run = tensorvet.run("fuzz", *flags, "--cases", 5000, "--seed", 1)
+    run = tensorvet.fuzz(op=None, cases=5000, impl=tensorvet.mutants, fault="cubic-coefficient")
     assert run.finding["rule"] == "grid_sample.cubic"
     assert sum(len(tensor["data"]) for tensor in run.finding["case"]["inputs"].values()) <= 6

@@ -5,13 +5,10 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from command import COMMAND, Tensorvet
+from command import BUILD, HAS_LIBFUZZER, Tensorvet
 
-BUILD = COMMAND.parents[1]
 TARGETS = BUILD / "lib" / "tensorvet"
-pytestmark = pytest.mark.skipif(
-    not (TARGETS / "fuzz-grid_sample").exists(), reason="this compiler has no libFuzzer"
-)
+pytestmark = pytest.mark.skipif(not HAS_LIBFUZZER, reason="this compiler has no libFuzzer")
 
 
 @pytest.fixture(scope="module")
@@ -53,7 +50,7 @@ def test_the_engine_finds_wrong_results_without_coverage_too(tensorvet):
     flags = tensorvet.flags(tensorvet.mutants, fault="ties-away-from-zero")
     run = tensorvet.run("fuzz", "--engine", "libfuzzer", *flags, "--cases", 3000, "--seed", 1)
     assert "no coverage" in run.err
-    assert "grid_sample.nearest-ties" in {f["rule"] for f in run.implementation["findings"]}
+    assert "grid_sample.nearest-ties" in {f["rule"] for f in run.findings}
 
 
 @pytest.mark.parametrize(
@@ -104,9 +101,7 @@ def test_a_plugin_that_stops_answering_is_a_finding_that_replays(tensorvet):
 
 
 def test_the_reference_is_clean_and_the_corpus_is_kept(tensorvet):
-    run = tensorvet.run(
-        "fuzz", "--engine", "libfuzzer", "--cases", 4000, "--seed", 1, "--corpus", "kept"
-    )
+    run = tensorvet.fuzz("--engine=libfuzzer", "--corpus=kept", op=None, cases=4000, impl="cpu")
     assert (run.status, run.counts) == (0, {"passed": 4000})
     assert any(Path("kept/grid_sample").iterdir())
     assert tensorvet.run("replay", "kept").status == 0

@@ -1,8 +1,8 @@
 """An operation that a plug-in lacks gets none of a run's cases. Any other must get them."""
 
-from pathlib import Path
 
 import pytest
+from command import plugin
 
 IMPORTER = """
 SUPPORTS = {"from_dlpack": {"dtype": "float32", "ownership": "no"}}
@@ -12,9 +12,7 @@ def from_dlpack(tensor):
 
 
 def fuzz(tensorvet, source, *arguments, cases=3000):
-    Path("plugin.py").write_text(IMPORTER + source)
-    plan = ["--seed", 1, "--cases", cases, *tensorvet.flags("plugin.py")]
-    return tensorvet.run("fuzz", *plan, *arguments)
+    return tensorvet.fuzz(*arguments, op=None, cases=cases, impl=plugin(IMPORTER + source))
 
 
 def test_every_case_goes_to_the_operations_that_it_has(tensorvet):
@@ -48,7 +46,7 @@ def test_an_operation_for_rare_inputs_is_not_missing(tensorvet):
 def test_what_its_first_calls_show_is_not_lost(tensorvet, body, kind):
     head = "import itertools\nfrom pathlib import Path\ncalls = itertools.count()\n"
     run = fuzz(tensorvet, f"{head}def is_contiguous(tensor):\n{body}", "--no-shrink")
-    assert kind in {finding["kind"] for finding in run.implementation["findings"]}
+    assert kind in set(run.kinds)
 
 
 def test_losing_an_operation_is_worse(tensorvet):
@@ -57,9 +55,6 @@ def test_losing_an_operation_is_worse(tensorvet):
     tensorvet.run("fuzz", "--seed", 1, "--cases", 300, "--json", "right.json")
     for old in ("faulty.json", "right.json"):
         run = tensorvet.plain("diff", old, "lacking.json")
-        assert (run.status, "all cases of is_contiguous" in run.out, "0 fixed" in run.out) == (
-            1,
-            True,
-            True,
-        )
+        assert run.status == 1
+        assert "all cases of is_contiguous" in run.out and "0 fixed" in run.out
     assert tensorvet.plain("diff", "lacking.json", "lacking.json").status == 0

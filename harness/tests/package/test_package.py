@@ -53,18 +53,10 @@ def test_the_archive_stands_alone(prefix, tmp_path):
 
 def test_c(prefix, example):
     source = example("c") / "contiguous.c"
-    run(prefix / "bin" / "tensorvet", "build", source, "-o", "example.so", "--", "-std=c99")
-    run(prefix / "bin" / "tensorvet", "check", "--impl", "example.so")
-    run(
-        prefix / "bin" / "tensorvet",
-        "fuzz",
-        "--impl",
-        "example.so",
-        "--cases",
-        "50000",
-        "--seed",
-        "1",
-    )
+    command = prefix / "bin" / "tensorvet"
+    run(command, "build", source, "-o", "example.so", "--", "-std=c99")
+    run(command, "check", "--impl", "example.so")
+    run(command, "fuzz", "--impl", "example.so", "--cases", "50000", "--seed", "1")
 
 
 @pytest.mark.parametrize("name", ["vector.c", "vector.cpp", "vector.py"])

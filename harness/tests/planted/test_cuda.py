@@ -1,15 +1,14 @@
 """The harness against the CUDA kernels in cuda/, on the host."""
 
 import json
-import os
 import shutil
 import subprocess
 from pathlib import Path
 
 import pytest
+from command import COMMAND, HAS_LIBFUZZER
 
 SOURCE = Path(__file__).resolve().parent / "cuda" / "plugin.cu"
-COMMAND = Path(os.environ["TENSORVET"]).absolute()
 STYLES = ["flat", "tiles", "passes", "staged", "cached", "quads", "scatter", "tree"]
 OUTSIDE, SHARED, REFUSED, RACE = " outside ", "outside shared", "a device refuses", "no barrier"
 # For each fault: its style, the cases to run, words of its finding, and the function to blame.
@@ -52,10 +51,7 @@ TWO_FINDINGS = {
     "memset_in_elements",  # An element that is added to no longer looks unwritten.
 }
 
-pytestmark = pytest.mark.skipif(
-    not (COMMAND.parents[1] / "lib/tensorvet/fuzz-grid_sample").exists(),
-    reason="the emulation needs clang",
-)
+pytestmark = pytest.mark.skipif(not HAS_LIBFUZZER, reason="the emulation needs clang")
 
 
 @pytest.fixture(scope="module")

@@ -10,13 +10,8 @@ from markdown_it import MarkdownIt
 def test_junit_counts_cases_and_keeps_text_as_text(hostile_run):
     root = ElementTree.parse("r.xml").getroot()
     assert [root.get(key) for key in ("tests", "failures", "skipped")] == ["3", "1", "1"]
-    assert {e.tag for e in root.iter()} == {
-        "testsuites",
-        "testsuite",
-        "testcase",
-        "failure",
-        "skipped",
-    }
+    tags = {element.tag for element in root.iter()}
+    assert tags == {"testsuites", "testsuite", "testcase", "failure", "skipped"}
     assert "<script>" in root.find(".//failure").text
 
 
@@ -39,15 +34,8 @@ def test_junit_of_a_fuzz_run_has_each_finding(tensorvet):
 
 
 def test_junit_counts_what_was_not_tested_in_a_few_entries(tensorvet):
-    flags = [
-        "--impl",
-        tensorvet.narrow,
-        "--baseline",
-        tensorvet.narrow,
-        "--option",
-        "fault=ties-up",
-    ]
-    run = tensorvet.run("check", *flags, "--junit", "r.xml")
+    flags = ["--baseline", tensorvet.narrow, "--junit", "r.xml"]
+    run = tensorvet.run("check", *flags, impl=tensorvet.narrow, fault="ties-up")
     messages = [skip.get("message") for skip in ElementTree.parse("r.xml").iter("skipped")]
     counts = [int(message.split()[0]) for message in messages]
     assert (len(counts), counts[0]) == (7, run.counts["known"])

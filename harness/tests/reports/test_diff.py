@@ -1,8 +1,8 @@
 """diff, on results of the planted faults."""
 
-from pathlib import Path
 
 import pytest
+from command import plugin
 from samples import IMPORTS
 
 
@@ -48,9 +48,8 @@ def test_another_way_to_fail_and_a_second_fault_are_worse(tensorvet, verb):
 
 def test_a_new_run_that_was_cut_short_is_not_green(tensorvet):
     old = narrow(tensorvet, "old.json", "check", "width-5")
-    run = tensorvet.plain(
-        "diff", old, narrow(tensorvet, "new.json", "check", "width-5", "--fail-fast")
-    )
+    new = narrow(tensorvet, "new.json", "check", "width-5", "--fail-fast")
+    run = tensorvet.plain("diff", old, new)
     assert (run.status, "cut short" in run.out) == (2, True)
 
 
@@ -61,8 +60,7 @@ def test_becoming_unsupported_is_worse(tensorvet):
         "    return t.numpy()\n"
     )
     for name, rank in (("old.json", 3), ("new.json", 2)):
-        Path("plugin.py").write_text(source.format(rank))
-        tensorvet.check("--json", name, cases=IMPORTS, impl="plugin.py")
+        tensorvet.check("--json", name, cases=IMPORTS, impl=plugin(source.format(rank)))
     run = tensorvet.plain("diff", "old.json", "new.json")
     assert run.status == 1
     assert "unsupported" in run.out

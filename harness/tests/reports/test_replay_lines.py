@@ -4,6 +4,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+from command import plugin
 from samples import IMPORTS, OPEN_CASE, import_case
 
 FUZZ = ["fuzz", "--seed", 1, "--cases", 2000]
@@ -20,7 +21,7 @@ def from_dlpack(tensor):
 
 @pytest.mark.parametrize("verb", [["check"], FUZZ], ids=["check", "fuzz"])
 @pytest.mark.parametrize(
-    ("plugin", "faults"),
+    ("name", "faults"),
     [
         ("narrow", "reads-past-row,width-5,height-3,abort-height-4"),
         # Shrinking the second finding again would end at the first.
@@ -28,9 +29,8 @@ def from_dlpack(tensor):
         ("mutants", "empty-axis-sampled,cubic-coefficient,reflects-once,integer-grid-accepted"),
     ],
 )
-def test_each_of_several_faults(tensorvet, verb, plugin, faults):
-    flags = tensorvet.flags(getattr(tensorvet, plugin), fault=faults)
-    run = tensorvet.run(*verb, "--op", "grid_sample", *flags)
+def test_each_of_several_faults(tensorvet, verb, name, faults):
+    run = tensorvet.run(*verb, "--op", "grid_sample", impl=getattr(tensorvet, name), fault=faults)
     assert len(tensorvet.follow_replay_lines(run)) >= 2
     assert Path("findings").exists() == (verb == FUZZ)
 
@@ -48,8 +48,7 @@ def test_earlier_calls_and_a_files_own_expectation(tensorvet):
 
 
 def test_each_side_of_the_guard_page(tensorvet):
-    Path("aligned.py").write_text(BY_ALIGNMENT)
-    lines = tensorvet.follow_replay_lines(tensorvet.fuzz(impl="aligned.py", cases=100))
+    lines = tensorvet.follow_replay_lines(tensorvet.fuzz(impl=plugin(BY_ALIGNMENT), cases=100))
     assert len(lines) == 2
 
 

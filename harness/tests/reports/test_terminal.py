@@ -43,7 +43,7 @@ def test_findings_are_ordered_by_harm_in_every_report(tensorvet):
     def kinds(text):
         return re.findall(r"\[([a-z_]+)\] [a-z_]+[:.]", text)
 
-    assert [finding["kind"] for finding in run.implementation["findings"]] == order
+    assert run.kinds == order
     assert kinds(run.out) == kinds(Path("r.md").read_text()) == order
     assert kinds(tensorvet.plain("report", "results.json", "--html", "-").out) == order
     assert kinds(tensorvet.plain("diff", "clean.json", "results.json").out) == order

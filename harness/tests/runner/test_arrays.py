@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from command import plugin
 
 ATTRIBUTES = {"mode": "nearest", "align_corners": 1, "padding_mode": "border"}
 
@@ -93,11 +94,10 @@ def test_a_bad_file_gets_a_clear_error(tensorvet, content, words):
 
 
 def test_a_large_failure_that_needs_one_value_shrinks_to_small_json(tensorvet):
-    Path("plugin.py").write_text(PLUGIN)
     x, grid, _ = arrays(side=200, channels=3)
     x[1, 2, 150, 37] = 777
     path = write_case(x, grid, x.swapaxes(2, 3))
-    run = tensorvet.run("check", path, "--out", "found", *tensorvet.flags("plugin.py"))
+    run = tensorvet.run("check", path, "--out", "found", impl=plugin(PLUGIN))
     (file,) = Path("found").glob("*.json")
     (case,) = json.loads(file.read_text())["cases"]
     assert case["inputs"]["x"] == {"dtype": "float32", "shape": [1, 1, 1, 1], "data": [777]}

@@ -1,6 +1,5 @@
 """--baseline: only what the build before did not get wrong fails a run."""
 
-import json
 import shutil
 import sys
 from pathlib import Path
@@ -34,15 +33,11 @@ def test_what_the_baseline_shares_is_known(against, verb):
 
 @pytest.mark.parametrize("verb", ["check", "fuzz"])
 @pytest.mark.parametrize(("before", "added"), [(OLD, "width-5"), ("all-zero", "abort-height-4")])
-def test_a_new_fault_is_the_one_finding(against, verb, before, added):
+def test_a_new_fault_is_the_one_finding(tensorvet, against, verb, before, added):
     finding = against(verb, before, f"{before},{added}").finding
     assert int(added[-1]) in finding["case"]["inputs"]["x"]["shape"]
-    assert against("replay", before, f"{before},{added}", *saved(finding)).status == 1
-
-
-def saved(finding):
-    Path("case.json").write_text(json.dumps({"format": 1, "cases": [finding["case"]]}))
-    return ["case.json"]
+    saved = tensorvet.write([finding["case"]])
+    assert against("replay", before, f"{before},{added}", saved).status == 1
 
 
 def test_another_wrong_value_on_the_same_case_is_new(against):

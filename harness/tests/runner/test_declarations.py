@@ -1,8 +1,8 @@
 """What a plug-in's declaration keeps from it."""
 
-from pathlib import Path
 
 import pytest
+from command import plugin
 
 #: Right, but only on the strides of a fresh array.
 PICKY = """
@@ -32,8 +32,7 @@ def grid_sample(x, grid, **attributes):
     ("declared", "status"), [({"strides": "canonical"}, 0), ({"strided": "no"}, 1)]
 )
 def test_only_canonical_strides_rule_out_odd_ones(tensorvet, op, declared, status):
-    Path("picky.py").write_text(PICKY.format(declared=declared))
-    plan = ["--op", op, "--seed", 1, "--cases", 6000, "--fail-fast"]
-    run = tensorvet.run("fuzz", *plan, *tensorvet.flags("picky.py"))
+    impl = plugin(PICKY.format(declared=declared))
+    run = tensorvet.fuzz("--fail-fast", op=op, cases=6000, impl=impl)
     assert run.status == status, run.out
     assert status or run.counts["passed"] > 300

@@ -51,8 +51,7 @@ def test_fault_costs_one_case(tensorvet, fault, kind, words):
 @pytest.mark.parametrize("fault", ["drop-value-before", "drop-value-after"])
 def test_a_stray_read_shows_though_its_value_is_dropped(tensorvet, fault):
     run = tensorvet.check(fault=fault, device="mock")
-    kinds = [finding["kind"] for finding in run.implementation["findings"]]
-    assert kinds == ([] if "MOCK_CUDA_NO_VMM" in os.environ else ["memory"])
+    assert run.kinds == ([] if "MOCK_CUDA_NO_VMM" in os.environ else ["memory"])
 
 
 def test_only_what_a_sparse_case_addresses_takes_memory(tensorvet):
@@ -112,4 +111,4 @@ def test_driver_without_a_device_is_a_skip(tensorvet, monkeypatch):
 def test_python_plugin_gets_and_gives_device_tensors(tensorvet, fault, counts, kinds):
     run = tensorvet.check(impl=PYTHON, fault=fault)
     assert run.counts == counts
-    assert [finding["kind"] for finding in run.implementation["findings"]] == kinds
+    assert run.kinds == kinds

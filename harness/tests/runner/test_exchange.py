@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 
 import pytest
+from command import plugin
 
 BOTH = ["--op", "from_dlpack", "--op", "to_dlpack"]
 TENSOR = {"tensor": {"dtype": "float32", "shape": [2], "data": [1, 2]}}
@@ -12,11 +13,6 @@ NUMPY = "import numpy as np\nfrom_dlpack = np.from_dlpack\n"
 
 def case(op, **attributes):
     return {"id": json.dumps(attributes), "op": op, "attributes": attributes, "inputs": TENSOR}
-
-
-def plugin(text):
-    Path("plugin.py").write_text(text)
-    return "plugin.py"
 
 
 OWNED = [case("from_dlpack", version="2.0"), case("from_dlpack", ownership=True)]
@@ -83,7 +79,7 @@ def to_dlpack(tensor): return unlocked(tensor.numpy())
     ]
     assert tensorvet.check(impl=plugin(text), cases=cases).counts == {"passed": 2}
     run = tensorvet.check("--like", "numpy", "--no-shrink", impl="plugin.py", cases=cases)
-    assert {f["rule"] for f in run.implementation["findings"]} == {
+    assert {f["rule"] for f in run.findings} == {
         "from_dlpack.read-only",
         "to_dlpack.read-only",
     }
@@ -114,7 +110,7 @@ to_dlpack = Liar
     cases = [{"id": str(i), "op": "to_dlpack", "inputs": one} for i, one in enumerate(inputs)]
     run = tensorvet.check("--no-shrink", impl=plugin(text), cases=cases)
     assert run.counts == {"passed": 1, "failed": 3}
-    assert {f["kind"] for f in run.implementation["findings"]} == {"protocol"}
+    assert set(run.kinds) == {"protocol"}
 
 
 def test_the_report_has_the_matrix_and_a_timeline(tensorvet):

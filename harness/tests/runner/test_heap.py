@@ -9,7 +9,7 @@ import textwrap
 from pathlib import Path
 
 import pytest
-from command import COMMAND, PLUGINS
+from command import BUILD, PLUGINS
 from samples import import_case
 
 PLUGIN = PLUGINS / "own-heap.so"
@@ -99,8 +99,7 @@ def test_a_result_that_depends_on_fresh_scratch(tensorvet):
     [("from_dlpack", "leaks"), ("to_dlpack", "deleter-leaks"), ("to_dlpack", "refusal-leaks")],
 )
 def test_a_leak_names_the_allocation(tensorvet, op, fault):
-    plan = ["fuzz", "--op", op, "--cases", 100, "--seed", 1]
-    finding = tensorvet.run(*plan, *tensorvet.flags(PLUGIN, fault=fault)).finding
+    finding = tensorvet.fuzz(op=op, cases=100, impl=PLUGIN, fault=fault).finding
     assert (finding["kind"], finding["rule"]) == ("leak", f"{op}.safety")
     assert "allocates" in marks_of(finding["stack"])
     assert tensorvet.replay(finding).finding["kind"] == "leak"
@@ -108,8 +107,7 @@ def test_a_leak_names_the_allocation(tensorvet, op, fault):
 
 @pytest.mark.parametrize("habit", HABITS)
 def test_a_harmless_habit_raises_no_alarm(tensorvet, habit):
-    plan = ["fuzz", "--op", "from_dlpack", "--op", "to_dlpack", "--cases", 100, "--seed", 1]
-    run = tensorvet.run(*plan, *tensorvet.flags(PLUGIN, habit=habit))
+    run = tensorvet.fuzz("--op", "to_dlpack", cases=100, impl=PLUGIN, habit=habit)
     assert (run.status, run.counts) == (0, {"passed": 100})
 
 
@@ -190,13 +188,9 @@ def test_a_library_that_binds_to_libc_itself_can_free_a_guarded_block(tensorvet)
 
 def test_it_is_preloaded_from_any_folder_and_into_no_other_program(tensorvet, monkeypatch):
     prefix = Path("a b:c").absolute()
-    for part in (
-        "bin/tensorvet",
-        "lib/tensorvet/tensorvet-worker*.so",
-        "share/tensorvet/host/*.py",
-    ):
-        for file in COMMAND.parents[1].glob(part):
-            copy = prefix / file.relative_to(COMMAND.parents[1])
+    for part in ("bin/tensorvet", "lib/*/tensorvet-worker*.so", "share/tensorvet/host/*.py"):
+        for file in BUILD.glob(part):
+            copy = prefix / file.relative_to(BUILD)
             copy.parent.mkdir(parents=True, exist_ok=True)
             shutil.copy(file, copy)
     monkeypatch.setenv("LD_PRELOAD", "libm.so.6")

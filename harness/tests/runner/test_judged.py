@@ -6,6 +6,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
+from command import plugin
 from samples import IMPORTS, UNEQUAL_RANKS, import_case, sample_case
 
 #: A right sampler of rows, with nearest. `flip` picks the other reading of a reflected tie.
@@ -40,15 +41,14 @@ VERBS = pytest.mark.parametrize("verb", [["check"], FUZZ], ids=["check", "fuzz"]
 
 
 def rows(tensorvet, *lines, name="rows.py"):
-    Path(name).write_text("\n".join([ROWS, *lines]))
-    return tensorvet.flags(name)
+    return tensorvet.flags(plugin("\n".join([ROWS, *lines]), name))
 
 
 @VERBS
 def test_a_declared_operation_needs_a_judged_case(tensorvet, verb):
     flags = rows(tensorvet, "SUPPORTS['from_dlpack'] = {}", "def from_dlpak(tensor): pass")
     run = tensorvet.run(*verb, *flags, "--junit", "r.xml")
-    assert (run.status, run.implementation["findings"]) == (2, [])
+    assert (run.status, run.findings) == (2, [])
     for report in (run.err, Path("r.xml").read_text()):
         assert "no case was judged for from_dlpack, which it declares" in report
     assert tensorvet.run(*verb, *flags, "--op", "grid_sample").status == 0

@@ -20,14 +20,12 @@ def entries():
 
 
 def fuzz(tensorvet, fault, seed, *arguments):
-    flags = tensorvet.flags(tensorvet.narrow, fault=fault)
-    plan = ["--op", "grid_sample", "--seed", seed, "--cases", 1000 if "hang" in fault else 3000]
-    return tensorvet.run("fuzz", *plan, *flags, *arguments)
+    plan = {"op": "grid_sample", "seed": seed, "cases": 1000 if "hang" in fault else 3000}
+    return tensorvet.fuzz(*arguments, **plan, impl=tensorvet.narrow, fault=fault)
 
 
-def check(tensorvet, fault, *arguments):
-    flags = tensorvet.flags(tensorvet.narrow, fault=fault)
-    return tensorvet.run("check", "--op", "grid_sample", *flags, *arguments)
+def check(tensorvet, fault, *flags):
+    return tensorvet.run("check", "--op", "grid_sample", *flags, impl=tensorvet.narrow, fault=fault)
 
 
 def follow(tensorvet, run):
@@ -61,13 +59,12 @@ def test_an_entry_accepts_its_fault_and_no_other(tensorvet, known, others):
         run = fuzz(tensorvet, f"{known},{other}", 2, *KNOWN)
         assert run.status == 1, other
         assert check(tensorvet, f"{known},{other}", *KNOWN).status == 1, other
-        assert all(Path(finding["file"]).exists() for finding in run.implementation["findings"])
+        assert all(Path(finding["file"]).exists() for finding in run.findings)
 
 
 @pytest.mark.parametrize("other", ["all-zero", "width-5", "height-3"])
 def test_a_stray_read_and_a_wrong_value_are_two_findings(tensorvet, other):
-    findings = fuzz(tensorvet, f"reads-past-row,{other}", 1).implementation["findings"]
-    assert {"memory", "wrong_result"} == {finding["kind"] for finding in findings}
+    assert set(fuzz(tensorvet, f"reads-past-row,{other}", 1).kinds) == {"memory", "wrong_result"}
 
 
 def test_a_failure_that_does_not_recur_gets_no_entry(tensorvet):
@@ -80,7 +77,7 @@ def test_a_failure_that_does_not_recur_gets_no_entry(tensorvet):
 def test_a_slow_machine_finds_the_same(tensorvet):
     def outcome(fault):
         run = fuzz(tensorvet, f"reads-past-row,width-7,abort-height-4{fault}", 3)
-        return run.counts, [(f["case"], f["count"]) for f in run.implementation["findings"]]
+        return run.counts, [(f["case"], f["count"]) for f in run.findings]
 
     assert outcome("") == outcome(",dawdles")
 

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import pytest
+from command import plugin
 from samples import IMPORTS, UNEQUAL_RANKS
 
 
@@ -50,8 +51,7 @@ def test_file_that_is_no_plugin(tensorvet):
     ],
 )
 def test_python_file_that_fails_to_load(tensorvet, source, words, hint):
-    Path("plugin.py").write_text(source)
-    assert_setup_error(tensorvet.check(impl="plugin.py"), words, hint)
+    assert_setup_error(tensorvet.check(impl=plugin(source)), words, hint)
 
 
 def test_missing_interpreter(tensorvet):

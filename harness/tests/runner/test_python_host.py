@@ -3,13 +3,13 @@
 import textwrap
 from pathlib import Path
 
+import command
 import pytest
 from samples import IMPORTS, UNEQUAL_RANKS
 
 
 def plugin(source: str) -> str:
-    Path("plugin.py").write_text("import numpy as np\n" + textwrap.dedent(source))
-    return "plugin.py"
+    return command.plugin("import numpy as np\n" + textwrap.dedent(source))
 
 
 PRODUCER = """
@@ -85,7 +85,7 @@ RAISER = """
 def test_a_plugin_names_its_own_rejections(tensorvet, named, raised, kinds):
     impl = plugin(RAISER.format(named=named, raised=raised))
     run = tensorvet.check(impl=impl, cases=[UNEQUAL_RANKS, IMPORTS[0]])
-    assert [finding["kind"] for finding in run.implementation["findings"]] == kinds
+    assert run.kinds == kinds
 
 
 @pytest.mark.parametrize("named", ["'Own'", "(Own(),)", "(SystemExit,)", "None"])

@@ -7,7 +7,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from command import COMMAND
+from command import BUILD
 from samples import IMPORTS, import_case
 
 SOURCE = Path(__file__).with_name("located.c")
@@ -20,11 +20,9 @@ needs_gdb = pytest.mark.skipif(not shutil.which("gdb"), reason="there is no gdb"
 
 
 def compile_with(compiler, folder, *flags):
-    include = COMMAND.parents[1] / "include"
-    line = [compiler, "-shared", "-fPIC", "-O1", *flags, f"-I{include}"]
-    subprocess.run(
-        [*line, f"-I{include}/tensorvet/external", SOURCE, "-o", folder / "located.so"], check=True
-    )
+    includes = [f"-I{BUILD}/include", f"-I{BUILD}/include/tensorvet/external"]
+    line = [compiler, "-shared", "-fPIC", "-O1", *flags, *includes]
+    subprocess.run([*line, SOURCE, "-o", folder / "located.so"], check=True)
     return folder / "located.so"
 
 
@@ -48,7 +46,7 @@ def test_a_fault_names_its_line(tensorvet, plugin, fault):
     "faults", ["null-write,null-read", "aborts,asserts", "reads-past,writes-past", "reads-past"]
 )
 def test_each_line_is_one_finding(tensorvet, plugin, faults):
-    findings = tensorvet.fuzz(impl=plugin, fault=faults).implementation["findings"]
+    findings = tensorvet.fuzz(impl=plugin, fault=faults).findings
     assert len(findings) == len(faults.split(","))
 
 
@@ -96,7 +94,7 @@ def test_an_exception_does_not_inherit_the_stack_of_an_earlier_crash(tensorvet):
     )
     cases = [import_case("crashes", 6), import_case("raises", 5)]
     run = tensorvet.check("--no-shrink", cases=cases, impl=Path("both.py").absolute())
-    crash, raised = (finding["stack"] for finding in run.implementation["findings"])
+    crash, raised = (finding["stack"] for finding in run.findings)
     assert any(frame.get("module") for frame in crash)
     assert [(frame.get("module"), frame["line"]) for frame in raised] == [(None, 5)]
 

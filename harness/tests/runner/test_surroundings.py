@@ -70,9 +70,8 @@ def test_stopped_run_keeps_its_finding_and_leaves_no_worker(tensorvet, tmp_path,
     if stop is not subprocess.Popen.kill:
         results = json.loads(Path("stopped.json").read_text())
         assert (process.returncode, results["interrupted"]) == (130, True)
-        assert [finding["kind"] for finding in results["implementations"][0]["findings"]] == [
-            "crash"
-        ]
+        (only,) = results["implementations"]
+        assert [finding["kind"] for finding in only["findings"]] == ["crash"]
 
 
 @pytest.mark.parametrize(("stop", "status"), [(press_ctrl_c, 130), (subprocess.Popen.kill, -9)])
@@ -162,7 +161,7 @@ def test_a_finding_that_cannot_be_saved_is_still_reported(tensorvet):
     flags = [*tensorvet.flags("plugin.py"), "--out", "gone/findings"]
     run = tensorvet.run("fuzz", "--op", "is_contiguous", "--cases", 300, *flags)
     assert (run.status, "gone/findings" in run.err) == (2, True)
-    assert run.implementation["findings"][0]["case"]
+    assert run.findings[0]["case"]
     assert "[wrong_result]" in run.out
 
 

@@ -6,6 +6,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from command import HAS_LIBFUZZER, plugin
 from samples import IMPORTS, import_case
 
 QUICK = ["--timeout", 0.15]
@@ -44,7 +45,7 @@ def test_a_slow_call_is_judged_and_mentioned(tensorvet, fault):
 
 @pytest.mark.parametrize("engine", ["generate", "libfuzzer"])
 def test_giving_up_is_a_finding_that_replays(tensorvet, engine):
-    if not (tensorvet.plugins.parent / "lib/tensorvet/fuzz-grid_sample").exists():
+    if not HAS_LIBFUZZER:
         pytest.skip("this compiler has no libFuzzer")
     run = fuzz(tensorvet, "gives-up", "--engine", engine, "--fail-fast")
     assert (run.status, run.finding["kind"]) == (1, "protocol")
@@ -62,9 +63,7 @@ def test_without_a_declaration_only_giving_up_is_a_finding(tensorvet, condition,
         "    return tensor.numpy()\n"
     )
     run = tensorvet.fuzz("--no-shrink", impl="partial.py", cases=2000)
-    assert [finding["kind"] for finding in run.implementation["findings"]][:1] == [
-        "protocol"
-    ] * status
+    assert run.kinds[:1] == ["protocol"] * status
 
 
 @pytest.mark.parametrize("fault", ["gives-up-on-nearest", "never-nearest"])
@@ -73,8 +72,7 @@ def test_lacking_a_declared_part_is_a_finding(tensorvet, fault):
 
 
 def test_giving_up_in_the_suite(tensorvet):
-    flags = tensorvet.flags(tensorvet.narrow, fault="gives-up")
-    run = tensorvet.run("check", *flags, "--out", "found")
+    run = tensorvet.run("check", "--out", "found", impl=tensorvet.narrow, fault="gives-up")
     assert (run.status, run.finding["kind"]) == (1, "protocol")
     assert tensorvet.replay(run.finding).status == 1
 
@@ -127,8 +125,7 @@ def from_dlpack(tensor):
 )
 def test_a_result_that_the_host_cannot_read_is_not_read(tensorvet, address, device, words):
     source = LYING_RESULT.replace("ADDRESS", str(address)).replace("DEVICE_TYPE", str(device))
-    Path("plugin.py").write_text(source)
-    finding = tensorvet.check(impl="plugin.py").finding
+    finding = tensorvet.check(impl=plugin(source)).finding
     assert finding["kind"] == "protocol"
     assert words in finding["summary"]
 

@@ -1,8 +1,8 @@
 """Inputs of gigabytes, of which only the sampled pixels have memory."""
 
-from pathlib import Path
 
 import pytest
+from command import plugin
 
 # Nearest on a float32 image. {read} gives the flat array that pixels are taken from.
 PLUGIN = """
@@ -27,9 +27,8 @@ def grid_sample(x, grid, **attributes):
 @pytest.fixture
 def fuzz(tensorvet):
     def run(result):
-        Path("plugin.py").write_text(PLUGIN.format(result=result))
-        plan = ["--op", "grid_sample", "--cases", 18000, "--seed", 1, "--no-shrink"]
-        return tensorvet.run("fuzz", *plan, *tensorvet.flags("plugin.py"))
+        impl = plugin(PLUGIN.format(result=result))
+        return tensorvet.fuzz("--no-shrink", op="grid_sample", cases=18000, impl=impl)
 
     return run
 
@@ -47,14 +46,14 @@ def test_an_offset_of_32_bits_is_caught(fuzz, tensorvet):
 
 
 def test_a_generated_large_case_has_a_replay_line(tensorvet):
-    Path("plugin.py").write_text(PLUGIN.format(result="pixels[offsets % 2**31]"))
+    impl = plugin(PLUGIN.format(result="pixels[offsets % 2**31]"))
     plan = ["--large", "--op", "grid_sample", "--fail-fast", "--no-shrink"]
-    tensorvet.follow_replay_lines(tensorvet.run("check", *plan, *tensorvet.flags("plugin.py")))
+    tensorvet.follow_replay_lines(tensorvet.run("check", *plan, impl=impl))
 
 
 def test_a_plugin_that_copies_its_input_is_spared_and_that_is_counted(fuzz):
     run = fuzz("pixels.copy()[offsets]")
-    assert not run.implementation["findings"]
+    assert not run.findings
     assert "would read or copy all of an input of gigabytes" in run.out
 
 

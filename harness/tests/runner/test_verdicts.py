@@ -119,7 +119,7 @@ def test_input_that_equals_the_poison_is_not_called_unwritten(tensorvet):
 )
 def test_invalid_input(tensorvet, language, fault, kinds):
     run = tensorvet.check(cases=[UNEQUAL_RANKS], impl=getattr(tensorvet, language), fault=fault)
-    assert [finding["kind"] for finding in run.implementation["findings"]] == kinds
+    assert run.kinds == kinds
     assert run.counts == ({"failed": 1} if kinds else {"passed": 1})
 
 
@@ -131,8 +131,7 @@ def test_right_case_is_blamed_inside_a_batch(tensorvet, fault, kind):
     limit = ["--timeout", 0.3] if fault == "hang" else []
     run = tensorvet.fuzz(*limit, cases=200, fault=fault)
     features = run.implementation["spread"]["from_dlpack"]["features"]
-    findings = run.implementation["findings"]
-    assert {(finding["kind"], rank_of(finding["case"])) for finding in findings} == {(kind, 3)}
+    assert {(found["kind"], rank_of(found["case"])) for found in run.findings} == {(kind, 3)}
     assert run.counts["failed"] == features["rank=3"] > 0
     assert sum(run.counts.values()) + run.implementation["avoided"] == 200
 
