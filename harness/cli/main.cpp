@@ -16,6 +16,14 @@ namespace {
 
 constexpr double kMaxSeconds = 1e8;
 
+/// `type` stands for the value in the help.
+CLI::Option* add_value(CLI::App& app, const char* name, auto& value, const char* type,
+                       const char* help) {
+  return app.add_option(name, value, help)->type_name(type);
+}
+
+CLI::Validator between(auto least, auto most) { return CLI::Range(least, most).description(""); }
+
 /// An option that is given once for each value, so that it never swallows a file name after it.
 CLI::Option* add_repeated(CLI::App& app, const char* name, std::vector<std::string>& values,
                           const char* type, const char* help) {
@@ -47,11 +55,10 @@ void add_run_options(CLI::App& app, RunOptions& o) {
   add_repeated(app, "--op", o.ops, "OP", "Only this operation; repeatable");
   add_repeated(app, "--rule", o.rule_patterns, "GLOB", "Only cases about such a rule; repeatable");
   add_repeated(app, "--known", o.known, "FILE", "Accept the failures listed there; repeatable");
-  CLI::Option* const baseline =
-      app.add_option("--baseline", o.baseline, "Accept what this build gets wrong in the same way")
-          ->type_name("SPEC");
-  app.add_option("--baseline-python", o.baseline_python, "The interpreter of the baseline")
-      ->type_name("INTERPRETER")
+  CLI::Option* const baseline = add_value(app, "--baseline", o.baseline, "SPEC",
+                                          "Accept what this build gets wrong in the same way");
+  add_value(app, "--baseline-python", o.baseline_python, "INTERPRETER",
+            "The interpreter of the baseline")
       ->needs(baseline);
   add_terms(app, o.like, o.precision);
   app.add_flag("--agree", o.agree,
@@ -59,25 +66,21 @@ void add_run_options(CLI::App& app, RunOptions& o) {
   app.add_flag("--fail-fast", o.fail_fast, "Stop at each implementation's first finding");
   app.add_flag("--fail-on-stale", o.fail_on_stale, "Fail if a known failure no longer fails");
   app.add_flag("--no-shrink", o.no_shrink, "Report failures as they come, without shrinking them");
-  app.add_option("--min-cases", o.min_cases, "Fail if fewer cases than this are judged")
-      ->check(CLI::Range(int64_t{0}, INT64_MAX).description(""))
-      ->type_name("N");
-  app.add_option("--startup-timeout", o.startup_timeout,
-                 "Seconds for an operation's first calls, which may compile (default 30)")
-      ->check(CLI::Range(0.01, kMaxSeconds).description(""))
-      ->type_name("SECONDS");
-  app.add_option("--timeout", o.timeout,
-                 "Seconds after which a small call is slow; 4 times that is a hang (default 4)")
-      ->check(CLI::Range(0.01, kMaxSeconds).description(""))
-      ->type_name("SECONDS");
-  app.add_option("--out", o.out, "Save each finding there (for fuzz, ./findings by default)")
-      ->type_name("DIR");
-  app.add_option("--json", o.json, "Write the results; - is standard output")->type_name("FILE");
-  app.add_option("--junit", o.junit, "Write JUnit XML")->type_name("FILE");
-  app.add_option("--markdown", o.markdown, "Append a summary for a CI job's page")
-      ->type_name("FILE");
-  app.add_option("--write-known", o.write_known, "Write a --known file that accepts this run")
-      ->type_name("FILE")
+  add_value(app, "--min-cases", o.min_cases, "N", "Fail if fewer cases than this are judged")
+      ->check(between(int64_t{0}, INT64_MAX));
+  add_value(app, "--startup-timeout", o.startup_timeout, "SECONDS",
+            "Seconds for an operation's first calls, which may compile (default 30)")
+      ->check(between(0.01, kMaxSeconds));
+  add_value(app, "--timeout", o.timeout, "SECONDS",
+            "Seconds after which a small call is slow; 4 times that is a hang (default 4)")
+      ->check(between(0.01, kMaxSeconds));
+  add_value(app, "--out", o.out, "DIR",
+            "Save each finding there (for fuzz, ./findings by default)");
+  add_value(app, "--json", o.json, "FILE", "Write the results; - is standard output");
+  add_value(app, "--junit", o.junit, "FILE", "Write JUnit XML");
+  add_value(app, "--markdown", o.markdown, "FILE", "Append a summary for a CI job's page");
+  add_value(app, "--write-known", o.write_known, "FILE",
+            "Write a --known file that accepts this run")
       ->excludes(baseline);
   app.add_flag("-v,--verbose", o.verbose,
                "Show whole messages, all that is unsupported or known, and the inputs");
@@ -94,8 +97,8 @@ void add_engine(CLI::App& app, RunOptions& o, const char* help) {
 
 void add_check(CLI::App& app, RunOptions& o) {
   CLI::App& check = *app.add_subcommand("check", "Run the built-in suite, or your case files");
-  check.add_option("paths", o.paths, "Case files, folders of them, or ONNX node-test folders")
-      ->type_name("FILE|DIR");
+  add_value(check, "paths", o.paths, "FILE|DIR",
+            "Case files, folders of them, or ONNX node-test folders");
   add_run_options(check, o);
   add_filters(check, o);
   check.add_flag("--large", o.large,
@@ -110,24 +113,21 @@ void add_check(CLI::App& app, RunOptions& o) {
 void add_fuzz(CLI::App& app, RunOptions& o) {
   CLI::App& fuzz = *app.add_subcommand("fuzz", "Generate cases, and shrink and group the failures");
   add_run_options(fuzz, o);
-  fuzz.add_option("--time", o.seconds, "Stop after this long (default 10, unless --cases is given)")
-      ->check(CLI::Range(0.001, kMaxSeconds).description(""))
-      ->type_name("SECONDS");
-  fuzz.add_option("--cases", o.cases, "Stop after this many cases")
-      ->check(CLI::Range(int64_t{1}, INT64_MAX).description(""))
-      ->type_name("N");
+  add_value(fuzz, "--time", o.seconds, "SECONDS",
+            "Stop after this long (default 10, unless --cases is given)")
+      ->check(between(0.001, kMaxSeconds));
+  add_value(fuzz, "--cases", o.cases, "N", "Stop after this many cases")
+      ->check(between(int64_t{1}, INT64_MAX));
   fuzz.add_option("--seed", o.seed, "The same seed gives the same cases (default: a random one)")
       ->check(CLI::NonNegativeNumber.description(""))
       ->type_name("N");
-  fuzz.add_option("--jobs", o.jobs, "Workers to run at once (default 1)")
-      ->check(CLI::Range(1, 1024).description(""))
-      ->type_name("N");
-  fuzz.add_option("--shapes", o.shapes, "Repeat this many calls of each operation with new values")
-      ->check(CLI::Range(1, 10'000).description(""))
-      ->type_name("N");
+  add_value(fuzz, "--jobs", o.jobs, "N", "Workers to run at once (default 1)")
+      ->check(between(1, 1024));
+  add_value(fuzz, "--shapes", o.shapes, "N",
+            "Repeat this many calls of each operation with new values")
+      ->check(between(1, 10'000));
   add_engine(fuzz, o, "libfuzzer follows coverage, under ASan and UBSan");
-  fuzz.add_option("--corpus", o.corpus, "Where libfuzzer keeps its inputs from run to run")
-      ->type_name("DIR");
+  add_value(fuzz, "--corpus", o.corpus, "DIR", "Where libfuzzer keeps its inputs from run to run");
   fuzz.footer(R"(Examples:
   tensorvet fuzz --impl torch --python .venv/bin/python --time 60
   tensorvet fuzz --impl ./kernel.so --op grid_sample --seed 1 --cases 100000 --jobs 4
@@ -136,19 +136,17 @@ void add_fuzz(CLI::App& app, RunOptions& o) {
 
 void add_replay(CLI::App& app, RunOptions& o) {
   CLI::App& replay = *app.add_subcommand("replay", "Run saved findings and libFuzzer inputs again");
-  replay.add_option("paths", o.paths, "Findings, raw libFuzzer inputs, or folders of them")
-      ->type_name("FILE|DIR");
+  add_value(replay, "paths", o.paths, "FILE|DIR",
+            "Findings, raw libFuzzer inputs, or folders of them");
   replay.add_flag("--allow-empty", o.allow_empty,
                   "Accept folders without findings, and exit with 77 if there is nothing else");
-  replay.add_option("--inline", o.inline_case, "One case, as a finding's replay line has it")
-      ->type_name("JSON");
+  add_value(replay, "--inline", o.inline_case, "JSON",
+            "One case, as a finding's replay line has it");
   add_run_options(replay, o);
   add_engine(replay, o, "libfuzzer runs the cases under the sanitizers of that engine");
   add_filters(replay, o);
-  replay
-      .add_option("--debugger", o.debugger,
-                  "Run one finding under this command, such as \"gdb --args\"")
-      ->type_name("COMMAND");
+  add_value(replay, "--debugger", o.debugger, "COMMAND",
+            "Run one finding under this command, such as \"gdb --args\"");
   replay.footer(R"(Examples:
   tensorvet replay --impl ./kernel.so findings/
   tensorvet replay --impl ./kernel.so --op grid_sample crash-5f2a9c --out findings
@@ -157,12 +155,11 @@ void add_replay(CLI::App& app, RunOptions& o) {
 
 void add_verify(CLI::App& app, VerifyOptions& o) {
   CLI::App& verify = *app.add_subcommand("verify", "Judge results that you already have");
-  verify.add_option("paths", o.paths, "Case files, in which each `expect` is a result to judge")
-      ->required()
-      ->type_name("FILE");
+  add_value(verify, "paths", o.paths, "FILE",
+            "Case files, in which each `expect` is a result to judge")
+      ->required();
   add_terms(verify, o.like, o.precision);
-  verify.add_option("--json", o.json, "Write the verdicts as JSON; - is standard output")
-      ->type_name("FILE");
+  add_value(verify, "--json", o.json, "FILE", "Write the verdicts as JSON; - is standard output");
   verify.footer(R"(Exit status: 1 if a result is wrong, 2 if the bounds leave most of one free.
 
 Examples:
@@ -173,9 +170,9 @@ void add_list(CLI::App& app, ListOptions& o) {
   CLI::App& list = *app.add_subcommand("list", "Show operations, rules, features and adapters");
   list.add_option("topic", o.topic, "Only this; by default all but the features")
       ->check(CLI::IsMember({"operations", "rules", "features", "adapters"}));
-  list.add_option("--python", o.python, "The interpreter in which to try the adapters")
-      ->type_name("INTERPRETER");
-  list.add_option("--json", o.json, "Write it as JSON; - is standard output")->type_name("FILE");
+  add_value(list, "--python", o.python, "INTERPRETER",
+            "The interpreter in which to try the adapters");
+  add_value(list, "--json", o.json, "FILE", "Write it as JSON; - is standard output");
   list.footer(R"(Examples:
   tensorvet list rules
   tensorvet list adapters --python .venv/bin/python)");
@@ -184,8 +181,8 @@ void add_list(CLI::App& app, ListOptions& o) {
 void add_diff(CLI::App& app, DiffOptions& o) {
   CLI::App& diff =
       *app.add_subcommand("diff", "List what was fixed, regressed or became unsupported");
-  diff.add_option("old", o.before, "Results that --json wrote")->required()->type_name("OLD.json");
-  diff.add_option("new", o.after, "Those of a later version")->required()->type_name("NEW.json");
+  add_value(diff, "old", o.before, "OLD.json", "Results that --json wrote")->required();
+  add_value(diff, "new", o.after, "NEW.json", "Those of a later version")->required();
   diff.add_flag("-v,--verbose", o.verbose, "List every case");
   diff.footer(R"(Exit status: 1 if anything regressed or became unsupported.
 
@@ -197,12 +194,8 @@ Examples:
 
 void add_report(CLI::App& app, ReportOptions& o) {
   CLI::App& report = *app.add_subcommand("report", "Make one web page from any number of results");
-  report.add_option("paths", o.paths, "Results that --json wrote")
-      ->required()
-      ->type_name("RESULT.json");
-  report.add_option("--html", o.html, "The page; - is standard output")
-      ->required()
-      ->type_name("FILE");
+  add_value(report, "paths", o.paths, "RESULT.json", "Results that --json wrote")->required();
+  add_value(report, "--html", o.html, "FILE", "The page; - is standard output")->required();
   report.footer(R"(Examples:
   tensorvet check --impl cpu --impl torch --json check.json
   tensorvet report check.json fuzz.json --html report.html)");
@@ -216,10 +209,9 @@ void add_retest(CLI::App& app, RunOptions& o) {
       ->expected(1)
       ->allow_extra_args(false)
       ->type_name("SPEC");
-  verb.add_option("options", o.plugin_options, "Replace the finding's options")
-      ->type_name("KEY=VALUE");
-  verb.add_option("--python", o.python, "The interpreter that has the library under test")
-      ->type_name("INTERPRETER");
+  add_value(verb, "options", o.plugin_options, "KEY=VALUE", "Replace the finding's options");
+  add_value(verb, "--python", o.python, "INTERPRETER",
+            "The interpreter that has the library under test");
   verb.footer(R"(Examples:
   tensorvet retest ./kernel.so < findings/one.json)");
 }
@@ -227,20 +219,19 @@ void add_retest(CLI::App& app, RunOptions& o) {
 void add_export(CLI::App& app, ExportOptions& o) {
   CLI::App& verb =
       *app.add_subcommand("export", "Turn a finding into a test, or a script for a bug report");
-  verb.add_option("path", o.path, "A saved finding, results, a case file, or a folder of them")
-      ->required()
-      ->type_name("FILE|DIR");
+  add_value(verb, "path", o.path, "FILE|DIR",
+            "A saved finding, results, a case file, or a folder of them")
+      ->required();
   verb.add_option("--to", o.to, "A script, a GoogleTest file, or an ONNX node-test folder")
       ->required()
       ->check(CLI::IsMember({"python", "gtest", "onnx"}));
-  verb.add_option("-o,--out", o.out, "A file, or a folder for several (default: standard output)")
-      ->type_name("PATH");
-  verb.add_option("--case", o.case_pattern, "Only cases with such an id")->type_name("GLOB");
-  verb.add_option("--impl", o.impl, "Call this library or plug-in, not the finding's")
-      ->type_name("SPEC");
+  add_value(verb, "-o,--out", o.out, "PATH",
+            "A file, or a folder for several (default: standard output)");
+  add_value(verb, "--case", o.case_pattern, "GLOB", "Only cases with such an id");
+  add_value(verb, "--impl", o.impl, "SPEC", "Call this library or plug-in, not the finding's");
   add_repeated(verb, "--option", o.plugin_options, "KEY=VALUE", "Replaces the finding's options");
-  verb.add_option("--python", o.python, "For --to onnx: an interpreter that has onnx")
-      ->type_name("INTERPRETER");
+  add_value(verb, "--python", o.python, "INTERPRETER",
+            "For --to onnx: an interpreter that has onnx");
   verb.footer(R"(Examples:
   tensorvet export findings/torch-grid_sample-padding-memory-1f2e3d4c.json --to python > bug.py
   tensorvet export findings/ --to gtest --out regressions_test.cpp
@@ -249,11 +240,10 @@ void add_export(CLI::App& app, ExportOptions& o) {
 
 void add_build(CLI::App& app, BuildOptions& o) {
   CLI::App& build = *app.add_subcommand("build", "Compile C, C++ or CUDA sources into a plug-in");
-  build
-      .add_option("sources", o.sources, "Sources, objects and libraries; compiler flags follow --")
-      ->required()
-      ->type_name("SOURCE");
-  build.add_option("-o,--out", o.out, "The shared library to write")->required()->type_name("FILE");
+  add_value(build, "sources", o.sources, "SOURCE",
+            "Sources, objects and libraries; compiler flags follow --")
+      ->required();
+  add_value(build, "-o,--out", o.out, "FILE", "The shared library to write")->required();
   build.add_flag("--sanitize", o.sanitize, "Add ASan, UBSan and, under clang, libFuzzer coverage");
   CLI::Option* const emulate =
       build.add_flag("--emulate-cuda", o.emulate_cuda,

@@ -1,7 +1,6 @@
-#include "run/missing_operations.hpp"
+#include "run/extra_cases.hpp"
 
 #include "run/interrupt.hpp"
-#include "run/runner.hpp"
 
 namespace tensorvet {
 namespace {

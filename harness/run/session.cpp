@@ -7,13 +7,11 @@
 #include "core/cases/stream.hpp"
 #include "core/error.hpp"
 #include "core/parts.hpp"
-#include "run/controls.hpp"
+#include "run/extra_cases.hpp"
 #include "run/guided_runner.hpp"
 #include "run/interrupt.hpp"
-#include "run/missing_operations.hpp"
 #include "run/progress.hpp"
 #include "run/runner.hpp"
-#include "run/survey.hpp"
 
 namespace tensorvet {
 namespace {

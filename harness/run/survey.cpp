@@ -1,4 +1,4 @@
-#include "run/survey.hpp"
+#include "run/extra_cases.hpp"
 
 #include <algorithm>
 

@@ -1,6 +1,5 @@
 """An operation that a plug-in lacks gets none of a run's cases. Any other must get them."""
 
-
 import pytest
 from command import plugin
 

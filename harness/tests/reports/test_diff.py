@@ -1,6 +1,5 @@
 """diff, on results of the planted faults."""
 
-
 import pytest
 from command import plugin
 from samples import IMPORTS

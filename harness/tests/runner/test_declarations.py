@@ -1,6 +1,5 @@
 """What a plug-in's declaration keeps from it."""
 
-
 import pytest
 from command import plugin
 

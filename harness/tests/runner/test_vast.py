@@ -1,6 +1,5 @@
 """Inputs of gigabytes, of which only the sampled pixels have memory."""
 
-
 import pytest
 from command import plugin
 
