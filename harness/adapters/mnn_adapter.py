@@ -52,8 +52,10 @@ def configure() -> None:
 
 
 def grid_sample(x: Tensor, grid: Tensor, opset: int, layout: str, **attributes: Attribute) -> Any:
+    with x.compiling():
+        module = _module(node_for(x, grid, opset, attributes))
     inputs = [MNN.expr.const(t.numpy(), list(t.shape), MNN.expr.NCHW) for t in (x, grid)]
-    outputs = _module(node_for(x, grid, opset, attributes)).forward(inputs)
+    outputs = module.forward(inputs)
     if not outputs:
         raise RuntimeError("forward gives no output")
     y = MNN.expr.convert(outputs[0], MNN.expr.NCHW)

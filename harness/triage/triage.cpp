@@ -221,7 +221,12 @@ void Triage::investigate(Pending& pending) {
                   (options_.timed ? 0 : work / kWorkForMore));
       witness.trial.c = witness.trial.c.bare();
       if (recurs(witness.trial, probe)) {
-        shrink_and_explain(finding, pending, probe);
+        // A case with earlier calls that fails without them too may now prove to be a repeat.
+        if (!pending.current->c.after.empty()) {
+          pending.current = &pending.simpler.emplace(witness.trial);
+          goes_on = !is_repeat(pending);
+        }
+        if (goes_on) shrink_and_explain(finding, pending, probe);
       } else {
         goes_on = explain_history(finding, pending, probe);
       }

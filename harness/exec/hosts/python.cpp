@@ -6,6 +6,7 @@
 
 #include <cstring>
 
+#include "exec/memory/guarded_heap.hpp"
 #include "exec/plugin/invoker.hpp"
 #include "exec/processes/serve.hpp"
 
@@ -181,6 +182,9 @@ TENSORVET_EXPORT void tensorvet_host_note_repeat(const TensorvetCall* call) {
 
 TENSORVET_EXPORT void tensorvet_host_note_compiling(int begins) {
   tensorvet::note_compiling(begins != 0);
+  // A compiler allocates so much that none of the kernel's own blocks would be guarded after it.
+  if (auto* const heap = tensorvet::GuardedHeap::of_process(); heap && !begins)
+    heap->renew_limits();
 }
 
 TENSORVET_EXPORT size_t tensorvet_host_heap_bytes() {

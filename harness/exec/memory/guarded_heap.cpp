@@ -167,12 +167,18 @@ GuardedHeap* GuardedHeap::of_process() {
   return process_heap;
 }
 
-void GuardedHeap::begin_call(Placement placement) {
+void GuardedHeap::renew_limits() {
   const std::lock_guard lock(mutex_);
   ++call_;
-  placement_ = placement;
-  steps_ = small_blocks_ = 0;
+  small_blocks_ = 0;
   for (SizeClass& size_class : size_classes_) size_class.given = 0;
+}
+
+void GuardedHeap::begin_call(Placement placement) {
+  renew_limits();
+  const std::lock_guard lock(mutex_);
+  placement_ = placement;
+  steps_ = 0;
   for (Block* const block : recent_) watch_if_wanted(*block);
   __atomic_store_n(&hooks_.guarding, true, __ATOMIC_RELAXED);
 }

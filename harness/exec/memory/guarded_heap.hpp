@@ -47,6 +47,8 @@ class GuardedHeap {
 
   /// Allocations are guarded from here until end_call(), in every thread.
   void begin_call(Placement placement);
+  /// Starts the limits on a call's guarded blocks anew.
+  void renew_limits();
   /// Returns the first write beside a block that has come to light since the last call.
   std::optional<Damage> end_call();
 

@@ -149,8 +149,10 @@ DLTensor Slot::stage_input(const Tensor& tensor, Placement placement, const Runs
   poison_ = input_poison(placement);
   const size_t size = static_cast<size_t>(storage_size(tensor)) * size_of(tensor.dtype);
   if (mirror_) backed = nullptr;
-  if (backed) data_.discard();
-  data_.place(size, placement.front, poison_, backed || is_sparse(tensor), alignment_);
+  const bool has_holes = backed || is_sparse(tensor);
+  // A stray read into a hole must give zeros each time, and not what an earlier case left there.
+  if (has_holes) data_.discard();
+  data_.place(size, placement.front, poison_, has_holes, alignment_);
   regions_.clear();
   pages_.reset();
   if (backed) {

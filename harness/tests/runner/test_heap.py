@@ -133,6 +133,19 @@ def test_an_output_of_its_own_that_it_does_not_fill(tensorvet):
     assert re.fullmatch(r"leaves \w+ element \(2,?\) of \(3,?\) unwritten", finding["summary"])
 
 
+def test_a_block_is_guarded_after_a_compiler_has_allocated_many(tensorvet):
+    plugin = write_plugin("""
+        with tensor.compiling():
+            for size in range(600, 4000):
+                bytearray(size)
+        y = tensor.numpy().copy()
+        np.lib.stride_tricks.as_strided(y, (y.size + 1,))[-1] = 1
+        return y
+    """)
+    finding = tensorvet.check("--no-shrink", cases=VECTORS[:1], impl=plugin).finding
+    assert "writes outside a heap block" in finding["summary"]
+
+
 def test_a_leak_in_python_names_its_line(tensorvet):
     plugin = write_plugin("kept.append(tensor.numpy().copy())\nreturn kept[-1]", "kept = []")
     finding = tensorvet.check(cases=VECTORS[:1], impl=plugin).finding

@@ -183,6 +183,12 @@ def test_a_case_that_passes_only_after_other_calls_is_no_control(tensorvet):
     assert (late.status, late.counts["known"] > 0) == (0, True)
 
 
+def test_a_known_mistake_is_known_in_a_case_with_earlier_calls(tensorvet):
+    assert fuzz(tensorvet, "never-aligned", 1, "--write-known", "known.json").status == 1
+    state = check(tensorvet, "never-aligned", "--case", "*/state/*", *KNOWN)
+    assert (state.status, state.counts["known"] > 0) == (0, True)
+
+
 def test_a_files_own_expectation_can_be_known(tensorvet):
     odd = {**IMPORTS[2], "expect": {"shape": [4], "values": [4, 3, 2, 1]}}
     assert tensorvet.check("--write-known", "known.json", cases=[odd]).status == 1

@@ -59,3 +59,18 @@ def test_a_plugin_that_copies_its_input_is_spared_and_that_is_counted(fuzz):
 def test_a_failing_rehearsal_is_a_finding(fuzz):
     assert fuzz("pixels.copy()[offsets] + 1").status == 1
     assert fuzz("pixels[offsets] + (pixels.size < 2**28)").status == 1
+
+
+def test_a_stray_read_into_a_sparse_tensor_finds_nothing_of_an_earlier_case(tensorvet):
+    Path("peek.py").write_text(
+        "import ctypes\n"
+        "def from_dlpack(tensor):\n"
+        "    if tensor.byte_offset and any(ctypes.string_at(tensor.data_ptr, 64)):\n"
+        "        raise KeyError('stale')\n"
+        "    return tensor.numpy().copy()\n"
+    )
+    dense = {"dtype": "float32", "shape": [4096], "fill": 1}
+    far = {"dtype": "float32", "shape": [1], "fill": 1, "byte_offset": 1 << 31}
+    first = {"op": "from_dlpack", "inputs": {"tensor": dense}}
+    case = {"id": "far", "op": "from_dlpack", "inputs": {"tensor": far}, "after": [first]}
+    assert tensorvet.check(cases=[case], impl="peek.py").counts == {"passed": 1}
