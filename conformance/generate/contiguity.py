@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from .cases import Json, after, any_of, case, error, label, topic
-from .tensors import Shape, arrangements, dense_strides
+from .tensors import Shape, arrangements, dense_strides, replaced
 
 SUB_BYTE_AND_FLOAT8 = ("int4", "uint4", "float4_e2m1fn", "float8_e4m3fn", "float8_e5m2")
 
@@ -36,7 +36,7 @@ def empty() -> Iterator[Json]:
         }
         for kind, strides in patterns.items():
             for axis in range(rank):
-                shape = [*full[:axis], 0, *full[axis + 1 :]]
+                shape = replaced(full, axis, 0)
                 name = f"empty/{label(shape)}-{kind}-strides"
                 yield asked(name, "empty", shape, strides, True, links)
             name = f"empty/control-{label(full)}-{kind}-strides"
@@ -74,7 +74,7 @@ def strides() -> Iterator[Json]:
         dense = dense_strides(shape)
         yield asked(f"strides/control-{name}", "strides", shape, dense, True)
         for axis in sorted({0, len(shape) // 2, len(shape) - 1}):
-            off = [*dense[:axis], dense[axis] + 1, *dense[axis + 1 :]]
+            off = replaced(dense, axis, dense[axis] + 1)
             yield asked(f"strides/{name}-axis-{axis}-off-by-one", "strides", shape, off, False)
     for shape in ([3, 3], [2, 3, 4]):
         for kind, given in arrangements(shape).items():

@@ -9,7 +9,7 @@ from dataclasses import replace
 from . import dtypes
 from .cases import Json, any_of, case, error, label, topic, values
 from .dtypes import Value
-from .tensors import Random, Tensor, arrangements, dense_strides, image
+from .tensors import Random, Tensor, arrangements, dense_strides, image, replaced
 
 CAPSULES = ("versioned", "legacy")
 
@@ -80,7 +80,7 @@ def empty() -> Iterator[Json]:
     for rank in range(1, 5):
         full = [2, 3, 2, 4][:rank]
         for axis in range(rank):
-            shape = [*full[:axis], 0, *full[axis + 1 :]]
+            shape = replaced(full, axis, 0)
             patterns = {
                 "dense": None,
                 "zero": [0] * rank,

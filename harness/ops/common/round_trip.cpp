@@ -84,7 +84,7 @@ void TensorFeatures::mark(const Tensor& tensor, FeatureSet& set) const {
 }
 
 RoundTrip::RoundTrip(Spec spec, const TensorFeatures& features)
-    : Operation(completed(std::move(spec))), bit_(features) {}
+    : TensorOperation(completed(std::move(spec))), bit_(features) {}
 
 Expectation RoundTrip::same_tensor(const Case& c) {
   const Tensor& tensor = c.inputs[0];

@@ -3,7 +3,7 @@
 // What the operations share that pass one tensor through DLPack and expect the same one back.
 
 #include "ops/common/features.hpp"
-#include "ops/common/sizes.hpp"
+#include "ops/common/tensor_operation.hpp"
 
 namespace tensorvet::round_trip {
 
@@ -45,11 +45,7 @@ struct TensorFeatures {
   size_t end = list.items().size();
 };
 
-class RoundTrip : public Operation,
-                  public Variations,
-                  public TensorSizes,
-                  public Causes,
-                  public Diagnoses {
+class RoundTrip : public TensorOperation, public Diagnoses {
  public:
   RoundTrip(Spec spec, const TensorFeatures& features);
 

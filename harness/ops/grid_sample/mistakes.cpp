@@ -11,15 +11,6 @@
 namespace tensorvet::grid_sample {
 namespace {
 
-void add_layout(Mistakes& list) {
-  list.add("layout-ignored", "", "it computes as if layout were nchw", {[](const Sampled& s) {
-             if (!s.problem.nhwc) return s.is_right();
-             Case other = s.c.bare();
-             other.attributes.set("layout", "nchw");
-             return s.solves(Problem(other));
-           }});
-}
-
 void add_axis_orders(Mistakes& list) {
   list.add("axis-order", "reversed",
            "x and y are swapped: a point's coordinates are read outermost axis first",
@@ -41,15 +32,6 @@ bool values_pass_through(const Sampled& s, DType format) {
   const Tensor& x = s.problem.x;
   if (!is_float(x.dtype) || precision_of(format) >= precision_of(x.dtype)) return s.is_right();
   return holds_only(s.outputs[0], format) && s.solves_with({.pixels = format});
-}
-
-void add_precisions(Mistakes& list) {
-  for (const DType format : {DType::kFloat32, DType::kFloat16, DType::kBFloat16}) {
-    add_narrow_positions(list, format);
-    list.add("precision", fmt::format("values-{}", name_of(format)),
-             fmt::format("values pass through {}", name_of(format)),
-             {[=](const Sampled& s) { return values_pass_through(s, format); }});
-  }
 }
 
 bool overlooks(const Sampled& s, size_t input, Overlooked what) {
@@ -94,11 +76,21 @@ Mistakes GridSample::list_mistakes() {
                  {"offset-ignored", &kStrides},
                  {"precision", &kPrecision}});
   add_attributes(list);
-  add_layout(list);
+  list.add("layout-ignored", "", "it computes as if layout were nchw", {[](const Sampled& s) {
+             if (!s.problem.nhwc) return s.is_right();
+             Case other = s.c.bare();
+             other.attributes.set("layout", "nchw");
+             return s.solves(Problem(other));
+           }});
   add_axis_orders(list);
   add_roundings(list);
   add_coefficients(list);
-  add_precisions(list);
+  for (const DType format : {DType::kFloat32, DType::kFloat16, DType::kBFloat16}) {
+    add_narrow_positions(list, format);
+    list.add("precision", fmt::format("values-{}", name_of(format)),
+             fmt::format("values pass through {}", name_of(format)),
+             {[=](const Sampled& s) { return values_pass_through(s, format); }});
+  }
   for (const size_t input : {0, 1}) {
     add_overlooked(list, input == 0 ? "x" : "grid", [=](Overlooked what) {
       return Model{[=](const Sampled& s) { return overlooks(s, input, what); },

@@ -45,18 +45,16 @@ class GridSampleBackward final : public grid_sample::Sampling {
   static bool solves(const grid_sample::Sampled& s, const Problem& problem);
 };
 
-/// The input grad_output, which comes from upstream. The code of the forward operation sees only x
-/// and the grid, and the functions below keep this input in step with them.
+/// The input grad_output, which comes from upstream.
 inline constexpr size_t kUpstream = 2;
 
 /// The shape that grad_output should have. That of x where the ranks leave none.
-Dims upstream_shape(const Problem& problem);
+inline Dims upstream_shape(const Problem& problem) {
+  return problem.bad_rank ? problem.x.shape : problem.output_shape();
+}
+
 inline bool has_bad_upstream(const Problem& problem, const Case& c) {
   return !problem.bad_rank && c.inputs[kUpstream].shape != problem.output_shape();
 }
-
-/// `changed` came from `old` by a change to x, the grid or an attribute. It gets the grad_output
-/// of `old`, made to fit it, or to misfit it in the same way.
-Case with_upstream_of(const Case& old, Case changed);
 
 }  // namespace tensorvet::grid_sample_backward

@@ -1,8 +1,8 @@
 #include "ops/is_contiguous/operation.hpp"
 #include "ops/common/draw.hpp"
 #include "ops/common/features.hpp"
-#include "ops/common/sizes.hpp"
 #include "ops/common/steps.hpp"
+#include "ops/common/tensor_operation.hpp"
 #include "ops/is_contiguous/rules.hpp"
 
 namespace tensorvet::is_contiguous {
@@ -49,22 +49,18 @@ struct Features {
   size_t not_valid = list.descriptive("valid=no");
 };
 
-class IsContiguous final : public Operation,
-                           public Variations,
-                           public TensorSizes,
-                           public Causes,
-                           public UsualMistakes {
+class IsContiguous final : public TensorOperation, public UsualMistakes {
  public:
   explicit IsContiguous(const Features& features)
-      : Operation({.name = "is_contiguous",
-                   .inputs = {"tensor"},
-                   .rules = {&kEmpty, &kScalar, &kNullStrides, &kUnitAxis, &kStrides, &kOtherFields,
-                             &kInvalidExtents, &kSafety},
-                   .safety = &kSafety,
-                   .features = features.list.items(),
-                   .plain_rules = {&kStrides},
-                   .predicate = true,
-                   .weight = 3}),
+      : TensorOperation({.name = "is_contiguous",
+                         .inputs = {"tensor"},
+                         .rules = {&kEmpty, &kScalar, &kNullStrides, &kUnitAxis, &kStrides,
+                                   &kOtherFields, &kInvalidExtents, &kSafety},
+                         .safety = &kSafety,
+                         .features = features.list.items(),
+                         .plain_rules = {&kStrides},
+                         .predicate = true,
+                         .weight = 3}),
         bit_(features) {}
 
   Expectation oracle(const Case& c, const Policy&) const override {

@@ -7,7 +7,7 @@
 
 #include "ops/common/features.hpp"
 #include "ops/common/mistakes.hpp"
-#include "ops/common/sizes.hpp"
+#include "ops/common/tensor_operation.hpp"
 #include "ops/is_contiguous/operation.hpp"
 #include "ops/is_contiguous/rules.hpp"
 #include "ops/is_contiguous_as/rules.hpp"
@@ -98,14 +98,10 @@ struct Features {
   size_t any = list.trigger("order=any", &kAny);
 };
 
-class IsContiguousAs final : public Operation,
-                             public Variations,
-                             public TensorSizes,
-                             public Causes,
-                             public Diagnoses {
+class IsContiguousAs final : public TensorOperation, public Diagnoses {
  public:
   explicit IsContiguousAs(const Features& features)
-      : Operation(
+      : TensorOperation(
             {.name = "is_contiguous_as",
              .inputs = {"tensor"},
              .attributes = {{"order", AttributeSpec::Type::kText}},
@@ -195,9 +191,9 @@ class IsContiguousAs final : public Operation,
   }
   Case refill(const Case& c, Choices& choices) const override { return *redraw(c, choices); }
 
-  Dims sizes_of(const Case& c) const override { return TensorSizes::sizes_of(as_laid(c)); }
+  Dims sizes_of(const Case& c) const override { return TensorOperation::sizes_of(as_laid(c)); }
   std::optional<Case> resized(const Case& c, size_t which, int64_t size) const override {
-    const std::optional<Case> view = TensorSizes::resized(as_laid(c), which, size);
+    const std::optional<Case> view = TensorOperation::resized(as_laid(c), which, size);
     return view ? std::optional(asking(order_of(c), view->inputs[0], order_of(c))) : std::nullopt;
   }
 

@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <charconv>
 
 #include "core/verdicts/protocol.hpp"
 #include "ops/common/round_trip.hpp"

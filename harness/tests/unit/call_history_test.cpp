@@ -18,6 +18,7 @@ Case numbered_call(int64_t number) {
 std::vector<Case> numbered_block(int64_t index) {
   constexpr auto kSize = static_cast<int64_t>(kBlockCases);
   std::vector<Case> block;
+  block.reserve(kBlockCases);
   for (int64_t i = 0; i < kSize; ++i) block.push_back(numbered_call(index * kSize + i));
   return block;
 }

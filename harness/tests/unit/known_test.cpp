@@ -170,16 +170,11 @@ struct StatefulFault {
 /// Makes the calls, and the last one again. Returns the findings that are not known, as a list.
 KnownFailures new_after(const std::vector<StatefulFault>& faults, const std::vector<Case>& calls,
                         const KnownFailures& known = {}) {
-  const fake::Implementation* self = nullptr;
-  std::vector<fake::Flaw> flaws;
-  flaws.reserve(faults.size());
-  for (const StatefulFault& fault : faults) {
-    flaws.push_back(fake::adds(1, [&](const Case& c) {
-      return std::ranges::any_of(self->earlier, fault.before) && fault.now(c);
-    }));
-  }
-  fake::Implementation subject(flaws);
-  self = &subject;
+  fake::Implementation subject({[&](const Case& c, Observation& seen) {
+    for (const auto& [before, now] : faults) {
+      if (std::ranges::any_of(subject.earlier, before)) fake::adds(1, now)(c, seen);
+    }
+  }});
   FindingStore store(known);
   Triage triage(subject, store, {.exact = known.entries().empty()});
   triage.replay_known(operations());
