@@ -38,7 +38,7 @@ def cubic_volume() -> dict[str, object]:
     [
         ("x.ndim == 5 and mode == 'bicubic'", []),
         ("False", ["wrong_result"]),
-        ("x.ndim == 5 and padding == 'border'", ["wrong_rejection", "wrong_result"]),
+        ("x.ndim == 5 and padding == 'border'", ["wrong_result", "wrong_rejection"]),
     ],
     ids=["lacks-it", "computes-it-wrongly", "refuses-some"],
 )

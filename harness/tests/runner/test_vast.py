@@ -62,15 +62,16 @@ def test_a_failing_rehearsal_is_a_finding(fuzz):
 
 
 def test_a_stray_read_into_a_sparse_tensor_finds_nothing_of_an_earlier_case(tensorvet):
-    Path("peek.py").write_text(
-        "import ctypes\n"
-        "def from_dlpack(tensor):\n"
-        "    if tensor.byte_offset and any(ctypes.string_at(tensor.data_ptr, 64)):\n"
-        "        raise KeyError('stale')\n"
-        "    return tensor.numpy().copy()\n"
-    )
+    peek = plugin("""
+        import ctypes
+
+        def from_dlpack(tensor):
+            if tensor.byte_offset and any(ctypes.string_at(tensor.data_ptr, 64)):
+                raise KeyError("stale")
+            return tensor.numpy().copy()
+    """)
     dense = {"dtype": "float32", "shape": [4096], "fill": 1}
     far = {"dtype": "float32", "shape": [1], "fill": 1, "byte_offset": 1 << 31}
     first = {"op": "from_dlpack", "inputs": {"tensor": dense}}
     case = {"id": "far", "op": "from_dlpack", "inputs": {"tensor": far}, "after": [first]}
-    assert tensorvet.check(cases=[case], impl="peek.py").counts == {"passed": 1}
+    assert tensorvet.check(cases=[case], impl=peek).counts == {"passed": 1}
