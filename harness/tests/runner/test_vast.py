@@ -61,17 +61,19 @@ def test_a_failing_rehearsal_is_a_finding(fuzz):
     assert fuzz("pixels[offsets] + (pixels.size < 2**28)").status == 1
 
 
-def test_a_stray_read_into_a_sparse_tensor_finds_nothing_of_an_earlier_case(tensorvet):
-    peek = plugin("""
-        import ctypes
+PEEKS = """
+import ctypes
 
-        def from_dlpack(tensor):
-            if tensor.byte_offset and any(ctypes.string_at(tensor.data_ptr, 64)):
-                raise KeyError("stale")
-            return tensor.numpy().copy()
-    """)
+def from_dlpack(tensor):
+    if tensor.byte_offset and any(ctypes.string_at(tensor.data_ptr, 64)):
+        raise KeyError("stale")
+    return tensor.numpy().copy()
+"""
+
+
+def test_a_stray_read_into_a_sparse_tensor_finds_nothing_of_an_earlier_case(tensorvet):
     dense = {"dtype": "float32", "shape": [4096], "fill": 1}
     far = {"dtype": "float32", "shape": [1], "fill": 1, "byte_offset": 1 << 31}
     first = {"op": "from_dlpack", "inputs": {"tensor": dense}}
     case = {"id": "far", "op": "from_dlpack", "inputs": {"tensor": far}, "after": [first]}
-    assert tensorvet.check(cases=[case], impl=peek).counts == {"passed": 1}
+    assert tensorvet.check(cases=[case], impl=plugin(PEEKS)).counts == {"passed": 1}
