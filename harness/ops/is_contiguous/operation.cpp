@@ -20,9 +20,10 @@ bool walks_in_order(const Tensor& tensor) {
   return true;
 }
 
-/// A case file wants a byte_offset of whole elements.
+/// A case file wants a byte_offset of whole elements, which must not overflow.
 void retype(Tensor& descriptor, DType dtype) {
-  descriptor.byte_offset = descriptor.origin() * static_cast<int64_t>(size_of(dtype));
+  const auto size = static_cast<int64_t>(size_of(dtype));
+  descriptor.byte_offset = std::min(descriptor.origin(), INT64_MAX / size) * size;
   descriptor.dtype = dtype;
 }
 

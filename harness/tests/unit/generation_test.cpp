@@ -84,6 +84,20 @@ TEST(Stream, SteeredAndSimplifiedDescriptorsCanBeSaved) {
   }
 }
 
+TEST(Stream, AWiderDtypeDoesNotOverflowTheOffsetOfADescriptor) {
+  const Operation& op = fake::op("is_contiguous");
+  Case c = Stream({{&op}}, 1).block(0).front();
+  c.inputs[0].dtype = DType::kInt8;
+  c.inputs[0].byte_offset = (int64_t{1} << 61) + 8;
+  int retyped = 0;
+  for (const Step& step : op.simplify(c)) {
+    const Tensor simpler = step().inputs[0];
+    retyped += simpler.dtype == DType::kFloat32;
+    EXPECT_GE(simpler.byte_offset, 0);
+  }
+  EXPECT_GT(retyped, 0);
+}
+
 /// Which widths each axis of each input has had in tensors of one rank. Kernels are chosen by
 /// width, so fuzzing and the suite must both make each axis wide.
 class Widths {
