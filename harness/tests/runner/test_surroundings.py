@@ -59,7 +59,8 @@ def press_ctrl_c(process):
 
 @pytest.mark.parametrize("stop", [press_ctrl_c, subprocess.Popen.terminate, subprocess.Popen.kill])
 def test_stopped_run_keeps_its_finding_and_leaves_no_worker(tensorvet, tmp_path, stop):
-    flags = tensorvet.flags(fault="crash", tag=tmp_path)
+    # A write near NULL would look like a second fault on an empty tensor, until that is run again.
+    flags = tensorvet.flags(fault="abort", tag=tmp_path)
     with started(tensorvet, *FOREVER, *flags, "--jobs", "2", "--json", "stopped.json") as process:
         read_until(process.stderr.fileno(), b"saved as")
         assert workers_of(tmp_path)
