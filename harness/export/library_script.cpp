@@ -77,6 +77,8 @@ bool shows_in_a_script(const FindingRecord& finding, const Key& key) {
   const Symptom& symptom = key.symptom;
   if (key.depends_on_history() || !finding.c->after.empty()) return false;
   if (symptom.by_allocator || !finding.allocation.empty()) return false;
+  // A script can poison its own arrays, but not what the library allocates.
+  if (symptom.stray && !finding.reads_beside_inputs) return false;
   // A script judges each value alone, and so passes a mixture of a case's alternatives.
   if (!key.only_case.empty() && finding.c->expect.size() > 1) return false;
   if (key.stop && (key.stop->tensor == Fault::kHeapBlock ||

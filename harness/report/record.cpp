@@ -98,6 +98,8 @@ FindingRecord read_finding(const Node& node, const Json& example, Operations ops
     finding.diagnosis = text_at(*diagnosis, "text");
   if (const auto stack = node.find("stack")) finding.stack = read_stack(*stack);
   if (const auto stack = node.find("allocation")) finding.allocation = read_stack(*stack);
+  if (const auto reads = node.find("reads_beside_inputs"))
+    finding.reads_beside_inputs = reads->boolean();
   if (finding.kinds.empty()) finding.kinds = {finding.kind};
   if (const auto count = node.find("count")) finding.count = count->integer(0, kMaxCount);
   if (const auto features = node.find("features")) finding.features = features->texts();

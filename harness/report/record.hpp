@@ -64,6 +64,8 @@ struct FindingRecord {
   /// The features that it needs, and that its input would have anyway.
   std::vector<std::string> only_with;
   bool front = false;
+  /// Whether its wrong value comes from the poison around or between the inputs' elements.
+  bool reads_beside_inputs = false;
   /// What became of a managed tensor, and the one event of those that breaks the rule, if one does.
   std::vector<Event> events;
   std::optional<Event> event;

@@ -150,6 +150,7 @@ Json to_json(const Finding& finding, const Origin& origin) {
   if (const Stack& stack = finding.stack(); !stack.empty()) json["stack"] = to_json(stack);
   if (const Stack& stack = trial.observation.allocation; !stack.empty())
     json["allocation"] = to_json(stack);
+  if (finding.example.reads_beside_inputs) json["reads_beside_inputs"] = true;
   if (origin.emulated) json["emulated"] = true;
   if (const auto& kernel = trial.observation.kernel; kernel && kernel->in_kernel) {
     json["block"] = kernel->thread.block;

@@ -18,6 +18,8 @@ struct Witness {
   /// Whether it looks like a known fault, and is new only because the list says that its case
   /// passed or failed otherwise. No other failure is matched against it.
   bool contradicts_list = false;
+  /// Whether its wrong value was seen to come from the poison around or between its inputs.
+  bool reads_beside_inputs = false;
   /// The seconds that its repeats have cost. A run by count estimates them from the calls.
   double cost = 0;
   /// For a list: cases near it that pass.

@@ -99,6 +99,19 @@ void examine(Trial& failure, Probe& probe) {
   }
 }
 
+bool reads_beside_inputs(const Trial& failure, Probe& probe) {
+  // With the usual allocator only the inputs have poison, and the value must still follow it.
+  const auto follows_poison = [&](const Trial& guarded) {
+    Placement placement = guarded.placement;
+    placement.guards_heap = false;
+    return gives_same_value(probe.run(failure.c, placement), guarded);
+  };
+  if (!follows_poison(failure)) return false;
+  Placement other = failure.placement;
+  other.other_poison = !other.other_poison;
+  return follows_poison(probe.run(failure.c, other)) && follows_poison(failure);
+}
+
 void locate(Trial& failure, Probe& probe) {
   probe.find_hazard(failure, probe);
   const bool has_place = failure.verdict.kind == Kind::kMemory ||

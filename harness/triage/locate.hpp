@@ -11,6 +11,10 @@ namespace tensorvet {
 /// fault.
 void examine(Trial& failure, Probe& probe);
 
+/// Whether a wrong value that changes with the poison comes from around or between the elements of
+/// the inputs. If not, it comes from memory that the implementation has allocated.
+bool reads_beside_inputs(const Trial& failure, Probe& probe);
+
 /// Gives a stack to a fault of memory or of the protocol that showed only after its call.
 void locate(Trial& failure, Probe& probe);
 

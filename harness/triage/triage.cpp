@@ -227,6 +227,8 @@ void Triage::investigate(Pending& pending) {
           goes_on = !is_repeat(pending);
         }
         if (goes_on) shrink_and_explain(finding, pending, probe);
+        witness.reads_beside_inputs =
+            witness.key.symptom.stray && reads_beside_inputs(witness.trial, subject_);
       } else {
         goes_on = explain_history(finding, pending, probe);
       }

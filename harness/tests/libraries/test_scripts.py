@@ -26,6 +26,12 @@ def replay(tensorvet, cases, library, python):
     return tensorvet.run("replay", "cases.json", *flags).implementation
 
 
+def strays_from_a_copy(finding):
+    """ONNX Runtime samples float16 from a float32 copy, which no script can guard or poison."""
+    x = finding["case"]["inputs"].get("x", {})
+    return finding["kind"] == "memory" and x.get("dtype") == "float16"
+
+
 @pytest.mark.parametrize(("library", "version"), [("onnxruntime", "1.24.2"), ("tvm-ffi", "0.1.11")])
 def test_each_known_fault(tensorvet, old_python, fixed_python, library, version):
     cases = witnesses(f"{library}.json", f"{library}-{version}.json")
@@ -34,12 +40,12 @@ def test_each_known_fault(tensorvet, old_python, fixed_python, library, version)
     scripts = list(scripts_of(COMMAND, "results.json", "scripts"))
     cases = [{**finding["case"], "id": path.stem} for finding, path in scripts]
     fixed = replay(tensorvet, cases, library, fixed_python)["cases"]["passed"]
-    assert len(scripts) >= 5
+    assert sum(not runs_tensorvet(path.read_text()) for _, path in scripts) >= 5
     assert fixed
     for finding, path in scripts:
         script = path.read_text()
         assert script.count("\n") <= MAX_LINES, script
-        assert not runs_tensorvet(script), script
+        assert runs_tensorvet(script) == strays_from_a_copy(finding), script
         assert fails_as(finding, script, run_script(old_python, path)), script
         assert path.stem not in fixed or run_script(fixed_python, path).returncode == 0, script
 

@@ -87,6 +87,7 @@ def test_a_handler_of_the_plugin_hides_no_touch_of_an_input(tensorvet):
 def test_a_read_of_the_poison_next_to_a_block_names_its_line(tensorvet):
     finding = tensorvet.check(cases=VECTORS[1:], impl=PLUGIN, fault="uses-past").finding
     assert (finding["kind"], marks_of(finding["stack"])[0]) == ("memory", "uses-past")
+    assert "reads_beside_inputs" not in finding
 
 
 def test_a_result_that_depends_on_fresh_scratch(tensorvet):

@@ -42,6 +42,13 @@ def test_a_fault_names_its_line(tensorvet, plugin, fault):
     assert LINES[top["line"] - 1].strip() in run.out
 
 
+def test_poison_between_elements_is_told_from_that_of_the_heap(tensorvet, plugin):
+    tensor = {"dtype": "float32", "shape": [3], "strides": [2], "fill": 1}
+    case = {"id": "gap", "op": "from_dlpack", "inputs": {"tensor": tensor}}
+    finding = tensorvet.check("--no-shrink", cases=[case], impl=plugin, fault="reads-gap").finding
+    assert (finding["kind"], finding["reads_beside_inputs"]) == ("memory", True)
+
+
 @pytest.mark.parametrize(
     "faults", ["null-write,null-read", "aborts,asserts", "reads-past,writes-past", "reads-past"]
 )

@@ -59,6 +59,13 @@ TEST_F(LibraryScriptTest, WhatAScriptWouldMissGoesToTheHarness) {
   EXPECT_FALSE(script());
 }
 
+TEST_F(LibraryScriptTest, PoisonIsLeftToTheHarnessUnlessItLiesBesideTheInputs) {
+  key.symptom = {.mismatch = Mismatch::kWrongValue, .stray = true};
+  EXPECT_FALSE(script());
+  finding.reads_beside_inputs = true;
+  EXPECT_TRUE(has("255, np.uint8)[4096:-4096]"));
+}
+
 TEST_F(LibraryScriptTest, LongAndStridedArraysStayShort) {
   const auto statements = [](const std::string& x, bool front = false) {
     return array_statements("x", sample(x).inputs[0], {.front = front});
