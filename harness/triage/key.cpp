@@ -232,7 +232,10 @@ bool is_same_fault(const Key& fault, const Key& failure) {
     if (!fault.stop || !failure.stop || fault.stop->differs_from(*failure.stop)) return false;
     const Stop& stop = *fault.stop;
     if (fault.is_placed() && stop.type != Stop::Type::kOther) {
-      return fault.op == failure.op && !has_other_source(failure, fault);
+      // A missing check lets an invalid input reach the accesses that another fault spoils too.
+      const bool may_lack_check = failure.on_error_path && !fault.on_error_path;
+      return fault.op == failure.op && !has_other_source(failure, fault) &&
+             (!may_lack_check || needs_no_less(failure, fault));
     }
     // A function that checks for many callers has one line, so its callers must agree too.
     if (fault.is_placed() && fault.symptom == failure.symptom &&
