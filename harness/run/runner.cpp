@@ -55,8 +55,9 @@ double Runner::elapsed() const {
   return charged_ + kCountedCaseSeconds * static_cast<double>(ledger_.tally.cases);
 }
 
-/// The finding for which a case is to be left out, if any.
-Finding* Runner::avoiding(const Case& c, const FeatureSet& features) const {
+/// The finding for which a case is to be left out, if any. One that `was_left_out` stays so,
+/// though the share that repeats may take has grown since.
+Finding* Runner::avoiding(const Case& c, const FeatureSet& features, bool was_left_out) const {
   if (mode_ == Mode::kThorough) return nullptr;
   const Tally& tally = ledger_.tally;
   for (const auto& [finding, witness] : ledger_.fatal()) {
@@ -64,7 +65,8 @@ Finding* Runner::avoiding(const Case& c, const FeatureSet& features) const {
     if (witness->cost <= kFreeRepeatSeconds || &witness->op() != c.op) continue;
     const double share = kRepeatShare + static_cast<double>(finding->avoided) /
                                             static_cast<double>(1 + tally.judged() + tally.avoided);
-    if (witness->cost <= share * elapsed() || !contains(features, needs.features)) continue;
+    if (!was_left_out && witness->cost <= share * elapsed()) continue;
+    if (!contains(features, needs.features)) continue;
     if (needs.are_met_by({features, c.op->part<Sizes>().sizes_of(c)})) return finding;
   }
   return nullptr;
@@ -207,7 +209,7 @@ void Runner::enter(const std::vector<Case>& cases, size_t entries, size_t end) {
     if (index >= end) break;
     const Case& c = cases[index];
     ++ledger_.tally.avoided;
-    if (Finding* const finding = avoiding(c, features_[index])) ++finding->avoided;
+    if (Finding* const finding = avoiding(c, features_[index], true)) ++finding->avoided;
   }
   for (const Entry& entry : std::span(entries_).first(entries)) {
     const Verdict& verdict = entry.verdict;

@@ -59,7 +59,7 @@ class Runner {
                    const std::function<void()>& meanwhile);
   bool goes_alone(const Case& c) const;
   size_t select(const std::vector<Case>& cases, size_t first);
-  Finding* avoiding(const Case& c, const FeatureSet& features) const;
+  Finding* avoiding(const Case& c, const FeatureSet& features, bool was_left_out = false) const;
   void run_alone(Entry& entry);
   void run_together(const std::function<void()>& meanwhile);
   double elapsed() const;

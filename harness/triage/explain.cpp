@@ -37,6 +37,8 @@ class SizeSearch {
     const Dims sizes = witness_.op().part<Sizes>().sizes_of(witness_.trial.c);
     std::vector<SizeNeed> needs;
     if (std::ranges::any_of(sizes, [](int64_t n) { return n > SizeNeed::kSmall; })) {
+      // Where there are no elements, any one axis can stand in for a large one.
+      if (!is_resizable(sizes.size())) return std::vector<SizeNeed>(sizes.size());
       // Where a large size starts to fail depends on the values, which shrinking has kept.
       for (const int64_t n : sizes) needs.push_back({std::max<int64_t>(n / 4, 1)});
       return needs;
@@ -60,6 +62,13 @@ class SizeSearch {
     int tried = 0;
     int failed = 0;
   };
+
+  bool is_resizable(size_t sizes) const {
+    for (size_t which = 0; which < sizes; ++which) {
+      if (witness_.op().part<Sizes>().resized(witness_.trial.c, which, 1)) return true;
+    }
+    return false;
+  }
 
   /// Runs `c` and redrawn cases of its sizes that have the needed features.
   Count sample(const Case& c, int enough_failures) {

@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "ops/grid_sample/operation.hpp"
 
 namespace tensorvet::grid_sample {
@@ -31,10 +33,13 @@ std::vector<std::string_view> Sampling::size_names() const {
 Dims Sampling::sizes_of(const Case& c) const {
   const Problem problem(c);
   Dims sizes(2 + 2 * kNamedAxes, 1);
-  for (size_t i = 0; i < sizes.size() && problem.samples(); ++i) {
+  for (size_t i = 0; i < sizes.size() && !problem.bad_rank; ++i) {
     const SizePlace place = place_of(problem, i);
     if (place.in_x) sizes[i] = problem.x.shape[*place.in_x];
-    if (place.in_grid) sizes[i] = problem.grid.shape[*place.in_grid];
+    if (!place.in_grid) continue;
+    // An invalid case can have two batches.
+    const int64_t in_grid = problem.grid.shape[*place.in_grid];
+    sizes[i] = place.in_x ? std::min(sizes[i], in_grid) : in_grid;
   }
   return sizes;
 }

@@ -67,6 +67,16 @@ TEST(SameFault, AStopOnInvalidInputStandsForNoneOnValidInput) {
   EXPECT_FALSE(is_same_fault(invalid, valid));
 }
 
+TEST(SameFault, AStrayAccessOnInvalidInputIsOneOnValidInputOnlyWithWhatThatNeeds) {
+  Key valid = stop_key("f", 1, fake::kStrayRead);
+  Key invalid = valid;
+  invalid.on_error_path = true;
+  valid.needs.features.set(*valid.op->feature_named("deleter=null"));
+  EXPECT_FALSE(either_way(valid, invalid));
+  invalid.needs.features = valid.needs.features;
+  EXPECT_TRUE(is_same_fault(valid, invalid));
+}
+
 TEST(SameFault, ABrokenStepIsThatStepWhateverTheCase) {
   const auto step = [](Event event, size_t feature) {
     return Key{.op = &fake::op("from_dlpack"),
@@ -108,6 +118,15 @@ TEST(SameFault, OneExactSizeIsNotAnother) {
   };
   EXPECT_TRUE(is_same_fault(exactly(5), exactly(5)));
   EXPECT_FALSE(either_way(exactly(5), exactly(3)));
+}
+
+TEST(Needs, ACaseWithAnEmptyOutputHasItsSizes) {
+  const Case c = fake::sampling({fake::ramp({1, 1, 2, 4}), fake::ramp({1, 0, 1, 2})});
+  Needs wide{.sizes = std::vector<SizeNeed>(c.op->part<Sizes>().size_names().size())};
+  wide.sizes[2].least = 4;
+  EXPECT_TRUE(wide.are_met_by(Traits::of(c)));
+  wide.sizes[2].least = 5;
+  EXPECT_FALSE(wide.are_met_by(Traits::of(c)));
 }
 
 TEST(KeyFile, KeepsAllButTheLines) {
