@@ -1,11 +1,13 @@
 """ONNX Runtime, through its Python package.
 
-Options: provider=NAME selects an execution provider, and any other goes to that provider.
+Options: provider=NAME selects an execution provider, and any other goes to that provider. One that
+is not built in is loaded from the package onnxruntime_ep_NAME.
 """
 
 from __future__ import annotations
 
 import functools
+import importlib.util
 import itertools
 import os
 from typing import Any
@@ -53,40 +55,97 @@ SUPPORTS: dict[str, dict[str, Any]] = {
     },
 }
 #: These derive from Exception alone. A failed check in a kernel arrives as any of them.
-REJECTIONS = (core.Fail, core.InvalidArgument, core.InvalidGraph, core.RuntimeException)
+REJECTIONS = (
+    core.Fail,
+    core.InvalidArgument,
+    core.InvalidGraph,
+    core.RuntimeException,
+    core.EPFail,
+)
 
 CPU = "CPUExecutionProvider"
 _REFUSALS = (*REJECTIONS, core.NotImplemented, RuntimeError)
+_NO_KERNEL = NotImplementedError, "no kernel for these dtypes at this opset"
 _provider = CPU
 _provider_options: dict[str, str] = {}
+#: The device of a provider that was loaded from a package.
+_devices: list[Any] = []
+
+
+def _unusable(provider: str, why: str) -> Exception:
+    needs_cuda = provider.lower().startswith(("cuda", "tensorrt"))
+    return without_cuda(why) if needs_cuda else NoDeviceError(why)
+
+
+def select_provider(provider: str, options: dict[str, str]) -> None:
+    """Makes open_session() use that execution provider. Its name may lack the usual ending."""
+    global _provider, _provider_options, _devices, VERSION
+    short = provider.lower().removesuffix("executionprovider")
+    names = ort.get_all_providers()
+    name = next((n for n in names if n.lower() == f"{short}executionprovider"), None)
+    package = f"onnxruntime_ep_{short}"
+    built_in = name in ort.get_available_providers()
+    if not built_in and package.isidentifier() and importlib.util.find_spec(package):
+        module = importlib.import_module(package)
+        name = module.get_ep_name()
+        ort.register_execution_provider_library(short, module.get_library_path())
+        _devices = [device for device in ort.get_ep_devices() if device.ep_name == name][:1]
+        if not _devices:
+            raise _unusable(name, f"{package} finds no device")
+        VERSION = f"{VERSION} {name} {_devices[0].ep_metadata.get('version', '')}".rstrip()
+    elif name is None:
+        raise ValueError(f"provider is {provider!r}, not one of {', '.join(names)}")
+    elif not built_in:
+        raise _unusable(name, f"this build of ONNX Runtime has no {name}")
+    elif name != CPU:
+        VERSION = f"{VERSION} {name}"
+    elif options:
+        raise ValueError(f"{CPU} takes no options, but got {', '.join(options)}")
+    _provider, _provider_options = name, options
+
+
+def open_session(model: bytes, cpu_may_step_in: bool = False) -> Any:
+    """A session of the selected provider. It fails where that would leave a node to the CPU."""
+    options = ort.SessionOptions()
+    options.intra_op_num_threads = options.inter_op_num_threads = 1
+    options.log_severity_level = 4
+    # An arena for each of several hundred sessions would keep every large output's memory.
+    options.enable_cpu_mem_arena = False
+    if _provider != CPU and not cpu_may_step_in:
+        options.add_session_config_entry("session.disable_cpu_ep_fallback", "1")
+    if _devices:
+        options.add_provider_for_devices(_devices, _provider_options)
+    listed = () if _devices else ([_provider], [_provider_options])
+    session = ort.InferenceSession(model, options, *listed, enable_fallback=False)
+    session.disable_fallback()
+    return session
+
+
+def _plainest_node(opset: int, dtype: str = "float32", grid_dtype: str = "float32") -> Node:
+    return Node(dtype, 4, grid_dtype, 4, opset)
+
+
+def _declare_for_provider() -> None:
+    try:
+        open_session(_plainest_node(16).model())
+    except (*_REFUSALS, ValueError) as error:
+        raise _unusable(_provider, f"{_provider} cannot run GridSample here: {error}") from None
+    later = [opset for opset in (20, 22) if not _lacks_kernel(_plainest_node(opset))]
+    SUPPORTS["grid_sample"]["opset"] = [16, *later]
+    # Beyond the nodes that were just tried, a provider may leave any to the CPU.
+    plainest = {"dtype": "float32", "grid_dtype": "float32", "rank": 4}
+    plainest.update(mode="linear", padding_mode="zeros", valid="yes")
+    SUPPORTS["grid_sample"].update({f"soft {key}": value for key, value in plainest.items()})
 
 
 def configure(provider: str = CPU, **provider_options: str) -> None:
-    global _provider, _provider_options, VERSION
-    names = {name.lower(): name for name in ort.get_all_providers()}
-    name = names.get(provider.lower()) or names.get(f"{provider.lower()}executionprovider")
-    if name is None:
-        raise ValueError(f"provider is {provider!r}, not one of {', '.join(names.values())}")
-    if name == CPU and provider_options:
-        raise ValueError(f"{CPU} takes no options, but got {', '.join(provider_options)}")
-    unusable = without_cuda if name.lower().startswith(("cuda", "tensorrt")) else NoDeviceError
-    if name not in ort.get_available_providers():
-        raise unusable(f"this build of ONNX Runtime has no {name}")
-    _provider, _provider_options = name, provider_options
-    if name == CPU:
+    select_provider(provider, provider_options)
+    if _provider == CPU:
         # A session costs as much as 30 calls.
         for node in itertools.chain(*map(common_nodes, FLOATS)):
             _session(node)
     else:
-        VERSION = f"{VERSION} {name}"
-        # Beyond the node that is tried next, a provider may leave any to the CPU.
-        plainest = {"dtype": "float32", "grid_dtype": "float32", "rank": 4, "opset": 16}
-        plainest.update(mode="linear", padding_mode="zeros", valid="yes")
-        SUPPORTS["grid_sample"].update({f"soft {key}": value for key, value in plainest.items()})
-        try:
-            _open(Node("float32", 4, "float32", 4, 16))
-        except (*_REFUSALS, core.EPFail, ValueError) as error:
-            raise unusable(f"{name} cannot run GridSample here: {error}") from None
+        _declare_for_provider()
     SUPPORTS["grid_sample"]["rank"] = ranks_taken([4, 5], lambda rank: _has(rank, "linear"))
     # Some releases take bool only as uint8 with a flag.
     if takes(lambda: _import(np.ones(2, bool)), _REFUSALS):
@@ -97,19 +156,16 @@ def configure(provider: str = CPU, **provider_options: str) -> None:
         del SUPPORTS["to_dlpack"]
 
 
-def _open(node: Node, cpu_may_step_in: bool = False) -> Any:
-    options = ort.SessionOptions()
-    options.intra_op_num_threads = options.inter_op_num_threads = 1
-    options.log_severity_level = 4
-    # An arena for each of several hundred sessions would keep every large output's memory.
-    options.enable_cpu_mem_arena = False
-    if _provider != CPU and not cpu_may_step_in:
-        options.add_session_config_entry("session.disable_cpu_ep_fallback", "1")
-    session = ort.InferenceSession(
-        node.model(), options, [_provider], [_provider_options], enable_fallback=False
-    )
-    session.disable_fallback()
-    return session
+@functools.cache
+def _lacks_kernel(plainest: Node) -> bool:
+    """A provider that has no kernel for a valid node may fail with the class of any other error."""
+    try:
+        open_session(plainest.model())
+    except core.InvalidGraph:
+        return False
+    except (core.NotImplemented, *REJECTIONS):
+        return True
+    return False
 
 
 @functools.lru_cache(maxsize=8192)
@@ -120,11 +176,15 @@ def _session(node: Node) -> Any:
     if isinstance(plain, tuple) and plain[0] is NotImplementedError:
         return plain
     try:
-        return _open(node)
+        return open_session(node.model())
     except core.NotImplemented:
-        return NotImplementedError, "no kernel for these dtypes at this opset"
+        return _NO_KERNEL
     except REJECTIONS as error:
-        if _provider != CPU and takes(lambda: _open(node, cpu_may_step_in=True), _REFUSALS):
+        if _provider == CPU or isinstance(error, core.InvalidGraph):
+            return type(error), str(error)
+        if _lacks_kernel(_plainest_node(node.opset, node.x_dtype, node.grid_dtype)):
+            return _NO_KERNEL
+        if takes(lambda: open_session(node.model(), cpu_may_step_in=True), _REFUSALS):
             return NotImplementedError, f"{_provider} leaves this node to the CPU"
         return type(error), str(error)
 

@@ -104,9 +104,13 @@ std::string onnxruntime_sample(const Case&, Options options) {
       if (key != "provider") settings += python_text(key) + ": " + python_text(value) + ", ";
     }
     text = fmt::format(
-        "provider = next(p for p in ort.get_available_providers() if {}.lower() in (p.lower(), "
-        "p.lower().removesuffix(\"executionprovider\")))\n{}[(provider, {{{}}})])\n"
-        "assert provider in session.get_providers()\n",
+        R"(name = {}.lower().removesuffix("executionprovider")
+if importlib.util.find_spec("onnxruntime_ep_" + name):  # The provider is not built in.
+    ort.register_execution_provider_library(name, importlib.import_module("onnxruntime_ep_" + name).get_library_path())
+provider = next(p for p in ort.get_available_providers() if p.lower() == name + "executionprovider")
+{}[(provider, {{{}}})], enable_fallback=False)
+assert provider in session.get_providers()
+)",
         python_text(options.at("provider")), text, settings);
   } else {
     text += "[\"CPUExecutionProvider\"])\n";
@@ -277,9 +281,10 @@ const std::vector<Library>& libraries() {
        .grid_sample = evaluator_sample,
        .runs_onnx = true},
       {.name = "onnxruntime",
-       .imports = {"import onnxruntime as ort",
+       .imports = {"import importlib.util", "import onnxruntime as ort",
                    "from onnxruntime.capi import onnxruntime_pybind11_state as core"},
-       .refusals = "core.Fail, core.InvalidArgument, core.InvalidGraph, core.RuntimeException",
+       .refusals =
+           "core.Fail, core.InvalidArgument, core.InvalidGraph, core.RuntimeException, core.EPFail",
        .options = {"*"},
        .from_dlpack = "core.OrtValue.from_dlpack(tensor.__dlpack__()).numpy().copy()",
        .from_dlpack_gives_numpy = true,
