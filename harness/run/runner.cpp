@@ -43,11 +43,22 @@ void Runner::run(Queue queue, std::optional<Clock::time_point> deadline,
   features_ = std::move(queue.features);
   heap_share_.begin_block();
   for (size_t next = 0; next < cases.size() && !ledger_.stop && !interrupted();) {
+    if (subject_.support().exclusion(cases[next], features_[next])) restate(cases, next);
     next = run_batch(cases, next, meanwhile);
     if (canaries_.is_due()) check_canaries(cases, next);
     if (deadline && Clock::now() > *deadline) break;
   }
   history_.add(std::move(cases), std::move(queue.source));
+}
+
+/// Puts a case from a file in the terms of a version that the implementation has, if that helps.
+bool Runner::restate(std::vector<Case>& cases, size_t index) {
+  if (mode_ != Mode::kThorough) return false;
+  std::optional<Case> other = subject_.support().restated(cases[index]);
+  if (!other) return false;
+  features_[index] = other->op->features(*other);
+  cases[index] = std::move(*other);
+  return true;
 }
 
 double Runner::elapsed() const {
@@ -255,7 +266,7 @@ std::vector<Case> Runner::history(const Case& failing, std::span<const Case> cur
 }
 
 /// Returns the index of the first case that is still to be run.
-size_t Runner::run_batch(const std::vector<Case>& cases, size_t first,
+size_t Runner::run_batch(std::vector<Case>& cases, size_t first,
                          const std::function<void()>& meanwhile) {
   size_t next = select(cases, first);
   Worker& worker = subject_.worker();
@@ -272,6 +283,11 @@ size_t Runner::run_batch(const std::vector<Case>& cases, size_t first,
   try {
     if (jobs_.empty()) entries_done_ = entries_.size();
     if (!jobs_.empty() && goes_alone(cases[first])) run_alone(entries_[0]);
+    // Beyond a soft limit, only the answer tells that the implementation lacks the version.
+    if (!jobs_.empty() && entries_[0].verdict.kind == Kind::kUnsupported && restate(cases, first)) {
+      entries_[0].features = features_[first];
+      run_alone(entries_[0]);
+    }
     // The worker ends a long batch early. A run by count must not depend on where, so it sends
     // the rest before it looks into any failure.
     while (entries_done_ < entries_.size()) {

@@ -55,8 +55,8 @@ class Runner {
     Verdict verdict;
   };
 
-  size_t run_batch(const std::vector<Case>& cases, size_t first,
-                   const std::function<void()>& meanwhile);
+  size_t run_batch(std::vector<Case>& cases, size_t first, const std::function<void()>& meanwhile);
+  bool restate(std::vector<Case>& cases, size_t index);
   bool goes_alone(const Case& c) const;
   size_t select(const std::vector<Case>& cases, size_t first);
   Finding* avoiding(const Case& c, const FeatureSet& features, bool was_left_out = false) const;

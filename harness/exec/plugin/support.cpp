@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "core/error.hpp"
+#include "core/restatements.hpp"
 #include "exec/plugin/loader.hpp"
 
 namespace tensorvet {
@@ -83,6 +84,26 @@ std::optional<std::string> Support::exclusion(const Case& c, const FeatureSet& f
   for (const Clause& clause : found->second.others) {
     if (clause.is_soft()) continue;
     if (std::optional<std::string> breach = clause.breach(c, features)) return breach;
+  }
+  return std::nullopt;
+}
+
+std::optional<Case> Support::restated(const Case& c) const {
+  const auto found = operations_.find(c.op);
+  if (found == operations_.end()) return std::nullopt;
+  const FeatureSet own = c.op->features(c);
+  const bool excluded = exclusion(c, own).has_value();
+  for (Case& other : c.op->part<Restatements>().restatements(c)) {
+    const FeatureSet features = c.op->features(other);
+    // A soft limit counts only if it is on a feature that restating changes.
+    const auto is_lifted = [&](const Clause& clause) {
+      return (clause.excluded() & own & ~features).any() && clause.breach(c, own) &&
+             !clause.breach(other, features);
+    };
+    if (exclusion(other, features)) continue;
+    if (!excluded && std::ranges::none_of(found->second.others, is_lifted)) continue;
+    for (Case& earlier : other.after) earlier = restated(earlier).value_or(earlier);
+    return std::move(other);
   }
   return std::nullopt;
 }

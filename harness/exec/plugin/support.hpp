@@ -26,6 +26,9 @@ class Support {
   FeatureSet outside(const Operation& op) const;
   /// Whether exclusion() can rule out a case that has none of those.
   bool excludes_more(const Operation& op) const;
+  /// For a case that is beyond a limit, soft or not, on the version of its operation: the same case
+  /// in the terms of a version that is within it, if there is one.
+  std::optional<Case> restated(const Case& c) const;
   /// Whether the plug-in has promised to answer this case.
   bool promises(const Case& c) const;
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/restatements.hpp"
 #include "ops/common/onnx.hpp"
 #include "ops/grid_sample/models.hpp"
 
@@ -11,6 +12,7 @@ class Sampling : public Operation,
                  public Variations,
                  public LargeCases,
                  public Sizes,
+                 public Restatements,
                  public Causes,
                  public Diagnoses,
                  public Pictures {
@@ -28,6 +30,8 @@ class Sampling : public Operation,
   std::vector<std::string_view> size_names() const override;
   Dims sizes_of(const Case& c) const override;
   std::optional<Case> resized(const Case& c, size_t which, int64_t size) const override;
+
+  std::vector<Case> restatements(const Case& c) const override;
 
   std::vector<Step> simplify(const Case& c) const override;
   std::optional<Case> redraw(const Case& c, Choices& choices) const override;

@@ -41,6 +41,35 @@ TEST(Support, AConditionConfinesALimit) {
   EXPECT_TRUE(sends(sampler_with("rank if mode=cubic and dtype=int8", "4"), "cubic", {1, 1, 2}));
 }
 
+TEST(Support, RestatesACaseInAnOpsetThatIsDeclared) {
+  Case c = sampling_call("cubic", {1, 1, 2, 2});
+  c.id = "mine";
+  c.after = {sampling_call("linear", {1, 1, 2, 2})};
+  for (const char* key : {"opset", "soft opset"}) {
+    const Case old = sampler_with(key, "16").restated(c).value_or(c);
+    EXPECT_EQ(old.id, "mine");
+    EXPECT_EQ(old.attributes.integer("opset", 0), 16);
+    EXPECT_EQ(old.attributes.text("mode", ""), "bicubic");
+    EXPECT_EQ(old.after.at(0).attributes.text("mode", ""), "bilinear");
+    const Case again = sampler_with(key, "20,22").restated(old).value_or(old);
+    EXPECT_EQ(again.attributes.integer("opset", 0), 22);
+    EXPECT_EQ(again.attributes.text("mode", ""), "cubic");
+  }
+  EXPECT_FALSE(sampler_with("opset", "16,22").restated(c));
+  EXPECT_FALSE(sampler_with("mode", "linear").restated(c));
+  EXPECT_FALSE(sampler_with("soft mode if opset=22", "linear").restated(c));
+}
+
+TEST(Support, RestatesNoCaseThatTurnsOnItsOpset) {
+  const Support support = sampler_with("opset", "16");
+  EXPECT_TRUE(support.restated(sampling_call("area", {1, 1, 2, 2})));
+  EXPECT_FALSE(support.restated(sampling_call("bilinear", {1, 1, 2, 2})));
+  EXPECT_FALSE(support.restated(sampling_call("linear", {1, 1, 2, 2, 2})));
+  Case c = sampling_call("linear", {1, 1, 2, 2});
+  c.inputs[0] = fake::ramp({1, 1, 2, 2}, 0, 0, DType::kBFloat16);
+  EXPECT_FALSE(support.restated(c));
+}
+
 TEST(Support, NotListsWhatIsLeftOut) {
   const Support support = sampler_with("mode", "not cubic,nearest");
   EXPECT_TRUE(sends(support, "linear", {1, 1, 2}));
