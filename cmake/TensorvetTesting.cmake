@@ -97,7 +97,8 @@ endfunction()
 
 # Parses the shared arguments. Sets `flags` for the command, and builds a plug-in from SOURCES.
 macro(_tensorvet_parse name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "EMULATE_CUDA" "IMPL;BASELINE;OP;KNOWN;LIKE;CASES;SEED"
+  cmake_parse_arguments(PARSE_ARGV 1 arg "EMULATE_CUDA"
+                        "IMPL;BASELINE;REFERENCE;DEFINE;OP;KNOWN;LIKE;CASES;SEED"
                         "SOURCES;LIBRARIES;OPTIONS;ARGS;REGRESSIONS")
   if(arg_UNPARSED_ARGUMENTS)
     message(FATAL_ERROR "${name}: unknown arguments: ${arg_UNPARSED_ARGUMENTS}")
@@ -122,12 +123,15 @@ macro(_tensorvet_parse name)
   endif()
   _tensorvet_resolve(arg_IMPL)
   _tensorvet_resolve(arg_BASELINE)
-  if(arg_KNOWN)
-    cmake_path(ABSOLUTE_PATH arg_KNOWN)
-  endif()
+  _tensorvet_resolve(arg_REFERENCE)
+  foreach(key IN ITEMS KNOWN DEFINE)
+    if(arg_${key})
+      cmake_path(ABSOLUTE_PATH arg_${key})
+    endif()
+  endforeach()
 
   set(flags ${arg_ARGS})
-  foreach(key IN ITEMS OP KNOWN BASELINE LIKE)
+  foreach(key IN ITEMS DEFINE OP KNOWN BASELINE REFERENCE LIKE)
     string(TOLOWER --${key} flag)
     if(arg_${key})
       list(APPEND flags ${flag} "${arg_${key}}")
@@ -146,7 +150,7 @@ function(_tensorvet_add_test name label verb impl)
 endfunction()
 
 # Adds NAME.regressions. The command reads the folders when the test runs, so a finding that is
-# added later needs no new configuring. OP does not apply, or it would leave findings out unseen.
+# added later needs no new configuring. OP and DEFINE do not apply, or they would leave findings out unseen.
 function(_tensorvet_add_regressions name impl)
   set(paths "")
   foreach(path IN LISTS arg_REGRESSIONS)
@@ -202,11 +206,11 @@ function(_tensorvet_why_no_libfuzzer result sanitizers)
 endfunction()
 
 # Sets `result` to those of the command's flags that say how a call is made and judged. The others
-# name outputs and budgets, which two tests cannot share. WITH_OP keeps --op too.
+# name outputs and budgets, which two tests cannot share. WITH_OP keeps --op and --define too.
 function(_tensorvet_judging_flags result mode)
-  set(names "option|python|known|baseline|baseline-python|like|precision|timeout|startup-timeout")
+  set(names "option|python|known|baseline|baseline-python|reference|like|precision|timeout|startup-timeout")
   if(mode STREQUAL "WITH_OP")
-    string(APPEND names "|op")
+    string(APPEND names "|op|define")
   endif()
   set(kept "")
   set(is_value FALSE)
@@ -234,10 +238,15 @@ function(_tensorvet_add_libfuzzer_target name)
   _tensorvet_add_sources(${name} --sanitize)
   list(FILTER arg_SOURCES EXCLUDE REGEX "\\.cu$")
   _tensorvet_require_cxx17(${name})
-  if(arg_OP)
+  if(arg_OP OR arg_DEFINE)
     get_property(selector GLOBAL PROPERTY TENSORVET_SELECT_OPERATION)
     target_sources(${name} PRIVATE ${selector})
+  endif()
+  if(arg_OP)
     target_compile_definitions(${name} PRIVATE TENSORVET_FUZZ_OPERATION="${arg_OP}")
+  endif()
+  if(arg_DEFINE)
+    target_compile_definitions(${name} PRIVATE TENSORVET_FUZZ_DEFINE="${arg_DEFINE}")
   endif()
   _tensorvet_instrument(${name} ${name} "${arg_SOURCES}")
   target_link_libraries(${name} PRIVATE tensorvet::fuzz_driver ${sanitizers})
@@ -246,8 +255,8 @@ function(_tensorvet_add_libfuzzer_target name)
 
   math(EXPR runs "${arg_CASES} / 10 + 1")
   _tensorvet_judging_flags(judging WITH_OP ${flags})
-  if(judging MATCHES "(^|;)--(known|baseline|precision)")
-    # On its own, libFuzzer stops at the first failure, known or not. The command goes on.
+  if(judging MATCHES "(^|;)--(known|baseline|reference|precision)")
+    # On its own, libFuzzer has no reference, and stops at the first failure, known or not.
     _tensorvet_add_test(${name}.libfuzzer fuzz fuzz $<TARGET_FILE:${name}> --engine libfuzzer
                         ${judging} --cases ${runs} --seed ${arg_SEED})
   else()

@@ -18,7 +18,7 @@ namespace {
 }
 
 std::optional<std::vector<Case>> parsed(std::string_view text, std::string& error) try {
-  return parse_cases(text, "input", operations());
+  return parse_cases(text, "input", registry());
 } catch (const SetupError& refusal) {
   error = refusal.what();
   return std::nullopt;

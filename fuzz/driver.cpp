@@ -22,8 +22,9 @@
 #include "report/wording.hpp"
 #include "run/library_file.hpp"
 
-/// Defined by select_operation.cpp, in a target for one operation.
+/// Defined by select_operation.cpp, in a target for one operation or one file of declarations.
 extern "C" __attribute__((weak)) const char tensorvet_fuzz_operation[];
+extern "C" __attribute__((weak)) const char tensorvet_fuzz_definition[];
 /// libFuzzer's own mutations. Other fuzzing engines may lack them.
 extern "C" __attribute__((weak)) size_t LLVMFuzzerMutate(uint8_t* data, size_t size, size_t limit);
 
@@ -60,6 +61,7 @@ struct Configuration {
   Policy policy;
   /// Empty for all of them.
   std::string op;
+  std::vector<std::string> definitions;
   bool linked = false;
   bool worker = false;
 };
@@ -75,6 +77,9 @@ Configuration from_environment() {
       .policy = {variable("TENSORVET_LIKE"), precision_named(variable("TENSORVET_PRECISION"))},
       .op = variable("TENSORVET_OP")};
   if (const char* const compiled = tensorvet_fuzz_operation) configuration.op = compiled;
+  std::string definition = variable("TENSORVET_DEFINE");
+  if (const char* const compiled = tensorvet_fuzz_definition) definition = compiled;
+  if (!definition.empty()) configuration.definitions = {definition};
   // dlopen() would look for a bare name among the system's libraries.
   if (!configuration.plugin.empty() && configuration.plugin.find('/') == std::string::npos) {
     configuration.plugin.insert(0, "./");
@@ -96,13 +101,15 @@ Configuration configuration_of(std::span<char*> arguments) {
     if (argument.starts_with(fuzzer_flag::kPrecision))
       given.policy.precision = precision_named(value);
     if (argument.starts_with(fuzzer_flag::kOperation)) given.op = value;
+    if (argument.starts_with(fuzzer_flag::kDefine)) given.definitions.push_back(value);
   }
   return given.linked || given.worker ? given : from_environment();
 }
 
 std::vector<const Operation*> select_operations(const std::string& name) {
-  if (name.empty()) return {operations().begin(), operations().end()};
-  if (const Operation* op = operation_named(operations(), name)) return {op};
+  const Operations usual = registry().defined().empty() ? operations() : registry().defined();
+  if (name.empty()) return {usual.begin(), usual.end()};
+  if (const Operation* op = operation_named(registry().all(), name)) return {op};
   throw SetupError("there is no operation " + name, "`tensorvet list operations` names them");
 }
 
@@ -116,9 +123,10 @@ void initialize(const Configuration& configuration) {
     start_symbolizer();
     serve(loaded, {fork, true});
   }
+  for (const std::string& path : configuration.definitions) registry().define(path);
   // Never freed: a plug-in may hold on to what it was handed until the process ends.
   selected = new std::vector(select_operations(configuration.op));
-  subject = new InProcess(loaded, operations(), configuration.policy);
+  subject = new InProcess(loaded, registry().all(), configuration.policy);
 }
 
 void print(const char* label, const std::string& text) {

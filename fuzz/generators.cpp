@@ -39,6 +39,15 @@ Bytes memory_of(const Tensor& tensor) {
   return memory;
 }
 
+InProcess& opened(const TensorvetPlugin* plugin) {
+  // Never freed: a plug-in may hold on to what it was handed until the process ends. Its
+  // declaration is read again once there are more operations that it may name.
+  static auto* const all = new std::map<std::pair<const TensorvetPlugin*, size_t>, InProcess>;
+  const std::pair key(plugin, registry().all().size());
+  if (!all->contains(key)) all->try_emplace(key, open_plugin(plugin, {}), registry().all());
+  return all->at(key);
+}
+
 }  // namespace
 
 struct Example::State {
@@ -71,11 +80,13 @@ struct Example::State {
   mutable std::vector<DLTensor> inputs;
 };
 
+void define(const std::string& path) { registry().define(path); }
+
 Example::Example(Case c) : state_(std::make_shared<State>(std::move(c))) {}
 
 Example Example::generate(std::string_view op, const std::function<uint64_t(uint64_t)>& below,
                           bool ownership) {
-  const Operation* const operation = operation_named(operations(), op);
+  const Operation* const operation = operation_named(registry().all(), op);
   if (!operation) throw std::invalid_argument("there is no operation " + std::string(op));
   CallbackChoices choices(below);
   Aim aim;
@@ -119,11 +130,10 @@ std::vector<Example> Example::simpler() const {
   return examples;
 }
 
-std::string Example::fault_in(const TensorvetPlugin* plugin) const {
-  // Never freed: a plug-in may hold on to what it was handed until the process ends.
-  static auto* const opened = new std::map<const TensorvetPlugin*, InProcess>;
-  if (!opened->contains(plugin)) opened->try_emplace(plugin, open_plugin(plugin, {}), operations());
-  InProcess& subject = opened->at(plugin);
+std::string Example::fault_in(const TensorvetPlugin* plugin,
+                              const TensorvetPlugin* reference) const {
+  InProcess& subject = opened(plugin);
+  subject.compare_with(reference ? opened(reference) : subject);
   const Trial trial = subject.examine(raw());
   if (!trial.failed()) return {};
   return printable(std::string(name_of(trial.verdict.kind)) + ": " +

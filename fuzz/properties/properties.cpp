@@ -142,7 +142,7 @@ TEST(Oracle, RefusesAWrongAnswerAndShrinksIt) {
 
 RC_GTEST_PROP(Cases, SurviveJson, ()) {
   const Example example = any_example();
-  RC_ASSERT(parse_cases(example.json(), "text", operations()).at(0).bare() == example.raw());
+  RC_ASSERT(parse_cases(example.json(), "text", registry()).at(0).bare() == example.raw());
 }
 
 RC_GTEST_PROP(IsContiguous, EqualsAWalkOfTheAddresses, ()) {

@@ -30,7 +30,7 @@ Records records_in(const fs::path& path) {
   }
   Records records;
   for (const fs::path& file : files) {
-    for (Record& record : read_findings(file, operations())) {
+    for (Record& record : read_findings(file, registry())) {
       // An absolute path replaces the folder.
       if (!record.path.empty())
         record.path = fs::weakly_canonical(fs::absolute(file).parent_path() / record.path);

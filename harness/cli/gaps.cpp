@@ -9,6 +9,8 @@ namespace tensorvet {
 namespace {
 
 bool is_named(const Operation& op, const RunOptions& options) {
+  // Otherwise an operation whose function is misspelt in the plug-in would go untested.
+  if (options.ops.empty() && !options.definitions.empty()) return samples_everything(options);
   return std::ranges::count(options.ops, op.name()) != 0;
 }
 

@@ -61,13 +61,18 @@ fs::path worker_for(const fs::path& library) {
                    "this tensorvet has no sanitized worker; build it with the plug-in's compiler");
 }
 
-/// `KEY=VALUE` is for every implementation, and `SPEC:KEY=VALUE` for one.
+/// `KEY=VALUE` is for every implementation under test, and `SPEC:KEY=VALUE` for one or for the
+/// reference.
 std::vector<std::string> options_for(const std::string& spec, const RunOptions& options) {
+  const bool is_tested = spec != options.reference || spec == options.baseline ||
+                         std::ranges::count(options.impls, spec) != 0;
+  std::vector<std::string> specs = options.impls;
+  specs.insert(specs.end(), {options.baseline, options.reference});
   std::vector<std::string> own;
   for (const std::string& option : options.plugin_options) {
     // A SPEC is a path, which may itself hold = or :.
-    std::string owner = option.starts_with(options.baseline + ":") ? options.baseline : "";
-    for (const std::string& impl : options.impls) {
+    std::string owner;
+    for (const std::string& impl : specs) {
       if (impl.size() > owner.size() && option.starts_with(impl + ":")) owner = impl;
     }
     const std::string pair = option.substr(owner.empty() ? 0 : owner.size() + 1);
@@ -79,7 +84,7 @@ std::vector<std::string> options_for(const std::string& spec, const RunOptions& 
       throw SetupError(fmt::format("--option {} is for {}, which no --impl names", option,
                                    option.substr(0, option.size() - pair.size() + colon)));
     }
-    if (owner.empty() || owner == spec) own.push_back(pair);
+    if (owner.empty() ? is_tested : owner == spec) own.push_back(pair);
   }
   return own;
 }
@@ -115,8 +120,9 @@ Target resolve(const std::string& spec, const RunOptions& options) {
   if (file.empty() && spec == "cuda") {
     target.launch.unavailable = "this tensorvet was built without the CUDA toolkit";
   } else if (file.empty()) {
-    throw SetupError(fmt::format("{} {}: there is no such file or implementation",
-                                 spec == options.baseline ? "--baseline" : "--impl", spec),
+    const char* flag = spec == options.baseline ? "--baseline" : "--impl";
+    if (spec == options.reference) flag = "--reference";
+    throw SetupError(fmt::format("{} {}: there is no such file or implementation", flag, spec),
                      fmt::format("give a shared library, a .py file, or one of {}",
                                  fmt::join(builtin_implementations(), ", ")));
   } else if (file.extension() == ".py") {

@@ -12,12 +12,16 @@
 namespace tensorvet {
 namespace {
 
+Operations listed_operations() {
+  return registry().defined().empty() ? operations() : registry().defined();
+}
+
 /// Each topic adds itself to the JSON and returns its text.
 using Topic = std::string (*)(const ListOptions&, Json&);
 
 std::string list_operations(const ListOptions&, Json& json) {
   std::string text;
-  for (const Operation* op : operations()) {
+  for (const Operation* op : listed_operations()) {
     std::vector<std::string_view> attributes;
     for (const AttributeSpec& spec : op->spec().attributes) attributes.push_back(spec.name);
     json.push_back({{"name", op->name()},
@@ -33,7 +37,7 @@ std::string list_operations(const ListOptions&, Json& json) {
 
 std::string list_rules(const ListOptions&, Json& json) {
   std::string text;
-  for (const Operation* op : operations()) {
+  for (const Operation* op : listed_operations()) {
     for (const Rule* rule : op->spec().rules) {
       json.push_back(to_json(*rule));
       text += fmt::format("  {} ({})\n      {}\n", rule->id, name_of(rule->basis), rule->text);
@@ -45,7 +49,7 @@ std::string list_rules(const ListOptions&, Json& json) {
 
 std::string list_features(const ListOptions&, Json& json) {
   std::string text;
-  for (const Operation* op : operations()) {
+  for (const Operation* op : listed_operations()) {
     std::map<std::string, std::vector<std::string>> values;
     for (const Feature& feature : op->spec().features) {
       const size_t equals = feature.name.find('=');
@@ -85,6 +89,7 @@ std::string list_implementations(const ListOptions& options, Json& json) {
 }  // namespace
 
 int list_command(const ListOptions& options) {
+  for (const std::string& path : options.definitions) registry().define(path);
   const std::pair<const char*, Topic> topics[] = {{"operations", list_operations},
                                                   {"rules", list_rules},
                                                   {"features", list_features},

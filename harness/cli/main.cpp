@@ -52,6 +52,10 @@ void add_run_options(CLI::App& app, RunOptions& o) {
          "--python", set_python, "The interpreter that has the library under test")
       ->allow_extra_args(false)
       ->type_name("INTERPRETER");
+  add_repeated(app, "--define", o.definitions, "FILE",
+               "Test the operations that this file declares; repeatable");
+  add_value(app, "--reference", o.reference, "SPEC",
+            "Compare the values of declared operations with this implementation's");
   add_repeated(app, "--op", o.ops, "OP", "Only this operation; repeatable");
   add_repeated(app, "--rule", o.rule_patterns, "GLOB", "Only cases about such a rule; repeatable");
   add_repeated(app, "--known", o.known, "FILE", "Accept the failures listed there; repeatable");
@@ -131,6 +135,7 @@ void add_fuzz(CLI::App& app, RunOptions& o) {
   fuzz.footer(R"(Examples:
   tensorvet fuzz --impl torch --python .venv/bin/python --time 60
   tensorvet fuzz --impl ./kernel.so --op grid_sample --seed 1 --cases 100000 --jobs 4
+  tensorvet fuzz --define ops.json --impl ./kernels.so --reference reference.py
   tensorvet fuzz --impl ./instrumented.so --engine libfuzzer --corpus corpus --time 600)");
 }
 
@@ -172,6 +177,8 @@ void add_list(CLI::App& app, ListOptions& o) {
       ->check(CLI::IsMember({"operations", "rules", "features", "adapters"}));
   add_value(list, "--python", o.python, "INTERPRETER",
             "The interpreter in which to try the adapters");
+  add_repeated(list, "--define", o.definitions, "FILE",
+               "Show the operations that this file declares; repeatable");
   add_value(list, "--json", o.json, "FILE", "Write it as JSON; - is standard output");
   list.footer(R"(Examples:
   tensorvet list rules
@@ -260,7 +267,7 @@ Examples:
 }
 
 int run(int argc, char** argv) {
-  CLI::App app("Finds faults in contiguity tests, DLPack exchange and GridSample.", "tensorvet");
+  CLI::App app("Finds faults in tensor kernels.", "tensorvet");
   app.set_version_flag("--version", "tensorvet " TENSORVET_VERSION);
   app.require_subcommand(1);
   app.get_formatter()->column_width(34);

@@ -52,7 +52,7 @@ std::vector<Case> read_node_tests(const fs::path& folder, const std::string& pyt
     char block[4096];
     while (const size_t size = std::fread(block, 1, sizeof block, pipe)) text.append(block, size);
   });
-  return parse_cases(text, folder.string(), operations());
+  return parse_cases(text, folder.string(), registry());
 }
 
 void write_node_test(const fs::path& folder, const Case& c, const std::string& python) {

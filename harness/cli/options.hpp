@@ -31,6 +31,8 @@ struct RunOptions {
   std::vector<std::string> known;
   std::string baseline;
   std::string baseline_python;
+  std::vector<std::string> definitions;
+  std::string reference;
   std::string like;
   std::string precision;
   bool agree = false;
@@ -69,6 +71,7 @@ struct RunOptions {
 
 struct ListOptions {
   std::string topic;
+  std::vector<std::string> definitions;
   std::string python = "python3";
   std::string json;
 };

@@ -36,7 +36,7 @@ void require_writable_outputs(const RunOptions& options) {
 
 void write_outputs(const Json& results, const std::function<std::string()>& known_list,
                    const RunOptions& options) {
-  const Records records = to_records(results, "the results", operations());
+  const Records records = to_records(results, "the results", registry());
   const struct Report {
     std::string path;
     std::function<std::string()> text;

@@ -8,8 +8,8 @@
 namespace tensorvet {
 
 int diff_command(const DiffOptions& options) {
-  const Records before = read_records(options.before, operations());
-  const Diff changes = diff(before, read_records(options.after, operations()), options.verbose);
+  const Records before = read_records(options.before, registry());
+  const Diff changes = diff(before, read_records(options.after, registry()), options.verbose);
   write_file("-", changes.text);
   if (changes.worse) return kExitFindings;
   return changes.incomplete ? kExitCouldNotRun : kExitClean;
@@ -18,9 +18,9 @@ int diff_command(const DiffOptions& options) {
 int report_command(const ReportOptions& options) {
   Records records;
   for (const std::string& path : options.paths) {
-    for (Record& record : read_records(path, operations())) records.push_back(std::move(record));
+    for (Record& record : read_records(path, registry())) records.push_back(std::move(record));
   }
-  write_file(options.html, to_html(records, operations()));
+  write_file(options.html, to_html(records, registry().all()));
   return kExitClean;
 }
 

@@ -57,7 +57,7 @@ int retest_command(RunOptions options) {
   const TemporaryFolder folder("tensorvet-retest");
   const std::string path = folder.path() / "finding.json";
   write_file(path, std::string(std::istreambuf_iterator<char>(std::cin), {}));
-  const Record record = read_findings(path, operations()).at(0);
+  const Record record = read_findings(path, registry()).at(0);
   if (record.findings.size() != 1) throw SetupError("standard input must hold one finding");
   options.verb = "replay";
   options.paths = {path};

@@ -59,18 +59,18 @@ std::string replay_flags_of(const RunOptions& options) {
 }
 
 const std::vector<Case>& built_in_suite() {
-  static const std::vector<Case> suite = load_cases({}).cases;
+  static const std::vector<Case> suite = load_cases({.paths = {share_folder() / "suite"}}).cases;
   return suite;
 }
 
 Settings settings_of(const RunOptions& options) {
-  Settings settings{.operations = operations(),
-                    .limits = limits_of(options),
+  Settings settings{.limits = limits_of(options),
                     .triage = {.shrink = !options.no_shrink,
                                .exact = !options.write_known.empty(),
                                .timed = options.verb == "fuzz" && !options.cases},
                     .policy = {options.like, precision_named(options.precision)},
                     .suite = built_in_suite,
+                    .definitions = options.definitions,
                     .replays = options.verb == "replay",
                     .fail_fast = options.fail_fast,
                     .fail_on_stale = options.fail_on_stale,
@@ -80,7 +80,8 @@ Settings settings_of(const RunOptions& options) {
                     .replay_flags = replay_flags_of(options),
                     .command = command_of(options)};
   if (options.verb == "fuzz" && options.out.empty()) settings.out = kDefaultOut;
-  for (const std::string& path : options.known) read_known(path, operations(), settings.known);
+  for (const std::string& path : options.known) read_known(path, registry(), settings.known);
+  settings.operations = registry().all();
   for (const KnownEntry& entry : settings.known.entries()) {
     const std::optional<std::string> warning = warning_about(entry);
     if (!warning || settings.triage.exact) continue;
@@ -91,13 +92,17 @@ Settings settings_of(const RunOptions& options) {
     if (!options.baseline_python.empty()) before.python = options.baseline_python;
     settings.baseline = resolve(options.baseline, before);
   }
+  if (!options.reference.empty()) settings.reference = resolve(options.reference, options);
   return settings;
 }
 
 FuzzPlan plan_of(const RunOptions& options, Operations selected) {
-  FuzzPlan plan{
-      selected,        !options.ops.empty(), options.seed ? *options.seed : std::random_device{}(),
-      options.seconds, options.cases,        options.jobs};
+  FuzzPlan plan{selected,
+                !options.ops.empty() || !options.definitions.empty(),
+                options.seed ? *options.seed : std::random_device{}(),
+                options.seconds,
+                options.cases,
+                options.jobs};
   if (options.verb == "fuzz" || options.large) plan.rules = selected_rules(options, selected);
   plan.shapes = options.shapes;
   if (!plan.seconds && !plan.cases) plan.seconds = kDefaultSeconds;
@@ -164,15 +169,21 @@ int run_command(const RunOptions& options) {
     throw SetupError("--agree compares implementations, and this run has only one",
                      "give --impl twice or more; `--impl cpu` is the reference");
   }
-  Settings settings = settings_of(options);
+  for (const std::string& path : options.definitions) registry().define(path);
   const bool fuzzing = options.verb == "fuzz";
-  const std::vector<const Operation*> selected = selected_operations(options);
-  FuzzPlan plan = plan_of(options, selected);
   const LoadedCases loaded = fuzzing ? LoadedCases() : load_cases(options);
+  const std::vector<const Operation*> selected = selected_operations(options);
+  Settings settings = settings_of(options);
+  FuzzPlan plan = plan_of(options, selected);
   const std::vector<Case>& cases = loaded.cases;
   if (options.allow_empty && cases.empty()) {
     std::fputs("tensorvet: there are no findings to replay\n", stderr);
     return kExitNoDevice;
+  }
+  if (settings.reference && options.verb != "replay" &&
+      std::ranges::none_of(selected, &Operation::is_generic)) {
+    throw SetupError("--reference is for declared operations, and this run has none",
+                     "give --define FILE; the built-in operations have their own oracles");
   }
   if (!fuzzing) {
     settings.policy.precision = loaded.precision;
@@ -206,7 +217,7 @@ int run_command(const RunOptions& options) {
   }
   const std::vector<Difference> differences = review(sessions, options, loaded, plan);
 
-  Json results = to_results(options.verb, sessions, differences, operations());
+  Json results = to_results(options.verb, sessions, differences, settings.operations);
   if (fuzzing) results["seed"] = plan.seed;
   write_outputs(results, [&] { return to_known_list(sessions, options.write_known); }, options);
   return exit_status(sessions, options);

@@ -12,6 +12,7 @@
 #include "core/files/case_file.hpp"
 #include "core/files/files.hpp"
 #include "core/files/json.hpp"
+#include "core/parts.hpp"
 #include "ops/operations.hpp"
 
 namespace tensorvet {
@@ -50,6 +51,11 @@ bool matches(const std::vector<std::string>& patterns, std::string_view text) {
   });
 }
 
+bool is_selected_operation(const Operation& op, const RunOptions& options) {
+  if (!options.ops.empty()) return matches(options.ops, op.name());
+  return options.definitions.empty() || std::ranges::count(registry().defined(), &op) != 0;
+}
+
 /// A case is about the rules that it names, or else those that its features exercise.
 bool is_about(const Case& c, const std::vector<std::string>& patterns) {
   std::vector<std::string_view> ids(c.rules.begin(), c.rules.end());
@@ -83,7 +89,7 @@ std::optional<InvalidCase> invalid_by_accident(const Case& c, const fs::path& fi
 class Collection {
  public:
   explicit Collection(const RunOptions& options)
-      : options_(options), ops_(selected_operations(options)), replay_(options.verb == "replay") {}
+      : options_(options), replay_(options.verb == "replay") {}
 
   void add(const fs::path& path) {
     if (path.filename() == "model.onnx") return add(fs::absolute(path).parent_path());
@@ -101,15 +107,33 @@ class Collection {
     const std::string source = "--inline";
     Json json = parse_json(text, source);
     if (json.is_object() && !json.contains("id")) json["id"] = "inline";
-    add_cases({.cases = {read_case(Node(json, source), operations())}, .is_finding = true}, source,
-              false, true);
+    const std::vector<const Operation*> scope = registry().scope_of(Node(json, source));
+    json.erase("operations");
+    add_cases(
+        {.cases = {read_case(Node(json, source), scope)}, .is_finding = true, .is_shrunk = true},
+        source, false);
+  }
+
+  /// The suite's files, and the cases of the operations that have their own.
+  void add_suite() {
+    const std::vector<const Operation*> selected = selected_operations(options_);
+    if (!std::ranges::all_of(selected, &Operation::is_generic)) add(share_folder() / "suite");
+    for (const Operation* op : selected) {
+      add_cases({op->part<OwnSuite>().suite()}, "the built-in cases", false);
+    }
+    for (const std::string& path : options_.definitions) add(path);
   }
 
   LoadedCases take() && {
     if (origins_.empty() && options_.allow_empty) return {};
-    if (loaded_.cases.empty()) {
-      throw SetupError(origins_.empty() ? "there are no cases to run"
-                                        : "no case matches the filters");
+    const std::vector<const Operation*> selected = selected_operations(options_);
+    const bool grows = options_.large && std::ranges::any_of(selected, &Operation::is_generic);
+    if (loaded_.cases.empty() && !grows) {
+      const bool undefined =
+          options_.definitions.empty() && registry().all().size() > operations().size();
+      throw SetupError(
+          origins_.empty() ? "there are no cases to run" : "no case matches the filters",
+          undefined ? "--define FILE tests the operations that a file declares" : "");
     }
     loaded_.filters = filters();
     loaded_.precision = precision();
@@ -145,7 +169,7 @@ class Collection {
     }
     for (const std::string& pattern : options_.rule_patterns) {
       CaseFilter filter{"--rule " + pattern};
-      if (options_.large) filter.rules = rules_like(pattern, ops_);
+      if (options_.large) filter.rules = rules_like(pattern, selected_operations(options_));
       add(std::move(filter), [&](const Case& c) { return is_about(c, {pattern}); });
     }
     return all;
@@ -162,16 +186,19 @@ class Collection {
   void add_file(const fs::path& path) {
     const std::string text = read_file(path);
     if (replay_ && !is_json(path) && !looks_like_case_file(text)) {
-      return add_cases({cases_of_raw_input(path, text, ops_), {}, is_named_like_failure(path)},
-                       path, false, false);
+      return add_cases({cases_of_raw_input(path, text, selected_operations(options_)),
+                        {},
+                        is_named_like_failure(path)},
+                       path, false);
     }
-    CaseFile file = parse_case_file(text, path.string(), operations());
-    const bool is_users = !file.is_finding && !options_.paths.empty();
-    const bool shrunk = file.is_finding && parse_json(text, path).at("finding").contains("shrunk");
-    add_cases(std::move(file), path, is_users, shrunk);
+    CaseFile file = parse_case_file(text, path.string(), registry());
+    const bool is_users =
+        !file.is_finding &&
+        (!options_.paths.empty() || std::ranges::count(options_.definitions, path.string()) != 0);
+    add_cases(std::move(file), path, is_users);
   }
 
-  void add_cases(CaseFile file, const fs::path& path, bool is_users, bool shrunk) {
+  void add_cases(CaseFile file, const fs::path& path, bool is_users) {
     const Policy& found = file.found_under;
     SavedFinding finding{path.string()};
     for (Case& c : file.cases) {
@@ -180,7 +207,7 @@ class Collection {
       if (!add_case(std::move(c), path)) continue;
       if (invalid) loaded_.invalid.push_back(std::move(*invalid));
       finding.ids.push_back(id);
-      if (replay_ && shrunk) loaded_.shrunk.insert(id);
+      if (replay_ && file.is_shrunk) loaded_.shrunk.insert(id);
       if (file.is_leak) loaded_.leaks.insert(id);
       found_under_.try_emplace(found.precision, path);
       if (!found.like.empty() && found.like != options_.like) {
@@ -192,7 +219,7 @@ class Collection {
   }
 
   bool is_selected(const Case& c) const {
-    return std::count(ops_.begin(), ops_.end(), c.op) > 0 &&
+    return is_selected_operation(*c.op, options_) &&
            (options_.case_patterns.empty() || matches(options_.case_patterns, c.id)) &&
            (options_.rule_patterns.empty() || is_about(c, options_.rule_patterns));
   }
@@ -213,7 +240,6 @@ class Collection {
   }
 
   const RunOptions& options_;
-  std::vector<const Operation*> ops_;
   bool replay_;
   std::map<std::string, std::pair<fs::path, size_t>> origins_;
   LoadedCases loaded_;
@@ -227,13 +253,14 @@ class Collection {
 
 std::vector<const Operation*> selected_operations(const RunOptions& options) {
   for (const std::string& name : options.ops) {
-    if (operation_named(operations(), name)) continue;
+    const auto is_named = [&](const Operation* op) { return matches({name}, op->name()); };
+    if (std::ranges::any_of(registry().all(), is_named)) continue;
     throw SetupError(fmt::format("--op {}: there is no such operation", name),
-                     "`tensorvet list operations` names them");
+                     "`tensorvet list operations` names them, and --define FILE adds your own");
   }
   std::vector<const Operation*> selected;
-  for (const Operation* op : operations()) {
-    if (options.ops.empty() || matches(options.ops, op->name())) selected.push_back(op);
+  for (const Operation* op : registry().all()) {
+    if (is_selected_operation(*op, options)) selected.push_back(op);
   }
   return selected;
 }
@@ -267,7 +294,7 @@ LoadedCases load_cases(const RunOptions& options) {
     collection.add_inline(options.inline_case);
   } else if (options.paths.empty() && !options.large) {
     if (options.verb == "replay") throw SetupError("replay needs a file, a folder or --inline");
-    collection.add(share_folder() / "suite");
+    collection.add_suite();
   }
   for (const std::string& path : options.paths) collection.add(path);
   return std::move(collection).take();

@@ -8,7 +8,8 @@
 
 namespace tensorvet {
 
-/// The operations that --op names, or all of them. Throws SetupError.
+/// The operations that --op names, or else those of --define, or else all. Files may declare more,
+/// so this comes after they are read. Throws SetupError.
 std::vector<const Operation*> selected_operations(const RunOptions& options);
 
 /// One --case or --rule, with what it selects: cases from files, and rules for generated cases.

@@ -76,7 +76,7 @@ int verify_command(const VerifyOptions& options) {
   bool failed = false;
   bool unjudged = false;
   for (const std::string& path : options.paths) {
-    for (Case& c : read_cases(path, operations())) {
+    for (Case& c : read_cases(path, registry())) {
       const Trial trial = verified(std::move(c), policy, path);
       const std::string message = verdict_words(trial, policy);
       failed |= trial.failed();

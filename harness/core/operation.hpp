@@ -14,7 +14,8 @@
 namespace tensorvet {
 
 struct AttributeSpec {
-  enum class Type : uint8_t { kInteger, kText, kBoolean };
+  /// kAny keeps the type that a file gives it. kReal does too, but takes 1 for 1.0.
+  enum class Type : uint8_t { kInteger, kText, kBoolean, kAny, kReal };
   std::string_view name;
   Type type;
   /// If set, a file may give the text as a list of integers, which this then joins.
@@ -34,6 +35,10 @@ struct CallPlan {
   std::optional<Runs> backed;
   /// The extra work of an implementation that reads the whole of that input anyway.
   int64_t sweep_work = 0;
+  /// Work that the call may have beyond `work`. Only time limits allow for it.
+  int64_t possible_work = 0;
+  /// For a generic operation: whether the call may be refused, with an exception of any type.
+  bool is_invalid = false;
 
   /// Whether the call hands a managed tensor over. Its attributes then only describe that exchange,
   /// and a Python function does not get them.
@@ -85,6 +90,10 @@ class Operation {
     /// Its share of the generated cases.
     unsigned weight = 1;
     FeatureKeys keys;
+    /// The inputs that a call updates. They are the last of `outputs` too.
+    std::vector<size_t> in_place;
+    /// For a generic operation, which no code of the harness knows: the JSON from which it is made.
+    std::string_view declaration;
   };
 
   explicit Operation(Spec spec);
@@ -92,6 +101,7 @@ class Operation {
 
   const Spec& spec() const { return spec_; }
   std::string_view name() const { return spec_.name; }
+  bool is_generic() const { return !spec_.declaration.empty(); }
 
   virtual Case generate(Choices& choices, const Aim& aim) const = 0;
   /// Why a well-formed case is past what the harness can run. Empty if it is not.

@@ -22,6 +22,14 @@ struct Variations {
   virtual std::optional<Case> redraw(const Case&, Choices&) const { return std::nullopt; }
 };
 
+/// What `check` runs of an operation that has no files in the built-in suite.
+struct OwnSuite {
+  virtual ~OwnSuite() = default;
+
+  /// They are the same each time, and each has an id.
+  virtual std::vector<Case> suite() const { return {}; }
+};
+
 /// Cases past the limits of 16 and 32 bits.
 struct LargeCases {
   virtual ~LargeCases() = default;
@@ -72,6 +80,10 @@ struct Causes {
   virtual FeatureSet generalize(const Case& c, const FeatureSet& features,
                                 const FailsAlike&) const {
     return features & c.op->triggers();
+  }
+  /// What a shrunk case must have in order to fail, for a reader.
+  virtual std::vector<std::string> conditions(const Case& c, const FeatureSet& needs) const {
+    return c.op->names_of(needs & ~c.op->triggers());
   }
   /// The rule that a failure breaks whatever the case, if the observation alone tells.
   virtual const Rule* rule_of(const Observation&) const { return nullptr; }

@@ -55,6 +55,10 @@ std::string range_text(DType dtype, const Acceptable::Range& range) {
 }
 
 std::string attribute_text(const Attribute& attribute) {
+  using enum Attribute::Form;
+  if (attribute.form == kJson) return fmt::format("{}={}", attribute.name, *attribute.text);
+  if (attribute.form == kBoolean)
+    return fmt::format("{}={}", attribute.name, attribute.integer != 0);
   if (attribute.text) return fmt::format("{}=\"{}\"", attribute.name, *attribute.text);
   return fmt::format("{}={}", attribute.name, attribute.integer);
 }

@@ -32,8 +32,11 @@ std::string finding_text(const Reproducer& reproducer, const RetestSetup& setup)
   if (finding.policy.precision != Precision::kDefault) {
     about["precision"] = name_of(finding.policy.precision);
   }
-  return fmt::format("{{\"format\":{},\"finding\":{},\n    \"cases\":[{}]}}", kFormat,
-                     embedded(about), embedded(to_json(reproducer.c)));
+  Json head{{"format", kFormat}, {"finding", about}};
+  declare_in(head, reproducer.c);
+  std::string text = embedded(head);
+  text.pop_back();
+  return fmt::format("{},\n    \"cases\":[{}]}}", text, embedded(to_json(reproducer.c)));
 }
 
 }  // namespace

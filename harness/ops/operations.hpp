@@ -1,10 +1,12 @@
 #pragma once
 
-#include "core/operation.hpp"
+#include "core/registry.hpp"
 
 namespace tensorvet {
 
-/// Every operation that the harness knows.
+/// The built-in operations.
 Operations operations();
+/// Those, and the ones that the files which this process has read declare.
+Registry& registry();
 
 }  // namespace tensorvet

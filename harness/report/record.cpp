@@ -125,13 +125,14 @@ FindingRecord read_finding(const Node& node, const Json& example, Operations ops
   return finding;
 }
 
-void read_findings_of(const Node& node, Operations ops, Record& record) {
+void read_findings_of(const Node& node, Registry& registry, Record& record) {
   node.at("findings");
   for (const bool known : {false, true}) {
     std::multimap<Harm, FindingRecord> by_harm;
     for (const Node& item : items_at(node, known ? "known_findings" : "findings")) {
       const std::optional<Node> example = item.find("case");
-      FindingRecord finding = read_finding(item, example ? example->json() : Json(), ops);
+      FindingRecord finding =
+          read_finding(item, example ? example->json() : Json(), registry.scope_of(item));
       if (known) finding.known = text_at(item, "reason");
       const Harm harm = finding.harm;
       by_harm.emplace(harm, std::move(finding));
@@ -188,7 +189,7 @@ Record read_identity(const Node& node, const char* name_key) {
           .options = texts_at(node, "options")};
 }
 
-Record read_record(const Node& root, const Node& node, Operations ops) {
+Record read_record(const Node& root, const Node& node, Registry& registry) {
   node.at("name");
   Record record = read_identity(node, "name");
   record.command = text_at(root, "command");
@@ -201,7 +202,7 @@ Record read_record(const Node& root, const Node& node, Operations ops) {
   if (const auto skipped = node.find("skipped")) record.skipped = skipped->text();
   if (const auto seconds = node.find("seconds")) record.seconds = seconds->number();
   record.counts = read_counts(node);
-  read_findings_of(node, ops, record);
+  read_findings_of(node, registry, record);
   read_fates(node, record);
   record.unexpected_passes = texts_at(node, "unexpected_passes");
   record.problems = texts_at(node, "problems");
@@ -233,7 +234,7 @@ Record read_record(const Node& root, const Node& node, Operations ops) {
 
 }  // namespace
 
-Records to_records(const Json& results, const std::string& source, Operations ops) {
+Records to_records(const Json& results, const std::string& source, Registry& registry) {
   const Node root(results, source);
   if (!root.find("implementations")) {
     throw SetupError(source + ": these are not results: the key \"implementations\" is missing",
@@ -242,30 +243,30 @@ Records to_records(const Json& results, const std::string& source, Operations op
   root.check_format();
   Records records;
   for (const Node& node : items_at(root, "implementations")) {
-    records.push_back(read_record(root, node, ops));
+    records.push_back(read_record(root, node, registry));
   }
   if (records.empty()) root.at("implementations").fail("is empty");
   return records;
 }
 
-Records read_records(const std::filesystem::path& path, Operations ops) {
-  return to_records(parse_json(read_file(path), path), path, ops);
+Records read_records(const std::filesystem::path& path, Registry& registry) {
+  return to_records(parse_json(read_file(path), path), path, registry);
 }
 
-Records read_findings(const std::filesystem::path& path, Operations ops) {
+Records read_findings(const std::filesystem::path& path, Registry& registry) {
   const std::string text = read_file(path);
   const Json json = parse_json(text, path);
   const Node root(json, path);
-  if (root.find("implementations")) return to_records(json, path, ops);
+  if (root.find("implementations")) return to_records(json, path, registry);
   // The `finding` of a case file is free-form, so it counts only if it looks like one of ours.
   std::optional<Node> about = root.find("finding");
   for (const char* key : {"op", "kind", "rule"}) {
     if (about && !about->json().contains(key)) about.reset();
   }
   Record record = about ? read_identity(*about, "implementation") : Record();
-  for (Case& c : parse_cases(text, path, ops)) {
+  for (Case& c : parse_cases(text, path, registry)) {
     if (about) {
-      record.findings.push_back(read_finding(*about, to_json(c), ops));
+      record.findings.push_back(read_finding(*about, to_json(c), registry.scope_of(root)));
     } else {
       record.findings.push_back({.op = std::string(c.op->name()), .c = std::move(c)});
     }

@@ -9,6 +9,7 @@
 #include <set>
 
 #include "core/operation.hpp"
+#include "core/registry.hpp"
 #include "core/verdicts/verdict.hpp"
 #include "report/stack_words.hpp"
 #include "triage/key.hpp"
@@ -183,10 +184,10 @@ using Records = std::vector<Record>;
 
 /// These throw a SetupError that names `source`, the key and the cause.
 Records to_records(const nlohmann::ordered_json& results, const std::string& source,
-                   Operations ops);
-Records read_records(const std::filesystem::path& path, Operations ops);
+                   Registry& registry);
+Records read_records(const std::filesystem::path& path, Registry& registry);
 /// Also takes a saved finding, and a case file, whose cases become findings without a kind.
-Records read_findings(const std::filesystem::path& path, Operations ops);
+Records read_findings(const std::filesystem::path& path, Registry& registry);
 
 /// The operation that a rule's id, or a key of `unsupported_features`, begins with.
 std::string operation_in(const std::string& name);

@@ -101,6 +101,9 @@ std::string fault_text(const Trial& trial) {
     case kSanitizerReport:
       return "makes an invalid access that AddressSanitizer reports";
     case kChangedInput:
+      if (std::ranges::count(trial.c.op->spec().in_place, fault.tensor) != 0) {
+        return "writes between the elements of " + tensor;
+      }
       return "changes its input " + tensor;
     case kChangedDescriptor:
       return "changes the shape or strides of " + tensor;
@@ -143,14 +146,15 @@ std::string terms_text(const Trial& trial, const Policy& policy) {
     error += " if that is not the array's device";
   }
   if (terms.refusal_needs == std::vector{Event::kArrayRefused}) terms.errors = 0;
-  if (!terms.shape) return error;
+  if (!terms.shape) return trial.c.op->is_generic() ? error + ", or any result" : error;
   if (terms.odd) {
     return fmt::format("{} {}{}, or {}", type_text(terms.odd->dtype), to_text(*terms.shape),
                        device_text(terms.odd->device_type), error);
   }
 
   std::string result = fmt::format("{} {}", name_of(terms.dtype), to_text(*terms.shape));
-  if (count_of(*terms.shape) == 1 && !is_complex(terms.dtype)) {
+  // The value of a generic operation would take a call of its reference.
+  if (count_of(*terms.shape) == 1 && !is_complex(terms.dtype) && !trial.c.op->is_generic()) {
     const std::string value =
         to_text(terms.dtype, terms_of(trial.c, policy, {0}, output).values[0]);
     result = trial.c.op->spec().predicate ? value : fmt::format("{} holding {}", result, value);
@@ -350,6 +354,12 @@ std::string_view to_words(Note note) {
              "written.";
     case Note::kAlsoMisreads:
       return "On larger tensors this read stays in bounds, and takes a wrong element.";
+    case Note::kOwnReference:
+      return "There is no reference, so what is acceptable is what this implementation gives on "
+             "dense copies of the inputs, with other bytes around them.";
+    case Note::kRecordedRange:
+      return "What is acceptable is what a reference gave when this was found. Give --reference to "
+             "judge the other elements too.";
   }
   return {};
 }

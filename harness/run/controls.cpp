@@ -27,7 +27,7 @@ std::vector<Case> generated_controls(const Operation& op, const Subject& subject
 }
 
 std::vector<Case> suite_of(const Operation& op, const Settings& settings) {
-  std::vector<Case> cases;
+  std::vector<Case> cases = op.part<OwnSuite>().suite();
   std::ranges::copy_if(settings.suite(), std::back_inserter(cases),
                        [&](const Case& c) { return c.op == &op; });
   return cases;

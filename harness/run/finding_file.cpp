@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cctype>
+#include <cmath>
 #include <set>
 
 #include "core/error.hpp"
@@ -34,8 +35,36 @@ std::string label_of(const Finding& finding) {
                      digest_of(to_pretty(identity)));
 }
 
-Case named_case(const Finding& finding) {
+/// What the reference accepts of a wrong element, if that is finite.
+std::optional<RecordedRange> range_of(const Trial& trial) {
+  const Verdict& verdict = trial.verdict;
+  if (!verdict.element || verdict.acceptable.ranges.empty()) return std::nullopt;
+  const auto lowest = std::ranges::min(verdict.acceptable.ranges, {}, &Acceptable::Range::low);
+  const auto highest = std::ranges::max(verdict.acceptable.ranges, {}, &Acceptable::Range::high);
+  if (!std::isfinite(highest.high - lowest.low)) return std::nullopt;
+  const DType dtype = trial.c.op->expect(trial.c).outputs[verdict.output].dtype;
+  return {{verdict.output, *verdict.element * components_of(dtype) + verdict.component,
+           static_cast<double>(lowest.low), static_cast<double>(highest.high)}};
+}
+
+/// What every way in which the fault has shown needs.
+std::vector<std::string> conditions_of(const Finding& finding) {
+  const auto of = [](const Witness& witness) {
+    return witness.op().part<Causes>().conditions(witness.trial.c, witness.key.needs.features);
+  };
+  if (!finding.example.shrunk) return {};
+  std::vector<std::string> shared = of(finding.example);
+  for (const Witness& witness : finding.witnesses) {
+    std::erase_if(shared, [&, own = of(witness)](const std::string& condition) {
+      return std::ranges::count(own, condition) == 0;
+    });
+  }
+  return shared;
+}
+
+Case named_case(const Finding& finding, const Origin& origin) {
   Case c = finding.example.trial.c;
+  if (c.op->is_generic() && origin.settings.reference) c.recorded = range_of(finding.example.trial);
   if (!c.id.empty()) return c;
   c.id = fmt::format("{}/{}", c.op->name(), label_of(finding));
   c.rules = {std::string(finding.rule().id)};
@@ -80,10 +109,11 @@ std::vector<std::string_view> kinds_of(const Finding& finding) {
 }
 
 /// People commit their findings, so those say nothing of where things lie on this machine.
-void make_portable(Json& about, const Finding& finding) {
+void make_portable(Json& about, const Finding& finding, const Origin& origin) {
   std::error_code ignored;
   const std::filesystem::path folder = std::filesystem::current_path(ignored);
   std::vector<std::string> known{about.at("spec"), finding.file.path};
+  if (const auto& reference = origin.settings.reference) known.push_back(reference->launch.spec);
   for (const Stack* stack : {&finding.stack(), &finding.example.trial.observation.allocation}) {
     for (const Frame& frame : *stack) known.insert(known.end(), {frame.file, frame.module});
   }
@@ -115,6 +145,10 @@ Json to_json(const Finding& finding, const Origin& origin) {
   if (finding.kind() == Kind::kMemory && std::ranges::any_of(finding.witnesses, misreads)) {
     notes.emplace_back(to_words(Note::kAlsoMisreads));
   }
+  if (finding.op().is_generic() && verdict.element && !verdict.oracle_disagrees &&
+      trial.c.expect.empty() && !origin.settings.reference) {
+    notes.emplace_back(to_words(Note::kOwnReference));
+  }
   std::set<std::string_view> other_ops;
   for (const Witness& witness : finding.witnesses) other_ops.insert(witness.op().name());
   other_ops.erase(finding.op().name());
@@ -144,9 +178,9 @@ Json to_json(const Finding& finding, const Origin& origin) {
   }
   if (verdict.output != 0) json["output"] = verdict.output;
   if (verdict.element) json["element"] = *verdict.element;
-  FeatureSet plain = finding.needs() & ~finding.op().triggers();
-  for (const Witness& witness : finding.witnesses) plain &= witness.key.needs.features;
-  if (plain.any()) json["only_with"] = finding.op().names_of(plain);
+  if (const auto conditions = conditions_of(finding); !conditions.empty()) {
+    json["only_with"] = conditions;
+  }
   if (const Stack& stack = finding.stack(); !stack.empty()) json["stack"] = to_json(stack);
   if (const Stack& stack = trial.observation.allocation; !stack.empty())
     json["allocation"] = to_json(stack);
@@ -164,7 +198,8 @@ Json to_json(const Finding& finding, const Origin& origin) {
   if (verdict.oracle_disagrees) json["oracle_disagrees"] = true;
   if (!finding.file.path.empty()) json["file"] = finding.file.path;
   if (!finding.other_files.empty()) json["other_files"] = finding.other_files;
-  json["case"] = to_json(named_case(finding));
+  declare_in(json, trial.c);
+  json["case"] = to_json(named_case(finding, origin));
   return json;
 }
 
@@ -197,11 +232,14 @@ void save(Finding& finding, const Origin& origin, const std::filesystem::path& f
   }
   about.update(to_json(finding, origin));
   Json cases = Json::array({std::move(about.at("case"))});
-  for (const char* key : {"case", "cases", "file", "other_files", "input"}) about.erase(key);
-  make_portable(about, finding);
+  for (const char* key : {"case", "cases", "file", "other_files", "input", "operations"})
+    about.erase(key);
+  make_portable(about, finding, origin);
+  Json whole{{"format", kFormat}, {"finding", about}};
+  declare_in(whole, finding.example.trial.c);
+  whole["cases"] = std::move(cases);
   try {
-    write_file(finding.file.path,
-               to_pretty({{"format", kFormat}, {"finding", about}, {"cases", cases}}));
+    write_file(finding.file.path, to_pretty(whole));
   } catch (const SetupError&) {
     finding.file = before;
     throw;

@@ -37,7 +37,9 @@ LibFuzzer::LibFuzzer(Folders folders, Operations operations)
 
 fs::path LibFuzzer::program(const Operation& op, const Target& target) const {
   if (is_fuzz_program(target.library)) return target.library;
-  fs::path own = folders_.targets / fmt::format("fuzz-{}", op.name());
+  // Each target runs any operation that it is told to.
+  fs::path own =
+      folders_.targets / fmt::format("fuzz-{}", op.is_generic() ? "grid_sample" : op.name());
   if (fs::exists(own)) return own;
   throw SetupError(fmt::format("--engine libfuzzer: {} is missing", own.string()),
                    "build the target tensorvet_fuzzers with clang, or leave out --engine");
@@ -88,6 +90,9 @@ std::vector<std::string> LibFuzzer::command(const Target& hosted, const Settings
                   "-rss_limit_mb=0", "-print_funcs=0", folders_.corpus / op.name()});
   command.push_back(
       fmt::format("{}{}", fuzzer_flag::kPrecision, name_of(settings.policy.precision)));
+  for (const std::string& file : settings.definitions) {
+    command.push_back(fmt::format("{}{}", fuzzer_flag::kDefine, file));
+  }
   if (fs::is_directory(folders_.seeds / op.name())) command.push_back(folders_.seeds / op.name());
   return command;
 }

@@ -17,7 +17,10 @@ std::string inline_case(const Finding& finding) {
   Case c = trial.c.bare();
   c.after = trial.c.after;
   if (trial.verdict.oracle_disagrees) c.expect = trial.c.expect;
-  return to_json(c).dump(-1, ' ', true, Json::error_handler_t::replace);
+  if (trial.verdict.oracle_disagrees) c.recorded = trial.c.recorded;
+  Json json = to_json(c);
+  declare_in(json, c);
+  return json.dump(-1, ' ', true, Json::error_handler_t::replace);
 }
 
 std::string flag(std::string_view name, std::string_view value) {
@@ -52,8 +55,14 @@ std::string replay_command(const Finding& finding, const Origin& origin) {
   const bool agrees = !finding.replay_flags.empty();
   const Target* const baseline =
       settings.baseline && !finding.known && !agrees ? &*settings.baseline : nullptr;
+  const Target* const reference =
+      settings.reference && finding.op().is_generic() ? &*settings.reference : nullptr;
   std::string line = settings.program + " replay" + finding.replay_flags +
                      impl_flags(origin.target, !baseline && !agrees);
+  if (reference) {
+    line += flag("reference", reference->launch.spec) + option_flags(*reference, false);
+    if (origin.target.python.empty()) line += flag("python", reference->python);
+  }
   if (baseline) {
     line += flag("baseline", baseline->launch.spec) + flag("baseline-python", baseline->python);
     if (baseline->launch.spec != origin.target.launch.spec) line += option_flags(*baseline, false);

@@ -45,6 +45,7 @@ void Runner::run(Queue queue, std::optional<Clock::time_point> deadline,
   for (size_t next = 0; next < cases.size() && !ledger_.stop && !interrupted();) {
     if (subject_.support().exclusion(cases[next], features_[next])) restate(cases, next);
     next = run_batch(cases, next, meanwhile);
+    check_dense_copies();
     if (canaries_.is_due()) check_canaries(cases, next);
     if (deadline && Clock::now() > *deadline) break;
   }
@@ -171,7 +172,19 @@ void Runner::run_together(const std::function<void()>& meanwhile) {
     history_.trim();
     if (meanwhile) meanwhile();
   };
-  const std::span<const Observation> all = subject_.worker().run(jobs, {first, arrived});
+  // A reference is asked about the whole batch at once, so none of it is judged early.
+  Reference* const reference = subject_.policy().reference.get();
+  Worker::Meanwhile work{first};
+  if (!reference) work.arrived = arrived;
+  const std::span<const Observation> all = subject_.worker().run(jobs, work);
+  std::optional<Reference::Batch> asked;
+  if (reference) {
+    std::vector<const Case*> answered;
+    for (size_t i = 0; i < all.size(); ++i) {
+      if (all[i].ending == Ending::kReturned) answered.push_back(jobs[i].c);
+    }
+    asked.emplace(*reference, answered);
+  }
   if (early_.size() >= all.size()) early_.resize(all.size() - 1);
   jobs_done_ += all.size();
   for (size_t index = 0; entries_done_ < entries_.size(); ++entries_done_) {
@@ -231,6 +244,20 @@ void Runner::enter(const std::vector<Case>& cases, size_t entries, size_t end) {
     } else if (verdict.kind == Kind::kUnsupported && verdict.why_unsupported.was_sent()) {
       canaries_.note_unsupported();
     }
+  }
+}
+
+/// What the implementation has failed as its own reference is a failure like any other.
+void Runner::check_dense_copies() {
+  Reference* const reference = subject_.policy().reference.get();
+  for (const Case& c : reference ? reference->take_failed() : std::vector<Case>()) {
+    const FeatureSet features = c.op->features(c);
+    std::unique_lock lock(ledger_.mutex);
+    if (ledger_.stop || avoiding(c, features)) continue;
+    const Timeout timeout = ledger_.expects_hang(c) ? Timeout::kShort : Timeout::kFull;
+    lock.unlock();
+    Trial trial = subject_.run(c, {.other_poison = true}, timeout);
+    if (trial.failed()) triage_.handle(trial, {.timeout = timeout, .counted = false});
   }
 }
 

@@ -65,6 +65,7 @@ class Runner {
   double elapsed() const;
   void charge(const Trial& failure, double seconds);
   void enter(const std::vector<Case>& cases, size_t entries, size_t end);
+  void check_dense_copies();
   void check_canaries(const std::vector<Case>& cases, size_t end);
   std::vector<Case> history(const Case& failing, std::span<const Case> current, size_t most,
                             size_t reach) const;

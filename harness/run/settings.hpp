@@ -32,6 +32,10 @@ struct Settings {
   /// Loads the built-in suite when it is first needed.
   std::function<const std::vector<Case>&()> suite;
   std::optional<Target> baseline;
+  /// For the values of generic operations.
+  std::optional<Target> reference;
+  /// The files of --define.
+  std::vector<std::string> definitions;
   /// Whether the cases are saved findings, each of which may need either placement.
   bool replays = false;
   /// The ids of those that an earlier run has shrunk.

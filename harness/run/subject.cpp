@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "core/parts.hpp"
+#include "run/reference_worker.hpp"
 #include "run/symbols.hpp"
 
 namespace tensorvet {
@@ -54,10 +55,16 @@ std::optional<UnsupportedReason> memory_shortage(const Case& c, bool sweeps) {
 
 }  // namespace
 
-Subject::Subject(const Target& target, const Settings& settings, std::function<bool()> cancelled)
-    : worker_(target.launch, std::move(cancelled), settings.limits),
+Subject::Subject(const Target& target, const Settings& settings,
+                 const std::function<bool()>& cancelled)
+    : worker_(target.launch, cancelled, settings.limits),
       support_(worker_.hello(), settings.operations),
-      policy_(support_.added_to(settings.policy)) {}
+      policy_(support_.added_to(settings.policy)) {
+  if (hello().state == Hello::State::kReady &&
+      std::ranges::any_of(settings.operations, &Operation::is_generic)) {
+    policy_.reference = make_reference(target, hello(), settings, cancelled);
+  }
+}
 
 Stream::Source Subject::source_of(const Operation& op, const FeatureSet& wanted) const {
   Stream::Source source{&op, {undeclared(op), wanted}};

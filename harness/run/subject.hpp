@@ -12,7 +12,7 @@ namespace tensorvet {
 /// One running copy of an implementation, and the terms on which it is judged.
 class Subject final : public Probe {
  public:
-  Subject(const Target& target, const Settings& settings, std::function<bool()> cancelled);
+  Subject(const Target& target, const Settings& settings, const std::function<bool()>& cancelled);
 
   Worker& worker() { return worker_; }
   const Hello& hello() const { return worker_.hello(); }

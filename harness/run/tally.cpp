@@ -77,7 +77,7 @@ void Tally::add(const Case& c, const FeatureSet& features, const Verdict& verdic
     for (const ReadingRef& reading : verdict.readings) add_reading(readings, reading, c);
   }
   if (!c.id.empty()) named.emplace_back(c.id, verdict.kind);
-  if (verdict.oracle_disagrees) disputed.push_back(c.id);
+  if (verdict.oracle_disagrees && !c.op->is_generic()) disputed.push_back(c.id);
 }
 
 Coverage::Coverage(const Tally& tally)

@@ -50,7 +50,9 @@ enum class Note : uint8_t {
   kDamagedHeap,
   kWitnessChanged,
   kPassedBefore,
-  kAlsoMisreads
+  kAlsoMisreads,
+  kOwnReference,
+  kRecordedRange
 };
 
 struct SavedFile {

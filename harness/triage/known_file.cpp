@@ -140,16 +140,17 @@ Json to_json(const KnownEntry& entry) {
 
 }  // namespace
 
-void read_known(const std::filesystem::path& path, Operations operations, KnownFailures& known) {
-  parse_known(read_file(path), path.string(), operations, known);
+void read_known(const std::filesystem::path& path, Registry& registry, KnownFailures& known) {
+  parse_known(read_file(path), path.string(), registry, known);
 }
 
-void parse_known(std::string_view text, const std::string& source, Operations operations,
+void parse_known(std::string_view text, const std::string& source, Registry& registry,
                  KnownFailures& known) {
   const Json json = parse_json(text, source);
   const Node root(json, source);
   root.check_format();
-  root.allow_keys({"format", "note", "known", "passed"});
+  root.allow_keys({"format", "note", "operations", "known", "passed"});
+  const std::vector<const Operation*> operations = registry.scope_of(root);
   const auto list = std::make_shared<KnownList>(KnownList{source});
   if (const std::optional<Node> note = root.find("note")) {
     list->note = note->json().is_string() ? note->text() : note->json().dump();
@@ -172,6 +173,10 @@ void parse_known(std::string_view text, const std::string& source, Operations op
 std::string to_text(const KnownList& list, const std::vector<KnownEntry>& entries) {
   Json json{{"format", kFormat}};
   if (!list.note.empty()) json["note"] = list.note;
+  for (const KnownEntry& entry : entries) {
+    for (const KnownWitness& known : entry.witnesses) declare_in(json, known.witness.trial.c);
+    if (entry.pattern) declare_in(json, *entry.pattern->op);
+  }
   json["known"] = Json::array();
   for (const KnownEntry& entry : entries) json["known"].push_back(to_json(entry));
   std::map<std::string, std::string> passed;

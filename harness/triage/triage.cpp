@@ -201,7 +201,9 @@ void Triage::investigate(Pending& pending) {
   Finding finding = finding_of(pending, *pending.current);
   Witness& witness = finding.example;
   if (witness.key.recurrence == Recurrence::kOnlyThisCase) {
-    if (witness.trial.verdict.oracle_disagrees) finding.notes = {Note::kOnlyFileObjects};
+    if (witness.trial.verdict.oracle_disagrees) {
+      finding.notes = {witness.trial.c.recorded ? Note::kRecordedRange : Note::kOnlyFileObjects};
+    }
     return record(std::move(finding), pending);
   }
   bool goes_on = true;

@@ -32,9 +32,15 @@ constexpr ErrorSet error_set(ErrorClass error) {
 
 /// A string, or else an integer. Booleans are 0 and 1.
 struct Attribute {
+  /// Only generic operations have the last two. The text of kJson is that of a float or a list.
+  enum class Form : uint8_t { kPlain, kBoolean, kJson };
+
   std::string name;
   std::optional<std::string> text;
   int64_t integer = 0;
+  Form form = Form::kPlain;
+  /// For kJson: the float, or the numbers of the list.
+  std::vector<double> numbers;
 
   bool operator==(const Attribute&) const = default;
 };
@@ -97,6 +103,18 @@ struct LiteralOutcome {
   bool operator==(const LiteralOutcome&) const = default;
 };
 
+/// What a reference accepted of the wrong element of a finding, for a replay without that
+/// reference.
+struct RecordedRange {
+  size_t output = 0;
+  /// Among the output's components, in row-major order.
+  int64_t index = 0;
+  double low = 0;
+  double high = 0;
+
+  bool operator==(const RecordedRange&) const = default;
+};
+
 /// One call of one operation: the value that files, generators, workers and shrinking all share.
 struct Case {
   const Operation* op = nullptr;
@@ -111,6 +129,7 @@ struct Case {
   std::vector<LiteralOutcome> expect;
   /// Calls to make first, in the same process.
   std::vector<Case> after;
+  std::optional<RecordedRange> recorded;
 
   /// Only the call itself: no id, notes, expectation or earlier calls.
   Case bare() const { return {op, attributes, inputs}; }

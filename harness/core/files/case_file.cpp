@@ -38,10 +38,9 @@ Attributes read_attributes(const Node& node, const Operation& op) {
     } else if (spec.joiner != 0 && value->json().is_array()) {
       const std::string_view joiner(&spec.joiner, 1);
       attributes.set(spec.name, fmt::to_string(fmt::join(read_dims(*value, 0), joiner)));
-    } else if (value->text().find('\0') == std::string::npos) {
-      attributes.set(spec.name, value->text());
     } else {
-      value->fail("holds a NUL character, which cannot be passed on");
+      if (spec.type == Type::kText) value->text();
+      attributes.put(read_attribute(*value, spec.name, spec.type == Type::kReal));
     }
   }
   return attributes;
@@ -110,6 +109,12 @@ void read_expect(const Node& node, const Expectation& oracle, Case& c) {
   }
 }
 
+RecordedRange read_recorded(const Node& node, const Operation& op) {
+  node.allow_keys({"output", "index", "low", "high"});
+  return {node.at("output").choice(op.spec().outputs), node.at("index").integer(0),
+          node.at("low").number(), node.at("high").number()};
+}
+
 Case read_call(const Node& node, Operations operations) {
   Case c{.op = &read_operation(node.at("op"), operations)};
   if (const auto attributes = node.find("attributes")) {
@@ -172,14 +177,49 @@ Json expected_json(const LiteralOutcome& expected, const Case& c) {
 
 }  // namespace
 
+Attribute read_attribute(const Node& node, std::string_view name, bool as_real) {
+  const Json& json = node.json();
+  Attribute attribute{std::string(name)};
+  if (json.is_string()) {
+    attribute.text = node.text();
+    if (attribute.text->find('\0') == std::string::npos) return attribute;
+    node.fail("holds a NUL character, which cannot be passed on");
+  }
+  if (json.is_boolean() || (json.is_number_integer() && !as_real)) {
+    attribute.integer = json.is_boolean() ? int64_t{node.boolean()} : node.integer();
+    if (json.is_boolean()) attribute.form = Attribute::Form::kBoolean;
+    return attribute;
+  }
+  if (!json.is_number() && !json.is_array()) {
+    node.fail("must be a number, true, false, a string or a list");
+  }
+  attribute.form = Attribute::Form::kJson;
+  Json value =
+      json.is_array() ? Json::array() : Json(attribute.numbers.emplace_back(node.number()));
+  for (size_t i = 0; json.is_array() && i < json.size(); ++i) {
+    if (!json[i].is_string()) attribute.numbers.push_back(node.item(i).number());
+    value.push_back(as_real && json[i].is_number() ? Json(attribute.numbers.back()) : json[i]);
+  }
+  attribute.text = value.dump();
+  return attribute;
+}
+
+Json to_json(const Attribute& attribute) {
+  if (attribute.form == Attribute::Form::kBoolean) return attribute.integer != 0;
+  if (!attribute.text) return attribute.integer;
+  return attribute.form == Attribute::Form::kJson ? Json::parse(*attribute.text)
+                                                  : Json(*attribute.text);
+}
+
 Case read_case(const Node& unnamed, Operations operations) {
   const Node node = named(unnamed);
-  node.allow_keys(
-      {"id", "op", "note", "rules", "links", "attributes", "inputs", "expect", "after"});
+  node.allow_keys({"id", "op", "note", "rules", "links", "attributes", "inputs", "expect", "after",
+                   "recorded"});
   Case c = read_call(node, operations);
   if (const auto links = node.find("links")) c.links = links->texts();
   if (const auto rules = node.find("rules")) c.rules = rules->texts();
   if (const auto expect = node.find("expect")) read_expect(*expect, c.op->expect(c), c);
+  if (const auto recorded = node.find("recorded")) c.recorded = read_recorded(*recorded, *c.op);
   if (const auto after = node.find("after")) {
     for (size_t i = 0; i < after->size(); ++i) {
       after->item(i).allow_keys({"id", "op", "note", "attributes", "inputs"});
@@ -189,13 +229,19 @@ Case read_case(const Node& unnamed, Operations operations) {
   return c;
 }
 
-CaseFile parse_case_file(std::string_view text, const std::string& source, Operations operations) {
-  const Json json = parse_json(text, source);
+CaseFile parse_case_file(std::string_view text, const std::string& source, Registry& registry) {
+  Json json = parse_json(text, source);
   const Node root = Node(json, source).in_folder(std::filesystem::path(source).parent_path());
-  if (root.find("op")) return {.cases = {read_case(root, operations)}};
+  if (root.find("op")) {
+    const std::vector<const Operation*> operations = registry.scope_of(root);
+    json.erase("operations");
+    return {.cases = {read_case(root, operations)}};
+  }
   root.check_format();
-  root.allow_keys({"format", "note", "$schema", "finding", "cases"});
+  root.allow_keys({"format", "note", "$schema", "finding", "operations", "cases"});
   if (const auto note = root.find("note")) note->text();
+  const std::vector<const Operation*> operations = registry.scope_of(root);
+  if (root.find("operations") && !root.find("cases")) return {};
   const Node list = root.at("cases");
   std::vector<Case> cases;
   std::set<std::string> ids;
@@ -212,16 +258,17 @@ CaseFile parse_case_file(std::string_view text, const std::string& source, Opera
   return {std::move(cases),
           {recorded("like"), precision_named(recorded("precision"))},
           !recorded("kind").empty(),
-          recorded("kind") == name_of(Kind::kLeak)};
+          recorded("kind") == name_of(Kind::kLeak),
+          !recorded("kind").empty() && json["finding"].contains("shrunk")};
 }
 
 std::vector<Case> parse_cases(std::string_view text, const std::string& source,
-                              Operations operations) {
-  return parse_case_file(text, source, operations).cases;
+                              Registry& registry) {
+  return parse_case_file(text, source, registry).cases;
 }
 
-std::vector<Case> read_cases(const std::filesystem::path& path, Operations operations) {
-  return parse_cases(read_file(path), path.string(), operations);
+std::vector<Case> read_cases(const std::filesystem::path& path, Registry& registry) {
+  return parse_cases(read_file(path), path.string(), registry);
 }
 
 Json to_json(const Case& c) {
@@ -234,10 +281,8 @@ Json to_json(const Case& c) {
   for (const AttributeSpec& spec : c.op->spec().attributes) {
     const Attribute* attribute = c.attributes.find(spec.name);
     if (!attribute) continue;
-    Json& value = json["attributes"][attribute->name];
-    if (spec.type == Type::kText) value = attribute->text.value_or("");
-    if (spec.type == Type::kInteger) value = attribute->integer;
-    if (spec.type == Type::kBoolean) value = attribute->integer != 0;
+    json["attributes"][attribute->name] =
+        spec.type == Type::kBoolean ? Json(attribute->integer != 0) : to_json(*attribute);
   }
   for (size_t i = 0; i < c.inputs.size(); ++i) {
     json["inputs"][std::string(c.op->spec().inputs[i])] = to_json(c.inputs[i]);
@@ -247,6 +292,12 @@ Json to_json(const Case& c) {
   } else {
     for (const LiteralOutcome& one : c.expect)
       json["expect"]["any_of"].push_back(expected_json(one, c));
+  }
+  if (const std::optional<RecordedRange>& range = c.recorded) {
+    json["recorded"] = {{"output", c.op->spec().outputs[range->output]},
+                        {"index", range->index},
+                        {"low", range->low},
+                        {"high", range->high}};
   }
   for (const Case& earlier : c.after) json["after"].push_back(to_json(earlier));
   return json;
@@ -265,7 +316,9 @@ std::string digest_of(const Case& c) {
 }
 
 std::string to_file_text(const std::vector<Case>& cases) {
-  Json json{{"format", kFormat}, {"cases", Json::array()}};
+  Json json{{"format", kFormat}};
+  for (const Case& c : cases) declare_in(json, c);
+  json["cases"] = Json::array();
   for (const Case& c : cases) json["cases"].push_back(to_json(c));
   return to_pretty(json);
 }

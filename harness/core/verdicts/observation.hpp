@@ -197,6 +197,9 @@ struct Placement {
   /// The call has leaked before. If it leaves no new block now, it is repeated all the same, since
   /// it may be taking its blocks from a pool that earlier calls have filled.
   bool drains_pools = false;
+  /// The call is made of a reference. That may change its inputs, and may give an input that it is
+  /// to update as an output instead.
+  bool of_reference = false;
 };
 
 }  // namespace tensorvet

@@ -108,6 +108,10 @@ struct Expectation {
   /// rejected.
   std::vector<ExpectedOutput> outputs;
 
+  /// Any refusal and any result is acceptable, as long as the call is safe. `outputs` are then
+  /// those of a case that must be rejected.
+  bool only_safety = false;
+
   /// Why it may or must be rejected, in a few words.
   std::string_view reason;
   /// Where both are acceptable, the open rule whose readings are {reject, accept}. If it has more

@@ -2,12 +2,14 @@
 
 #include <algorithm>
 #include <functional>
+#include <memory>
 
 #include "core/verdicts/rule.hpp"
 
 namespace tensorvet {
 
 struct Case;
+class Reference;
 
 enum class Precision : uint8_t {
   /// None was asked for. Results are judged as under kStrict.
@@ -39,6 +41,8 @@ struct Policy {
   std::vector<std::string> declared;
   /// Whether its declaration covers a case, so that "unsupported" is no answer to it. May be empty.
   std::function<bool(const Case&)> promised;
+  /// What the values of a generic operation are compared with. Without one, they are free.
+  std::shared_ptr<Reference> reference;
 
   bool allows(const ReadingRef& reading) const {
     if (like.empty() || !reading) return true;

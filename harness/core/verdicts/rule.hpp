@@ -90,7 +90,7 @@ struct Feature {
 };
 
 /// One bit for each entry of an operation's feature list.
-using FeatureSet = std::bitset<256>;
+using FeatureSet = std::bitset<512>;
 
 inline bool contains(const FeatureSet& all, const FeatureSet& part) { return (part & ~all).none(); }
 

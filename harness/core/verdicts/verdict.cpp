@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "core/verdicts/protocol.hpp"
+#include "core/verdicts/reference.hpp"
 
 namespace tensorvet {
 namespace {
@@ -72,7 +73,7 @@ class Judge {
       judge_answer();
     } else if (seen_.ending == Ending::kUnsupported) {
       const bool promised = !seen_.by_harness && policy_.promised && policy_.promised(case_) &&
-                            !is_optional(oracle_.optional_feature);
+                            !is_optional(oracle_.optional_feature) && !oracle_.only_safety;
       if (!promised)
         return Verdict::unsupported({UnsupportedReason::Type::kAnswered, seen_.message});
       fail(Kind::kProtocol, Mismatch::kWithdrawn);
@@ -124,8 +125,9 @@ class Judge {
     const auto untested = protocol().why_untested(oracle_, seen_);
     // An untested case is still judged where it is valid on the path that was taken, and either
     // gave a result or may not be refused.
-    if (!untested || (oracle_.may_succeed() && !oracle_.outputs[0].odd &&
-                      (seen_.ending == Ending::kReturned || oracle_.errors == 0))) {
+    const bool tested = !untested || (oracle_.may_succeed() && !oracle_.outputs[0].odd &&
+                                      (seen_.ending == Ending::kReturned || oracle_.errors == 0));
+    if (tested && (literal_ || !oracle_.only_safety)) {
       seen_.ending == Ending::kReturned ? judge_result() : judge_rejection();
     }
     judge_events();
@@ -168,6 +170,8 @@ class Judge {
     }
     if (is_stated(output)) {
       const LiteralOutput& stated = literal_->outputs[output];
+      // What a reference leaves open, the file still decides.
+      if (out.free && case_.op->is_generic()) out.clear();
       pin_to_literal(out, stated.value_at(element, component, expected.dtype), stated,
                      expected.dtype);
     } else if (!policy_.like.empty()) {
@@ -352,7 +356,7 @@ bool is_met_without_pinning(const Case& c, const Observation& seen, const Policy
                             const Expectation& oracle, const Verdict& by_oracle) {
   const auto is_array = [](const LiteralOutput& stated) { return stated.array != nullptr; };
   const LiteralOutcome& expected = c.expect[0];
-  if (expected.error || !by_oracle.gave_result ||
+  if (expected.error || !by_oracle.gave_result || c.op->is_generic() ||
       !std::ranges::all_of(expected.outputs, is_array)) {
     return false;
   }
@@ -363,6 +367,27 @@ bool is_met_without_pinning(const Case& c, const Observation& seen, const Policy
   if (std::ranges::equal(stated.outputs, seen.outputs, same)) return true;
   const Verdict verdict = Judge(c, stated, policy, oracle, nullptr).run();
   return !verdict.failed() && verdict.readings.empty() && by_oracle.readings.empty();
+}
+
+/// Holds a result that has passed to the range that a finding has recorded, unless the run has a
+/// reference, which knows better.
+void apply_record(const Case& c, const Observation& seen, const Policy& policy, Verdict& verdict) {
+  if (!c.recorded || !verdict.gave_result || verdict.failed()) return;
+  if (policy.reference && !policy.reference->is_itself()) return;
+  const auto [output, index, low, high] = *c.recorded;
+  const DType dtype = dtype_of(seen.outputs[output].dtype).value();
+  const Bytes& values = seen.outputs[output].values;
+  if (static_cast<size_t>(index) >= values.size() / size_of(component_of(dtype))) return;
+  const Number value = load(dtype, values.data(), index);
+  if (static_cast<double>(value) >= low && static_cast<double>(value) <= high) return;
+  verdict = {.kind = Kind::kWrongResult,
+             .mismatch = Mismatch::kWrongValue,
+             .output = output,
+             .element = index / components_of(dtype),
+             .component = static_cast<int>(index % components_of(dtype)),
+             .value = value,
+             .oracle_disagrees = true};
+  verdict.acceptable.allow(low, high, {});
 }
 
 }  // namespace
@@ -415,6 +440,7 @@ Verdict judge(const Case& c, const Observation& seen, const Policy& policy) {
   if (by_oracle.failed() && is_narrowed(c, policy)) {
     by_oracle.by_policy = narrowing_rule(c, seen, policy);
   }
+  apply_record(c, seen, policy, by_oracle);
   if (c.expect.empty() || by_oracle.kind == Kind::kUnsupported || by_oracle.by_policy) {
     return by_oracle;
   }

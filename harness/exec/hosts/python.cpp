@@ -102,10 +102,11 @@ TENSORVET_EXPORT void tensorvet_host_deliver_dense(const TensorvetCall* call, vo
   Invoker::of(call).deliver(result, false);
 }
 
-/// A text that only calls with the same attributes share, so that Python decodes each set once.
+/// A text that only calls of one operation with the same attributes share, so that Python decodes
+/// each set once.
 TENSORVET_EXPORT const char* tensorvet_host_attributes_key(const TensorvetCall* call) {
   static std::string key;
-  key.clear();
+  (key = call->op) += ':';
   for (const TensorvetAttribute& item : std::span(call->attributes, call->num_attributes)) {
     key += item.name;
     const auto number = item.text ? static_cast<int64_t>(std::strlen(item.text)) : item.integer;

@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "core/verdicts/poison.hpp"
+#include "exec/exchange/readback.hpp"
 
 namespace tensorvet {
 namespace {
@@ -274,6 +275,16 @@ std::optional<Fault> Slot::inspect() {
   }
   if (is_input_ && data_digest() != data_digest_) return Fault{Fault::Type::kChangedInput};
   return std::nullopt;
+}
+
+bool Slot::take_elements(const Tensor& tensor, Output& output) {
+  output = {dlpack_type_of(tensor.dtype), tensor.shape};
+  if (tensor.empty()) return data_digest() == data_digest_;
+  collect(data_.data() + tensor.byte_offset, {.shape = tensor.shape, .strides = tensor.strides},
+          output);
+  if (is_dense(tensor) && storage_size(tensor) == count_of(tensor.shape)) return true;
+  for_each_element(tensor, [&](int64_t at) { write_run(tensor, data_.data(), at, 1); });
+  return data_digest() == data_digest_;
 }
 
 std::optional<Fault> Slot::fault_at(const void* address) const {

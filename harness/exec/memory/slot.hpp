@@ -48,6 +48,9 @@ class Slot {
 
   /// After the call: brings device data back, and finds what was written that must not be.
   std::optional<Fault> inspect();
+  /// After inspect(), of an input that the call may update: gives its elements. Returns whether
+  /// the memory between them is as it was.
+  bool take_elements(const Tensor& tensor, Output& output);
   /// What an access at this address is, if it is near this tensor. Safe in a signal handler.
   std::optional<Fault> fault_at(const void* address) const;
 

@@ -5,6 +5,7 @@
 
 #include <charconv>
 #include <cmath>
+#include <cstdlib>
 
 #include "core/error.hpp"
 #include "exec/plugin/loader.hpp"
@@ -28,11 +29,29 @@ FeatureSet features_under(const Operation& op, std::string_view key) {
   throw SetupError(fmt::format(R"(it has no feature "{}")", key));
 }
 
+/// Languages spell floats and bools in several ways, such as 1e-05 and True.
+std::optional<double> number_spelt(std::string_view word) {
+  for (const std::string_view yes : {"true", "True", "yes"}) {
+    if (word == yes) return 1;
+  }
+  for (const std::string_view no : {"false", "False", "no"}) {
+    if (word == no) return 0;
+  }
+  const std::string text(word);
+  char* end = nullptr;
+  const double number = std::strtod(text.c_str(), &end);
+  return *end == '\0' && !text.empty() ? std::optional(number) : std::nullopt;
+}
+
 size_t feature_with(const Operation& op, std::string_view key, std::string_view value) {
   const FeatureSet candidates = features_under(op, key);
   std::vector<std::string_view> values;
   for (size_t i = 0; i < op.spec().features.size(); ++i) {
     if (candidates[i] && values.emplace_back(op.spec().features[i].value()) == value) return i;
+    if (candidates[i] && op.is_generic() && number_spelt(value) &&
+        number_spelt(value) == number_spelt(values.back())) {
+      return i;
+    }
   }
   throw SetupError(
       fmt::format("it has no {}={}; the values are {}", key, value, fmt::join(values, ", ")));

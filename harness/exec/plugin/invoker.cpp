@@ -128,17 +128,23 @@ void Invoker::prepare(Placement placement) {
   seen_.stack.clear();
   seen_.allocation.clear();
   seen_.leaked_bytes.reset();
-  seen_.outputs.resize(request.outputs);
+  const size_t outputs = request.outputs + (placement.of_reference ? request.in_place.size() : 0);
+  seen_.outputs.resize(std::max<size_t>(outputs, 1));  // With room for one that it has no need of.
   outputs_given_ = 0;
   output_refused_ = false;
   misuse_.reset();
   allocated_.clear();
-  allocated_.reserve(request.outputs);  // The plug-in holds pointers into it.
+  allocated_.reserve(seen_.outputs.size());  // The plug-in holds pointers into it.
 
   attributes_.clear();
+  numbers_.clear();
+  forms_.clear();
   for (const Attribute& attribute : request.attributes) {
     attributes_.push_back({attribute.name.c_str(),
                            attribute.text ? attribute.text->c_str() : nullptr, attribute.integer});
+    const bool has_numbers = attribute.form == Attribute::Form::kJson;
+    numbers_.push_back({attribute.numbers.data(), has_numbers ? attribute.numbers.size() : 0});
+    forms_.push_back(attribute.form);
   }
   inputs_.clear();
   device_.begin_call(request, placement);
@@ -150,6 +156,7 @@ void Invoker::prepare(Placement placement) {
   const bool watched =
       placement.watch == Placement::Watch::kWrites || placement.watch == Placement::Watch::kReads;
   for (size_t i = 0; watched && !device_.driver() && i < inputs_.size(); ++i) {
+    if (is_updated(i)) continue;
     slot(i).watch(request.inputs[i], placement.watch == Placement::Watch::kReads);
   }
 
@@ -159,9 +166,14 @@ void Invoker::prepare(Placement placement) {
             .num_attributes = attributes_.size(),
             .inputs = inputs_.data(),
             .num_inputs = inputs_.size(),
-            .stream = device_.stream()},
+            .stream = device_.stream(),
+            .numbers = numbers_.data()},
            this};
-  call_.outputs = request.outputs;
+  call_.outputs = outputs;
+  call_.spare_outputs = request.outputs + request.in_place.size() - outputs;
+  call_.is_generic = request.is_generic;
+  call_.is_invalid = request.is_invalid;
+  call_.forms = forms_.data();
   call_.call.allocate_output = [](const TensorvetCall* call, DLDataType dtype, int32_t ndim,
                                   const int64_t* shape) {
     return of(call).allocate_output(dtype, ndim, shape);
@@ -205,6 +217,18 @@ void Invoker::call_once(Placement placement) {
     collect(slot(inputs_.size() + allocated.index).data(),
             {.shape = {count_of(output.shape)}, .strides = {1}}, output);
   }
+  add_updated_inputs();
+}
+
+void Invoker::add_updated_inputs() {
+  for (size_t i = 0; i < request_->in_place.size(); ++i) {
+    const size_t input = request_->in_place[i];
+    Output output;
+    if (!slot(input).take_elements(request_->inputs[input], output)) {
+      return fail({.type = Fault::Type::kChangedInput, .tensor = input});
+    }
+    if (seen_.outputs.size() == request_->outputs + i) seen_.outputs.push_back(std::move(output));
+  }
 }
 
 void Invoker::conclude(unsigned status) {
@@ -229,6 +253,8 @@ void Invoker::conclude(unsigned status) {
 void Invoker::inspect() {
   const auto is_damaged = [&](size_t tensor, bool changed, Fault::Type if_changed) {
     std::optional<Fault> fault = slot(tensor).inspect();
+    const bool may_change = placement_.of_reference || is_updated(tensor);
+    if (fault && fault->type == Fault::Type::kChangedInput && may_change) fault.reset();
     if (!fault && changed) fault = {if_changed};
     if (!fault) return false;
     fault->tensor = tensor;
@@ -277,7 +303,8 @@ void Invoker::find_unwritten() {
              .other_poison = !placement_.other_poison,
              .other_order = placement_.other_order,
              .guards_heap = placement_.guards_heap,
-             .few_small_blocks = placement_.few_small_blocks});
+             .few_small_blocks = placement_.few_small_blocks,
+             .of_reference = placement_.of_reference});
   producer_.write_off(std::exchange(round_, judged));
   const auto alike = [](const Output& a, const Output& b) {
     return a.shape == b.shape && size_of(a.dtype) == size_of(b.dtype);
@@ -310,11 +337,11 @@ void Invoker::find_unwritten() {
 
 /// Records the next output's type and shape. Returns its size in bytes, unless that is absurd.
 std::optional<size_t> Invoker::accept_output(DLDataType dtype, int32_t ndim, const int64_t* shape) {
-  if (outputs_given_ == request_->outputs) {
+  if (outputs_given_ >= call_.outputs) {
     if (placement_.watch != Placement::Watch::kNothing) std::raise(SIGTRAP);
     // It takes the place of the last one, so that the plug-in can finish.
     misuse_ = {Fault::Type::kExtraOutput};
-    --outputs_given_;
+    if (outputs_given_ > 0) --outputs_given_;
     std::erase_if(allocated_, [&](const Allocated& old) { return old.index == outputs_given_; });
   }
   const bool readable = ndim >= 0 && static_cast<size_t>(ndim) <= kMaxRank && (shape || ndim == 0);

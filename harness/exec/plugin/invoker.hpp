@@ -84,6 +84,12 @@ class Invoker {
     Demand::Use use;
     int32_t device_type;
     uint32_t outputs;
+    /// How many results past those a function may return: the inputs that it has updated.
+    uint32_t spare_outputs;
+    bool is_generic;
+    bool is_invalid;
+    /// One for each attribute.
+    const Attribute::Form* forms;
   };
 
   /// An output that allocate_output() has handed out, and how it looked then.
@@ -104,6 +110,8 @@ class Invoker {
   void prepare(Placement placement);
   void conclude(unsigned status);
   void inspect();
+  bool is_updated(size_t input) const { return std::ranges::count(request_->in_place, input) != 0; }
+  void add_updated_inputs();
   std::optional<Unfilled> unfilled(size_t output);
   bool repeat_with_what_was_read();
   void find_unwritten();
@@ -162,6 +170,8 @@ class Invoker {
   bool holds_export_ = false;
   DLTensor decoy_{};
   std::vector<TensorvetAttribute> attributes_;
+  std::vector<TensorvetNumbers> numbers_;
+  std::vector<Attribute::Form> forms_;
   std::vector<DLTensor> inputs_;
   std::vector<DLTensor> original_inputs_;
   std::vector<Allocated> allocated_;

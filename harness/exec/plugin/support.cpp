@@ -54,12 +54,20 @@ void Support::add(const Hello::Support& line, Operations operations) {
     }
     return;
   }
-  const Operation* const op = operation_named(operations, line.op);
-  if (!op) throw SetupError("there is no such operation");
-  Declaration& declaration = operations_[op];
+  if (!operation_named(operations, line.op) &&
+      std::ranges::none_of(operations, &Operation::is_generic)) {
+    throw SetupError("there is no such operation; if it is one of your own, give --define");
+  }
+  for (const Operation* op : operations) {
+    if (op->name() == line.op) add(line, *op);
+  }
+}
+
+void Support::add(const Hello::Support& line, const Operation& op) {
+  Declaration& declaration = operations_[&op];
   declaration.promises |= line.feature != kOwnershipKey;
   if (line.feature.empty() && line.values.empty()) return;
-  Clause clause(*op, line);
+  Clause clause(op, line);
   if (clause.is_plain()) {
     declaration.excluded |= clause.excluded();
     declared_.push_back(line.op + "." + line.feature);
@@ -129,6 +137,17 @@ Policy Support::added_to(Policy policy) const {
     return self->promises(c);
   };
   return policy;
+}
+
+Reference::Source reference_source(const Hello& hello, const Support& support) {
+  return {.covers =
+              [support](const Case& c) {
+                return !support.names(*c.op) || !support.exclusion(c, c.op->features(c));
+              },
+          .takes_float64 =
+              [hello](const Operation& op) {
+                return declares(hello, op.name(), "dtype", "float64").value_or(hello.hosted);
+              }};
 }
 
 }  // namespace tensorvet

@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "core/verdicts/reference.hpp"
 #include "exec/plugin/clause.hpp"
 
 namespace tensorvet {
@@ -15,7 +16,8 @@ bool takes_ownership(const Hello& hello, std::string_view op);
 /// What a plug-in declares that it supports.
 class Support {
  public:
-  /// Throws SetupError for an operation, a feature or a value that does not exist.
+  /// Throws SetupError for an operation, a feature or a value that does not exist. A run with
+  /// generic operations need not have all those of the plug-in, so it ignores lines on others.
   Support(const Hello& hello, Operations operations);
 
   /// Whether the declaration has a line on this operation.
@@ -46,10 +48,14 @@ class Support {
   };
 
   void add(const Hello::Support& line, Operations operations);
+  void add(const Hello::Support& line, const Operation& op);
 
   std::map<const Operation*, Declaration> operations_;
   std::vector<std::string> declared_;
   Precision precision_ = Precision::kDefault;
 };
+
+/// What a plug-in takes as a reference. It has no name and no way to make calls yet.
+Reference::Source reference_source(const Hello& hello, const Support& support);
 
 }  // namespace tensorvet

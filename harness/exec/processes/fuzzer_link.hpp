@@ -25,6 +25,7 @@ inline constexpr std::string_view kOption = "--option=";
 inline constexpr std::string_view kLike = "--like=";
 inline constexpr std::string_view kPrecision = "--precision=";
 inline constexpr std::string_view kOperation = "--op=";
+inline constexpr std::string_view kDefine = "--define=";
 }  // namespace fuzzer_flag
 
 /// Next to no case takes more choices than this many bytes hold.

@@ -13,9 +13,24 @@ LoadedPlugin ready(const LoadedPlugin& loaded) {
 }  // namespace
 
 InProcess::InProcess(const LoadedPlugin& loaded, Operations operations, Policy policy)
-    : support_(ready(loaded).hello, operations),
+    : hello_(ready(loaded).hello),
+      support_(hello_, operations),
       policy_(support_.added_to(std::move(policy))),
-      invoker_(loaded) {}
+      invoker_(loaded) {
+  compare_with(*this);
+}
+
+void InProcess::compare_with(InProcess& other) {
+  Reference::Source source = reference_source(other.hello_, other.support_);
+  const bool itself = &other == this;
+  if (!itself) source.name = other.hello_.name.empty() ? "plug-in" : other.hello_.name;
+  source.call = [&other, itself](std::span<const Case* const> cases) {
+    std::vector<Observation> seen;
+    for (const Case* c : cases) seen.push_back(other.call(*c, reference_placement(itself)));
+    return seen;
+  };
+  policy_.reference = std::make_shared<Reference>(std::move(source));
+}
 
 std::optional<std::string> InProcess::excluded(const Case& c) const {
   return support_.names(*c.op) ? support_.exclusion(c, c.op->features(c)) : std::nullopt;
@@ -31,12 +46,22 @@ Trial InProcess::examine(const Case& c, bool samples_checks) {
     return {.verdict = Verdict::unsupported({UnsupportedReason::Type::kUndeclared, *feature})};
   }
   Trial trial;
+  const auto fails_in = [&](const Case& one, Placement placement) {
+    // A copy, since judging may call this plug-in again.
+    const Observation seen = call(one, placement);
+    trial.verdict = judge(one, seen, policy_);
+    if (trial.failed()) trial = {one, {placement.front}, seen, trial.verdict};
+    return trial.failed();
+  };
   for (const bool front : {false, true}) {
     const auto fails = [&](const Case& one) {
-      const Observation& seen = call(one, {.front = front, .samples_checks = samples_checks});
-      trial.verdict = judge(one, seen, policy_);
-      if (trial.failed()) trial = {one, {front}, seen, trial.verdict};
-      return trial.failed();
+      const Placement placement{.front = front, .samples_checks = samples_checks};
+      if (fails_in(one, placement)) return true;
+      return std::ranges::any_of(policy_.reference->take_failed(), [&](const Case& copy) {
+        const Verdict own = trial.verdict;
+        if (!fails_in(copy, reference_placement(true))) trial.verdict = own;
+        return trial.failed();
+      });
     };
     for (const Case& earlier : c.after) {
       if (!excluded(earlier) && fails(earlier)) return trial;

@@ -19,12 +19,15 @@ class InProcess {
   /// Judges a case and the calls in its `after`, in both placements. The first failure counts. Of
   /// any other trial, only the verdict is filled in. `hurried` is as in Placement.
   Trial examine(const Case& c, bool samples_checks = false);
+  /// Makes `other` the reference of generic operations. Otherwise this one is its own.
+  void compare_with(InProcess& other);
   const Policy& policy() const { return policy_; }
   Invoker& invoker() { return invoker_; }
   /// What puts a case outside the plug-in's declaration, if anything does.
   std::optional<std::string> excluded(const Case& c) const;
 
  private:
+  Hello hello_;
   Support support_;
   Policy policy_;
   Invoker invoker_;

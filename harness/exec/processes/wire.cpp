@@ -18,7 +18,10 @@ void fields(auto& io, Is<Tensor> auto& t) {
   io(t.dtype, t.shape, t.strides, t.null_strides, t.byte_offset, t.storage, t.data, t.random,
      t.lanes, t.on_cuda);
 }
-void fields(auto& io, Is<Attribute> auto& a) { io(a.name, a.text, a.integer); }
+void fields(auto& io, Is<Attribute> auto& a) {
+  io(a.name, a.text, a.integer, a.form);
+  if (a.form == Attribute::Form::kJson) io(a.numbers);
+}
 void fields(auto& io, Is<Frame> auto& f) { io(f.function, f.file, f.line, f.module, f.offset); }
 void fields(auto& io, Is<Output> auto& o) { io(o.dtype, o.shape, o.values, o.foreign_device); }
 void fields(auto& io, Is<Observation> auto& o) {
@@ -96,9 +99,17 @@ using Reader = Coder<true>;
 Request make_request(const Case& c, Placement placement) {
   const Operation::Spec& spec = c.op->spec();
   CallPlan plan = c.op->plan(c);
-  Request request{
-      std::string(spec.name), spec.outputs.size(),    c.inputs, {}, plan.offer, plan.demand,
-      plan.output_bytes,      std::move(plan.backed), placement};
+  Request request{.op = std::string(spec.name),
+                  .outputs = spec.outputs.size() - spec.in_place.size(),
+                  .inputs = c.inputs,
+                  .offer = plan.offer,
+                  .demand = plan.demand,
+                  .output_bytes = plan.output_bytes,
+                  .backed = std::move(plan.backed),
+                  .placement = placement,
+                  .in_place = spec.in_place,
+                  .is_generic = c.op->is_generic(),
+                  .is_invalid = plan.is_invalid};
   request.attributes.reserve(spec.attributes.size());
   for_each_given(c, [&](const Attribute& given) { request.attributes.push_back(given); });
   return request;
@@ -106,7 +117,8 @@ Request make_request(const Case& c, Placement placement) {
 
 void write(std::span<std::byte>& area, const Case& c, const CallPlan& plan, Placement placement) {
   const Operation::Spec& spec = c.op->spec();
-  const size_t outputs = spec.outputs.size();
+  const size_t outputs = spec.outputs.size() - spec.in_place.size();
+  const bool is_generic = c.op->is_generic();
   size_t attributes = c.attributes.items().size();
   for (const Attribute& always : spec.always_given.items()) {
     attributes += c.attributes.find(always.name) == nullptr;
@@ -114,12 +126,13 @@ void write(std::span<std::byte>& area, const Case& c, const CallPlan& plan, Plac
   Writer writer{area};
   writer(spec.name, outputs, c.inputs, attributes);
   for_each_given(c, [&](const Attribute& given) { writer(given); });
-  writer(plan.offer, plan.demand, plan.output_bytes, plan.backed, placement);
+  writer(plan.offer, plan.demand, plan.output_bytes, plan.backed, placement, spec.in_place,
+         is_generic, plan.is_invalid);
 }
 
 void read(std::span<std::byte>& area, Request& r) {
   Reader{area}(r.op, r.outputs, r.inputs, r.attributes, r.offer, r.demand, r.output_bytes, r.backed,
-               r.placement);
+               r.placement, r.in_place, r.is_generic, r.is_invalid);
 }
 
 void write(std::span<std::byte>& area, const Observation& observation) {

@@ -22,6 +22,7 @@ inline double seconds_since(Clock::time_point start) {
 /// One call, as a worker needs it.
 struct Request {
   std::string op;
+  /// Those that it gives. The inputs that it updates come after them.
   size_t outputs = 1;
   std::vector<Tensor> inputs;
   std::vector<Attribute> attributes;
@@ -30,6 +31,9 @@ struct Request {
   int64_t output_bytes = 0;
   std::optional<Runs> backed;
   Placement placement;
+  std::vector<size_t> in_place;
+  bool is_generic = false;
+  bool is_invalid = false;
 };
 
 Request make_request(const Case& c, Placement placement);

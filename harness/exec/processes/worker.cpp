@@ -147,8 +147,9 @@ double Worker::limit(Timeout timeout) const {
 }
 
 Worker::Allowance Worker::allowance_for(const Job& job, const CallPlan& plan) {
-  const double work = static_cast<double>(plan.work + (job.sweeps ? plan.sweep_work : 0)) *
-                      (hello_.emulated ? kEmulatedWork : 1);
+  const double work =
+      static_cast<double>(plan.work + plan.possible_work + (job.sweeps ? plan.sweep_work : 0)) *
+      (hello_.emulated ? kEmulatedWork : 1);
   const double scale = std::min(1 + work / kWorkPerLimit, kMaxScale);
   // The margin between a slow call and a hang does not grow with the case.
   const double small = limit(job.timeout);

@@ -15,6 +15,9 @@ namespace tensorvet {
 
 struct Case;
 
+/// Adds the operations that a file declares. Throws std::runtime_error if it is malformed.
+void define(const std::string& path);
+
 /// One generated call, with its inputs in ordinary memory. Copies share that memory.
 class Example {
  public:
@@ -39,8 +42,10 @@ class Example {
   std::vector<Example> simpler() const;
 
   /// Calls a plug-in in this process, on guarded memory, and says what it got wrong. Empty if
-  /// nothing, which includes a case that the plug-in does not support.
-  std::string fault_in(const TensorvetPlugin* plugin) const;
+  /// nothing, which includes a case that the plug-in does not support. The values of a
+  /// declared operation are compared with those of `reference`, if there is one.
+  std::string fault_in(const TensorvetPlugin* plugin,
+                       const TensorvetPlugin* reference = nullptr) const;
 
   /// For tensorvet's own tests.
   const Case& raw() const;

@@ -18,6 +18,8 @@
  * Attributes arrive as the case has them, invalid values included. An omitted one stays omitted,
  * except that grid_sample and its backward always get opset and layout. A contiguity test must not
  * read data.
+ *
+ * A declared operation has the name, inputs, attributes and outputs of its declaration.
  */
 #ifndef TENSORVET_PLUGIN_H
 #define TENSORVET_PLUGIN_H
@@ -70,6 +72,12 @@ typedef struct {
   int64_t integer;
 } TensorvetAttribute;
 
+/* The value of an attribute that is a float or a list. Its `text` spells that value in JSON. */
+typedef struct {
+  const double* values;
+  size_t count; /* 1 for a float, and 0 for an attribute that is neither */
+} TensorvetNumbers;
+
 /* What a consumer asks of an export: the arguments of Python's __dlpack__. */
 typedef struct {
   size_t size;
@@ -87,7 +95,8 @@ typedef struct TensorvetCall {
   const char* op;
   const TensorvetAttribute* attributes;
   size_t num_attributes;
-  /* Read-only. `strides` may be NULL, and so may the `data` of an empty tensor. */
+  /* Read-only, but for the elements of one that is declared `in_place`. `strides` may be NULL, and
+   * so may the `data` of an empty tensor. */
   const DLTensor* inputs;
   size_t num_inputs;
   /* The cudaStream_t to work on, or NULL on the CPU. The harness waits for it after the call. */
@@ -120,6 +129,9 @@ typedef struct TensorvetCall {
    * stays valid. */
   void (*hand_over)(const struct TensorvetCall* call, DLManagedTensorVersioned* versioned,
                     DLManagedTensor* legacy);
+
+  /* One for each of `attributes`. A harness without declared operations lacks this field. */
+  const TensorvetNumbers* numbers;
 } TensorvetCall;
 
 /* Limits one feature of one operation to a comma-separated list of values, such as

@@ -64,6 +64,22 @@ class Call {
     const TensorvetAttribute* const found = find(name);
     return found && !found->text ? found->integer : otherwise;
   }
+  /// These three are for the attributes of a declared operation. An integer counts as a float.
+  double real(std::string_view name, double otherwise = 0) const {
+    const TensorvetNumbers given = numbers(name);
+    if (given.count == 1) return given.values[0];
+    const TensorvetAttribute* const found = find(name);
+    return found && !found->text ? static_cast<double>(found->integer) : otherwise;
+  }
+  std::vector<double> reals(std::string_view name) const {
+    const TensorvetNumbers given = numbers(name);
+    return {given.values, given.values + given.count};
+  }
+  std::vector<int64_t> integers(std::string_view name) const {
+    std::vector<int64_t> whole;
+    for (const double value : reals(name)) whole.push_back(static_cast<int64_t>(value));
+    return whole;
+  }
 
   /// The next dense output, on the plug-in's device and not zeroed. Ask once for each.
   const DLTensor& output(DLDataType dtype, const std::vector<int64_t>& extents) const {
@@ -86,6 +102,11 @@ class Call {
       if (name == raw_.attributes[i].name) return &raw_.attributes[i];
     }
     return nullptr;
+  }
+  TensorvetNumbers numbers(std::string_view name) const {
+    const TensorvetAttribute* const found = find(name);
+    const bool given = found && raw_.size > offsetof(TensorvetCall, numbers) && raw_.numbers;
+    return given ? raw_.numbers[found - raw_.attributes] : TensorvetNumbers{nullptr, 0};
   }
 
   const TensorvetCall& raw_;

@@ -13,6 +13,8 @@ CPU, CUDA = 1, 2
 READ_ONLY = 1
 #: What the harness does with a capsule that it has asked for.
 OUTLIVES, BORROWS, DROPS = range(3)
+#: How an attribute's text or integer is to be read.
+PLAIN, BOOLEAN, JSON = range(3)
 
 # A capsule keeps the pointer to its name, so these must live as long as the process.
 LEGACY = b"dltensor"
@@ -107,6 +109,7 @@ class Call(ctypes.Structure):
         ("managed_legacy", c_void_p),
         ("export_request", c_void_p),
         ("hand_over", c_void_p),
+        ("numbers", c_void_p),
         ("invoker", c_void_p),
         ("request", ExportRequest),
         ("is_offered", c_bool),
@@ -120,6 +123,10 @@ class Call(ctypes.Structure):
         ("use", ctypes.c_uint8),
         ("device_type", c_int32),
         ("outputs", ctypes.c_uint32),
+        ("spare_outputs", ctypes.c_uint32),
+        ("is_generic", c_bool),
+        ("is_invalid", c_bool),
+        ("forms", POINTER(ctypes.c_uint8)),
     )
 
 

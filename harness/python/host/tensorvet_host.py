@@ -5,6 +5,7 @@ It runs in the interpreter of the library under test, and needs only NumPy there
 
 from __future__ import annotations
 
+import copy
 import ctypes
 import faulthandler
 import gc
@@ -52,7 +53,9 @@ def list_supports(declared: object) -> list[abi.Support]:
     def spell(values: Any) -> str:
         if isinstance(values, bool):
             return "no,yes" if values else "no"
-        return str(values) if isinstance(values, (str, int)) else ",".join(map(str, values))
+        if isinstance(values, (str, int, float)):
+            return str(values)
+        return ",".join("x".join(map(str, v)) if isinstance(v, list) else str(v) for v in values)
 
     return [
         abi.Support(abi.to_c(op), abi.to_c(feature), abi.to_c(spell(values)))
@@ -79,13 +82,20 @@ def describe(error: BaseException) -> str:
 def make_call(bridge: abi.Bridge, module: ModuleType) -> Callable[[int], int]:
     # Here, so that a missing NumPy gets a hint.
     from tensorvet_consumer import Consumer, RefusedError
-    from tensorvet_tensor import NoViewError, Tensor, attributes_of, deliver, turn_off_pool
+    from tensorvet_tensor import (
+        ArrayTensor,
+        NoViewError,
+        Tensor,
+        attributes_of,
+        deliver,
+        turn_off_pool,
+    )
 
     turn_off_pool()
     rejections = list_rejections(getattr(module, "REJECTIONS", ()))
     consumer = Consumer(bridge, rejections)
 
-    decoded: dict[bytes, dict[str, int | str]] = {}
+    decoded: dict[bytes, dict[str, Any]] = {}
     tensor_size = abi.DLTENSOR.size
 
     def end(address: int, status: int, message: str, error_class: object = None) -> int:
@@ -119,13 +129,19 @@ def make_call(bridge: abi.Bridge, module: ModuleType) -> Callable[[int], int]:
             return abi.OK
 
         # The attributes of a handover shape the capsule, and are not for the function.
-        attributes: dict[str, int | str] = {}
+        attributes: dict[str, Any] = {}
         if not call.is_offered:
             key = bridge.attributes_key(address)
             attributes = decoded.get(key) or decoded.setdefault(key, attributes_of(call))
         first = call.inputs
-        inputs = [Tensor(bridge, call, i, first + i * tensor_size) for i in range(call.num_inputs)]
+        kind = Tensor
+        if call.is_generic:
+            kind = ArrayTensor
+            attributes = {key: copy.copy(value) for key, value in attributes.items()}
+        inputs = [kind(bridge, call, i, first + i * tensor_size) for i in range(call.num_inputs)]
         refusals: tuple[type[Exception], ...] = rejections + ODD_REJECTIONS * call.is_odd
+        if call.is_invalid:
+            refusals = (Exception,)
         try:
             result = function(*inputs, **attributes)
         except NotImplementedError as error:
@@ -134,11 +150,15 @@ def make_call(bridge: abi.Bridge, module: ModuleType) -> Callable[[int], int]:
             raise
         except refusals as error:
             return reject(address, error)
-        several = call.outputs > 1 and isinstance(result, (tuple, list))
+        most = call.outputs + call.spare_outputs
+        results = result if most > 1 and isinstance(result, (tuple, list)) else (result,)
         try:
-            for output in result if several else (result,):
+            # A function may return what it has updated, but that is read where it lies.
+            for output in results[: call.outputs] if len(results) <= most else results:
                 deliver(bridge, address, output)
         except rejections:
+            if call.is_invalid:
+                return end(address, abi.REJECTED, "its result cannot be read")
             if not call.is_odd:
                 raise
             return end(address, abi.UNSUPPORTED, "it holds the tensor, and cannot show how")

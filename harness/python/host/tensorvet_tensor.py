@@ -6,6 +6,7 @@ import contextlib
 import ctypes
 import functools
 import importlib
+import json
 import mmap
 import os
 import struct
@@ -107,7 +108,7 @@ class Tensor:
         return self._pinned()
 
     @property
-    def attributes(self) -> dict[str, int | str]:
+    def attributes(self) -> dict[str, Any]:
         """Those of the case."""
         return attributes_of(self._call)
 
@@ -165,6 +166,9 @@ class Tensor:
             raise NoViewError("NumPy cannot represent this shape or stride") from None
         return view.view(dtype) if self.dtype == "bfloat16" else view
 
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray[Any, Any]:
+        return np.array(self.numpy(), dtype) if copy else np.asarray(self.numpy(), dtype)
+
     def __dlpack__(
         self,
         *,
@@ -187,11 +191,40 @@ class Tensor:
         return self._device
 
 
-def attributes_of(call: abi.Call) -> dict[str, int | str]:
-    return {
-        item.name.decode(): item.integer if item.text is None else item.text.decode()
-        for item in call.attributes[: call.num_attributes]
-    }
+class ArrayTensor(Tensor, np.lib.mixins.NDArrayOperatorsMixin):
+    """An input of a generic operation. It has the operators and methods of its NumPy view too."""
+
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
+        def views(items: tuple[Any, ...]) -> tuple[Any, ...]:
+            return tuple(item.numpy() if isinstance(item, Tensor) else item for item in items)
+
+        if "out" in options:
+            options["out"] = views(options["out"])
+        return getattr(ufunc, method)(*views(inputs), **options)
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_") or not hasattr(np.ndarray, name):
+            raise AttributeError(f"a tensor has no attribute {name!r}")
+        return getattr(self.numpy(), name)
+
+    def __getitem__(self, index: Any) -> Any:
+        return self.numpy()[index]
+
+    def __setitem__(self, index: Any, value: Any) -> None:
+        self.numpy()[index] = value
+
+    def __len__(self) -> int:
+        return len(self.numpy())
+
+
+def attributes_of(call: abi.Call) -> dict[str, Any]:
+    attributes: dict[str, Any] = {}
+    for i, item in enumerate(call.attributes[: call.num_attributes]):
+        value: Any = item.integer if item.text is None else item.text.decode()
+        if call.forms[i] != abi.PLAIN:
+            value = json.loads(value) if call.forms[i] == abi.JSON else bool(value)
+        attributes[item.name.decode()] = value
+    return attributes
 
 
 def _deliver_capsule(bridge: abi.Bridge, call: int, producer: Any) -> None:

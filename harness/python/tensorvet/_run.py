@@ -7,7 +7,8 @@ import json
 import os
 import subprocess
 import sys
-from collections.abc import Mapping, Sequence
+import tempfile
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, TypedDict
 
@@ -27,6 +28,9 @@ class Keywords(TypedDict, total=False):
     options: Mapping[str, object] | None
     known: StrPath | None
     baseline: Implementation | None
+    #: A file of declarations, or one declaration.
+    define: StrPath | Mapping[str, object] | None
+    reference: Implementation | None
     like: str | None
     precision: str | None
     python: StrPath | None
@@ -42,15 +46,42 @@ def command() -> Path:
     return _HERE / "prefix" / "bin" / "tensorvet"
 
 
-def _with_baseline(selection: list[str], before: list[str]) -> list[str]:
-    """Both may load through one helper, so each gets its own options under its own spelling."""
-    spec, old = (flags[0].removeprefix("--impl=") for flags in (selection, before))
-    if old == spec and any(flag.startswith("--option=") for flag in before):
-        old = os.path.join(os.path.dirname(old), ".", os.path.basename(old))
-    flags = [f"--baseline={old}"]
-    for owner, own in ((spec, selection), (old, before[1:])):
-        flags += [flag.replace("--option=", f"--option={owner}:", 1) for flag in own]
+def _joined(selections: Mapping[str, list[str]]) -> list[str]:
+    """Several may load through one helper, so each gets its options under its own spelling."""
+    if len(selections) == 1:
+        return selections["impl"]
+    flags: list[str] = []
+    specs: list[str] = []
+    for role, (first, *rest) in selections.items():
+        spec = first.removeprefix("--impl=")
+        while spec in specs and any(flag.startswith("--option=") for flag in rest):
+            spec = os.path.join(os.path.dirname(spec), ".", os.path.basename(spec))
+        specs.append(spec)
+        flags.append(f"--{role}={spec}")
+        flags += [flag.replace("--option=", f"--option={spec}:", 1) for flag in rest]
     return list(dict.fromkeys(flags))
+
+
+@contextlib.contextmanager
+def _file_of(define: StrPath | Mapping[str, object]) -> Iterator[str]:
+    if not isinstance(define, Mapping):
+        yield os.path.abspath(define)
+        return
+    with tempfile.TemporaryDirectory(prefix="tensorvet-") as folder:
+        path = Path(folder, "define.json")
+        whole = define if "operations" in define else {"format": 1, "operations": [dict(define)]}
+        path.write_text(json.dumps(dict(whole)), encoding="utf-8")
+        yield str(path)
+
+
+def _sole_operation(definition: str) -> str | None:
+    """The name of the operation that a file declares, if it declares only one."""
+    line = [str(command()), "list", "operations", f"--define={definition}", "--json=-"]
+    done = subprocess.run(line, capture_output=True, encoding="utf-8", errors="replace")
+    if done.returncode != 0:
+        raise SetupError(done.stderr.strip())
+    first, *others = json.loads(done.stdout)["operations"]
+    return None if others else str(first["name"])
 
 
 def _run(
@@ -66,13 +97,21 @@ def _run(
     declared = {name: value for name, value in declared.items() if value is not None}
     rest = [*given.get("args", ()), *map(os.path.abspath, paths)]
     with contextlib.ExitStack() as stack:
-        selection = stack.enter_context(selected(impl, op, bool(options), declared))
+        if (define := given.get("define")) is not None:
+            flags["define"] = definition = stack.enter_context(_file_of(define))
+            op = op or (_sole_operation(definition) if callable(impl) else None)
+        selections = {"impl": stack.enter_context(selected(impl, op, bool(options), declared))}
+        # Any other function stands for the same operation, whatever its name.
+        for flag in selections["impl"]:
+            op = flag.removeprefix("--op=") if flag.startswith("--op=") else op
         if baseline is not None:
-            # A function of the baseline stands for the same operation, whatever its name.
-            ops = [flag.removeprefix("--op=") for flag in selection if flag.startswith("--op=")]
             own = declared if callable(baseline) else {}
-            before = selected(baseline, ops[0] if ops else None, bool(options), own)
-            selection = _with_baseline(selection, stack.enter_context(before))
+            selections["baseline"] = stack.enter_context(selected(baseline, op, bool(options), own))
+        if (reference := given.get("reference")) is not None:
+            if callable(reference) and define is not None:
+                op = op or _sole_operation(definition)
+            selections["reference"] = stack.enter_context(selected(reference, op, False, None))
+        selection = _joined(selections)
         line = [str(command()), verb, "--json=-", *selection]
         line += [f"--option={key}={value}" for key, value in (options or {}).items()]
         line += [f"--{name}={value}" for name, value in flags.items() if value is not None]

@@ -65,9 +65,12 @@ def _pickled(names: Mapping[str, object], impl: object) -> bytes:
 
 @contextlib.contextmanager
 def selected(
-    impl: Implementation, op: str | None, has_options: bool, declared: Mapping[str, object]
+    impl: Implementation, op: str | None, has_options: bool, declared: Mapping[str, object] | None
 ) -> Iterator[list[str]]:
-    """`declared` overrides names such as SUPPORTS. The flags are valid inside the block."""
+    """`declared` overrides names such as SUPPORTS. With None, a function has none of its module's.
+
+    The flags are valid inside the block.
+    """
     only = [f"--op={op}"] if op else []
     if isinstance(impl, (str, os.PathLike, ModuleType)):
         if declared:
@@ -92,12 +95,14 @@ def selected(
     module = sys.modules.get(getattr(inner, "__module__", ""))
     if module and not declared and _is_importable(impl, module):
         function = f"--option=function={impl.__qualname__}"
-        yield [*_by_name(module), f"--option=op={op}", function, f"--op={op}"]
+        alone = ["--option=alone=yes"] if declared is None else []
+        yield [*_by_name(module), f"--option=op={op}", function, *alone, f"--op={op}"]
         return
     if has_options:
         raise SetupError(f"{impl!r} is sent to the worker as it is, so bind the options to it")
     names = {key: getattr(module, key) for key in _DECLARATIONS if hasattr(module, key)}
-    pickled = _pickled({"NAME": name, **names, **declared, op: impl}, impl)
+    names = {} if declared is None else {**names, **declared}
+    pickled = _pickled({"NAME": name, **names, op: impl}, impl)
     with tempfile.NamedTemporaryFile(prefix="tensorvet-", suffix=".pickle", delete=False) as file:
         file.write(pickled)
     with contextlib.ExitStack() as cleanup:

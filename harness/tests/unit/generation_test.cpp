@@ -79,7 +79,7 @@ TEST(Stream, SteeredAndSimplifiedDescriptorsCanBeSaved) {
     for (const Step& step : op.simplify(drawn)) cases.push_back(step());
     for (Case& c : cases) {
       c.id = "one";
-      EXPECT_EQ(parse_cases(to_file_text({c}), "file", operations()).size(), 1U);
+      EXPECT_EQ(parse_cases(to_file_text({c}), "file", registry()).size(), 1U);
     }
   }
 }
@@ -151,7 +151,7 @@ TEST(Widths, TheSuiteMakesEachAxisOfASamplerWide) {
   for (const std::string name : {"grid_sample", "grid_sample_backward"}) {
     Widths widths(fake::op(name), 4);
     const auto file = std::filesystem::path(SUITE_FOLDER) / (name + "-widths.json");
-    for (const Case& c : read_cases(file, operations())) widths.add(c);
+    for (const Case& c : read_cases(file, registry())) widths.add(c);
     widths.expect_all();
   }
 }

@@ -11,7 +11,7 @@ namespace {
 
 KnownFailures list_of(const Json& entries) {
   KnownFailures known;
-  parse_known(Json{{"format", 1}, {"known", entries}}.dump(), "known.json", operations(), known);
+  parse_known(Json{{"format", 1}, {"known", entries}}.dump(), "known.json", registry(), known);
   return known;
 }
 

@@ -15,7 +15,7 @@ class LibraryScriptTest : public testing::Test {
     const std::string text =
         R"({"id": "a", "op": "grid_sample", "inputs": {"x": )" + x +
         R"(, "grid": {"dtype": "float32", "shape": [1, 1, 1, 2], "fill": 0}}})";
-    return parse_cases(text, "test", operations())[0];
+    return parse_cases(text, "test", registry())[0];
   }
   std::optional<std::string> script() const {
     return to_library_script({record, finding}, *library_named("onnxruntime"), {});

@@ -15,7 +15,7 @@ const std::vector<Case>& suite_cases() {
   static const std::vector<Case> all = [] {
     std::vector<Case> cases;
     for (const auto& file : std::filesystem::directory_iterator(SUITE_FOLDER)) {
-      for (Case& c : read_cases(file.path(), operations())) {
+      for (Case& c : read_cases(file.path(), registry())) {
         // No file can state a tensor with an invalid extent.
         if (!c.expect.empty() && !c.op->plan(c).offer.outer_extent) cases.push_back(std::move(c));
       }

@@ -72,11 +72,12 @@ TEST(ToyOperation, IsFuzzedShrunkSavedAndReported) {
   Case smallest = findings.front().example.trial.c;
   EXPECT_EQ(smallest.inputs[0].shape, Dims{3});
   smallest.id = "smallest";
-  EXPECT_EQ(parse_cases(to_file_text({smallest}), "file", kToyList), std::vector{smallest});
+  Registry toys(kToyList);
+  EXPECT_EQ(parse_cases(to_file_text({smallest}), "file", toys), std::vector{smallest});
 
   Json results = to_results("fuzz", sessions, {}, kToyList);
   results["seed"] = 1;
-  const Records records = to_records(results, "results", kToyList);
+  const Records records = to_records(results, "results", toys);
   for (const std::string& report :
        {to_terminal(results, records, {}), to_junit(records), to_html(records, kToyList)}) {
     EXPECT_NE(report.find("negate.sign"), std::string::npos) << report;
