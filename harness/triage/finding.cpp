@@ -74,6 +74,7 @@ bool Witness::fits(const Trial& failure, Key seen, const Traits& traits,
   }
   seen.needs.features = traits.features;
   seen.needs.sizes.clear();
+  seen.needs.calls = failure.c.after.size();
   if (!is_same_fault(own, seen)) return false;
   return !is_known_by_needs(seen) || own.needs.are_met_by(traits);
 }

@@ -247,6 +247,7 @@ bool is_same_fault(const Key& fault, const Key& failure) {
   if (!alike || fault.depends_on_history() != failure.depends_on_history()) return false;
   if (fault.symptom.is_step()) return true;
   if (fault.mistake || failure.mistake || failure.needs.earlier < fault.needs.earlier) return false;
+  if (failure.needs.calls != 0 && failure.needs.calls <= fault.needs.too_few_calls()) return false;
   const bool measured = !fault.needs.sizes.empty() && !failure.needs.sizes.empty();
   return needs_no_less(failure, fault) &&
          (!measured || exact_sizes(fault.needs) == exact_sizes(failure.needs));

@@ -115,7 +115,12 @@ struct Needs {
   /// One call before it must be of this kind or a higher one. A list does not store this, since the
   /// witness's case tells it.
   EarlierCall earlier = EarlierCall::kAny;
+  /// How many calls must come before it, or 0 if that was not measured.
+  size_t calls = 0;
 
+  /// After so few calls a failure is another fault. The margin is wide, since a fault that fills a
+  /// buffer takes fewer calls where they are larger.
+  size_t too_few_calls() const { return calls == 0 ? 0 : (calls - 1) / 8; }
   /// It looks at the failing call alone.
   bool are_met_by(const Traits& traits) const;
   /// Whether these ask only that some extents are above 1, and `other` asks that of as many.

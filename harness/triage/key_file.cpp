@@ -90,7 +90,9 @@ Stop read_stop(const Node& node) {
 }
 
 void read_cause(const Node& node, Key& key) {
-  node.allow_keys({"needs", "sizes", "diagnosis"});
+  node.allow_keys({"needs", "sizes", "calls", "diagnosis"});
+  if (const auto calls = node.find("calls"))
+    key.needs.calls = static_cast<size_t>(calls->integer(1));
   const Operation& op = *key.op;
   key.needs.features = read_features(node, "needs", op);
   if (const std::optional<Node> name = node.find("diagnosis")) {
@@ -141,6 +143,7 @@ Json did_json(const Key& key) {
 
 Json cause_json(const Key& key) {
   Json json{{"needs", key.op->names_of(key.needs.features)}};
+  if (key.needs.too_few_calls() != 0) json["calls"] = key.needs.calls;
   if (!key.needs.sizes.empty()) json["sizes"] = Json::object();
   for (size_t i = 0; i < key.needs.sizes.size(); ++i) {
     const SizeNeed& need = key.needs.sizes[i];

@@ -1,6 +1,7 @@
 #include "triage/triage.hpp"
 
 #include <algorithm>
+#include <span>
 
 #include "triage/duplicates.hpp"
 #include "triage/explain.hpp"
@@ -367,24 +368,32 @@ bool Triage::explain_history(Finding& finding, Pending& pending, BudgetedProbe& 
   }
   witness.shrunk = true;
   note_needs();
+  if (options_.exact && options_.shrink) witness.key.needs.calls = witness.trial.c.after.size();
   return leave(true);
 }
 
 /// Counts a failure that needs earlier calls, if it is a witness's fault. For a list, it must pass
-/// without the kind of earlier call that the witness needs. If it still fails, it loses those
-/// calls.
+/// without the kind of earlier call that the witness needs, and after far fewer calls than that
+/// needs. If it still fails, it loses those calls.
 bool Triage::is_repeat_after_calls(Trial& failure, const Pending& pending, Probe& probe) {
   for (;;) {
     const Key key = Key::of(failure);
     std::unique_lock lock(store_.mutex);
     const auto [home, witness] = store_.match(failure, key, pending.shared, subject_.policy());
     if (!witness) return false;
-    const EarlierCall needed =
-        witness->is_known_by_needs(key) ? witness->key.needs.earlier : EarlierCall::kAny;
+    const Needs needs = witness->is_known_by_needs(key) ? witness->key.needs : Needs();
     lock.unlock();
     Trial fewer = failure;
-    fewer.c = without_calls_from(needed, failure.c);
-    if (!recurs_after_calls(fewer, probe, {})) return count(pending, failure);
+    const auto recurs_after = [&](std::vector<Case> calls) {
+      fewer.c.after = std::move(calls);
+      return recurs_after_calls(fewer, probe, {});
+    };
+    const std::span<const Case> all = failure.c.after;
+    const auto last = all.last(std::min(needs.too_few_calls(), all.size()));
+    if (!recurs_after(without_calls_from(needs.earlier, failure.c).after) &&
+        !recurs_after({last.begin(), last.end()})) {
+      return count(pending, failure);
+    }
     failure = std::move(fewer);
   }
 }

@@ -217,6 +217,35 @@ TEST(Known, AFailureAfterCallsMustHaveTheFeaturesThatTheWitnessNeeds) {
   EXPECT_EQ(new_after({deep, other}, {fake::import_of({3})}, known).entries().size(), 1U);
 }
 
+TEST(Known, AFailureAfterOneCallIsNotOneThatNeedsMany) {
+  constexpr size_t kMany = 20;
+  Case c = fake::import_of({3});
+  c.after.assign(2 * kMany, fake::import_of({3}));
+  const auto new_findings = [&](const KnownFailures& known, bool with_other) {
+    fake::Implementation subject({[&](const Case& now, Observation& seen) {
+      const bool other =
+          with_other && !subject.earlier.empty() && fake::last_extent_is(7)(subject.earlier.back());
+      if (subject.earlier.size() >= kMany || other) fake::adds(1, fake::always)(now, seen);
+    }});
+    FindingStore store(known);
+    Triage triage(subject, store, {.exact = known.entries().empty()});
+    triage.replay_known(operations());
+    Trial failure = subject.run(c, {});
+    triage.handle(failure, {});
+    std::vector<KnownEntry> entries;
+    for (const Finding& finding : store.findings) {
+      if (!finding.known)
+        entries.push_back({.reason = "r", .witnesses = {to_known(finding.example)}});
+    }
+    return list_of(json_of(entries));
+  };
+  const KnownFailures known = new_findings({}, false);
+  ASSERT_EQ(known.entries().size(), 1U);
+  c.after.back() = fake::import_of({7});
+  EXPECT_EQ(new_findings(known, false).entries().size(), 0U);
+  EXPECT_EQ(new_findings(known, true).entries().size(), 1U);
+}
+
 fake::When first_value_is_above(double least) {
   return [=](const Case& c) {
     const Tensor& t = c.inputs[0];
