@@ -156,6 +156,12 @@ void Runner::run_alone(Entry& entry) {
       second_failure_ = std::move(other);
     }
   }
+  // A control was recorded with every block guarded. If it still passes so, it contradicts no list,
+  // and its failure is treated as that of a generated case.
+  const auto passes = [&](bool front) { return !subject_.run(c, {front}).failed(); };
+  if (trial.failed() && trial.placement.few_small_blocks && passes(false) && passes(true)) {
+    trial.c.id.clear();
+  }
   entry.verdict = trial.verdict;
   if (trial.failed()) failures_.emplace_back(0, std::move(trial));
   entries_done_ = 1;

@@ -90,6 +90,35 @@ def test_a_read_of_the_poison_next_to_a_block_names_its_line(tensorvet):
     assert "reads_beside_inputs" not in finding
 
 
+@pytest.mark.slow
+def test_a_control_is_held_to_the_guards_with_which_it_was_recorded(tensorvet):
+    before = """
+        import ctypes
+        libc = ctypes.CDLL(None)
+        libc.malloc.restype = ctypes.c_void_p
+        libc.free.argtypes = libc.malloc_usable_size.argtypes = [ctypes.c_void_p]
+
+        def last_block_is_guarded():
+            blocks = [libc.malloc(size) for size in range(100, 122)]
+            exact = libc.malloc_usable_size(blocks[-1]) == 121
+            for block in blocks:
+                libc.free(block)
+            return exact
+    """
+    body = """
+        values = tensor.numpy().copy()
+        if values.size == 1 and (values[0] == 12345 or not last_block_is_guarded()):
+            values[0] = 54321
+        return values
+    """
+    impl = write_plugin(body, before)
+    case = import_case("listed", 1)
+    case["inputs"]["tensor"]["data"] = [12345]
+    assert tensorvet.check("--write-known", "known.json", cases=[case], impl=impl).status == 1
+    run = tensorvet.check("--known", "known.json", cases=[case], impl=impl)
+    assert (run.status, run.implementation["controls"] > 100) == (0, True), run.out
+
+
 def test_a_result_that_depends_on_fresh_scratch(tensorvet):
     finding = tensorvet.check(cases=VECTORS, impl=PLUGIN, fault="skips-one").finding
     assert (finding["kind"], "uninitialised memory" in finding["summary"]) == ("memory", True)
