@@ -73,6 +73,8 @@ jobs:
           - numpy
           - onnx-reference
           - onnxruntime
+          - onnxruntime-ep-webgpu
+          - onnxruntime-webgpu
           - opencv
           - openvino
           - paddle
@@ -85,6 +87,8 @@ jobs:
           - warp
     steps:
       - uses: actions/checkout@v6
+      - if: endsWith(matrix.library, '-webgpu')
+        uses: mamba-org/setup-micromamba@v2
       - run: scripts/test-libraries 300 ${{ matrix.library }}
       - if: always()
         uses: actions/upload-artifact@v7
