@@ -31,7 +31,8 @@ tensorvet_instrument(tensorvet_fuzz_reference)
 
 set(core ${PROJECT_SOURCE_DIR}/harness/core)
 file(GLOB reader_sources CONFIGURE_DEPENDS ${core}/files/*.cpp)
-add_library(tensorvet_fuzz_readers OBJECT ${reader_sources} ${core}/cases/tensor.cpp)
+add_library(tensorvet_fuzz_readers OBJECT ${reader_sources} ${core}/cases/tensor.cpp
+            ${PROJECT_SOURCE_DIR}/harness/ops/declared/expression.cpp)
 target_include_directories(tensorvet_fuzz_readers PRIVATE
   $<TARGET_PROPERTY:tensorvet_core,INCLUDE_DIRECTORIES>)
 target_compile_definitions(tensorvet_fuzz_readers PRIVATE
@@ -57,11 +58,13 @@ foreach(name IN LISTS operations)
   tensorvet_fuzzer(${name} select_operation.cpp tensorvet_fuzz_reference)
   target_compile_definitions(tensorvet_fuzzer_${name} PRIVATE TENSORVET_FUZZ_OPERATION="${name}")
 endforeach()
-tensorvet_fuzzer(case_reader case_reader.cpp tensorvet_fuzz_readers)
-tensorvet_fuzzer(npy_reader npy_reader.cpp tensorvet_fuzz_readers)
+set(readers case_reader expression_reader npy_reader)
+foreach(name IN LISTS readers)
+  tensorvet_fuzzer(${name} ${name}.cpp tensorvet_fuzz_readers)
+endforeach()
 
 if(TENSORVET_BUILD_TESTS)
-  foreach(name IN LISTS operations ITEMS case_reader npy_reader)
+  foreach(name IN LISTS operations readers)
     # New inputs go to the first folder, so that the seeds stay as they are.
     set(grown ${CMAKE_CURRENT_BINARY_DIR}/grown/${name})
     file(MAKE_DIRECTORY ${grown})

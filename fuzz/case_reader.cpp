@@ -7,18 +7,22 @@
 #include "core/error.hpp"
 #include "core/files/case_file.hpp"
 #include "core/text.hpp"
+#include "ops/declared/operation.hpp"
 #include "ops/operations.hpp"
 
 namespace tensorvet {
 namespace {
+
+constexpr int kGeneratedCalls = 8;
 
 [[noreturn]] void fail(const char* what, const std::string& text) {
   std::fprintf(stderr, "tensorvet: %s:\n%s\n", what, text.c_str());
   std::abort();
 }
 
-std::optional<std::vector<Case>> parsed(std::string_view text, std::string& error) try {
-  return parse_cases(text, "input", registry());
+std::optional<std::vector<Case>> parsed(std::string_view text, Registry& known,
+                                        std::string& error) try {
+  return parse_cases(text, "input", known);
 } catch (const SetupError& refusal) {
   error = refusal.what();
   return std::nullopt;
@@ -34,7 +38,8 @@ void inspect(const Case& c) {
 
 void check(std::string_view text) {
   std::string error;
-  const auto cases = parsed(text, error);
+  Registry known(operations(), declared::declare);
+  const auto cases = parsed(text, known, error);
   if (!cases) {
     if (!error.starts_with("input")) fail("a refusal does not name the file", error);
     return;
@@ -43,8 +48,12 @@ void check(std::string_view text) {
     inspect(c);
     for (const Case& earlier : c.after) inspect(earlier);
   }
+  for (const Operation* op : known.all().subspan(operations().size())) {
+    SeededChoices choices(0);
+    for (int i = 0; i < kGeneratedCalls; ++i) inspect(op->generate(choices, {}));
+  }
   const std::string written = to_file_text(*cases);
-  const auto again = parsed(written, error);
+  const auto again = parsed(written, known, error);
   if (!again) fail("what was written cannot be read", error + "\n" + written);
   // The texts are compared, and not the cases, since an expected NaN is unequal to itself.
   if (to_file_text(*again) != written) fail("a case changes when it is read again", written);

@@ -43,7 +43,7 @@ jobs:
       - name: Fuzz the readers of files
         if: matrix.engine == 'libfuzzer'
         run: |
-          for reader in case_reader npy_reader; do
+          for reader in case_reader expression_reader npy_reader; do
             mkdir -p "grown/$reader" findings
             "build/clang/lib/tensorvet/fuzz-$reader" -seed="$SEED" -max_total_time=300 \
               -artifact_prefix=findings/ "grown/$reader" "corpus/seeds/$reader"

@@ -31,7 +31,7 @@ def test_the_schema_has_the_operations_that_the_command_lists():
     command = [os.environ["TENSORVET"], "list", "operations", "--json", "-"]
     listed = json.loads(subprocess.run(command, check=True, capture_output=True).stdout)
     names = [operation["name"] for operation in listed["operations"]]
-    assert SCHEMA["$defs"]["case"]["properties"]["op"]["enum"] == names
+    assert SCHEMA["$defs"]["built_in"]["enum"] == names
 
 
 @pytest.mark.parametrize("path", FILES, ids=lambda path: path.stem)

@@ -24,7 +24,9 @@ bool lies_in_folder_of(const fs::path& path, std::string_view target) {
 }  // namespace
 
 bool is_named_like_raw_input(const fs::path& path) {
-  if (lies_in_folder_of(path, "case_reader") || lies_in_folder_of(path, "npy_reader")) return false;
+  for (const char* reader : {"case_reader", "expression_reader", "npy_reader"}) {
+    if (lies_in_folder_of(path, reader)) return false;
+  }
   const std::string name = path.filename();
   const bool is_note = name == "README" || name == "LICENSE";
   return ends_with_digest(name) || path.extension() == ".bin" || !(path.has_extension() || is_note);

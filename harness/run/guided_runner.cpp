@@ -104,6 +104,12 @@ void GuidedRunner::run_input(Campaign& campaign, size_t more) {
   const Verdict verdict = judge_calls(campaign, c, runs ? Role::kOwn : Role::kSkipped);
   if (!runs) return;
   count(c, verdict);
+  if (Reference* const reference = subject_.policy().reference.get()) {
+    for (const Case& copy : reference->take_failed()) {
+      Trial trial = subject_.run(copy, {.other_poison = true});
+      if (trial.failed()) triage_.handle(trial, {.counted = false});
+    }
+  }
   if (!fuzzer.alive()) campaign.fatal.try_emplace(input, c.op->features(c));
   if (verdict.kind == Kind::kPassed && c.after.empty()) campaign.canary = input;
   campaign.unsupported += verdict.kind == Kind::kUnsupported && verdict.why_unsupported.was_sent();

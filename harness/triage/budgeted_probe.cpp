@@ -18,7 +18,10 @@ bool shows_again(const Case& c, Trial& failure, Probe& probe, Timeout timeout) {
   if (!again.failed() || again.hung() != failure.hung()) return false;
   // A new process lays out its memory otherwise, so a stray access can end in another way there.
   const auto strays = [](const Trial& t) { return symptom_of(t).is(Fault::Type::kStrayAccess); };
-  if (again.verdict.mismatch != failure.verdict.mismatch && !strays(again) && !strays(failure)) {
+  // And only under heap guards does a wrong value show that its element was never written.
+  const bool unwritten = failure.verdict.element && again.observation.has(Fault::Type::kUnwritten);
+  if (again.verdict.mismatch != failure.verdict.mismatch && !strays(again) && !strays(failure) &&
+      !unwritten) {
     return false;
   }
   failure = std::move(again);

@@ -55,6 +55,19 @@ bool trims_huge_value(const Case& from, const Case& to) {
   return false;
 }
 
+/// How many times its tolerance a wrong value is off, up to the margin that shrinking keeps. A
+/// tolerance that is measured on the case would otherwise be met within a hair by the smallest one,
+/// which then passes after any change and looks like a false alarm.
+double margin_of(const Trial& failure) {
+  constexpr double kClearMargin = 2;
+  const std::vector<Acceptable::Range>& ranges = failure.verdict.acceptable.ranges;
+  if (!failure.c.op->is_generic() || !failure.verdict.element || ranges.empty())
+    return kClearMargin;
+  const Number radius = (ranges[0].high - ranges[0].low) / 2;
+  const Number margin = std::fabs(failure.verdict.value - (ranges[0].low + radius)) / radius;
+  return margin < kClearMargin ? static_cast<double>(margin) : kClearMargin;
+}
+
 }  // namespace
 
 bool is_cheap_to_repeat(const Case& c) {
@@ -113,8 +126,9 @@ bool Shrinker::adopt(const Case& candidate) {
   // What sets the earlier calls apart becomes a need of the failure, so no step may add to it.
   if (highest_earlier_call(candidate) > highest_earlier_call(failure_.c)) return false;
   std::optional<Trial> trial = failure_of(candidate);
-  if (trial) failure_ = std::move(*trial);
-  return trial.has_value();
+  if (!trial || margin_of(*trial) < margin_of(failure_)) return false;
+  failure_ = std::move(*trial);
+  return true;
 }
 
 bool Shrinker::admissible(const Case& c) const {

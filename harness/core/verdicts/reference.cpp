@@ -7,6 +7,7 @@
 
 #include "core/cases/arrange.hpp"
 #include "core/error.hpp"
+#include "core/parts.hpp"
 #include "core/text.hpp"
 
 namespace tensorvet {
@@ -16,6 +17,9 @@ using Width = Reference::Width;
 
 constexpr size_t kRecentAnswers = 3;
 constexpr size_t kMaxFailedKept = 4;
+constexpr int kDrawsOfLonger = 4;
+/// The changed copies of a case that are sent at once have about so many elements together.
+constexpr int64_t kBatchElements = 1 << 18;
 
 DType widened(DType dtype, Width width) {
   if (width == Width::kFloat64 && is_complex(dtype)) return DType::kComplex128;
@@ -23,16 +27,18 @@ DType widened(DType dtype, Width width) {
   return width == Width::kFloat32 && is_half(dtype) ? DType::kFloat32 : dtype;
 }
 
+bool is_plain(const Tensor& tensor) {
+  int64_t packed = 1;
+  for (size_t axis = tensor.rank(); axis-- > 0; packed *= tensor.shape[axis]) {
+    if (tensor.strides[axis] != packed) return false;
+  }
+  return !tensor.null_strides && tensor.byte_offset == 0 && storage_size(tensor) == packed;
+}
+
 /// The same elements, dense and at offset 0.
 Tensor plain_copy(const Tensor& tensor, DType dtype) {
+  if (dtype == tensor.dtype && is_plain(tensor)) return tensor;
   Tensor copy = describe(dtype, tensor.shape);
-  if (dtype == tensor.dtype && tensor.byte_offset == 0 && is_dense(tensor) && !tensor.empty() &&
-      storage_size(tensor) == count_of(tensor.shape)) {
-    copy.storage = tensor.storage;
-    copy.data = tensor.data;
-    copy.random = tensor.random;
-    return copy;
-  }
   make_literal(copy);
   const int parts = components_of(dtype);
   int64_t next = 0;
@@ -58,10 +64,18 @@ Case perturbed(Case plain, double change, int draw) {
   return plain;
 }
 
-bool is_comparable(const Case& c) {
+int64_t elements_of(const Case& c) {
   int64_t total = 0;
   for (const Tensor& tensor : c.inputs) total += count_of(tensor.shape);
-  return total <= Reference::kMaxElements;
+  return total;
+}
+
+bool is_comparable(const Case& c) { return elements_of(c) <= Reference::kMaxElements; }
+
+bool has_coarse_floats(const Case& c) {
+  return std::ranges::any_of(c.inputs, [](const Tensor& tensor) {
+    return is_float(component_of(tensor.dtype)) && component_of(tensor.dtype) != DType::kFloat64;
+  });
 }
 
 /// What keeps an observation from being an answer with these shapes. Empty if nothing does.
@@ -106,7 +120,12 @@ double largest_magnitude(const Tensor& tensor) {
       if (size > largest && std::isfinite(size)) largest = size;
     }
   };
-  tensor.storage == Tensor::Storage::kFill ? add(0) : for_each_element(tensor, add);
+  if (tensor.storage == Tensor::Storage::kFill || is_plain(tensor)) {
+    const auto stored = static_cast<int64_t>(tensor.data.size() / size_of(tensor.dtype));
+    for (int64_t at = 0; at < stored; ++at) add(at);
+  } else {
+    for_each_element(tensor, add);
+  }
   return largest;
 }
 
@@ -134,6 +153,17 @@ std::vector<double> components_in(DType dtype, std::span<const std::byte> values
   return all;
 }
 
+double largest_difference(const Output& a, const Output& b) {
+  const std::vector<double> one = components_in(dtype_of(a.dtype).value(), a.values);
+  const std::vector<double> other = components_in(dtype_of(b.dtype).value(), b.values);
+  double largest = 0;
+  for (size_t i = 0; i < one.size() && one.size() == other.size(); ++i) {
+    const double difference = std::fabs(one[i] - other[i]);
+    if (difference > largest && std::isfinite(difference)) largest = difference;
+  }
+  return largest;
+}
+
 Width Reference::first_width(const Operation& op) const {
   if (is_itself()) return Width::kOwn;
   const auto known = widths_.find(&op);
@@ -155,20 +185,23 @@ std::optional<Case> Reference::call_for(const Case& c, Width width) const {
 
 void Reference::prepare(std::span<const Case* const> cases) {
   std::vector<const Case*> asked;
-  std::vector<Case> calls;
+  std::vector<const Case*> calls;
+  std::deque<Case> copies;
   for (const Case* c : cases) {
     // An operation's first answer settles its width.
     if (!c->op->is_generic() || !(is_itself() || widths_.contains(c->op))) continue;
     const CallPlan plan = c->op->plan(*c);
     if (plan.is_invalid || plan.output_bytes == 0 || !is_comparable(*c)) continue;
-    if (std::optional<Case> call = call_for(*c, first_width(*c->op))) {
-      asked.push_back(c);
-      calls.push_back(std::move(*call));
+    if (is_itself() && std::ranges::all_of(c->inputs, is_plain)) {
+      calls.push_back(c);
+    } else if (std::optional<Case> call = call_for(*c, first_width(*c->op))) {
+      calls.push_back(&copies.emplace_back(std::move(*call)));
+    } else {
+      continue;
     }
+    asked.push_back(c);
   }
-  std::vector<const Case*> batch(calls.size());
-  std::ranges::transform(calls, batch.begin(), [](const Case& call) { return &call; });
-  std::vector<Observation> seen = source_.call(batch);
+  std::vector<Observation> seen = source_.call(calls);
   for (size_t i = 0; i < asked.size(); ++i) {
     prepared_[asked[i]] = {first_width(*asked[i]->op), std::move(seen[i])};
   }
@@ -204,7 +237,7 @@ Reference::Answer Reference::ask(const Case& c, const std::vector<Dims>& shapes)
         R"(mend the reference, or rule such calls out in the declaration, as with an axis's "min")");
   }
   if (!problem.empty() && failed_.size() < kMaxFailedKept) {
-    failed_.push_back(call_for(c, Width::kOwn).value());
+    failed_.push_back(call_for(c, Width::kOwn).value_or(c.bare()));
   }
   return {};
 }
@@ -224,43 +257,64 @@ std::shared_ptr<Reference::Answer> Reference::answer(const Case& c,
   return recent_.emplace_back(c.bare(), std::move(answer)).second;
 }
 
-void Reference::measure(const Case& c, Answer& answer, int draws) const {
-  if (answer.draws >= draws) return;
-  const auto is_coarse = [](const Tensor& tensor) {
-    return is_float(component_of(tensor.dtype)) && component_of(tensor.dtype) != DType::kFloat64;
-  };
-  const bool coarse = std::ranges::any_of(c.inputs, is_coarse);
-  // Several roundings, so that a result which is about to jump does.
-  const double change = std::max(coarse ? 0x1p-20 : 0x1p-49, 2 * half_rounding(c));
-  std::vector<Dims> shapes;
-  std::vector<std::vector<double>> centres;
-  for (const Output& output : answer.outputs) {
-    shapes.push_back(output.shape);
-    centres.push_back(components_in(dtype_of(output.dtype).value(), output.values));
+/// A call that fails gives no outputs. That is no error, since a changed input may lie outside its
+/// bounds.
+std::vector<std::vector<Output>> Reference::try_calls(std::span<const Case> calls) const {
+  std::vector<const Case*> batch(calls.size());
+  std::ranges::transform(calls, batch.begin(), [](const Case& call) { return &call; });
+  std::vector<std::vector<Output>> all;
+  for (Observation& seen : source_.call(batch)) {
+    std::vector<Dims> shapes(calls[0].op->spec().outputs.size());
+    for (size_t i = 0; i < std::min(shapes.size(), seen.outputs.size()); ++i) {
+      shapes[i] = seen.outputs[i].shape;
+    }
+    if (!problem_with(seen, *calls[0].op, shapes).empty()) seen.outputs.clear();
+    all.push_back(std::move(seen.outputs));
   }
-  // A call that fails tells nothing here: a changed input may lie outside its bounds.
-  const auto outputs_of = [&](const Case& call) {
-    const Case* const one = &call;
-    Observation seen = std::move(source_.call({&one, 1})[0]);
-    return problem_with(seen, *c.op, shapes).empty() ? std::move(seen.outputs)
-                                                     : std::vector<Output>();
-  };
-  const Case plain = call_for(c, answer.width).value();
-  answer.sensitivity.resize(shapes.size());
-  for (; answer.draws < draws; ++answer.draws) {
-    const std::vector<Output> outputs = outputs_of(perturbed(plain, change, answer.draws));
-    for (size_t i = 0; i < outputs.size(); ++i) {
-      const std::vector<double> moved =
-          components_in(dtype_of(outputs[i].dtype).value(), outputs[i].values);
-      for (size_t k = 0; k < std::min(moved.size(), centres[i].size()); ++k) {
-        const double ratio = std::fabs(moved[k] - centres[i][k]) / change;
-        if (std::isfinite(ratio)) answer.sensitivity[i] = std::max(answer.sensitivity[i], ratio);
+  return all;
+}
+
+/// Raises the sensitivities to what so many draws show. Without `centre`, it asks for that too.
+void Reference::draw(const Case& c, std::vector<Output> centre, int first, int end,
+                     Answer& answer) const {
+  // Several roundings, so that a result which is about to jump does.
+  const double change = std::max(has_coarse_floats(c) ? 0x1p-20 : 0x1p-49, 2 * half_rounding(c));
+  const std::optional<Case> plain = call_for(c, answer.width);
+  if (plain && centre.empty()) centre = std::move(try_calls({&*plain, 1})[0]);
+  if (!plain || centre.empty()) return;
+  const auto at_once =
+      static_cast<int>(std::max<int64_t>(kBatchElements / (1 + elements_of(c)), 1));
+  for (int next = first; next < end;) {
+    std::vector<Case> calls;
+    while (next < end && std::ssize(calls) < at_once)
+      calls.push_back(perturbed(*plain, change, next++));
+    for (const std::vector<Output>& outputs : try_calls(calls)) {
+      for (size_t i = 0; i < outputs.size(); ++i) {
+        double& sensitivity = answer.sensitivity[i];
+        sensitivity = std::max(sensitivity, largest_difference(outputs[i], centre[i]) / change);
       }
     }
   }
-  if (draws < kAllDraws || answer.width != Width::kFloat64 || !coarse) return;
-  if (const std::optional<Case> call = call_for(c, Width::kFloat32))
-    answer.narrow = outputs_of(*call);
+}
+
+void Reference::measure(const Case& c, Answer& answer, int draws) const {
+  if (answer.draws >= draws) return;
+  answer.sensitivity.resize(answer.outputs.size());
+  draw(c, answer.outputs, std::exchange(answer.draws, draws), draws, answer);
+  if (draws < kAllDraws) return;
+  // On an axis of one entry, x - mean(x) is 0 whatever x is. A kernel rounds there as on any other.
+  const Sizes& sizes = c.op->part<Sizes>();
+  const Dims extents = sizes.sizes_of(c);
+  for (size_t i = 0; i < extents.size() && elements_of(c) <= kBatchElements; ++i) {
+    const std::optional<Case> longer = extents[i] == 1 ? sizes.resized(c, i, 3) : std::nullopt;
+    if (longer) draw(*longer, {}, 0, kDrawsOfLonger, answer);
+  }
+  if (answer.width != Width::kFloat64 || !has_coarse_floats(c)) return;
+  const std::optional<Case> call = call_for(c, Width::kFloat32);
+  std::vector<Output> narrow = call ? try_calls({&*call, 1})[0] : std::vector<Output>();
+  if (std::ranges::equal(narrow, answer.outputs, {}, &Output::shape, &Output::shape)) {
+    answer.narrow = std::move(narrow);
+  }
 }
 
 }  // namespace tensorvet

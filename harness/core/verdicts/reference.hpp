@@ -83,6 +83,8 @@ class Reference {
   std::optional<Case> call_for(const Case& c, Width width) const;
   Width first_width(const Operation& op) const;
   Answer ask(const Case& c, const std::vector<Dims>& shapes);
+  std::vector<std::vector<Output>> try_calls(std::span<const Case> calls) const;
+  void draw(const Case& c, std::vector<Output> centre, int first, int end, Answer& answer) const;
 
   Source source_;
   /// That of each operation's first answer.
@@ -102,6 +104,8 @@ inline Placement reference_placement(bool itself) {
 double largest_magnitude(const Tensor& tensor);
 /// One rounding of the coarsest 16-bit float among the inputs, relative. 0 if there is none.
 double half_rounding(const Case& c);
+/// The largest finite one between the components of two outputs that have values.
+double largest_difference(const Output& a, const Output& b);
 /// The components of an output, which must be of a dtype that has values.
 std::vector<double> components_in(DType dtype, std::span<const std::byte> values);
 

@@ -1,6 +1,7 @@
 #include "core/verdicts/tolerance.hpp"
 
 #include <cmath>
+#include <cstring>
 
 namespace tensorvet {
 namespace {
@@ -54,8 +55,13 @@ class ReferenceOracle final : public ElementOracle {
 
   /// The radius only grows with the draws, so what passes with few of them passes with all.
   Screened screen(const std::byte* values, int64_t step, int64_t end) override {
-    if (!is_answered()) return {end - step, end - step};
-    if (is_complex(dtype_)) return {};
+    const Output* const expected = output();
+    if (!expected) return {end - step, end - step};
+    if (step == 0 && dtype_of(expected->dtype) == dtype_ && is_plainly_finite(expected->values) &&
+        std::memcmp(values, expected->values.data(), expected->values.size()) == 0) {
+      return {end, 0};
+    }
+    if (!is_answered() || is_complex(dtype_)) return {};
     if (given_values_.empty()) {
       given_values_ = components_in(dtype_, {values, static_cast<size_t>(end) * size_of(dtype_)});
     }
@@ -78,13 +84,30 @@ class ReferenceOracle final : public ElementOracle {
   }
 
  private:
-  bool is_answered() {
+  /// The reference's. Null if there is none.
+  const Output* output() {
     Question& question = *question_;
-    if (!centres_.empty()) return true;
-    if (!question.reference) return false;
+    if (!question.reference) return nullptr;
     if (!question.answer) question.answer = question.reference->answer(question.c, question.shapes);
-    if (question.answer->outputs.empty()) return false;
-    centres_ = values_in(question.answer->outputs);
+    return question.answer->outputs.empty() ? nullptr : &question.answer->outputs[output_];
+  }
+
+  /// Whether no element is free, as far as that is quick to tell.
+  bool is_plainly_finite(const Bytes& values) const {
+    if (dtype_ != DType::kFloat32) return !real_;
+    bool finite = true;
+    for (size_t at = 0; at < values.size(); at += sizeof(float)) {
+      float value = 0;
+      std::memcpy(&value, &values[at], sizeof value);
+      finite &= std::isfinite(value);
+    }
+    return finite;
+  }
+
+  bool is_answered() {
+    if (!centres_.empty()) return true;
+    if (!output()) return false;
+    centres_ = values_in(question_->answer->outputs);
     highest_ = static_cast<double>(highest_of(dtype_));
     lowest_ = static_cast<double>(lowest_of(dtype_));
     if (given_) {
@@ -162,12 +185,9 @@ class ReferenceOracle final : public ElementOracle {
     Reference::Answer& answer = *question_->answer;
     question_->reference->measure(question_->c, answer, draws);
     if (!real_) return true;
-    double own_error = 0;
-    const std::vector<double> narrow = answer.narrow.empty() ? centres_ : values_in(answer.narrow);
-    for (size_t i = 0; i < centres_.size(); ++i) {
-      const double error = std::fabs(narrow[i] - centres_[i]);
-      if (std::isfinite(error)) own_error = std::max(own_error, error);
-    }
+    const double own_error =
+        answer.narrow.empty() ? 0
+                              : largest_difference(answer.narrow[output_], answer.outputs[output_]);
     absolute_ = std::max(largest_, answer.sensitivity[output_]) * roundings() +
                 kOwnErrorFactor * own_error + cancellation();
     // The step between the smallest numbers of float16. Those of the other types are negligible.

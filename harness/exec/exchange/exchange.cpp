@@ -65,7 +65,12 @@ void Invoker::prepare_offer() {
 
 void* Invoker::export_input(size_t index, bool versioned) {
   if (index == inputs_.size()) return producer_.wrap_aside(decoy_, versioned);
-  return producer_.wrap(inputs_[index], versioned);
+  DLTensor tensor = inputs_[index];
+  // The kernel is under test and not the import, so this is as a producer of today gives it.
+  if (request_->is_generic && !tensor.strides) {
+    tensor.strides = const_cast<int64_t*>(request_->inputs[index].strides.data());
+  }
+  return producer_.wrap(tensor, versioned);
 }
 
 void Invoker::note_holding(const DLTensor& result, bool read_only) {

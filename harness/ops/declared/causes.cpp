@@ -17,7 +17,6 @@ std::optional<std::string> layout_condition(const StorageFeatures& bits, const F
       {bits.permuted, "a permuted "},
       {bits.strided, "a strided "},
       {bits.offset, "a byte_offset in "},
-      {bits.null, "NULL strides in "},
       {bits.custom, "an unusual stride that addresses nothing in "}};
   for (const auto& [bit, words] : kinds) {
     if (needs[bit]) return std::string(words) + bits.input;
@@ -98,6 +97,7 @@ std::vector<std::string> Declared::conditions(const Case& c, const FeatureSet& n
   for (const Features::OfInput& input : bits_.inputs) {
     if (auto condition = layout_condition(input.storage, needs))
       all.push_back(std::move(*condition));
+    if (needs[input.storage.null]) all.push_back("NULL strides in " + input.storage.input);
   }
   if (needs[bits_.large_values]) all.push_back(fmt::format("a value past {}", kLargeValue));
   FeatureSet choices =

@@ -112,7 +112,7 @@ Expression::Expression(std::string_view text,
   Parser(*this, variable).whole();
 }
 
-std::optional<int64_t> Expression::value(const Variables& variables) const {
+std::optional<int64_t> Expression::evaluate(const Variables& variables) const {
   // Each operand takes a character at least, and so does the minus that stands for a 0.
   int64_t stack[kMaxLength];
   size_t size = 0;

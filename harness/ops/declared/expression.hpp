@@ -28,7 +28,10 @@ class Expression {
   Expression(std::string_view text, const std::function<size_t(std::string_view)>& variable);
 
   /// Nothing if it divides by 0, or passes int64. A division rounds down, as in Python.
-  std::optional<int64_t> value(const Variables& variables) const;
+  std::optional<int64_t> value(const Variables& variables) const {
+    const std::optional<size_t> lone = lone_variable();
+    return lone ? variables[*lone] : evaluate(variables);
+  }
   /// The variable, if it is nothing else.
   std::optional<size_t> lone_variable() const {
     if (steps_.size() != 1 || steps_[0].code != Code::kVariable) return std::nullopt;
@@ -44,6 +47,8 @@ class Expression {
     int64_t operand = 0;
   };
   class Parser;
+
+  std::optional<int64_t> evaluate(const Variables& variables) const;
 
   /// In postfix order.
   std::vector<Instruction> steps_;

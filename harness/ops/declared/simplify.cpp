@@ -8,6 +8,8 @@
 namespace tensorvet::declared {
 namespace {
 
+constexpr uint64_t kRefills = 8;
+
 /// An integer that was at an end of its interval, or so far outside, still is. Any other value
 /// stays if it can.
 double refitted(double value, const Interval& before, const Interval& after, bool whole) {
@@ -117,6 +119,19 @@ std::vector<Step> Declared::simplify(const Case& c) const {
       after[i] = extent;
       add([=, this, &c] { return with_variables(c, now, after); });
       if (extent < now[i]) add([=, this, &c] { return with_variables(c, now, after, i); });
+    }
+  }
+  // A failure that depends on the values may show on a shorter axis with other ones.
+  for (size_t i = 0; i < declaration_.axes.size(); ++i) {
+    const Axis& axis = declaration_.axes[i];
+    Variables after = now;
+    after[i] = axis.fit(now[i] / 2);
+    for (uint64_t seed = 0; seed < kRefills && after[i] > axis.least() && after[i] < now[i];
+         ++seed) {
+      add([=, this, &c] {
+        SeededChoices choices(seed);
+        return refill(with_variables(c, now, after), choices);
+      });
     }
   }
   // Two axes that must stand in some relation shrink only together.

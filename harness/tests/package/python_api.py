@@ -166,3 +166,14 @@ def test_verify_takes_gradients_and_contiguity():
     tensorvet.verify("is_contiguous", Producer(np.ones(4)[::2]), False)
     with pytest.raises(tensorvet.WrongResultError):
         tensorvet.verify("is_contiguous", np.ones(4)[::2], True)
+
+
+def test_a_declared_operation_with_a_reference(tmp_path):
+    x = {"name": "x", "dtype": "float32", "shape": ["n"]}
+    define = {"name": "halve", "inputs": [x], "outputs": [{**x, "name": "y"}]}
+    plan = {"define": define, "reference": lambda x: x * 0.5, "cases": 300, "out": tmp_path}
+    assert tensorvet.fuzz(lambda x: x / 2, **plan).passed == 300
+    with pytest.raises(tensorvet.FindingsError, match="only with n > 3"):
+        tensorvet.fuzz(lambda x: x / (2 if x.size < 4 else 3), **plan)
+    with pytest.raises(tensorvet.SetupError, match='unknown key "output"'):
+        tensorvet.check(abs, define={**define, "output": []})

@@ -202,7 +202,7 @@ def test_python_passes_and_then_fails_with_a_fault(example, pytest_with_package)
 
 def test_python_errors(example, pytest_with_package):
     shutil.copy(Path(__file__).with_name("python_api.py"), "test_api.py")
-    assert "15 passed, 1 skipped" in pytest_with_package("pytest", "test_api.py")
+    assert "16 passed, 1 skipped" in pytest_with_package("pytest", "test_api.py")
 
 
 @pytest.mark.skipif(not shutil.which("gdb"), reason="there is no gdb")

@@ -5,6 +5,7 @@ target_link_libraries(tensorvet_unit_test PRIVATE tensorvet_run tensorvet_ops te
 target_compile_options(tensorvet_unit_test PRIVATE -O0 -ffp-contract=off)
 target_compile_definitions(tensorvet_unit_test PRIVATE
   SUITE_FOLDER="${PROJECT_SOURCE_DIR}/conformance/cases"
+  DECLARATIONS="${PROJECT_SOURCE_DIR}/harness/tests/declared/ops.json"
   TENSORVET_WORKER="${TENSORVET_LIB_DIR}/tensorvet-worker" TOY_PLUGIN="$<TARGET_FILE:tensorvet_toy>")
 tensorvet_one_unit(tensorvet_unit_test)
 add_test(NAME harness.unit COMMAND tensorvet_unit_test)
