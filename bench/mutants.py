@@ -8,7 +8,7 @@ import re
 import subprocess
 import tempfile
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
@@ -35,13 +35,12 @@ class Mutant:
     name: str
 
 
-def mutants_of(source: str) -> list[Mutant]:
+def mutants_of(source: str, begin: int, end: int, swaps: Mapping[str, str] = SWAPS) -> list[Mutant]:
     """Each operator, function or extent swapped for its like, and each number made one larger."""
     found = []
-    begin, end = (source.index(f"/* mutants: {mark} */") for mark in ("begin", "end"))
     for token in TOKEN.finditer(source, source.index("\n", begin), end):
         old = token.group()
-        new = f"{float(old) + 1:g}" if old[0].isdigit() else SWAPS.get(old)
+        new = f"{float(old) + 1:g}" if old[0].isdigit() else swaps.get(old)
         if new is not None:
             line = source.count("\n", 0, token.start()) + 1
             column = token.start() - source.rindex("\n", 0, token.start())
@@ -124,7 +123,8 @@ def main() -> None:
     args = parser.parse_args()
     source = args.kernel.read_text()
     draw = random.Random(1)
-    every = mutants_of(source)
+    begin, end = (source.index(f"/* mutants: {mark} */") for mark in ("begin", "end"))
+    every = mutants_of(source, begin, end)
     mutants = draw.sample(every, len(every))[: args.mutants]
 
     with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor(args.jobs) as pool:

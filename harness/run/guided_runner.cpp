@@ -106,7 +106,7 @@ void GuidedRunner::run_input(Campaign& campaign, size_t more) {
   count(c, verdict);
   if (Reference* const reference = subject_.policy().reference.get()) {
     for (const Case& copy : reference->take_failed()) {
-      Trial trial = subject_.run(copy, {.other_poison = true});
+      Trial trial = subject_.run(copy, {.other_poison = true, .other_order = true});
       if (trial.failed()) triage_.handle(trial, {.counted = false});
     }
   }

@@ -262,7 +262,7 @@ void Runner::check_dense_copies() {
     if (ledger_.stop || avoiding(c, features)) continue;
     const Timeout timeout = ledger_.expects_hang(c) ? Timeout::kShort : Timeout::kFull;
     lock.unlock();
-    Trial trial = subject_.run(c, {.other_poison = true}, timeout);
+    Trial trial = subject_.run(c, {.other_poison = true, .other_order = true}, timeout);
     if (trial.failed()) triage_.handle(trial, {.timeout = timeout, .counted = false});
   }
 }

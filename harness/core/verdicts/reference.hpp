@@ -95,9 +95,11 @@ class Reference {
   std::vector<Case> failed_;
 };
 
-/// How a reference is called. As its own, an implementation gets the other poison.
+/// How a reference is called. As its own, an implementation gets the other poison, and
+/// its emulated threads another order.
 inline Placement reference_placement(bool itself) {
-  return {.other_poison = itself, .guards_heap = false, .of_reference = !itself};
+  return {
+      .other_poison = itself, .other_order = itself, .guards_heap = false, .of_reference = !itself};
 }
 
 /// The largest finite magnitude among the elements of a tensor, or a bound on it.

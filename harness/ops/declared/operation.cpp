@@ -114,6 +114,11 @@ Declared::Declared(std::unique_ptr<const Definition> definition, Outline smalles
       breaches_(breaches_of(declaration_)) {}
 
 std::string Declared::beyond_limits(const Case& c) const {
+  for (const Tensor& tensor : c.inputs) {
+    if (storage_bytes(tensor) > kMaxSpanBytes) {
+      return fmt::format("spans more than the limit of {} GiB", kMaxSpanBytes >> 30);
+    }
+  }
   for (const size_t input : spec().in_place) {
     if (!may_overlap(c.inputs[input])) continue;
     return fmt::format("updates {}, whose elements may share memory", spec().inputs[input]);

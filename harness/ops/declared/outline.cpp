@@ -140,7 +140,9 @@ std::optional<Case> with_breach(const Declaration& declaration, const Case& vali
     changed =
         with_stray_index(input, old, bind_call(declaration, valid).variables, upward, choices);
   }
-  if (!changed || (input.in_place && may_overlap(*changed))) return std::nullopt;
+  if (!changed || (input.in_place && may_overlap(*changed)) ||
+      storage_bytes(*changed) > kMaxSpanBytes)
+    return std::nullopt;
   Case c = valid;
   c.inputs[breach.input] = std::move(*changed);
   // An extent that no other has to agree with just gives another call.

@@ -39,7 +39,8 @@ const Json kEmbed = Json::parse(R"({"name": "embed",
 
 const Operation& declared_as(Registry& known, const Json& declaration) {
   const Json file{{"operations", Json::array({declaration})}};
-  return *known.scope_of(Node(file, "ops.json")).back();
+  return *operation_named(known.scope_of(Node(file, "ops.json")),
+                          declaration["name"].get<std::string>());
 }
 
 TEST(Declaration, IsRefusedWithThePlaceAndTheCause) {
@@ -85,6 +86,7 @@ TEST(Declaration, GivesEveryEdgeAndEveryBreach) {
   for (int i = 0; i < 3000; ++i) {
     const Case c = op.generate(choices, {});
     seen |= op.features(c);
+    ASSERT_EQ(op.beyond_limits(c), "");
     if (op.plan(c).is_invalid) continue;
     const Tensor& table = c.inputs[0];
     widths.insert(table.shape[1]);
