@@ -124,3 +124,11 @@ jobs:
     steps:
       - uses: actions/checkout@v6
       - run: scripts/test-python-kernels
+
+  torch-extensions:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 45
+    steps:
+      - uses: actions/checkout@v6
+      - uses: mamba-org/setup-micromamba@v2
+      - run: scripts/test-torch-extensions

@@ -3,13 +3,15 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <optional>
 
+#include "cli/emulated_source.hpp"
 #include "cli/installation.hpp"
 #include "cli/tool.hpp"
+#include "cli/torch_flags.hpp"
 #include "core/error.hpp"
 #include "core/files/files.hpp"
 #include "core/files/temporary_folder.hpp"
-#include "emulation/translate/translate.hpp"
 
 namespace tensorvet {
 namespace {
@@ -19,47 +21,6 @@ namespace fs = std::filesystem;
 /// So that no compiler takes a file's name for a flag, or for a file of flags.
 std::string as_operand(const std::string& path) {
   return path.starts_with('-') || path.starts_with('@') ? "./" + path : path;
-}
-
-void append(Words& words, const Words& more) {
-  words.insert(words.end(), more.begin(), more.end());
-}
-
-/// So that one command line serves with and without --emulate-cuda.
-Words without_nvcc_flags(const Words& flags) {
-  constexpr std::string_view kWithValue[] = {"-arch",
-                                             "--gpu-architecture",
-                                             "-code",
-                                             "-gencode",
-                                             "--generate-code",
-                                             "-ccbin",
-                                             "-rdc",
-                                             "-maxrregcount",
-                                             "-Xptxas",
-                                             "-Xcudafe",
-                                             "-fmad",
-                                             "--fmad",
-                                             "--default-stream",
-                                             "-cudart"};
-  constexpr std::string_view kAlone[] = {"-lineinfo",
-                                         "-G",
-                                         "-use_fast_math",
-                                         "--use_fast_math",
-                                         "--expt-relaxed-constexpr",
-                                         "--expt-extended-lambda",
-                                         "--extended-lambda",
-                                         "-lcudart",
-                                         "-lcudart_static"};
-  Words kept;
-  for (size_t i = 0; i < flags.size(); ++i) {
-    const std::string_view name = std::string_view(flags[i]).substr(0, flags[i].find('='));
-    if (std::ranges::count(kWithValue, name) != 0) {
-      i += name == flags[i];
-    } else if (std::ranges::count(kAlone, name) == 0) {
-      kept.push_back(flags[i]);
-    }
-  }
-  return kept;
 }
 
 fs::path emulation_object() {
@@ -73,7 +34,9 @@ class PluginBuild {
  public:
   explicit PluginBuild(const BuildOptions& options)
       : options_(options),
-        flags_(options.emulate_cuda ? without_nvcc_flags(options.flags) : options.flags) {}
+        flags_(options.emulate_cuda ? flags_for_emulation(options.flags) : options.flags) {
+    if (options.torch) torch_.emplace(options.python, options.out, Compiler::for_emulation());
+  }
 
   void with_nvcc() const {
     if (options_.sanitize)
@@ -94,18 +57,27 @@ class PluginBuild {
     Words link = compiler_for(linker).command;
     link.emplace_back("-shared");
     if (options_.emulate_cuda) link.push_back(emulation_object());
-    for (const std::string& source : options_.sources) {
+    // The linker keeps the first copy of an inline function, and a kernel needs the one that
+    // reports its accesses.
+    Words sources, for_host;
+    for (const std::string& source : options_.sources)
+      (language_of(source) == Language::kCuda ? sources : for_host).push_back(source);
+    append(sources, for_host);
+    if (torch_) sources.push_back(emulation_headers() / "torch_module.cpp");
+    for (const std::string& source : sources) {
       const Language language = *language_of(source);
       if (language == Language::kCompiled) continue;
       link.push_back(objects.path() / fmt::format("{}.o", link.size()));
-      compile(source, language, link.back(), objects);
+      compile(source, language, link.back());
     }
     for (const std::string& source : options_.sources) {
       if (language_of(source) == Language::kCompiled) link.push_back(fs::absolute(source));
     }
     // The sanitized worker has the sanitizers' runtime, whichever compiler built either side.
     const auto sanitizes = [](const std::string& flag) { return flag.starts_with("-fsanitize"); };
-    if (!options_.sanitize &&
+    // An extension gets Python's functions from the interpreter.
+    if (torch_) append(link, torch_->link);
+    if (!options_.sanitize && !torch_ &&
         std::none_of(options_.flags.begin(), options_.flags.end(), sanitizes)) {
       link.emplace_back("-Wl,-z,defs");
     }
@@ -116,15 +88,14 @@ class PluginBuild {
 
   void one_object() const {
     const std::string& source = options_.sources[0];
-    compile(source, *language_of(source), as_operand(options_.out),
-            TemporaryFolder("tensorvet-build"));
+    compile(source, *language_of(source), as_operand(options_.out));
   }
 
  private:
   Words includes() const {
     const fs::path own = include_folder() / "tensorvet";
     Words words{"-I", include_folder(), "-isystem", own / "external"};
-    if (options_.emulate_cuda) append(words, {"-I", own / "emulation", "-DTENSORVET_EMULATION"});
+    if (options_.emulate_cuda) append(words, {"-I", emulation_headers(), "-DTENSORVET_EMULATION"});
     return words;
   }
 
@@ -134,42 +105,7 @@ class PluginBuild {
                : Compiler::of(language, options_.sanitize);
   }
 
-  /// Makes `command`, which has the flags for C++, one for CUDA source. Returns its input.
-  std::string translated(const std::string& source, Words& command,
-                         const TemporaryFolder& folder) const {
-    std::string file = folder.path() / "translated.ii";
-    Words preprocess = command;
-    append(preprocess, {"-D__CUDACC__", "-D__NVCC__", "-D__CUDACC_VER_MAJOR__=13",
-                        "-D__CUDACC_VER_MINOR__=0", "-DTENSORVET_TRANSLATED", "-include",
-                        "cuda_runtime.h", "-x", "c++", "-E", as_operand(source), "-o", file});
-    run(preprocess);
-    write_file(file, emulation::translate(read_file(file),
-                                          std::ranges::count(options_.flags, "-rdc=true") != 0));
-    // After preprocessing, warnings are about macros and about the translation.
-    command.emplace_back("-w");
-    return file;
-  }
-
-  Words device_flags() const {
-    // A device saturates casts to integers, and its integers wrap. The runtime sees each access.
-    Words flags{"-D__CUDA_ARCH__=800",
-                "-fno-strict-float-cast-overflow",
-                "-fwrapv",
-                "-fno-strict-aliasing",
-                "-fno-math-errno",
-                "-fsanitize-coverage=func,trace-loads,trace-stores",
-                "-Wno-c++11-narrowing"};
-    if (options_.sanitize) {
-      append(flags, {"-fno-sanitize=float-cast-overflow,signed-integer-overflow,integer-divide-by-"
-                     "zero,shift-base,"
-                     "pointer-overflow",
-                     "-fsanitize-address-use-after-return=never"});
-    }
-    return flags;
-  }
-
-  void compile(const std::string& source, Language language, const std::string& object,
-               const TemporaryFolder& folder) const {
+  void compile(const std::string& source, Language language, const std::string& object) const {
     const Compiler compiler = compiler_for(language);
     Words command = compiler.command;
     append(command,
@@ -185,17 +121,23 @@ class PluginBuild {
       // A worker that g++ built lacks the handler of the check that is left out.
       if (compiler.clang) append(command, {"-fsanitize=fuzzer-no-link", "-fno-sanitize=function"});
     }
-    if (language == Language::kCuda) append(command, device_flags());
-    append(command, includes());
+    if (torch_ && language != Language::kC) append(command, torch_->compile);
+    // The bindings take far longer to optimize than to run.
+    if (torch_ && language == Language::kCxx) command.emplace_back("-O0");
     for (const std::string& flag : flags_) {
       const bool for_cxx = flag.find("++") != std::string::npos;
       if (flag.starts_with("-std=") && for_cxx == (language == Language::kC)) continue;
       if (!flag.starts_with('-') && language_of(flag) == Language::kCompiled) continue;
       command.push_back(flag);
     }
-    const std::string input =
-        language == Language::kCuda ? translated(source, command, folder) : as_operand(source);
-    append(command, {"-c", input, "-o", object});
+    append(command, includes());
+    if (options_.emulate_cuda && language != Language::kC) {
+      const bool links_device_code = std::ranges::count(options_.flags, "-rdc=true") != 0;
+      return compile_emulated({as_operand(source), language, command, options_.sanitize,
+                               links_device_code, options_.torch},
+                              object, [&](const Words& step) { run(step); });
+    }
+    append(command, {"-c", as_operand(source), "-o", object});
     run(command);
   }
 
@@ -208,6 +150,7 @@ class PluginBuild {
 
   const BuildOptions& options_;
   const Words flags_;
+  std::optional<TorchFlags> torch_;
 };
 
 }  // namespace
@@ -232,6 +175,10 @@ int build_command(const BuildOptions& options) {
   if (const auto language = language_of(options.out); language && language != Language::kCompiled) {
     throw SetupError(fmt::format("-o {} is the name of a source", options.out),
                      "a plug-in is a shared library, such as kernel.so");
+  }
+  if (options.torch && options.sanitize) {
+    throw SetupError("--sanitize cannot be used with --torch",
+                     "the interpreter lacks the sanitizers' runtime");
   }
   require_writable(fs::absolute(options.out).parent_path());
   if (options.object) {

@@ -26,7 +26,10 @@ Words names_of_clang(const std::string& stem) {
 Compiler identified(Words command) {
   Words macros = command;
   macros.insert(macros.end(), {"-dM", "-E", "-x", "c", "/dev/null"});
-  const bool clang = output_of(macros).find("__clang__") != std::string::npos;
+  constexpr std::string_view kVersion = "__clang_major__ ";
+  const std::string defined = output_of(macros);
+  const size_t at = defined.find(kVersion);
+  const int clang = at == std::string::npos ? 0 : std::atoi(&defined[at + kVersion.size()]);
   // The user's flags go to every step, and most are for only one.
   if (clang) command.emplace_back("-Qunused-arguments");
   return {std::move(command), clang};

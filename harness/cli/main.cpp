@@ -255,14 +255,21 @@ void add_build(CLI::App& app, BuildOptions& o) {
   CLI::Option* const emulate =
       build.add_flag("--emulate-cuda", o.emulate_cuda,
                      "Compile CUDA sources for the host, so that they run without a GPU");
+  CLI::Option* const torch =
+      build.add_flag("--torch", o.torch, "Make a PyTorch extension that takes CPU tensors")
+          ->needs(emulate);
+  add_value(build, "--python", o.python, "PATH", "The interpreter that has that PyTorch")
+      ->needs(torch);
   build.add_flag("--object", o.object, "Compile one source to an object file, for a build system")
-      ->needs(emulate);
+      ->needs(emulate)
+      ->excludes(torch);
   build.add_flag("-v,--verbose", o.verbose, "Print each command");
   build.footer(R"($CC, $CXX and $CUDACXX name the compilers.
 
 Examples:
   tensorvet build plugin.cpp kernel.cpp -o kernel.so
   tensorvet build plugin.cu kernel.cu --emulate-cuda -o kernel.so
+  tensorvet build ext.cpp ext.cu --emulate-cuda --torch --python .venv/bin/python -o ext.so
   tensorvet build plugin.c -o kernel.so --sanitize -- -Iinclude -DFAST=1 -Llib -lkernel)");
 }
 

@@ -109,6 +109,9 @@ struct BuildOptions {
   std::string out;
   bool sanitize = false;
   bool emulate_cuda = false;
+  /// Make a PyTorch extension for this interpreter.
+  bool torch = false;
+  std::string python = "python3";
   /// Compile one source, and link nothing.
   bool object = false;
   bool verbose = false;

@@ -1,5 +1,6 @@
 #include "cli/tool.hpp"
 
+#include <fcntl.h>
 #include <fmt/format.h>
 #include <spawn.h>
 #include <sys/mman.h>
@@ -17,13 +18,15 @@
 namespace tensorvet {
 namespace {
 
-bool run_to_end(const Words& command, int output) {
+bool run_to_end(const Words& command, int output, Errors errors = Errors::kShown) {
   std::vector<char*> arguments;
   for (const std::string& word : command) arguments.push_back(const_cast<char*>(word.c_str()));
   arguments.push_back(nullptr);
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
   if (output != STDOUT_FILENO) posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO);
+  if (errors == Errors::kHidden)
+    posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
   pid_t pid = 0;
   const int error = posix_spawnp(&pid, arguments[0], &actions, nullptr, arguments.data(), environ);
   posix_spawn_file_actions_destroy(&actions);
@@ -54,12 +57,12 @@ bool is_program(const std::string& name) {
 
 bool succeeds(const Words& command) { return run_to_end(command, STDOUT_FILENO); }
 
-std::string output_of(const Words& command) {
+std::string output_of(const Words& command, Errors errors) {
   const struct Memory {
     int fd = memfd_create("output", MFD_CLOEXEC);
     ~Memory() { close(fd); }
   } memory;
-  run_to_end(command, memory.fd);
+  run_to_end(command, memory.fd, errors);
   return read_file(fmt::format("/proc/self/fd/{}", memory.fd));
 }
 

@@ -12,12 +12,17 @@ namespace tensorvet {
 
 using Words = std::vector<std::string>;
 
+inline void append(Words& words, const Words& more) {
+  words.insert(words.end(), more.begin(), more.end());
+}
+
 /// Whether `name` is the path of a program, or the name of one on the PATH.
 bool is_program(const std::string& name);
 /// Runs a command with our own standard streams. Throws SetupError if it cannot be started.
 bool succeeds(const Words& command);
+enum class Errors : uint8_t { kShown, kHidden };
 /// What a command writes to its standard output. Throws SetupError if it cannot be started.
-std::string output_of(const Words& command);
+std::string output_of(const Words& command, Errors errors = Errors::kShown);
 /// The command as a user would type it.
 std::string shell_line(const Words& command);
 
@@ -35,7 +40,8 @@ struct Compiler {
   static Compiler for_emulation();
 
   Words command;
-  bool clang = false;
+  /// The major version of clang, or 0 for another compiler.
+  int clang = 0;
 };
 
 }  // namespace tensorvet

@@ -1,7 +1,8 @@
 # CUDA source on the host: the headers that stand in for the toolkit's, the runtime that is linked
 # into a plug-in, and the translation that `tensorvet build` applies.
 
-tensorvet_layer(translate translate/tokens.cpp translate/translate.cpp)
+file(GLOB translate_sources CONFIGURE_DEPENDS translate/*.cpp)
+tensorvet_layer(translate ${translate_sources})
 target_link_libraries(tensorvet_translate PUBLIC tensorvet_core)
 target_compile_options(tensorvet_translate PRIVATE -O1)
 
@@ -22,20 +23,19 @@ foreach(header IN LISTS headers)
   cmake_path(GET header FILENAME name)
   configure_file(${header} ${include}/${name} COPYONLY)
 endforeach()
-foreach(name IN ITEMS builtin_types cuda_device_runtime_api device_atomic_functions device_functions
-                      device_launch_parameters driver_types math_functions sm_20_atomic_functions
-                      sm_30_intrinsics sm_60_atomic_functions vector_functions)
+set(aliases builtin_types cuda_device_runtime_api device_atomic_functions device_functions
+            device_launch_parameters driver_types math_functions sm_20_atomic_functions
+            sm_30_intrinsics sm_60_atomic_functions vector_functions)
+foreach(name IN LISTS aliases)
   file(CONFIGURE OUTPUT ${include}/${name}.h CONTENT "#include \"cuda_runtime.h\"\n")
 endforeach()
-# These come before the toolkit's own, whose errors would not say what is missing.
-foreach(item IN ITEMS "cooperative_groups.h=cooperative groups" "cudnn.h=cuDNN" "cublas_v2.h=cuBLAS"
-                      "curand_kernel.h=cuRAND" "mma.h=tensor cores" "cub/cub.cuh=CUB"
-                      "thrust/device_vector.h=Thrust" "cuda_fp8.h=8-bit floats"
-                      "cuda_pipeline.h=asynchronous copies" "texture_types.h=textures")
-  string(REPLACE "=" ";" item "${item}")
-  list(POP_FRONT item name feature)
-  file(CONFIGURE OUTPUT ${include}/${name}
-       CONTENT "#error \"the CUDA emulation does not cover ${feature}\"\n")
+# A header that is left from an earlier configuration would come before its stand-in.
+file(GLOB_RECURSE present RELATIVE ${include} ${include}/*)
+list(TRANSFORM aliases APPEND .h)
+foreach(name IN LISTS present)
+  if(NOT name IN_LIST aliases AND NOT EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/include/${name})
+    file(REMOVE ${include}/${name})
+  endif()
 endforeach()
 install(DIRECTORY ${include} DESTINATION include/tensorvet)
 

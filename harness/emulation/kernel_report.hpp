@@ -22,15 +22,38 @@ struct KernelReport {
     kBarrier,
     /// The same for a function of a warp. If `other` is the thread itself, its mask leaves it out.
     kWarpMask,
-    // The rest are no faults by themselves, and stop a call only on request.
-    /// `thread` holds the dimensions of the grid and the block, and `size` the shared bytes.
+    // The next three are no faults by themselves, and stop a call only on request.
+    /// `thread` holds the dimensions of the grid and the block, and `size` the dynamic shared
+    /// bytes.
+    /// If those are too many, `offset` holds the static ones.
     kRefusedLaunch,
     /// An access to what `other` has accessed, with a write among them and no barrier between.
     kRace,
     /// A read of `memory` that nothing has written.
-    kUnwrittenRead
+    kUnwrittenRead,
+    /// Like kRace, with earlier work on a stream that nothing has waited for.
+    kStreamRace,
+    /// An access at byte `offset` of some `memory`, whose address is no multiple of `size`.
+    kMisaligned,
+    /// The `operation` on the `operands` has no result in a signed integer of `size` bits.
+    kOverflow,
+    /// An access to a tensor by work that the call's stream has not waited for when the call ends.
+    kLateAccess,
+    /// The call has returned with the error of a refused launch unread.
+    kUnreadError
   };
-  enum class Memory : uint8_t { kUnknown, kTensor, kDescriptor, kShared, kAllocation, kLane };
+  enum class Memory : uint8_t {
+    kUnknown,
+    kTensor,
+    kDescriptor,
+    kShared,
+    kAllocation,
+    kLane,
+    /// Any address that is not the device's.
+    kHost,
+    /// A tensor that PyTorch has allocated.
+    kOwnTensor
+  };
   struct Thread {
     std::array<uint32_t, 3> block;
     std::array<uint32_t, 3> thread;
@@ -45,9 +68,14 @@ struct KernelReport {
   uintptr_t address = 0;
   int64_t offset = 0;
   int64_t size = 0;
+  /// One of + - * /.
+  char operation = 0;
+  std::array<int64_t, 2> operands{};
+  /// For a copy or the like, which runs later: the return address of the call that enqueued it.
+  void* enqueued_at = nullptr;
 
   /// Whether the event is no fault, and only tells where one comes from.
-  bool explains() const { return event >= Event::kRefusedLaunch && event <= Event::kUnwrittenRead; }
+  bool explains() const { return event >= Event::kRefusedLaunch && event <= Event::kStreamRace; }
   bool is_empty_launch() const {
     return event == Event::kRefusedLaunch &&
            std::ranges::count(thread.block, 0U) + std::ranges::count(thread.thread, 0U) != 0;

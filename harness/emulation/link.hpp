@@ -13,10 +13,11 @@ struct Settings {
   enum class Order : uint8_t { kAscending, kDescending, kShuffled };
   enum class Stop : uint8_t { kAtFaults, kAtRefusedLaunches, kAtRaces };
 
-  /// Of the blocks of a grid, and of the threads of a block.
+  /// Of the blocks of a grid, of the threads of a block, and of the streams.
   Order order = Order::kAscending;
   uint32_t seed = 0;
-  /// Whether other threads run between a thread's read of an address and its write there.
+  /// Whether other threads run between a thread's read of an address and its write there, and
+  /// whether work on a stream is put off until something waits for it.
   bool interrupts = true;
   uint8_t poison = 0xFF;
   Stop stop = Stop::kAtFaults;
@@ -33,6 +34,15 @@ struct Link {
   bool (*end_call)();
   /// `address` is that of a signal, or null. Safe in a signal handler.
   void (*report)(const void* address, KernelReport* report);
+
+  /// Whether its kernels take tensors that lie on the CPU, as those of a PyTorch extension do.
+  bool takes_host_tensors;
+  /// Waits for the work that the caller of a plug-in may expect: on its stream, and the default.
+  void (*wait)();
+  /// Of the call that has just ended: whether nothing has read the error of a refused launch, and
+  /// the most bytes that it has allocated or set in one piece.
+  bool (*left_error)();
+  size_t (*largest_fill)();
 };
 
 }  // namespace tensorvet::emulation

@@ -86,6 +86,12 @@ std::string fault_text(const Trial& trial) {
     case kInvalidStatus:
       return fmt::format("returns the invalid status {}", fault.code);
     case kDeviceError:
+      if (fault.code != 0) {
+        const auto event = static_cast<KernelReport::Event>(fault.code);
+        const auto& kernel = trial.observation.kernel;
+        return to_words(kernel && kernel->event == event ? *kernel : KernelReport{event});
+      }
+      [[fallthrough]];
     case kDeviceAccess:
       return "fails on the device: " + message;
     case kDeadlock:

@@ -14,6 +14,7 @@
 #include <cstdio>
 
 #include "device_atomics.h"
+#include "device_integers.h"
 #include "device_maths.h"
 #include "device_threads.h"
 #endif
@@ -59,8 +60,9 @@ cudaError_t cudaMemcpyToSymbol(const T& symbol, const void* from, size_t size, s
 template <class T>
 cudaError_t cudaMemcpyToSymbolAsync(const T& symbol, const void* from, size_t size,
                                     size_t offset = 0, cudaMemcpyKind kind = cudaMemcpyHostToDevice,
-                                    cudaStream_t = nullptr) {
-  return cudaMemcpyToSymbol(symbol, from, size, offset, kind);
+                                    cudaStream_t stream = nullptr) {
+  return cudaMemcpyAsync(tensorvet::emulation::within(symbol, offset, size), from, size, kind,
+                         stream);
 }
 
 template <class T>
@@ -72,8 +74,9 @@ cudaError_t cudaMemcpyFromSymbol(void* to, const T& symbol, size_t size, size_t 
 template <class T>
 cudaError_t cudaMemcpyFromSymbolAsync(void* to, const T& symbol, size_t size, size_t offset = 0,
                                       cudaMemcpyKind kind = cudaMemcpyDeviceToHost,
-                                      cudaStream_t = nullptr) {
-  return cudaMemcpyFromSymbol(to, symbol, size, offset, kind);
+                                      cudaStream_t stream = nullptr) {
+  return cudaMemcpyAsync(to, tensorvet::emulation::within(symbol, offset, size), size, kind,
+                         stream);
 }
 
 template <class T>
@@ -93,19 +96,56 @@ cudaError_t cudaFuncSetCacheConfig(Kernel, cudaFuncCache) {
   return cudaSuccess;
 }
 
+template <class... Parameters>
+cudaError_t cudaFuncGetAttributes(cudaFuncAttributes* attributes, void (*kernel)(Parameters...)) {
+  return cudaFuncGetAttributes(attributes, (const void*)kernel);
+}
+
+template <class... Parameters>
+cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessor(int* blocks,
+                                                          void (*kernel)(Parameters...),
+                                                          int threads, size_t dynamic_bytes) {
+  return cudaOccupancyMaxActiveBlocksPerMultiprocessor(blocks, (const void*)kernel, threads,
+                                                       dynamic_bytes);
+}
+
 template <class Kernel>
-cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessor(int* blocks, Kernel, int threads,
-                                                          size_t) {
-  *blocks = std::min(2048 / std::max(threads, 1), 32);
+cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int* blocks, Kernel kernel,
+                                                                   int threads, size_t bytes,
+                                                                   unsigned) {
+  return cudaOccupancyMaxActiveBlocksPerMultiprocessor(blocks, kernel, threads, bytes);
+}
+
+/// The largest block among those that put the most threads on a multiprocessor.
+template <class Kernel, class BytesForThreads>
+cudaError_t cudaOccupancyMaxPotentialBlockSizeVariableSMem(int* blocks, int* threads, Kernel kernel,
+                                                           BytesForThreads bytes, int limit = 0) {
+  cudaFuncAttributes attributes;
+  cudaFuncGetAttributes(&attributes, (const void*)kernel);
+  if (limit <= 0 || limit > attributes.maxThreadsPerBlock) limit = attributes.maxThreadsPerBlock;
+  *blocks = *threads = 0;
+  for (int size = limit; size > 0; size = (size - 1) / warpSize * warpSize) {
+    int active = 0;
+    cudaOccupancyMaxActiveBlocksPerMultiprocessor(&active, (const void*)kernel, size, bytes(size));
+    if (active * size > *blocks * *threads) *blocks = active, *threads = size;
+  }
+  int processors = 0;
+  cudaDeviceGetAttribute(&processors, cudaDevAttrMultiProcessorCount, 0);
+  *blocks *= processors;
   return cudaSuccess;
 }
 
-/// A size that any kernel's __launch_bounds__ is likely to allow.
 template <class Kernel>
-cudaError_t cudaOccupancyMaxPotentialBlockSize(int* blocks, int* threads, Kernel, size_t = 0,
-                                               int limit = 0) {
-  *threads = limit > 0 ? std::min(limit, 128) : 128;
-  *blocks = 8;
-  return cudaSuccess;
+cudaError_t cudaOccupancyMaxPotentialBlockSize(int* blocks, int* threads, Kernel kernel,
+                                               size_t bytes = 0, int limit = 0) {
+  return cudaOccupancyMaxPotentialBlockSizeVariableSMem(
+      blocks, threads, kernel, [bytes](int) { return bytes; }, limit);
+}
+
+template <class Kernel>
+cudaError_t cudaOccupancyMaxPotentialBlockSizeWithFlags(int* blocks, int* threads, Kernel kernel,
+                                                        size_t bytes = 0, int limit = 0,
+                                                        unsigned = 0) {
+  return cudaOccupancyMaxPotentialBlockSize(blocks, threads, kernel, bytes, limit);
 }
 #endif

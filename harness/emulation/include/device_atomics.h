@@ -3,7 +3,7 @@
 
 #include <type_traits>
 
-#include "runtime_calls.h"
+#include "device_threads.h"
 
 namespace tensorvet::emulation {
 
@@ -16,10 +16,6 @@ T update_atomically(T* address, Update update) {
   return old;
 }
 
-template <class T>
-T sum_of(T a, T b) {
-  return a + b;
-}
 inline float2 sum_of(float2 a, float2 b) { return {a.x + b.x, a.y + b.y}; }
 inline float4 sum_of(float4 a, float4 b) { return {a.x + b.x, a.y + b.y, a.z + b.z, a.w + b.w}; }
 
@@ -38,7 +34,7 @@ inline float4 sum_of(float4 a, float4 b) { return {a.x + b.x, a.y + b.y, a.z + b
 #define TENSORVET_VALUE std::common_type_t<T> value
 
 TENSORVET_ATOMIC(atomicAdd, tensorvet::emulation::sum_of(old, value), TENSORVET_VALUE)
-TENSORVET_ATOMIC(atomicSub, old - value, TENSORVET_VALUE)
+TENSORVET_ATOMIC(atomicSub, tensorvet::emulation::difference_of(old, value), TENSORVET_VALUE)
 TENSORVET_ATOMIC(atomicExch, value, TENSORVET_VALUE)
 TENSORVET_ATOMIC(atomicMin, value < old ? value : old, TENSORVET_VALUE)
 TENSORVET_ATOMIC(atomicMax, old < value ? value : old, TENSORVET_VALUE)
@@ -50,6 +46,4 @@ TENSORVET_ATOMIC(atomicDec, old == 0 || old > value ? value : old - 1, TENSORVET
 TENSORVET_ATOMIC(atomicCAS, old == expected ? value : old, std::common_type_t<T> expected,
                  TENSORVET_VALUE)
 
-#undef TENSORVET_VALUE
 #undef TENSORVET_ATOMIC
-#undef TENSORVET_ATOMIC_IN

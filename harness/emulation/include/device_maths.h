@@ -61,7 +61,7 @@ Integer to_integer(Real value, Rounding rounding) {
     const bool wide = sizeof(Integer) == 8 || sizeof(Real) == 8;
     return wide ? static_cast<Integer>(uint64_t{1} << (8 * sizeof(Integer) - 1)) : 0;
   }
-  value = to_whole(value, rounding);
+  if (rounding != Rounding::kZero) value = to_whole(value, rounding);
   if (value >= static_cast<Real>(Limits::max())) return Limits::max();
   return value <= static_cast<Real>(Limits::min()) ? Limits::min() : static_cast<Integer>(value);
 }
@@ -171,34 +171,78 @@ inline float __frsqrt_rn(float a) { return rsqrtf(a); }
 inline float fdividef(float a, float b) { return a / b; }
 inline float __fdividef(float a, float b) { return a / b; }
 inline float __saturatef(float a) { return a > 0 ? min(a, 1.0F) : 0; }
-inline float norm3df(float a, float b, float c) { return std::hypot(a, b, c); }
+inline double fdivide(double a, double b) { return a / b; }
+inline float pow(float a, int b) { return std::pow(a, static_cast<float>(b)); }
+inline void sincos(float a, float* sine, float* cosine) { sincosf(a, sine, cosine); }
+inline void sincospi(double a, double* sine, double* cosine) {
+  *sine = sinpi(a), *cosine = cospi(a);
+}
+inline void sincospif(float a, float* sine, float* cosine) {
+  *sine = sinpif(a), *cosine = cospif(a);
+}
+#define __fmaf_ieee_rn __fmaf_rn
+#define __fmaf_ieee_rz __fmaf_rz
+#define __fmaf_ieee_ru __fmaf_ru
+#define __fmaf_ieee_rd __fmaf_rd
 
-inline int __popc(unsigned a) { return __builtin_popcount(a); }
-inline int __popcll(unsigned long long a) { return __builtin_popcountll(a); }
-inline int __ffs(int a) { return __builtin_ffs(a); }
-inline int __ffsll(long long a) { return __builtin_ffsll(a); }
-inline int __clz(int a) { return a == 0 ? 32 : __builtin_clz(a); }
-inline int __clzll(long long a) { return a == 0 ? 64 : __builtin_clzll(a); }
-inline unsigned __brev(unsigned a) {
-  unsigned reversed = 0;
-  for (int bit = 0; bit < 32; ++bit) reversed |= (a >> bit & 1U) << (31 - bit);
-  return reversed;
+namespace tensorvet::emulation {
+
+/// The x from 0 on at which `is_below(x)` stops holding, by bisection of the doubles.
+template <class Test>
+double threshold_of(Test is_below) {
+  long long low = 0, high = __double_as_longlong(INFINITY);
+  while (low < high) {
+    const long long middle = low + (high - low) / 2;
+    is_below(__longlong_as_double(middle)) ? low = middle + 1 : high = middle;
+  }
+  return __longlong_as_double(low);
 }
-inline int __mulhi(int a, int b) { return static_cast<int>(int64_t{a} * b >> 32); }
-inline unsigned __umulhi(unsigned a, unsigned b) {
-  return static_cast<unsigned>(uint64_t{a} * b >> 32);
+
+inline double inverse_erfc(double y) {
+  if (!(y >= 0 && y <= 2)) return NAN;
+  if (y > 1) return -inverse_erfc(2 - y);
+  if (y > 0.5) return threshold_of([&](double x) { return std::erf(x) < 1 - y; });
+  return y == 0 ? INFINITY : threshold_of([&](double x) { return std::erfc(x) > y; });
 }
-inline long long __mul64hi(long long a, long long b) {
-  return static_cast<long long>(__int128_t{a} * b >> 64);
+
+inline double inverse_erf(double y) {
+  const double size = std::fabs(y);
+  const auto is_below = [&](double x) { return std::erf(x) < size; };
+  return std::copysign(size < 0.5 ? threshold_of(is_below) : inverse_erfc(1 - size), y);
 }
-inline unsigned long long __umul64hi(unsigned long long a, unsigned long long b) {
-  return static_cast<unsigned long long>(__uint128_t{a} * b >> 64);
+
+inline double scaled_erfc(long double x) {
+  // Further out, exp() overflows, and four terms of the asymptotic series are enough.
+  const long double u = 1 / (2 * x * x);
+  if (x > 100) return static_cast<double>((1 - u * (1 - 3 * u * (1 - 5 * u))) / (x * sqrtl(M_PI)));
+  return static_cast<double>(std::exp(x * x) * std::erfc(x));
 }
-inline unsigned __umul24(unsigned a, unsigned b) { return (a & 0xFFFFFF) * (b & 0xFFFFFF); }
-inline int __mul24(int a, int b) {
-  const auto low = [](int n) { return int64_t{(n & 0xFFFFFF) ^ 0x800000} - 0x800000; };
-  return static_cast<int>(low(a) * low(b));
-}
-inline unsigned __sad(int a, int b, unsigned c) {
-  return static_cast<unsigned>(std::abs(int64_t{a} - b)) + c;
-}
+
+}  // namespace tensorvet::emulation
+
+// NOLINTBEGIN(bugprone-macro-parentheses): the macros take names.
+/// Defines the function for double, and for float with and without its suffix.
+#define TENSORVET_SPECIAL(name, result)                                         \
+  inline double name(double a) { return result; }                               \
+  inline float name##f(float a) { return static_cast<float>(name(double{a})); } \
+  inline float name(float a) { return name##f(a); }
+TENSORVET_SPECIAL(rcbrt, 1 / std::cbrt(a))
+TENSORVET_SPECIAL(erfinv, tensorvet::emulation::inverse_erf(a))
+TENSORVET_SPECIAL(erfcinv, tensorvet::emulation::inverse_erfc(a))
+TENSORVET_SPECIAL(erfcx, tensorvet::emulation::scaled_erfc(a))
+TENSORVET_SPECIAL(normcdf, std::erfc(-a* M_SQRT1_2) / 2)
+TENSORVET_SPECIAL(normcdfinv, -M_SQRT2* erfcinv(2 * a))
+#undef TENSORVET_SPECIAL
+
+#define TENSORVET_NORMS(Real, f)                                                            \
+  inline Real rhypot##f(Real a, Real b) { return 1 / std::hypot(a, b); }                    \
+  inline Real norm3d##f(Real a, Real b, Real c) { return std::hypot(std::hypot(a, b), c); } \
+  inline Real norm4d##f(Real a, Real b, Real c, Real d) {                                   \
+    return std::hypot(norm3d##f(a, b, c), d);                                               \
+  }                                                                                         \
+  inline Real rnorm3d##f(Real a, Real b, Real c) { return 1 / norm3d##f(a, b, c); }         \
+  inline Real rnorm4d##f(Real a, Real b, Real c, Real d) { return 1 / norm4d##f(a, b, c, d); }
+TENSORVET_NORMS(float, f)
+TENSORVET_NORMS(double, )
+#undef TENSORVET_NORMS
+// NOLINTEND(bugprone-macro-parentheses)

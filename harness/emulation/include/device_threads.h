@@ -27,6 +27,12 @@ inline void __threadfence_block() { __threadfence(); }
 inline void __threadfence_system() { __threadfence(); }
 inline void __nanosleep(unsigned) { __threadfence(); }
 [[noreturn]] inline void __trap() { std::abort(); }
+[[noreturn]] inline void __brkpt() { std::abort(); }
+/// It only counts its calls, so that a wait for it ends.
+inline long long clock64() {
+  static long long now = 0;
+  return __atomic_add_fetch(&now, 1000, __ATOMIC_RELAXED);
+}
 
 namespace tensorvet::emulation {
 
@@ -36,6 +42,20 @@ To with_bits_of(const From& from) {
   std::memcpy(static_cast<void*>(&to), &from,
               sizeof(To) < sizeof(From) ? sizeof(To) : sizeof(From));
   return to;
+}
+
+// The hardware does these for an atomic function or a reduction, so they wrap.
+template <class T>
+T sum_of(T a, T b) {
+  if constexpr (std::is_integral_v<T>) {
+    return static_cast<T>(static_cast<uint64_t>(a) + static_cast<uint64_t>(b));
+  } else {
+    return a + b;
+  }
+}
+template <class T>
+T difference_of(T a, T b) {
+  return static_cast<T>(static_cast<uint64_t>(a) - static_cast<uint64_t>(b));
 }
 
 template <class T>
@@ -53,6 +73,40 @@ T shuffle(unsigned mask, T value, unsigned source) {
   return with_bits_of<T>(lanes.values[source % warpSize]);
 }
 
+/// The value of each lane, for a type of any size. That of a lane that is not present is poison.
+template <class T>
+class LaneValues {
+ public:
+  LaneValues(unsigned mask, const T& value) {
+    uint64_t words[kWords]{};
+    std::memcpy(words, &value, sizeof value);
+    for (size_t i = 0; i < kWords; ++i) exchange(mask, words[i], lanes_[i]);
+  }
+
+  unsigned present() const { return lanes_[0].present; }
+  T operator[](unsigned lane) const {
+    alignas(T) alignas(uint64_t) uint64_t words[kWords];
+    for (size_t i = 0; i < kWords; ++i) words[i] = lanes_[i].values[lane % warpSize];
+    return *reinterpret_cast<const T*>(words);
+  }
+  /// Combines the values of those lanes in their order, as a tree. There must be one at least.
+  template <class Combine>
+  T folded(unsigned lanes, Combine combine) const {
+    const int first = __builtin_ctz(lanes), last = 31 - __builtin_clz(lanes);
+    if (first == last) return (*this)[first];
+    const unsigned low = (2U << (first + last) / 2) - 1;
+    return combine(folded(lanes & low, combine), folded(lanes & ~low, combine));
+  }
+
+ private:
+  static constexpr size_t kWords = (sizeof(T) + sizeof(uint64_t) - 1) / sizeof(uint64_t);
+  Lanes lanes_[kWords];
+};
+
+inline unsigned rank_in_block() {
+  return (threadIdx.z * blockDim.y + threadIdx.y) * blockDim.x + threadIdx.x;
+}
+
 /// The lanes of `mask` that have that value.
 template <class T>
 unsigned lanes_with(const Lanes& lanes, T value) {
@@ -64,12 +118,8 @@ unsigned lanes_with(const Lanes& lanes, T value) {
 
 template <class T, class Combine>
 T reduce(unsigned mask, T value, Combine combine) {
-  const Lanes lanes = gather(mask, value);
-  const unsigned others = lanes.present & ~(1U << lane());
-  for (int i = 0; i < warpSize; ++i) {
-    if (others >> i & 1U) value = combine(value, with_bits_of<T>(lanes.values[i]));
-  }
-  return value;
+  const LaneValues<T> values(mask, value);
+  return values.folded(values.present(), combine);
 }
 
 }  // namespace tensorvet::emulation
@@ -135,7 +185,7 @@ inline int __uni_sync(unsigned mask, int vote) {
   T __reduce_##name##_sync(unsigned mask, T value) {                                   \
     return tensorvet::emulation::reduce(mask, value, [](T a, T b) { return result; }); \
   }
-TENSORVET_REDUCE(add, a + b)
+TENSORVET_REDUCE(add, tensorvet::emulation::sum_of(a, b))
 TENSORVET_REDUCE(min, b < a ? b : a)
 TENSORVET_REDUCE(max, a < b ? b : a)
 TENSORVET_REDUCE(and, a& b)

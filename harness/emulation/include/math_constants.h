@@ -12,6 +12,19 @@
 #define CUDART_PI_F ((float)M_PI)
 #define CUDART_SQRT_TWO_F ((float)M_SQRT2)
 #define CUDART_SQRT_HALF_F ((float)M_SQRT1_2)
+#define CUDART_NEG_ZERO_F (-0.0F)
+#define CUDART_MIN_DENORM_F FLT_TRUE_MIN
+#define CUDART_PIO2_F ((float)M_PI_2)
+#define CUDART_PIO4_F ((float)M_PI_4)
+#define CUDART_2_OVER_PI_F ((float)M_2_PI)
+#define CUDART_SQRT_2_OVER_PI_F ((float)(M_2_SQRTPI * M_SQRT1_2))
+#define CUDART_L2E_F ((float)M_LOG2E)
+#define CUDART_LN2_F ((float)M_LN2)
+#define CUDART_LNT_F ((float)M_LN10)
+#define CUDART_L2E M_LOG2E
+#define CUDART_LN2 M_LN2
+#define CUDART_SQRT_TWO M_SQRT2
+#define CUDART_SQRT_HALF M_SQRT1_2
 #define CUDART_INF HUGE_VAL
 #define CUDART_NAN ((double)NAN)
 #define CUDART_PI M_PI

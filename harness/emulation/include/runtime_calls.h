@@ -20,10 +20,30 @@ struct Configuration {
   cudaStream_t stream;
 };
 
-/// Runs `thread(closure)` as each thread of the grid, unless a device would refuse the launch.
-cudaError_t launch(const Configuration& configuration, void (*thread)(void*), void* closure);
-/// For __launch_bounds__. If the block has more threads, the launch is refused after all.
-bool is_within_bounds(int64_t threads, int64_t = 0, int64_t = 0);
+/// Each thread of a launch calls `run(closure)`.
+struct Threads {
+  void (*run)(void*);
+  void* closure;
+  /// Of the closure, or 0 if its bytes may not be copied.
+  size_t size;
+  /// Null if only a call can tell, as for a template whose arguments are deduced.
+  const void* kernel;
+};
+
+/// Enqueues the threads of a grid, unless a device would refuse the launch.
+cudaError_t launch(const Configuration& configuration, const Threads& threads);
+
+extern "C" {
+/// While this is set, a kernel only calls tensorvet_kernel() and returns.
+extern bool tensorvet_probing;
+/// `tensorvet build` reads the bounds from this call, and fills the kernel's address in.
+void tensorvet_kernel(int64_t bounds, const void* address) noexcept;
+/// Never defined. A build in which a call is left fails with its message.
+void tensorvet_uncovered(const char* message);
+}
+/// Takes the arguments of __launch_bounds__.
+constexpr int64_t most_threads(int64_t threads = 0, int64_t = 0, int64_t = 0) { return threads; }
+
 /// Makes an error the last one, and returns it.
 cudaError_t noted(cudaError_t error);
 
@@ -58,9 +78,21 @@ void begin_atomic(const volatile void* address, size_t size);
 void end_atomic();
 
 /// Memory for one __shared__ variable. The first touch in each block poisons it.
-void* make_shared(size_t size);
-int touch_shared(const volatile void* variable);
-void* dynamic_shared();
+struct Region;
+extern "C" void* tensorvet_shared(const Region*& variable, size_t size) noexcept;
+int touch_shared(const Region*& variable);
+extern "C" void* tensorvet_dynamic_shared() noexcept;
+
+// For a PyTorch extension.
+void take_host_tensors();
+/// Guarded memory, or null outside a call from the harness.
+void* allocate_tensor(size_t size);
+/// False unless allocate_tensor() has returned it.
+bool release_tensor(void* memory);
+cudaStream_t current_stream();
+void set_current_stream(cudaStream_t stream);
+/// For record_stream(): no tensor may be freed before the stream's work has run.
+void keep_memory_for(cudaStream_t stream);
 
 /// Rounds to a float with 16 bits, so many of them of precision, and returns its bits.
 enum class Rounding : uint8_t { kNearest, kZero, kUp, kDown };

@@ -63,6 +63,11 @@ TENSORVET_VECTORS(ulonglong, unsigned long long)
 TENSORVET_VECTORS(float, float)
 TENSORVET_VECTORS(double, double)
 #undef TENSORVET_VECTORS
+typedef double4 double4_16a;
+typedef long4 long4_16a;
+typedef ulong4 ulong4_16a;
+typedef longlong4 longlong4_16a;
+typedef ulonglong4 ulonglong4_16a;
 
 typedef struct dim3 {
   unsigned x, y, z;

@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "emulation/runtime/grid.hpp"
+#include "emulation/runtime/state.hpp"
 
 using namespace tensorvet::emulation;
 
@@ -26,6 +26,7 @@ ErrorText text_of(cudaError_t error) {
       {cudaErrorInvalidPitchValue, "cudaErrorInvalidPitchValue", "invalid pitch argument"},
       {cudaErrorInvalidDevice, "cudaErrorInvalidDevice", "invalid device ordinal"},
       {cudaErrorInvalidResourceHandle, "cudaErrorInvalidResourceHandle", "invalid resource handle"},
+      {cudaErrorNotReady, "cudaErrorNotReady", "device not ready"},
       {cudaErrorNotSupported, "cudaErrorNotSupported", "operation not supported"}};
   for (const ErrorText& known : kTexts) {
     if (known.error == error) return known;
@@ -65,12 +66,22 @@ const cudaDeviceProp& tensorvet::emulation::device_properties() {
                                           .regsPerMultiprocessor = 65536,
                                           .l2CacheSize = 4 << 20,
                                           .unifiedAddressing = 1,
-                                          .managedMemory = 1};
+                                          .managedMemory = 1,
+                                          .concurrentKernels = 1,
+                                          .canMapHostMemory = 1,
+                                          .memoryBusWidth = 5120,
+                                          .textureAlignment = 512};
   return kDevice;
 }
 
-cudaError_t cudaGetLastError() { return std::exchange(last_error, cudaSuccess); }
-cudaError_t cudaPeekAtLastError() { return last_error; }
+cudaError_t cudaPeekAtLastError() {
+  has_unread_error = false;
+  return last_error;
+}
+cudaError_t cudaGetLastError() {
+  has_unread_error = false;
+  return std::exchange(last_error, cudaSuccess);
+}
 const char* cudaGetErrorName(cudaError_t error) { return text_of(error).name; }
 const char* cudaGetErrorString(cudaError_t error) { return text_of(error).text; }
 
@@ -81,7 +92,8 @@ cudaError_t cudaSetDevice(int device) {
 }
 cudaError_t cudaDriverGetVersion(int* version) { return answer(version, CUDART_VERSION); }
 cudaError_t cudaRuntimeGetVersion(int* version) { return answer(version, CUDART_VERSION); }
-cudaError_t cudaDeviceSynchronize() { return cudaSuccess; }
+cudaError_t cudaDeviceSetLimit(cudaLimit, size_t) { return cudaSuccess; }
+cudaError_t cudaDeviceSetCacheConfig(cudaFuncCache) { return cudaSuccess; }
 
 cudaError_t cudaGetDeviceProperties(cudaDeviceProp* properties, int device) {
   if (device == 0) *properties = device_properties();
@@ -114,18 +126,14 @@ cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr attribute, int dev
       {cudaDevAttrComputeCapabilityMinor, p.minor},
       {cudaDevAttrMaxSharedMemoryPerMultiprocessor, p.sharedMemPerMultiprocessor},
       {cudaDevAttrMaxSharedMemoryPerBlockOptin, p.sharedMemPerBlockOptin},
+      {cudaDevAttrMaxRegistersPerMultiprocessor, p.regsPerMultiprocessor},
+      {cudaDevAttrUnifiedAddressing, p.unifiedAddressing},
+      {cudaDevAttrManagedMemory, p.managedMemory},
+      {cudaDevAttrCooperativeLaunch, p.cooperativeLaunch},
+      {cudaDevAttrMemoryPoolsSupported, 1},
       {cudaDevAttrMaxBlocksPerMultiprocessor, p.maxBlocksPerMultiProcessor}};
   for (const auto& [name, known] : values) {
     if (name == attribute && device == 0) return answer(value, static_cast<int64_t>(known));
   }
   return noted(device == 0 ? cudaErrorInvalidValue : cudaErrorInvalidDevice);
-}
-
-/// A launch does not say which kernel it runs, so a higher limit holds for all of them.
-cudaError_t cudaFuncSetAttribute(const void*, cudaFuncAttribute attribute, int value) {
-  if (attribute != cudaFuncAttributeMaxDynamicSharedMemorySize) return cudaSuccess;
-  const auto bytes = static_cast<size_t>(value);
-  if (bytes > device_properties().sharedMemPerBlockOptin) return noted(cudaErrorInvalidValue);
-  shared_limit = std::max(shared_limit, bytes);
-  return cudaSuccess;
 }

@@ -1,90 +1,161 @@
-// Streams and events. Work is done as it is enqueued, so only their handles have any state.
+// The functions of the runtime API for streams and events.
 
 #include <chrono>
-#include <map>
-#include <optional>
 
-#include "emulation/runtime/state.hpp"
+#include "emulation/runtime/streams.hpp"
 
 using namespace tensorvet::emulation;
 
 namespace {
 
-using Time = std::chrono::steady_clock::time_point;
+cudaError_t bad_handle() { return noted(cudaErrorInvalidResourceHandle); }
 
-uintptr_t last_handle = 0x1000;
-
-/// With the time at which an event was recorded. Never destroyed, as for memory.
-std::map<const void*, std::optional<Time>>& handles() {
-  static auto* const all = new std::map<const void*, std::optional<Time>>;
-  return *all;
-}
-
-template <class Handle>
-cudaError_t create(Handle* handle) {
+template <class Body>
+cudaError_t with_stream(cudaStream_t stream, Body body) {
   const Entry entry;
-  if (!handle) return noted(cudaErrorInvalidValue);
-  *handle = reinterpret_cast<Handle>(++last_handle);
-  handles().emplace(*handle, std::nullopt);
+  if (!is_stream(stream)) return bad_handle();
+  body();
   return cudaSuccess;
 }
 
-cudaError_t require(const void* handle) {
-  const Entry entry;
-  return handles().contains(handle) ? cudaSuccess : noted(cudaErrorInvalidResourceHandle);
+/// Work that has not run is not ready when it is first asked for, and has run at the next query.
+cudaError_t query(const Clock& clock) {
+  static bool asked = false;
+  if (!has_run(clock)) asked = !asked;
+  if (asked && !has_run(clock)) return cudaErrorNotReady;
+  wait_for(clock);
+  return cudaSuccess;
 }
 
-cudaError_t destroy(const void* handle) {
-  const Entry entry;
-  return handles().erase(handle) != 0 ? cudaSuccess : noted(cudaErrorInvalidResourceHandle);
+template <class Function>
+cudaError_t enqueue_for_host(cudaStream_t stream, Function function) {
+  return with_stream(stream, [&] {
+    enqueue(stream, [function] {
+      if (in_call) side = Side::kHost;
+      function();
+      side = Side::kRuntime;
+    });
+  });
 }
 
 }  // namespace
 
-cudaError_t cudaStreamCreate(cudaStream_t* stream) { return create(stream); }
-cudaError_t cudaStreamCreateWithFlags(cudaStream_t* stream, unsigned) { return create(stream); }
-cudaError_t cudaStreamCreateWithPriority(cudaStream_t* stream, unsigned, int) {
-  return create(stream);
+cudaError_t cudaDeviceSynchronize() { return with_stream(nullptr, wait_for_device); }
+
+cudaError_t cudaStreamCreateWithFlags(cudaStream_t* stream, unsigned flags) {
+  const Entry entry;
+  if (!stream || flags > cudaStreamNonBlocking) return noted(cudaErrorInvalidValue);
+  *stream = create_stream(flags);
+  return cudaSuccess;
 }
-cudaError_t cudaStreamDestroy(cudaStream_t stream) { return destroy(stream); }
+
+cudaError_t cudaStreamCreate(cudaStream_t* stream) {
+  return cudaStreamCreateWithFlags(stream, cudaStreamDefault);
+}
+
+cudaError_t cudaStreamCreateWithPriority(cudaStream_t* stream, unsigned flags, int) {
+  return cudaStreamCreateWithFlags(stream, flags);
+}
+
+cudaError_t cudaStreamDestroy(cudaStream_t stream) {
+  if (!stream || stream == cudaStreamLegacy || stream == cudaStreamPerThread) return bad_handle();
+  return with_stream(stream, [&] { destroy_stream(stream); });
+}
+
+cudaError_t cudaStreamGetFlags(cudaStream_t stream, unsigned* flags) {
+  return with_stream(stream, [&] { *flags = flags_of(stream); });
+}
+
+cudaError_t cudaStreamGetPriority(cudaStream_t stream, int* priority) {
+  return with_stream(stream, [&] { *priority = 0; });
+}
+
+cudaError_t cudaDeviceGetStreamPriorityRange(int* least, int* greatest) {
+  if (least) *least = 0;
+  if (greatest) *greatest = -5;
+  return cudaSuccess;
+}
+
+cudaError_t cudaStreamIsCapturing(cudaStream_t stream, cudaStreamCaptureStatus* status) {
+  return with_stream(stream, [&] { *status = cudaStreamCaptureStatusNone; });
+}
 
 cudaError_t cudaStreamQuery(cudaStream_t stream) {
-  const bool built_in = !stream || stream == cudaStreamLegacy || stream == cudaStreamPerThread;
-  return built_in ? cudaSuccess : require(stream);
+  const Entry entry;
+  return is_stream(stream) ? query(clock_of(stream)) : bad_handle();
 }
 
-cudaError_t cudaStreamSynchronize(cudaStream_t stream) { return cudaStreamQuery(stream); }
+cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
+  return with_stream(stream, [&] { wait_for_stream(stream); });
+}
 
 cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned) {
-  const cudaError_t error = cudaStreamQuery(stream);
-  return error ? error : require(event);
+  const Entry entry;
+  if (!events().contains(event)) return bad_handle();
+  return with_stream(stream, [&] { make_wait(stream, events()[event].clock); });
 }
 
 cudaError_t cudaLaunchHostFunc(cudaStream_t stream, cudaHostFn_t function, void* data) {
-  const cudaError_t error = cudaStreamQuery(stream);
-  if (!error) function(data);
-  return error;
+  return enqueue_for_host(stream, [=] { function(data); });
 }
 
-cudaError_t cudaEventCreate(cudaEvent_t* event) { return create(event); }
-cudaError_t cudaEventCreateWithFlags(cudaEvent_t* event, unsigned) { return create(event); }
-cudaError_t cudaEventDestroy(cudaEvent_t event) { return destroy(event); }
-cudaError_t cudaEventSynchronize(cudaEvent_t event) { return require(event); }
-cudaError_t cudaEventQuery(cudaEvent_t event) { return require(event); }
+cudaError_t cudaStreamAddCallback(cudaStream_t stream, cudaStreamCallback_t callback, void* data,
+                                  unsigned) {
+  return enqueue_for_host(stream, [=] { callback(stream, cudaSuccess, data); });
+}
+
+cudaError_t cudaEventCreateWithFlags(cudaEvent_t* event, unsigned flags) {
+  static uintptr_t last_handle = 0;
+  const Entry entry;
+  if (!event) return noted(cudaErrorInvalidValue);
+  *event = reinterpret_cast<cudaEvent_t>(++last_handle);
+  events()[*event].flags = flags;
+  return cudaSuccess;
+}
+
+cudaError_t cudaEventCreate(cudaEvent_t* event) {
+  return cudaEventCreateWithFlags(event, cudaEventDefault);
+}
+
+cudaError_t cudaEventDestroy(cudaEvent_t event) {
+  const Entry entry;
+  return events().erase(event) != 0 ? cudaSuccess : bad_handle();
+}
 
 cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream) {
   const Entry entry;
-  const cudaError_t error = cudaStreamWaitEvent(stream, event);
-  if (!error) handles()[event] = Time::clock::now();
-  return error;
+  if (!events().contains(event)) return bad_handle();
+  return with_stream(stream, [&] {
+    // It is work on the stream, so the default stream's rule holds for it.
+    make_wait(stream, clock_of(stream));
+    events()[event].clock = clock_of(stream);
+    events()[event].time = std::chrono::steady_clock::now();
+  });
+}
+
+cudaError_t cudaEventSynchronize(cudaEvent_t event) {
+  const Entry entry;
+  if (!events().contains(event)) return bad_handle();
+  wait_for(events()[event].clock);
+  return cudaSuccess;
+}
+
+cudaError_t cudaEventQuery(cudaEvent_t event) {
+  const Entry entry;
+  return events().contains(event) ? query(events()[event].clock) : bad_handle();
 }
 
 cudaError_t cudaEventElapsedTime(float* milliseconds, cudaEvent_t start, cudaEvent_t end) {
   const Entry entry;
-  if (require(start) || require(end) || !handles()[start] || !handles()[end]) {
-    return noted(cudaErrorInvalidResourceHandle);
+  for (cudaEvent_t event : {start, end}) {
+    const auto found = events().find(event);
+    if (found == events().end() || !found->second.time ||
+        (found->second.flags & cudaEventDisableTiming) != 0) {
+      return bad_handle();
+    }
+    if (!has_run(found->second.clock)) return cudaErrorNotReady;
   }
   *milliseconds =
-      std::chrono::duration<float, std::milli>(*handles()[end] - *handles()[start]).count();
+      std::chrono::duration<float, std::milli>(*events()[end].time - *events()[start].time).count();
   return cudaSuccess;
 }

@@ -194,14 +194,12 @@ bool Block::resolve() {
 void Block::release_barrier() {
   // The lowest thread is blamed, so that a finding names one line in every order.
   Thread& lowest = **std::ranges::min_element(at_barrier_, {}, &Thread::number);
-  const auto is_there = [&](const Thread* thread) { return is_same(thread->site, lowest.site); };
-  if (at_barrier_.size() != size_ || !std::ranges::all_of(at_barrier_, is_there)) {
-    std::vector<bool> there(size_);
-    for (const Thread* thread : at_barrier_) there[thread->number] = is_there(thread);
-    return blame(
-        lowest, Event::kBarrier,
-        static_cast<unsigned>(std::find(there.begin(), there.end(), false) - there.begin()));
+  // A barrier does not wait for the threads that have exited.
+  unsigned elsewhere = size_;
+  for (const Thread* thread : at_barrier_) {
+    if (!is_same(thread->site, lowest.site)) elsewhere = std::min(elsewhere, thread->number);
   }
+  if (elsewhere != size_) return blame(lowest, Event::kBarrier, elsewhere);
   ready_.assign(at_barrier_.rbegin(), at_barrier_.rend());
   at_barrier_.clear();
   last_votes_ = std::exchange(votes_, 0);

@@ -45,16 +45,12 @@ struct Grid {
   bool synchronizes = false;
   unsigned atomics = 0;
   unsigned rereads = 0;
-  bool refused = false;
 
   void run_next_block();
 };
 
 /// Null between launches.
 inline Grid* running_grid = nullptr;
-
-/// The most dynamic shared memory that a launch may have.
-inline size_t shared_limit = size_t{48} << 10;
 
 /// A device gives an unspecified value for an integer divided by 0, where x86-64 raises SIGFPE.
 /// This makes such a division in a kernel give all ones. Other processors need nothing.

@@ -1,14 +1,15 @@
 #include "emulation/runtime/memory.hpp"
 
+#include <link.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
-#include <bit>
 #include <cstring>
 #include <deque>
 #include <map>
+#include <span>
+#include <utility>
 
 namespace tensorvet::emulation {
 namespace {
@@ -18,12 +19,12 @@ constexpr size_t kGuardBytes = size_t{16} << 20;
 constexpr size_t kQuarantined = 16;
 constexpr size_t kMaxKeptBytes = size_t{1} << 20;
 constexpr size_t kMaxBytes = size_t{16} << 30;
+constexpr size_t kMaxLiveAllocations = 8192;
 
 struct Regions {
   std::map<const std::byte*, Region> by_mapping;
   std::deque<Region*> freed;
-  std::array<Region, 32> declared;
-  size_t declared_count = 0;
+  std::vector<Region> declared;
 };
 
 /// Never destroyed, since a plug-in may free memory in its own static destructors.
@@ -39,14 +40,39 @@ size_t page_size() {
 
 size_t whole_pages(size_t size) { return (size + page_size() - 1) / page_size() * page_size(); }
 
-void mark_edges(const Region& region, bool known) {
-  const auto start = reinterpret_cast<uintptr_t>(region.start);
-  page_bits = std::countr_zero(page_size());
-  for (const uintptr_t page : {start >> page_bits, (start + region.size - 1) >> page_bits}) {
-    Edge& edge = edge_of(page);
-    if (known && region.size != 0) edge = {page, &region};
-    if (!known && edge.region == &region) edge = {};
+Window pages_of(const volatile void* address, size_t size) {
+  const auto at = reinterpret_cast<uintptr_t>(address);
+  return {at & -page_size(), whole_pages((at & (page_size() - 1)) + size)};
+}
+
+bool has_windows = false;
+
+void forget_windows() {
+  if (std::exchange(has_windows, false))
+    std::memset(static_cast<void*>(windows), 0, sizeof windows);
+}
+
+/// The segment of a program or library that holds an address, or an empty window.
+Window segment_at(uintptr_t address) {
+  // Nearly every such access is to the plug-in's own variables, and the search takes a lock.
+  static Window recent[4];
+  static size_t found = 0;
+  for (const Window& segment : recent) {
+    if (address - segment.start < segment.size) return segment;
   }
+  Window wanted{address};
+  const auto look = [](dl_phdr_info* object, size_t, void* data) {
+    Window& window = *static_cast<Window*>(data);
+    for (const auto& header : std::span(object->dlpi_phdr, object->dlpi_phnum)) {
+      const uintptr_t start = object->dlpi_addr + header.p_vaddr;
+      if (header.p_type != PT_LOAD || window.start - start >= header.p_memsz) continue;
+      window = {start, header.p_memsz};
+      return 1;
+    }
+    return 0;
+  };
+  if (dl_iterate_phdr(look, &wanted) != 0) recent[found++ % std::size(recent)] = wanted;
+  return wanted;
 }
 
 Region* map(size_t accessible) {
@@ -60,7 +86,6 @@ Region* map(size_t accessible) {
 }
 
 void unmap(const Region& region) {
-  mark_edges(region, false);
   std::byte* const mapping = region.mapping;
   munmap(mapping, region.mapped);
   regions().by_mapping.erase(mapping);
@@ -72,10 +97,8 @@ Region* reuse(size_t accessible) {
   while (freed.size() > kQuarantined) {
     Region* const oldest = freed.front();
     freed.pop_front();
-    if (oldest->mapped == accessible + 2 * kGuardBytes && accessible <= kMaxKeptBytes) {
-      mark_edges(*oldest, false);
+    if (oldest->mapped == accessible + 2 * kGuardBytes && accessible <= kMaxKeptBytes)
       return oldest;
-    }
     unmap(*oldest);
   }
   return nullptr;
@@ -92,22 +115,53 @@ Region* owner_of(const volatile void* address) {
 
 }  // namespace
 
-void refuse_access(const Region& region, const volatile void* address, bool writes) {
+KernelReport report_of(Event event, const volatile void* address, bool writes) {
   const auto at = reinterpret_cast<uintptr_t>(address);
-  const bool on_host = side == Side::kHost && region.users == Region::Users::kKernels;
-  const bool wrong_side =
-      on_host || (side == Side::kKernel && region.users == Region::Users::kHost);
-  stop({.event = region.freed ? Event::kUseAfterFree
-                 : wrong_side ? Event::kWrongSide
-                              : Event::kStrayAccess,
-        .memory = region.memory,
-        .writes = writes,
-        .address = at,
-        .offset = static_cast<int64_t>(at - reinterpret_cast<uintptr_t>(region.start)),
-        .size = static_cast<int64_t>(region.size)});
+  const Region* const region = region_at(address);
+  if (!region) return {.event = event, .writes = writes, .address = at};
+  return {.event = event,
+          .memory = region->memory,
+          .writes = writes,
+          .address = at,
+          .offset = static_cast<int64_t>(at - reinterpret_cast<uintptr_t>(region->start)),
+          .size = static_cast<int64_t>(region->size)};
+}
+
+bool is_static(const volatile void* address) {
+  return segment_at(reinterpret_cast<uintptr_t>(address)).size != 0;
+}
+
+void check_range(const volatile void* address, size_t size, bool writes, Side by) {
+  const auto at = reinterpret_cast<uintptr_t>(address);
+  // An access through a null pointer is left to its signal.
+  if (size == 0 || at < page_size()) return;
+  const Entry entry;
+  Window window = pages_of(address, 1);
+  if (const Region* const region = region_at(address)) {
+    const auto refuse = [&](Event event) { stop(report_of(event, address, writes)); };
+    if (region->freed) refuse(region->mapping ? Event::kUseAfterFree : Event::kLateAccess);
+    if ((by == Side::kHost && region->users == Region::Users::kKernels) ||
+        (by == Side::kKernel && region->users == Region::Users::kHost)) {
+      refuse(Event::kWrongSide);
+    }
+    if (!region->holds(address, size)) {
+      // The first byte that lies outside.
+      if (region->holds(address)) address = region->start + region->size;
+      refuse(Event::kStrayAccess);
+    }
+    window = {reinterpret_cast<uintptr_t>(region->start), region->size};
+  } else if (by == Side::kKernel && knows_device_memory()) {
+    window = segment_at(at);
+    if (window.size == 0)
+      stop({.event = Event::kWrongSide, .memory = Memory::kHost, .writes = writes, .address = at});
+  }
+  if (by == Side::kRuntime) return;
+  window_of(at, by) = window;
+  has_windows = true;
 }
 
 Region* allocate(size_t size, size_t alignment, Memory memory, Region::Users users) {
+  largest_fill = std::max(largest_fill, size);
   if (size > kMaxBytes) return nullptr;
   const size_t accessible = whole_pages(size);
   Region* region = reuse(accessible);
@@ -122,15 +176,15 @@ Region* allocate(size_t size, size_t alignment, Memory memory, Region::Users use
              false,
              region->mapping,
              region->mapped};
-  mark_edges(*region, true);
+  forget_windows();
   return region;
 }
 
-bool release(const void* start) {
+bool release(const void* start, Memory memory) {
   Region* const region = owner_of(start);
-  if (!region || region->start != start || region->freed || region->memory != Memory::kAllocation)
-    return false;
+  if (!region || region->start != start || region->freed || region->memory != memory) return false;
   region->freed = true;
+  forget_windows();
   if (region->size <= kMaxKeptBytes) {
     std::memset(region->start, settings.poison, region->size);
   } else if (mmap(region->mapping, region->mapped, PROT_NONE,
@@ -144,7 +198,7 @@ bool release(const void* start) {
 Region& resizable(size_t size) {
   static Region& region = *map(0);
   if (region.start && size == region.size) return region;
-  mark_edges(region, false);
+  forget_windows();
   // It grows into the guard at its back, which is far wider than any shared memory.
   region.start = region.mapping + kGuardBytes;
   const auto [low, high] = std::minmax({whole_pages(size), whole_pages(region.size)});
@@ -153,31 +207,40 @@ Region& resizable(size_t size) {
              size > region.size ? PROT_READ | PROT_WRITE : PROT_NONE);
   region.size = size;
   region.memory = Memory::kShared;
-  mark_edges(region, true);
   return region;
 }
 
 const Region* region_at(const volatile void* address) {
-  for (size_t i = 0; i < regions().declared_count; ++i) {
-    if (regions().declared[i].holds(address)) return &regions().declared[i];
+  for (const Region& region : regions().declared) {
+    const Window pages = pages_of(region.start, region.size);
+    if (reinterpret_cast<uintptr_t>(address) - pages.start < pages.size) return &region;
   }
   return owner_of(address);
 }
 
-size_t live_allocations() { return regions().by_mapping.size() - regions().freed.size(); }
+bool has_too_many_allocations() {
+  return regions().by_mapping.size() - regions().freed.size() > kMaxLiveAllocations;
+}
 
 void declare(const void* start, size_t size, Memory memory) {
-  Regions& all = regions();
-  if (all.declared_count == all.declared.size()) return;
-  Region& region = all.declared[all.declared_count++];
-  region = {static_cast<std::byte*>(const_cast<void*>(start)), size, memory,
-            memory == Memory::kTensor ? Region::Users::kKernels : Region::Users::kHost};
-  mark_edges(region, true);
+  using enum Region::Users;
+  if (size == 0) return;
+  const Region::Users users = memory != Memory::kTensor ? kHost
+                              : takes_host_tensors      ? kBoth
+                                                        : kKernels;
+  regions().declared.push_back(
+      {static_cast<std::byte*>(const_cast<void*>(start)), size, memory, users});
+  forget_windows();
+}
+
+void withdraw_declared() {
+  for (Region& region : regions().declared) region.freed = true;
+  forget_windows();
 }
 
 void forget_declared() {
-  Regions& all = regions();
-  while (all.declared_count != 0) mark_edges(all.declared[--all.declared_count], false);
+  regions().declared.clear();
+  forget_windows();
 }
 
 }  // namespace tensorvet::emulation

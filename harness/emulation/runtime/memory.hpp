@@ -8,9 +8,6 @@
 
 namespace tensorvet::emulation {
 
-/// The logarithm of the size of a page. It is set before any region exists.
-inline int page_bits = 0;
-
 struct Region {
   enum class Users : uint8_t { kKernels, kHost, kBoth };
 
@@ -30,39 +27,57 @@ struct Region {
   }
 };
 
-/// Guard pages stop an access only once it leaves a page. This table knows the first and the last
-/// page of each region, and so stops the rest. An entry that is overwritten only loses that.
-struct Edge {
-  uintptr_t page = ~uintptr_t{0};
-  const Region* region = nullptr;
+/// A cache, for each side, of ranges in which any access is right.
+struct Window {
+  uintptr_t start = 0;
+  size_t size = 0;
 };
-inline Edge edges[1024];
-inline Edge& edge_of(uintptr_t page) { return edges[page * 0x9E3779B97F4A7C15 >> 54]; }
-[[noreturn]] void refuse_access(const Region& region, const volatile void* address, bool writes);
-
-/// `by` is kRuntime for a copy, which may use the memory of either side.
-inline void check_access(const volatile void* address, size_t size, bool writes, Side by) {
-  const uintptr_t page = reinterpret_cast<uintptr_t>(address) >> page_bits;
-  const Edge& edge = edge_of(page);
-  if (edge.page != page) return;
-  const Region& region = *edge.region;
-  const bool foreign = by == (region.users == Region::Users::kHost ? Side::kKernel : Side::kHost) &&
-                       region.users != Region::Users::kBoth;
-  if (!region.holds(address, size) || region.freed || foreign)
-    refuse_access(region, address, writes);
+inline Window windows[2][128];
+inline Window& window_of(uintptr_t address, Side by) {
+  return windows[by == Side::kKernel][(address >> 12) * 0x9E3779B97F4A7C15 >> 57];
 }
+
+/// Stops the call unless that side may make the access. `by` is kRuntime for a copy, which may use
+/// the memory of either side.
+void check_range(const volatile void* address, size_t size, bool writes, Side by);
+
+inline bool is_known(const volatile void* address, size_t size, Side by) {
+  const auto at = reinterpret_cast<uintptr_t>(address);
+  const Window& window = window_of(at, by);
+  const uintptr_t offset = at - window.start;
+  return offset < window.size && size <= window.size - offset;
+}
+
+/// As check_range() for the host or a kernel, and faster.
+inline void check_access(const volatile void* address, size_t size, bool writes, Side by) {
+  if (!is_known(address, size, by)) check_range(address, size, writes, by);
+}
+
+/// What is known of an access, for a report of that event.
+KernelReport report_of(Event event, const volatile void* address, bool writes);
+/// Whether the address lies in a program or library, as __device__ and __constant__ variables do.
+bool is_static(const volatile void* address);
+
+/// Set once kernels have memory that cannot be told from the host's, such as from their own malloc.
+inline bool has_unknown_memory = false;
+inline bool knows_device_memory() { return in_call && !takes_host_tensors && !has_unknown_memory; }
+/// The most bytes that the call has allocated or set in one piece.
+inline size_t largest_fill = 0;
 
 /// Poisoned, and as close before an inaccessible page as `alignment` allows. Null without room.
 Region* allocate(size_t size, size_t alignment, Memory memory, Region::Users users);
-/// False unless `start` is that of an allocation.
-bool release(const void* start);
+/// False unless `start` is that of an allocation of that kind.
+bool release(const void* start, Memory memory);
 /// For dynamic shared memory, which keeps its address and starts after an inaccessible page.
 Region& resizable(size_t size);
-/// The region whose bytes or guards hold an address, or null.
+/// The region whose pages or guards hold an address, or null.
 const Region* region_at(const volatile void* address);
-size_t live_allocations();
+/// Each allocation takes three of the process's mappings, of which there are about 65,000.
+bool has_too_many_allocations();
 
 void declare(const void* start, size_t size, Memory memory);
+/// From now on, any access to what has been declared is too late.
+void withdraw_declared();
 void forget_declared();
 
 }  // namespace tensorvet::emulation

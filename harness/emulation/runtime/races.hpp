@@ -14,6 +14,11 @@ enum class Access : uint8_t { kRead, kWrite, kAtomic };
 void look_for_race(const volatile void* address, size_t size, Access access);
 void forget_accesses();
 
+/// Stops the call at an access, by the running work or else by the host, to bytes that earlier work
+/// has used without being waited for.
+void look_for_stream_race(const volatile void* address, size_t size, Access access);
+void forget_footprints();
+
 /// So that an earlier launch has no part in where this one's threads are interrupted.
 void forget_reads();
 

@@ -1,7 +1,8 @@
 #include "emulation/runtime/shared.hpp"
 
+#include <algorithm>
+#include <cstdlib>
 #include <cstring>
-#include <new>
 #include <utility>
 
 namespace tensorvet::emulation {
@@ -41,28 +42,24 @@ void SharedMemory::take(const Region& region) {
   std::memset(region.start, settings.poison, region.size);
 }
 
-void SharedMemory::touch(const volatile void* variable) {
-  for (const Region* region : taken_) {
-    if (region->start == variable) return;
-  }
-  take(*region_at(variable));
+void SharedMemory::touch(const Region& variable) {
+  if (std::ranges::count(taken_, &variable) == 0) take(variable);
 }
 
-void* make_shared(size_t size) {
+void* tensorvet_shared(const Region*& variable, size_t size) noexcept {
   const Unwatched unwatched;
-  const Region* const region =
-      allocate(size, kSharedAlignment, Memory::kShared, Region::Users::kKernels);
-  if (!region) throw std::bad_alloc();
-  return region->start;
+  variable = allocate(size, kSharedAlignment, Memory::kShared, Region::Users::kKernels);
+  if (!variable) std::abort();
+  return variable->start;
 }
 
-int touch_shared(const volatile void* variable) {
+int touch_shared(const Region*& variable) {
   const Unwatched unwatched;
-  holder ? holder->touch(variable) : global_variables().push_back(region_at(variable));
+  holder ? holder->touch(*variable) : global_variables().push_back(variable);
   return 0;
 }
 
-void* dynamic_shared() {
+void* tensorvet_dynamic_shared() noexcept {
   const Unwatched unwatched;
   return resizable(holder ? launch_in_progress().shared_bytes : 0).start;
 }

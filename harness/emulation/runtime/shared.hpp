@@ -14,7 +14,7 @@ class SharedMemory {
   SharedMemory& operator=(const SharedMemory&) = delete;
   ~SharedMemory();
 
-  void touch(const volatile void* variable);
+  void touch(const Region& variable);
 
  private:
   void take(const Region& region);

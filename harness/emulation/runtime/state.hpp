@@ -17,6 +17,12 @@ enum class Side : uint8_t { kHost, kKernel, kRuntime };
 /// Outside a call from the harness, nothing is watched.
 inline Side side = Side::kRuntime;
 inline Settings settings;
+/// Between the harness's begin_call and end_call.
+inline bool in_call = false;
+/// For a PyTorch extension, whose tensors all lie on the CPU.
+inline bool takes_host_tensors = false;
+/// Whether the last error is that of a refused launch, and nothing has asked for it.
+inline bool has_unread_error = false;
 
 /// The linker may give the runtime the plug-in's instrumented copy of an inline function. While one
 /// of these exists, such loads and stores are not watched.
@@ -38,6 +44,8 @@ class Entry {
 
 /// Ends the process from the calling thread's own stack. The harness then asks for the report.
 [[noreturn]] void stop(KernelReport report);
+/// Whether the calling code is that of a kernel.
+bool is_in_kernel();
 KernelReport::Thread current_thread();
 const Configuration& launch_in_progress();
 const cudaDeviceProp& device_properties();

@@ -8,7 +8,7 @@
 #include <set>
 #include <utility>
 
-#include "core/error.hpp"
+#include "emulation/translate/coverage.hpp"
 #include "emulation/translate/tokens.hpp"
 
 namespace tensorvet::emulation {
@@ -18,29 +18,6 @@ using Words = std::initializer_list<std::string_view>;
 
 bool is_one_of(const Token& token, Words words) {
   return std::ranges::count(words, token.text) != 0;
-}
-
-/// What an identifier belongs to, if the emulation lacks that.
-std::string_view uncovered_feature(const Token& token) {
-  const auto starts = [&](Words prefixes) {
-    return std::ranges::any_of(prefixes,
-                               [&](auto prefix) { return token.text.starts_with(prefix); });
-  };
-  if (is_one_of(token, {"asm", "__asm", "__asm__"})) return "inline PTX";
-  if (is_one_of(token, {"tex1D", "tex2D", "tex3D", "tex1Dfetch", "tex2DLayered", "tex2DLod",
-                        "surf2Dread", "surf2Dwrite", "surf3Dread", "surf3Dwrite", "cudaArray_t",
-                        "cudaResourceDesc", "cudaCreateTextureObject"}) ||
-      starts({"cudaTexture", "cudaSurfaceObject"})) {
-    return "textures and surfaces";
-  }
-  if (is_one_of(token, {"cooperative_groups", "cudaLaunchCooperativeKernel"}))
-    return "cooperative groups";
-  if (is_one_of(token, {"cudnnHandle_t"})) return "cuDNN";
-  if (is_one_of(token, {"cudaGraph_t", "cudaStreamBeginCapture"})) return "CUDA graphs";
-  if (is_one_of(token, {"cudaLaunchKernelEx", "__cluster_dims__"}))
-    return "clusters and launch attributes";
-  if (is_one_of(token, {"CUresult", "cuLaunchKernel", "cuInit"})) return "the driver API";
-  return {};
 }
 
 class Translation {
@@ -55,15 +32,13 @@ class Translation {
         rewrite_launch(i);
       if (token == "__shared__") rewrite_shared(i);
       if (is_one_of(token, {"__host__", "__device__", "__constant__"})) rewrite_space(i);
-      if (token == "__global__") note_kernel(i);
-      if (token == "__launch_bounds__") rewrite_bounds(i);
+      if (token == "__global__") rewrite_kernel(i);
+      if (token == "__launch_bounds__") erase(i, partner_of(i + 1) + 1);
+      if (i < device_code_end_ && is_one_of(token, {"asm", "__asm", "__asm__"})) rewrite_asm(i);
       // It is no macro, since the C++ library uses this name inside attributes.
       if (token == "__noinline__" && !is_one_of(at(i - 1), {"(", ",", "::", "["}))
         edits_[i].text = "__attribute__((noinline))";
       if (token.in_system_header || !token.is_identifier()) continue;
-      if (const std::string_view feature = uncovered_feature(token); !feature.empty()) {
-        fail(i, fmt::format("the CUDA emulation does not cover {} (`{}`)", feature, token.text));
-      }
       rename_rounding(i);
       if (token == "cudaLaunchKernel") keep_kernel_type(i + 2);
     }
@@ -84,9 +59,7 @@ class Translation {
   }
 
   [[noreturn]] void fail(size_t i, const std::string& cause) const {
-    throw SetupError(
-        fmt::format("{}:{}: {}", at(i).file, at(i).line, cause),
-        "the macro TENSORVET_EMULATION is defined, so #ifdef can give the host another form");
+    refuse_uncovered(fmt::format("{}:{}: {}", at(i).file, at(i).line, cause));
   }
 
   /// The bracket that matches the one at `i`, in either direction. Angle brackets count only
@@ -176,7 +149,8 @@ class Translation {
         text_of(first, open));
     erase(open, open + 3);
     erase(close, close + 3);
-    edits_[open].text = "(__values...); }).on(";
+    edits_[open].text =
+        "(__values...); }, [](auto __kernel, auto&... __values) { __kernel(__values...); }).on(";
     edits_[close].text = ")";
   }
 
@@ -188,6 +162,7 @@ class Translation {
   /// nvcc keeps a variable of the device private to its file, so a header may define one.
   void rewrite_space(size_t marker) {
     erase(marker, marker + 1);
+    if (at(marker) == "__device__") note_device_code(marker);
     if (links_device_code_ || at(marker) == "__host__" || at(marker - 1) == "]") return;
     size_t end = marker;
     for (; end < tokens_.size() && !is_one_of(at(end), {"(", "[", "=", ";", "{"}); ++end) {
@@ -205,19 +180,43 @@ class Translation {
     }
   }
 
-  void note_kernel(size_t i) {
-    erase(i, i + 1);
+  /// Returns where the body of the function at `i` begins, if it has one.
+  std::optional<size_t> note_device_code(size_t i) {
     const size_t body = find(i, {"{", ";"});
-    if (at(body) == "{") kernel_end_ = partner_of(body);
+    if (at(body) != "{") return std::nullopt;
+    device_code_end_ = std::max(device_code_end_, partner_of(body));
+    return body;
   }
 
-  void rewrite_bounds(size_t i) {
-    const size_t end = partner_of(i + 1) + 1;
-    erase(i, end);
-    const size_t body = find(end, {"{", ";"});
-    if (at(body) != "{") return;
-    edits_[body].after += fmt::format(" if (!::tensorvet::emulation::is_within_bounds{}) return;",
-                                      text_of(i + 1, end));
+  /// A kernel stays a function of its own, so that instrument() can tell what it uses.
+  void rewrite_kernel(size_t marker) {
+    edits_[marker].text = "__attribute__((noinline))";
+    const std::optional<size_t> body = note_device_code(marker);
+    if (!body) return;
+    kernel_end_ = partner_of(*body);
+    const size_t bounds = find(start_of_declaration(marker), {"__launch_bounds__", "{"});
+    edits_[*body].after += fmt::format(
+        " if (::tensorvet::emulation::tensorvet_probing) return "
+        "::tensorvet::emulation::tensorvet_kernel(::std::integral_constant<long, "
+        "::tensorvet::emulation::most_threads{}>::value, nullptr);",
+        at(bounds) == "{" ? "()" : text_of(bounds + 1, partner_of(bounds + 1) + 1));
+  }
+
+  /// A header may have PTX in functions that nothing calls, so it fails only if code for it is
+  /// left.
+  void rewrite_asm(size_t first) {
+    const size_t open = find(first, {"("});
+    if (at(open + 1) == "\"\"" && is_one_of(at(open + 2), {":", "::", ")"})) {
+      // It has no instruction, and its operands may name registers that the host lacks.
+      erase(open + 2, partner_of(open));
+      edits_[open + 1].after = R"( ::: "memory")";
+      return;
+    }
+    erase(first, partner_of(open) + 1);
+    edits_[first].text = fmt::format(
+        "::tensorvet::emulation::tensorvet_uncovered(\"{}{}:{}: the CUDA emulation does not cover "
+        "inline PTX\")",
+        kUncoveredMark, at(first).file, at(first).line);
   }
 
   /// The declaration becomes a typedef, and each of its names a reference to guarded memory.
@@ -249,17 +248,17 @@ class Translation {
       const std::string name(at(i).text);
       const std::string type = fmt::format("__type_{}_of_{}", i, name);
       edits_[i].text = type;
-      const std::string memory =
-          is_dynamic ? "dynamic_shared()" : fmt::format("make_shared(sizeof({}))", type);
       // Static, so that a lambda does not copy it.
+      const std::string reference = fmt::format(
+          " [[maybe_unused]] static {0}& {1} = *({0}*)::tensorvet::emulation::", type, name);
       edits_[end].after +=
-          fmt::format(" [[maybe_unused]] static {0}& {1} = *({0}*)::tensorvet::emulation::{2};",
-                      type, name, memory);
-      if (is_dynamic) continue;
-      edits_[end].after += fmt::format(
-          " [[maybe_unused]] const int __touched_{} = "
-          "::tensorvet::emulation::touch_shared(__builtin_addressof({}));",
-          i, name);
+          is_dynamic
+              ? reference + "tensorvet_dynamic_shared();"
+              : fmt::format(
+                    " static const ::tensorvet::emulation::Region* __region_{0};"
+                    "{1}tensorvet_shared(__region_{0}, sizeof({2})); [[maybe_unused]] const int "
+                    "__touched_{0} = ::tensorvet::emulation::touch_shared(__region_{0});",
+                    i, reference, type);
     }
   }
 
@@ -300,8 +299,9 @@ class Translation {
   std::map<size_t, Edit> edits_;
   /// As extern, so that their definitions cannot be made private.
   std::set<std::string_view> declared_before_;
-  /// The end of the body of the last kernel so far.
+  /// The ends of the bodies of the last kernel so far, and of the last function for the device.
   size_t kernel_end_ = 0;
+  size_t device_code_end_ = 0;
 };
 
 }  // namespace

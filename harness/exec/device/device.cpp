@@ -1,5 +1,8 @@
 #include "exec/device/device.hpp"
 
+#include <algorithm>
+#include <cstring>
+
 #include "core/verdicts/poison.hpp"
 
 namespace tensorvet {
@@ -22,37 +25,47 @@ emulation::Settings schedule_of(const Request& request, Placement placement) {
           .interrupts = !placement.other_order};
 }
 
+emulation::Link copy_of_link(const emulation::Link* link) {
+  emulation::Link copy{};
+  if (link) std::memcpy(&copy, link, std::min(link->size, sizeof copy));
+  return copy;
+}
+
 }  // namespace
 
 Device::Device(const LoadedPlugin& loaded)
     : type_(loaded.plugin.device_type == kDLCUDA ? kDLCUDA : kDLCPU),
-      emulation_(loaded.emulation),
-      driver_(type_ == kDLCUDA && !emulation_ ? std::make_unique<CudaDriver>() : nullptr) {}
+      emulation_(copy_of_link(loaded.emulation)),
+      driver_(type_ == kDLCUDA && !is_emulated() ? std::make_unique<CudaDriver>() : nullptr) {}
 
 void* Device::stream() const {
   if (type_ == kDLCPU) return nullptr;
-  return driver_ ? driver_->stream() : emulation_->stream;
+  return driver_ ? driver_->stream() : emulation_.stream;
 }
 
 void Device::begin_call(const Request& request, Placement placement) const {
   using enum emulation::Settings::Stop;
-  if (!emulation_) return;
+  if (!is_emulated()) return;
   emulation::Settings settings = schedule_of(request, placement);
   settings.poison = kInputPoisons[placement.other_poison];
   if (placement.watch == Placement::Watch::kLaunches) settings.stop = kAtRefusedLaunches;
   if (placement.watch == Placement::Watch::kRaces) settings.stop = kAtRaces;
-  emulation_->begin_call(&settings);
+  emulation_.begin_call(&settings);
 }
 
 void Device::declare(const void* start, size_t size, KernelReport::Memory memory) const {
-  if (emulation_ && type_ == kDLCUDA) emulation_->declare(start, size, memory);
+  if (is_emulated() && runs_kernels()) emulation_.declare(start, size, memory);
+}
+
+void Device::catch_up() const {
+  if (emulation_.wait) emulation_.wait();
 }
 
 void Device::wait() const { driver_ ? driver_->synchronize() : check_cuda_contexts(); }
 
 KernelReport Device::report(const void* address) const {
   KernelReport report;
-  if (emulation_) emulation_->report(address, &report);
+  if (is_emulated()) emulation_.report(address, &report);
   return report;
 }
 

@@ -5,8 +5,8 @@
 namespace tensorvet {
 
 /// Probe::find_hazard() for emulated CUDA. It looks for a refused launch. Failing that, it looks
-/// for a race or a read of unwritten memory, if the result changes with the order of the threads or
-/// with the poison.
+/// for a race or a read of unwritten memory, if the result changes with the order of the threads
+/// and streams, or with the poison.
 void find_kernel_hazard(Trial& failure, Probe& probe);
 
 }  // namespace tensorvet

@@ -6,6 +6,7 @@
 
 #include <cstring>
 
+#include "exec/device/extensions.hpp"
 #include "exec/memory/guarded_heap.hpp"
 #include "exec/plugin/invoker.hpp"
 #include "exec/processes/serve.hpp"
@@ -53,6 +54,8 @@ TENSORVET_EXPORT void tensorvet_host_serve(const TensorvetPlugin* plugin, int (*
                                            void (*collect_garbage)()) {
   tensorvet::LoadedPlugin loaded = tensorvet::open_plugin(plugin, {});
   loaded.hello.hosted = true;
+  loaded.emulation = tensorvet::link_to_extensions();
+  loaded.hello.emulated = loaded.emulation != nullptr;
   tensorvet::serve(loaded, {fork, false, collect_garbage});
 }
 

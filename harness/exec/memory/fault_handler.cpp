@@ -132,8 +132,10 @@ std::optional<Fault> fault_of(const KernelReport& kernel) {
   using enum KernelReport::Event;
   if (kernel.event == kNone || kernel.explains()) return std::nullopt;
   if (kernel.event == kBarrier || kernel.event == kWarpMask) return Fault{Fault::Type::kDeadlock};
+  if (kernel.event == kOverflow) return fault_for(kernel.event);
   std::optional<Fault> fault;
-  if (kernel.event == kStrayAccess)
+  // To the emulation, a tensor's guard is memory of the host.
+  if (kernel.event == kStrayAccess || kernel.memory == KernelReport::Memory::kHost)
     fault = active_invoker->fault_at(reinterpret_cast<const void*>(kernel.address));
   if (!fault) fault = {Fault::Type::kKernelAccess};
   fault->access = kernel.writes ? Fault::Access::kWrite : Fault::Access::kRead;
@@ -145,6 +147,7 @@ void note_signal(int signal, const siginfo_t& info, void* context) {
   KernelReport& kernel = fault_memory->kernel;
   kernel = active_invoker->device().report(is_access ? info.si_addr : nullptr);
   if (is_access) kernel.writes = access_of(context) == Fault::Access::kWrite;
+  add_returns(fault_memory->trace, {&kernel.enqueued_at, 1});
   if (const std::optional<Fault> fault = fault_of(kernel)) return note_fault(*fault);
   if (const GuardedHeap* const heap = active_invoker->heap()) {
     auto damage = is_access ? heap->fault_at(info.si_addr) : heap->bad_release();

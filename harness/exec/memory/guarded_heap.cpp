@@ -179,6 +179,7 @@ void GuardedHeap::begin_call(Placement placement) {
   const std::lock_guard lock(mutex_);
   placement_ = placement;
   steps_ = 0;
+  largest_request_ = 0;
   for (Block* const block : recent_) watch_if_wanted(*block);
   __atomic_store_n(&hooks_.guarding, true, __ATOMIC_RELAXED);
 }
@@ -238,6 +239,7 @@ void* GuardedHeap::allocate(size_t size, size_t alignment, bool zeroed, const vo
   const auto has_caller = [&](Range code) {
     return reinterpret_cast<uintptr_t>(caller) - code.begin < code.size;
   };
+  if (size > largest_request_) largest_request_ = size;
   if (alignment > page_size() || std::ranges::any_of(exempt_, has_caller)) return nullptr;
   Block* const block = admit(size, alignment, site_of(caller, __builtin_frame_address(0), size));
   if (!block) return nullptr;

@@ -77,6 +77,8 @@ class GuardedHeap {
   /// The blocks in use, and their bytes.
   size_t live_blocks() const { return live_blocks_; }
   size_t live_bytes() const { return live_bytes_; }
+  /// The most bytes that the last call has asked for in one block, guarded or not.
+  size_t largest_request() const { return largest_request_; }
   /// The number that the next block gets.
   uint64_t next_number() const { return next_number_; }
   /// The blocks in use from that number on, in order.
@@ -172,6 +174,7 @@ class GuardedHeap {
 
   // The call at hand.
   uint32_t call_ = 0;
+  std::atomic<size_t> largest_request_ = 0;
   size_t small_blocks_ = 0;
   Placement placement_;
   std::optional<size_t> watched_size_;

@@ -95,7 +95,7 @@ int64_t* place_dims(GuardedBuffer& buffer, const Dims& dims, Placement placement
 
 Slot::Slot(const Device& device)
     : device_(device),
-      alignment_(device.type() == kDLCUDA ? kDeviceAlignment : 1),
+      alignment_(device.runs_kernels() ? kDeviceAlignment : 1),
       data_(kDataLimits),
       shape_(kDimsLimits),
       strides_(kDimsLimits) {
@@ -228,6 +228,7 @@ void Slot::unwatch() {
 }
 
 void Slot::seal() {
+  device_.catch_up();  // As cudaFree() would.
   sealed_ = true;
   protect(PROT_NONE);
 }

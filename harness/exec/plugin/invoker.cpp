@@ -79,7 +79,8 @@ const Observation& Invoker::invoke(const Request& request) {
     backed_ = request.backed;
     const size_t live_blocks = heap_ ? heap_->live_blocks() : 0;
     call_once(request.placement);
-    seen_.swept = backed_ && repeat_with_what_was_read();
+    const bool fills = fills_like_input();
+    seen_.swept = backed_ && (repeat_with_what_was_read() || fills);
     // Elements that share bytes leave some of the output's unused.
     const bool is_packed = request.offer.dtype && request.offer.dtype->bits % 8 != 0;
     if (seen_.ending == Ending::kReturned && !is_packed) find_unwritten();
@@ -111,6 +112,19 @@ bool Invoker::repeat_with_what_was_read() {
     call_once(request_->placement);
   }
   return reads.swept;
+}
+
+/// Whether the call has filled a buffer that grows with its first input, as `zeros_like` does. On a
+/// vast input, that takes as long as to read it all.
+bool Invoker::fills_like_input() {
+  constexpr size_t kLeastBytes = size_t{1} << 20;
+  const bool counted = heap_ && placement_.guards_heap;
+  const size_t bytes = std::max(device_.largest_fill(), counted ? heap_->largest_request() : 0);
+  if (bytes < kLeastBytes || request_->inputs.empty()) return false;
+  const auto input_bytes = static_cast<size_t>(storage_bytes(request_->inputs[0]));
+  if (bytes == last_fill_.first && input_bytes != last_fill_.second) fixed_fill_ = bytes;
+  last_fill_ = {bytes, input_bytes};
+  return bytes != fixed_fill_ && bytes > input_bytes / 4;
 }
 
 void Invoker::fail(const Fault& fault) {
@@ -237,6 +251,7 @@ void Invoker::conclude(unsigned status) {
   // If the harness refused to allocate its output, the shape that it asked for is judged.
   if (output_refused_ || (status == TENSORVET_OK && !set_error)) {
     seen_.ending = Ending::kReturned;
+    if (device_.left_error()) fail(fault_for(KernelReport::Event::kUnreadError));
   } else if (status == TENSORVET_OK) {
     fail({Fault::Type::kErrorWithSuccess});
   } else if (status == TENSORVET_REJECTED) {
@@ -389,6 +404,7 @@ void Invoker::deliver(const DLTensor& result, bool read_only) {
     }
     // Elements that share bytes cannot be followed, and an odd extent may be a huge one.
     if (!plausible || result.dtype.bits % 8 != 0 || offer.outer_extent) return;
+    device_.catch_up();
     if (offer.is_made()) note_holding(result, read_only);
     if (!read_back(result, device_.driver(), false, output)) {
       misuse_ = {Fault::Type::kUnreachableResult};

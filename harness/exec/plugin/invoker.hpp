@@ -114,6 +114,7 @@ class Invoker {
   void add_updated_inputs();
   std::optional<Unfilled> unfilled(size_t output);
   bool repeat_with_what_was_read();
+  bool fills_like_input();
   void find_unwritten();
   std::optional<size_t> accept_output(DLDataType dtype, int32_t ndim, const int64_t* shape);
   DLTensor* allocate_output(DLDataType dtype, int32_t ndim, const int64_t* shape);
@@ -178,6 +179,10 @@ class Invoker {
   size_t outputs_given_ = 0;
   /// Whether it has allocated any guarded block.
   bool used_heap_ = false;
+  /// The bytes of the last large buffer that a call has filled, and of that call's first input.
+  std::pair<size_t, size_t> last_fill_;
+  /// The size of one that has stayed the same for two inputs.
+  size_t fixed_fill_ = 0;
   bool output_refused_ = false;
   std::optional<Fault> misuse_;
   std::exception_ptr callback_error_;

@@ -1,6 +1,8 @@
 // Cases past the limits of 16 and 32 bits. Each is a small generated case that has been grown.
 
+#include <algorithm>
 #include <cmath>
+#include <iterator>
 #include <map>
 #include <tuple>
 
@@ -25,7 +27,9 @@ enum class Growth : uint8_t {
   /// A stride or the offset of an input passes it.
   kStride,
   /// The batch, the channels or the points pass 2^16.
-  kCount
+  kCount,
+  /// The points pass 2^20. A kernel whose launch has a cap on its blocks then loops, or should.
+  kPoints
 };
 
 /// Valid under every reading, with something to sample, and cheap in every respect.
@@ -93,13 +97,14 @@ Case grown_dense(Choices& choices, Growth growth, Case c) {
 std::optional<Case> grown(Choices& choices, Growth growth, const Case& small,
                           int64_t backed_pixels) {
   const Operation& op = *small.op;
-  if (growth == Growth::kCount) {
+  if (growth >= Growth::kCount) {
     constexpr size_t kBatch = 0, kChannels = 1, kOutputWidth = 5;
     std::optional<Case> c = small;
     for (const size_t which :
          {kBatch, kChannels, kOutputWidth, kOutputWidth + 1, kOutputWidth + 2}) {
       if (std::optional<Case> less = op.part<Sizes>().resized(*c, which, 1)) c = std::move(less);
     }
+    if (growth == Growth::kPoints) return op.part<Sizes>().resized(*c, kOutputWidth, (1 << 20) + 1);
     return op.part<Sizes>().resized(*c, choices.pick({kBatch, kChannels, kOutputWidth}),
                                     (1 << 16) + 1);
   }
@@ -125,6 +130,28 @@ auto kind_of_call(const Problem& problem) {
                     usual ? problem.spatial_rank : 0, usual && problem.align);
 }
 
+/// For each mode and padding, one of the `small` cases with many points. It has the most precise
+/// type among them, since a gradient then sums many terms.
+std::vector<Case> with_many_points(const std::vector<Case>& small, const Aim& aim) {
+  SeededChoices unused(0);
+  std::map<std::pair<Mode, Padding>, std::multimap<size_t, const Case*, std::greater<>>> kinds;
+  for (const Case& c : small) {
+    const Problem problem(c);
+    kinds[{problem.mode, problem.padding}].emplace(std::min<size_t>(size_of(problem.x.dtype), 4),
+                                                   &c);
+  }
+  std::vector<Case> cases;
+  for (const auto& [kind, candidates] : kinds) {
+    for (const auto& [bytes, candidate] : candidates) {
+      std::optional<Case> c = grown(unused, Growth::kPoints, *candidate, 0);
+      if (!c || !c->op->beyond_limits(*c).empty() || !aim.admits(c->op->features(*c, {}))) continue;
+      cases.push_back(std::move(*c));
+      break;
+    }
+  }
+  return cases;
+}
+
 }  // namespace
 
 std::optional<Case> GridSample::generate_vast(Choices& choices, const Aim& aim) const {
@@ -143,7 +170,7 @@ std::vector<Case> Sampling::grown_cases(const Aim& aim, bool vast_x) const {
   SeededChoices choices(0);
   // How often growing may still fail, which is 0 once it has not.
   std::map<std::pair<Growth, decltype(kind_of_call(std::declval<Problem>()))>, int> tries;
-  std::vector<Case> cases;
+  std::vector<Case> cases, counted;
   for (int i = 0; i < kDraws; ++i) {
     const Case small = generate(choices, {aim.avoided});
     if (!can_grow(small)) continue;
@@ -162,8 +189,10 @@ std::vector<Case> Sampling::grown_cases(const Aim& aim, bool vast_x) const {
       if (!c || !beyond_limits(*c).empty() || !aim.admits(features(*c, {}))) continue;
       left = 0;
       cases.push_back(std::move(*c));
+      if (growth == Growth::kCount) counted.push_back(small);
     }
   }
+  std::ranges::move(with_many_points(counted, aim), std::back_inserter(cases));
   return cases;
 }
 

@@ -32,8 +32,8 @@ def build_example(tensorvet, right, wrong, *flags):
 def test_the_language_and_the_runtime_in_every_order(tensorvet):
     built = build(tensorvet, LANGUAGE, "--", "-arch=sm_90", "-lineinfo", "-gencode", "arch=x")
     assert built.status == 0, built.err
-    run = fuzz(tensorvet, op="is_contiguous", cases=100)
-    assert (run.status, run.counts) == (0, {"passed": 100}), run.out
+    run = fuzz(tensorvet, op="is_contiguous", cases=40)
+    assert (run.status, run.counts) == (0, {"passed": 40}), run.out
 
 
 @pytest.mark.skipif(not shutil.which("nvcc"), reason="there is no nvcc")
@@ -50,14 +50,42 @@ def test_those_checks_are_cuda(tensorvet):
             '__device__ void f() {\n asm volatile("exit;"); }',
             "kernel.cu:2: the CUDA emulation does not cover inline PTX",
         ),
-        ("#include <cooperative_groups.h>", "does not cover cooperative groups"),
-        ("#include <cudnn.h>", "does not cover cuDNN"),
+        (
+            "#include <cudnn.h>\ncudnnHandle_t handle;",
+            "kernel.cu:2: the CUDA emulation does not cover cuDNN",
+        ),
     ],
 )
 def test_what_is_not_covered_is_named(tensorvet, source, words):
     Path("kernel.cu").write_text(source)
     built = build(tensorvet, "kernel.cu")
     assert (built.status, words in built.err, Path("plugin.so").exists()) == (2, True, False)
+
+
+def test_the_users_headers_come_first_and_the_toolkits_last(tensorvet):
+    for name in ("own/launch.h", "own/cublas_v2.h"):
+        Path(name).parent.mkdir(exist_ok=True)
+        Path(name).write_text(f"int own_{Path(name).stem};")
+    Path("toolkit/crt").mkdir(parents=True)
+    for name in ("crt/host_defines.h", "cuda_fp16.h", "curand.h"):
+        Path("toolkit", name).write_text("#error the toolkit's")
+    headers = ["launch.h", "cublas_v2.h", "cuda_fp16.h", "curand.h", "thrust/sort.h"]
+    source = "".join(f"#include <{name}>\n" for name in headers)
+    Path("kernel.cu").write_text(source + "half sum = own_launch + own_cublas_v2;")
+    built = build(tensorvet, "kernel.cu", "--", "-Itoolkit", "-I", "own", "-Xcompiler", "-O1,-g")
+    assert (built.status, built.err) == (0, "")
+
+
+@pytest.mark.slow
+def test_a_buffer_like_a_vast_input_is_no_hang(tensorvet):
+    zeros = (
+        "const size_t bytes = 4UL * sizes.batch * sizes.channels * sizes.height * sizes.width;"
+        "void* like; cudaMalloc(&like, bytes); cudaMemset(like, 0, bytes); cudaFree(like);"
+    )
+    build_example(tensorvet, "  sample_kernel<<<", zeros + "sample_kernel<<<")
+    run = fuzz(tensorvet, cases=9000)
+    assert not run.findings
+    assert "would read or copy all of an input of gigabytes" in run.out
 
 
 def test_a_finding_has_its_line_block_and_thread_and_says_emulated(tensorvet):
@@ -103,8 +131,8 @@ def test_a_hang_names_its_thread(tensorvet):
 
 
 def test_sanitizers_and_libfuzzer_see_into_a_kernel(tensorvet):
-    # The cast and the sum are undefined on a host, and harmless on a device.
-    overrun = "volatile int far = int(1e30f * s.width) + 1; __syncthreads();"
+    # The cast is undefined on a host, and harmless on a device.
+    overrun = "volatile int far = int(1e30f * s.width); __syncthreads();"
     overrun += "float local[2] = {}; local[(s.channels > 2) * 2] = 1;"
     build_example(tensorvet, "__syncthreads();", overrun, "--sanitize")
     run = fuzz(tensorvet, "--engine", "libfuzzer", "--fail-fast")

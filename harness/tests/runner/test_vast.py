@@ -56,6 +56,11 @@ def test_a_plugin_that_copies_its_input_is_spared_and_that_is_counted(fuzz):
     assert "would read or copy all of an input of gigabytes" in run.out
 
 
+def test_so_is_one_that_fills_a_buffer_like_its_input_but_not_one_with_a_fixed_buffer(fuzz):
+    assert "all of an input of gigabytes" in fuzz("np.ones_like(pixels)[0] * pixels[offsets]").out
+    assert fuzz("np.ones(2**21, 'f')[0] * pixels[offsets % 2**31]").status == 1
+
+
 def test_a_failing_rehearsal_is_a_finding(fuzz):
     assert fuzz("pixels.copy()[offsets] + 1").status == 1
     assert fuzz("pixels[offsets] + (pixels.size < 2**28)").status == 1

@@ -45,6 +45,12 @@ TEST(Large, EveryModePaddingAndLayoutOfADeclarationGetsAVastInput) {
   }
 }
 
+TEST(Large, EveryModeAndPaddingGetsAMillionPoints) {
+  const auto has_them = [](const Case& c) { return count_of(c.inputs[1].shape) > 2 << 20; };
+  const Aim aim = only({"rank=4"});
+  EXPECT_EQ(std::ranges::count_if(sampling().part<LargeCases>().large_cases(aim), has_them), 3 * 3);
+}
+
 TEST(Large, AVastCaseNeedsLittleMemoryAndHasARehearsal) {
   const Stream stream({{&sampling(), {}}}, 1);
   int vast = 0;

@@ -70,8 +70,9 @@ __global__ void tree_kernel(Backward b) {
 inline void backward(const Backward& b, bool by_tree, cudaStream_t stream) {
   const int64_t points = int64_t{b.p.batch} * b.p.points();
   const size_t count = size_t(b.p.batch) * b.p.channels * b.p.height * b.p.width;
-  require(cudaMemsetAsync(
-      b.grad_x, 0, host_fault == memset_in_elements ? count : count * sizeof(float), stream));
+  require(cudaMemsetAsync(b.grad_x, 0,
+                          host_fault == memset_in_elements ? count : count * sizeof(float),
+                          host_fault == memset_on_default_stream ? nullptr : stream));
   int processors = 0;
   require(cudaDeviceGetAttribute(&processors, cudaDevAttrMultiProcessorCount, 0));
   if (points == 0) return;

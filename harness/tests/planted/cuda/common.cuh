@@ -8,7 +8,7 @@
 #include <algorithm>
 #include <tensorvet/plugin.hpp>
 
-// test_cuda.py says in which style each lives, and how it is found.
+// faults.txt says in which style each lives, and how it is found.
 // clang-format off
 #define FAULTS(X) \
   X(tail_unguarded) X(blocks_rounded_down) X(tap_past_edge) X(dropped_read) X(empty_launch) \
@@ -18,7 +18,11 @@
   X(shared_size_in_elements) X(shared_past_limit) X(shuffle_from_ended_lane) \
   X(shuffle_mask_too_narrow) X(vector_tail) X(workspace_too_small) X(workspace_freed_early) \
   X(past_launch_bounds) X(atomic_missing) X(atomic_missing_between_blocks) X(memset_in_elements) \
-  X(reduction_barrier_missing)
+  X(reduction_barrier_missing) X(tap_overflows) X(pixel_in_int16) X(launch_error_unread) \
+  X(host_pointer_in_kernel) X(side_stream_not_joined) X(grid_load_misaligned) \
+  X(shared_load_misaligned) X(vector_copy_past_end) X(shared_sum_past_limit) \
+  X(opt_in_for_other_kernel) X(stream_wait_missing) X(host_wait_missing) \
+  X(memset_on_default_stream) X(block_size_of_other_kernel)
 // clang-format on
 #define ENUMERATOR(name) name,
 enum Fault { no_fault, FAULTS(ENUMERATOR) };
@@ -50,7 +54,9 @@ struct Taps {
 
   __device__ static Taps of(const Problem& p, float2 point) {
     const float x = position(p, point.x, p.width), y = position(p, point.y, p.height);
-    return {int(floorf(x)), __float2int_rd(y), x - floorf(x), y - floorf(y)};
+    const bool narrow = device_fault == pixel_in_int16 && p.width < 32767;
+    const int left = narrow ? short(floorf(x)) : int(floorf(x));
+    return {left, __float2int_rd(y), x - floorf(x), y - floorf(y)};
   }
 
   __device__ float column_weight(int tap) const { return tap & 1 ? right_share : 1 - right_share; }
@@ -59,7 +65,7 @@ struct Taps {
 
   /// False in the zero padding.
   __device__ bool locate(const Problem& p, int tap, int& row, int& column) const {
-    column = unsigned(left) + (tap & 1);
+    column = device_fault == tap_overflows ? left + (tap & 1) : int(unsigned(left) + (tap & 1));
     row = unsigned(top) + (tap >> 1);
     if (p.border) {
       column = max(min(column, p.width - 1), 0);
@@ -108,6 +114,12 @@ inline unsigned blocks_for(int64_t items, int threads) {
 
 inline void require(cudaError_t error) {
   if (error != cudaSuccess) throw std::runtime_error(cudaGetErrorString(error));
+}
+
+inline cudaStream_t side_stream() {
+  static cudaStream_t stream = nullptr;
+  if (!stream) require(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
+  return stream;
 }
 
 /// One call of the forward operation.

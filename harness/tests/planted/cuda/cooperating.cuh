@@ -1,6 +1,9 @@
 // Styles whose threads wait for each other.
 #pragma once
 
+#include <cooperative_groups.h>
+#include <cooperative_groups/reduce.h>
+
 #include "common.cuh"
 
 /// Each thread loads two coordinates of the tile, and uses two that others have loaded.
@@ -87,4 +90,31 @@ inline void quads(const Forward<>& f) {
   void* arguments[] = {&own.p, &own.x, &own.grid, &own.y};
   require(
       cudaLaunchKernel(quad_kernel, blocks_for(4 * f.p.outputs(), 64), 64, arguments, 0, f.stream));
+}
+
+/// The same with a tile of cooperative groups. The tiles past the end exit before the barrier.
+__global__ void __launch_bounds__(96)
+    grouped_kernel(Problem p, const float* x, const float* grid, float* y) {
+  namespace cg = cooperative_groups;
+  __shared__ float sums[96 / 4];
+  const cg::thread_block block = cg::this_thread_block();
+  const cg::thread_block_tile<4> tile = cg::tiled_partition<4>(block);
+  const int64_t first = int64_t(block.group_index().x) * tile.meta_group_size();
+  const int64_t at = first + tile.meta_group_rank(), plane = at / p.points();
+  if (at >= p.outputs()) return;
+  const Taps taps = taps_at(p, grid, plane / p.channels * p.points() + at % p.points());
+  const float term = taps.term(p, plane_of(p, x, plane), tile.thread_rank());
+  const float sum = cg::reduce(tile, term, cg::plus<float>());
+  if (tile.thread_rank() == 3) sums[tile.meta_group_rank()] = sum;
+  block.sync();
+  const unsigned own = block.thread_rank();
+  if (own < tile.meta_group_size() && first + own < p.outputs()) y[first + own] = sums[own];
+}
+
+inline void groups(const Forward<>& f) {
+  int blocks = 0, threads = 0;
+  require(cudaOccupancyMaxPotentialBlockSize(
+      &blocks, &threads, host_fault == block_size_of_other_kernel ? quad_kernel : grouped_kernel));
+  grouped_kernel<<<blocks_for(4 * f.p.outputs(), threads), threads, 0, f.stream>>>(f.p, f.x, f.grid,
+                                                                                   f.y);
 }

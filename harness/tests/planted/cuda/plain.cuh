@@ -24,7 +24,12 @@ void flat(const Forward<T>& f, const int64_t* shape) {
   if (host_fault == data_read_on_host && blocks > 0 && float(*f.grid) > 1e30f) blocks += 1;
   if (host_fault == shape_read_in_kernel && blocks > 0) {
     LAUNCH(flat_kernel, blocks, f.stream, f.p, f.x, f.grid, f.y, shape);
-  } else if (host_fault == empty_launch) {
+  } else if (host_fault == host_pointer_in_kernel && blocks > 0) {
+    const int64_t own_shape[] = {f.p.batch, f.p.channels};
+    LAUNCH(flat_kernel, blocks, f.stream, f.p, f.x, f.grid, f.y, own_shape);
+  } else if (host_fault == side_stream_not_joined && blocks > 0) {
+    LAUNCH(flat_kernel, blocks, side_stream(), f.p, f.x, f.grid, f.y);
+  } else if (host_fault == empty_launch || host_fault == launch_error_unread) {
     LAUNCH(flat_kernel<T>, blocks, f.stream, f.p, f.x, f.grid, f.y, 0);
   } else {
     // With no outputs the one block divides by 0, and uses nothing of that.
@@ -71,7 +76,8 @@ __constant__ Problem constant_problem;
 __global__ void __launch_bounds__(64) find_taps(const float* grid, Taps* taps, int64_t count) {
   const int64_t at = int64_t(blockIdx.x) * blockDim.x + threadIdx.x;
   if (at >= count) return;
-  const bool aligned = reinterpret_cast<uintptr_t>(grid) % sizeof(float2) == 0;
+  const bool aligned = reinterpret_cast<uintptr_t>(grid) % sizeof(float2) == 0 ||
+                       device_fault == grid_load_misaligned;
   const float2 point = aligned ? __ldg(reinterpret_cast<const float2*>(grid) + at)
                                : make_float2(grid[2 * at], grid[2 * at + 1]);
   taps[at] = Taps::of(constant_problem, point);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "backward.cuh"
+#include "buffered.cuh"
 #include "cooperating.cuh"
 #include "plain.cuh"
 
@@ -59,6 +60,8 @@ void forward(const Call& call) {
   if (style == "staged") staged(f);
   if (style == "cached" && !cached(f)) tiles(f);
   if (style == "quads") quads(f);
+  if (style == "groups") groups(f);
+  if (style == "buffered") buffered(f);
 }
 
 void gradients(const Call& call) {
@@ -74,7 +77,8 @@ void gradients(const Call& call) {
 void set_option(const std::string& key, const std::string& value) {
 #define BY_NAME(name) {#name, name},
   static const std::map<std::string, Fault> faults{FAULTS(BY_NAME)};
-  const auto styles = {"flat", "tiles", "passes", "staged", "cached", "quads", "scatter", "tree"};
+  const auto styles = {"flat",  "tiles",  "passes",   "staged",  "cached",
+                       "quads", "groups", "buffered", "scatter", "tree"};
   if (key == "fault" && faults.count(value) != 0) {
     host_fault = faults.at(value);
   } else if (key == "style" && std::count(styles.begin(), styles.end(), value) != 0) {
@@ -102,8 +106,10 @@ TENSORVET_PLUGIN("cuda-mutants", plugin) {
     plugin.supports(op, {{"soft grid.strides", "not custom"}});
     if (is_backward) plugin.supports(op, {{"soft grad_output.strides", "not custom"}});
     plugin.operation(op, [is_backward](const Call& call) {
-      is_backward ? gradients(call) : forward(call);
+      // As other code in the process would, it fails on an error that an earlier call has left.
       require(cudaGetLastError());
+      is_backward ? gradients(call) : forward(call);
+      if (host_fault != launch_error_unread) require(cudaGetLastError());
     });
   });
 }
