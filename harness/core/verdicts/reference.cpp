@@ -17,7 +17,7 @@ using Width = Reference::Width;
 
 constexpr size_t kRecentAnswers = 3;
 constexpr size_t kMaxFailedKept = 4;
-constexpr int kDrawsOfLonger = 4;
+constexpr int kDrawsOfLonger = 6;
 /// The changed copies of a case that are sent at once have about so many elements together.
 constexpr int64_t kBatchElements = 1 << 18;
 
@@ -35,9 +35,8 @@ bool is_plain(const Tensor& tensor) {
   return !tensor.null_strides && tensor.byte_offset == 0 && storage_size(tensor) == packed;
 }
 
-/// The same elements, dense and at offset 0.
+/// The same elements, listed one by one, dense and at offset 0.
 Tensor plain_copy(const Tensor& tensor, DType dtype) {
-  if (dtype == tensor.dtype && is_plain(tensor)) return tensor;
   Tensor copy = describe(dtype, tensor.shape);
   make_literal(copy);
   const int parts = components_of(dtype);
@@ -174,7 +173,9 @@ Width Reference::first_width(const Operation& op) const {
 std::optional<Case> Reference::call_for(const Case& c, Width width) const {
   Case call{c.op, c.attributes};
   for (const Tensor& tensor : c.inputs) {
-    call.inputs.push_back(plain_copy(tensor, widened(tensor.dtype, width)));
+    const DType dtype = widened(tensor.dtype, width);
+    call.inputs.push_back(dtype == tensor.dtype && is_plain(tensor) ? tensor
+                                                                    : plain_copy(tensor, dtype));
   }
   // Native code that does not expect float64 would read it as something else.
   const bool sent =
@@ -277,8 +278,10 @@ std::vector<std::vector<Output>> Reference::try_calls(std::span<const Case> call
 /// Raises the sensitivities to what so many draws show. Without `centre`, it asks for that too.
 void Reference::draw(const Case& c, std::vector<Output> centre, int first, int end,
                      Answer& answer) const {
-  // Several roundings, so that a result which is about to jump does.
-  const double change = std::max(has_coarse_floats(c) ? 0x1p-20 : 0x1p-49, 2 * half_rounding(c));
+  const bool is_wider = has_coarse_floats(c) && answer.width == Width::kFloat64;
+  const double coarse = std::max(has_coarse_floats(c) ? 0x1p-20 : 0x1p-49, 2 * half_rounding(c));
+  const auto is_fine = [&](int number) { return is_wider && number % 2 == 1; };
+  const auto change = [&](int number) { return is_fine(number) ? 0x1p-26 : coarse; };
   const std::optional<Case> plain = call_for(c, answer.width);
   if (plain && centre.empty()) centre = std::move(try_calls({&*plain, 1})[0]);
   if (!plain || centre.empty()) return;
@@ -286,13 +289,15 @@ void Reference::draw(const Case& c, std::vector<Output> centre, int first, int e
       static_cast<int>(std::max<int64_t>(kBatchElements / (1 + elements_of(c)), 1));
   for (int next = first; next < end;) {
     std::vector<Case> calls;
-    while (next < end && std::ssize(calls) < at_once)
-      calls.push_back(perturbed(*plain, change, next++));
+    for (int number = next; number < std::min(end, next + at_once); ++number) {
+      calls.push_back(perturbed(*plain, change(number), number));
+    }
     for (const std::vector<Output>& outputs : try_calls(calls)) {
       for (size_t i = 0; i < outputs.size(); ++i) {
-        double& sensitivity = answer.sensitivity[i];
-        sensitivity = std::max(sensitivity, largest_difference(outputs[i], centre[i]) / change);
+        double& most = is_fine(next) ? answer.sensitivity[i].fine : answer.sensitivity[i].coarse;
+        most = std::max(most, largest_difference(outputs[i], centre[i]) / change(next));
       }
+      ++next;
     }
   }
 }
@@ -305,8 +310,11 @@ void Reference::measure(const Case& c, Answer& answer, int draws) const {
   // On an axis of one entry, x - mean(x) is 0 whatever x is. A kernel rounds there as on any other.
   const Sizes& sizes = c.op->part<Sizes>();
   const Dims extents = sizes.sizes_of(c);
+  // Listed values repeat along a longer axis, where seeded ones would change.
+  Case listed = c.bare();
+  for (Tensor& tensor : listed.inputs) tensor = plain_copy(tensor, tensor.dtype);
   for (size_t i = 0; i < extents.size() && elements_of(c) <= kBatchElements; ++i) {
-    const std::optional<Case> longer = extents[i] == 1 ? sizes.resized(c, i, 3) : std::nullopt;
+    const std::optional<Case> longer = extents[i] == 1 ? sizes.resized(listed, i, 3) : std::nullopt;
     if (longer) draw(*longer, {}, 0, kDrawsOfLonger, answer);
   }
   if (answer.width != Width::kFloat64 || !has_coarse_floats(c)) return;

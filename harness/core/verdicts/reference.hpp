@@ -29,6 +29,14 @@ class Reference {
   /// How far floats are widened for a call. 16-bit types become float32 in the second.
   enum class Width : uint8_t { kFloat64, kFloat32, kOwn };
 
+  /// The most that an element has moved, over the relative change of the inputs.
+  struct Sensitivity {
+    /// To several roundings of the inputs' own type, so that a result which is about to jump does.
+    double coarse = 0;
+    /// To less than a rounding of float32, which shows a slope that soon levels off.
+    double fine = 0;
+  };
+
   /// What the reference gives for one case. Only measure() fills in the rest.
   struct Answer {
     /// Empty if it has given none.
@@ -36,8 +44,8 @@ class Reference {
     Width width = Width::kOwn;
     /// How many calls with changed inputs have been made.
     int draws = 0;
-    /// For each output, the most that an element has moved in those, over the relative change.
-    std::vector<double> sensitivity;
+    /// For each output.
+    std::vector<Sensitivity> sensitivity;
     /// What it gives in float32, if `outputs` come from float64.
     std::vector<Output> narrow;
   };

@@ -118,7 +118,7 @@ class ReferenceOracle final : public ElementOracle {
         if (std::fabs(centre) <= highest_) largest_ = std::max(largest_, std::fabs(centre));
       }
       relative_ = 2 * rounding_of(dtype_);
-      absolute_ = largest_ * roundings();
+      absolute_ = error_for({});
     }
     return true;
   }
@@ -161,11 +161,12 @@ class ReferenceOracle final : public ElementOracle {
     return static_cast<double>(most);
   }
 
-  /// The error that is allowed for each unit of sensitivity. A sum from left to right of n equal
-  /// terms can be off by n / 2 roundings, and no other order by more.
-  double roundings() const {
-    return (kFewRoundings + terms() / 2) * rounding() +
-           kHalfRoundings * half_rounding(question_->c);
+  /// A sum from left to right of n equal terms can be off by n / 2 roundings, and no other order by
+  /// more.
+  double error_for(Reference::Sensitivity sensitivity) const {
+    const double unit = std::max(largest_, sensitivity.coarse);
+    return std::max(unit, sensitivity.fine) * (kFewRoundings + terms() / 2) * rounding() +
+           unit * kHalfRoundings * half_rounding(question_->c);
   }
 
   /// The error from numbers that cancel where no change of an input shows it. They are taken to be
@@ -175,7 +176,9 @@ class ReferenceOracle final : public ElementOracle {
     for (const Tensor& tensor : question_->c.inputs) sizes.push_back(largest_magnitude(tensor));
     std::ranges::sort(sizes, std::greater());
     const double added = std::max(1.0, terms() / static_cast<double>(centres_.size()));
-    return kCancelledRoundings * rounding() * sizes[0] * sizes[1] * std::sqrt(added);
+    // A reduction may round its sum to 16 bits before it goes on, as to log(1 + tiny).
+    return kCancelledRoundings * rounding() * sizes[0] * sizes[1] * std::sqrt(added) +
+           (added >= 2 ? 2 * half_rounding(question_->c) : 0);
   }
 
   /// Takes so many draws into account. Returns whether that is more than before.
@@ -188,8 +191,8 @@ class ReferenceOracle final : public ElementOracle {
     const double own_error =
         answer.narrow.empty() ? 0
                               : largest_difference(answer.narrow[output_], answer.outputs[output_]);
-    absolute_ = std::max(largest_, answer.sensitivity[output_]) * roundings() +
-                kOwnErrorFactor * own_error + cancellation();
+    absolute_ =
+        error_for(answer.sensitivity[output_]) + kOwnErrorFactor * own_error + cancellation();
     // The step between the smallest numbers of float16. Those of the other types are negligible.
     if (dtype_ == DType::kFloat16) absolute_ += 0x1p-24;
     return true;

@@ -134,6 +134,7 @@ void add_extents(Collector& cases, const Declaration& declaration, const Outline
       std::optional<Outline> outline = cases.with_extent(base, i, axis.fit(wish));
       if (!outline) continue;
       cases.add(label, *outline);
+      if (wish % 32 == 1) cases.add(label + "-spikes", *outline, Scale::kSpikes);
       // Once more with other attributes, and values on which a sum grows.
       SeededChoices choices = Collector::choices_for(label);
       for (size_t k = 0; k < declaration.attributes.size(); ++k) {

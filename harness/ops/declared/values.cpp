@@ -60,12 +60,15 @@ void draw_floats(SeededChoices& choices, Tensor& tensor, const Interval& interva
     return seed_data(tensor, choices.below(1 << 16), span);
   }
   const auto odds = static_cast<uint64_t>(std::max<int64_t>(count / 2, 8));
+  // The higher one overflows an exponential whose maximum has overlooked it.
+  const double spike = choices.one_in(3) ? span.high : 32 * span.high;
+  const bool only_last = !choices.one_in(3);
   fill_elements(tensor, [&](int64_t flat, int) {
     if (spreads && choices.one_in(odds)) return choices.one_in(2) ? span.low : span.high;
     double value = span.low + (span.high - span.low) * choices.unit();
     if (scale == Scale::kWhole) value = std::round(value) + 0.0;
     if (scale == Scale::kSpikes) {
-      value = flat == count - 1 || choices.one_in(odds) ? span.high : value / 64;
+      value = flat == count - 1 || (!only_last && choices.one_in(odds)) ? spike : value / 64;
     }
     return std::clamp(value, interval.low, interval.high);
   });
@@ -126,8 +129,8 @@ Scale draw_scale(Choices& choices) {
   using enum Scale;
   // clang-format off
   return choices.weighted<Scale>({
-      {32, kUnit}, {12, kWhole}, {14, kPositive}, {12, kSeveral}, {8, kHundreds},
-      {4, kFarBelowZero}, {3, kOffset}, {5, kSmall}, {4, kTiny}, {6, kSpikes}});
+      {28, kUnit}, {12, kWhole}, {14, kPositive}, {12, kSeveral}, {8, kHundreds},
+      {4, kFarBelowZero}, {3, kOffset}, {5, kSmall}, {4, kTiny}, {10, kSpikes}});
   // clang-format on
 }
 

@@ -90,7 +90,7 @@ TEST(Tolerance, ZerosADroppedTermAndASumIn16BitsFail) {
   const RealFunction dropping = [](const Reals& terms) { return exact_sum(terms) - terms.back(); };
   EXPECT_TRUE(sum.judged(dropping, DType::kFloat32, 4096, -1, 1).failed());
   for (const DType dtype : kWorkingTypes) {
-    EXPECT_TRUE(mean.judged([](const Reals&) { return 0; }, dtype, 100, 1e-4, 2e-4).failed());
+    EXPECT_TRUE(mean.judged([](const Reals&) { return 0; }, dtype, 100, 0.01, 0.02).failed());
     EXPECT_TRUE(sum.judged(dropping, dtype, 8).failed());
     const DType half = dtype == DType::kFloat32 ? DType::kFloat16 : dtype;
     EXPECT_TRUE(sum.judged(sum_kept_in(half), dtype, 4096).failed());
@@ -105,6 +105,15 @@ TEST(Tolerance, AllowsForWhatCancelsOnAnAxisOfOneEntry) {
     return x[0] * 1000 - narrowed(DType::kFloat32, exact_sum(x) / double(x.size()) * 1000);
   };
   EXPECT_TRUE(Reduction(centred).judged(fused, DType::kFloat32, 1).gave_result);
+}
+
+TEST(Tolerance, AllowsAReductionOneRoundingOfItsSumTo16Bits) {
+  const RealFunction rounded = [](const Reals& terms) {
+    return std::log(narrowed(DType::kBFloat16, 1 + exact_sum(terms)));
+  };
+  const Reduction exact([](const Reals& terms) { return std::log1p(exact_sum(terms)); });
+  EXPECT_TRUE(exact.judged(rounded, DType::kBFloat16, 2, 1e-3, 1e-3).gave_result);
+  EXPECT_TRUE(exact.judged(rounded, DType::kFloat32, 2, 1e-3, 1e-3).failed());
 }
 
 TEST(Tolerance, TheUsersOwnReplacesIt) {
