@@ -140,6 +140,34 @@ TEST(Oracle, RefusesAWrongAnswerAndShrinksIt) {
   EXPECT_LE(count_of(last_failure), 4);
 }
 
+/// Gives an output like its input, with each element 0, or else the last one 1 if it has several.
+template <bool kMarksLast>
+TensorvetStatus give_zeros(const TensorvetCall* call) {
+  const DLTensor& x = call->inputs[0];
+  auto* const y = static_cast<float*>(call->allocate_output(call, x.dtype, x.ndim, x.shape)->data);
+  const int64_t count = count_of(Dims(x.shape, x.shape + x.ndim));
+  std::fill_n(y, count, 0.0F);
+  if (kMarksLast && count > 2) y[count - 1] = 1;
+  return TENSORVET_OK;
+}
+
+TEST(Declared, IsComparedWithItsReferenceAndShrunk) {
+  define(DECLARATIONS);
+  static const TensorvetPlugin right{
+      .abi_version = TENSORVET_ABI_VERSION, .size = sizeof right, .call = give_zeros<false>};
+  static const TensorvetPlugin wrong{
+      .abi_version = TENSORVET_ABI_VERSION, .size = sizeof wrong, .call = give_zeros<true>};
+  Dims last_failure;
+  EXPECT_FALSE(rc::check([&] {
+    const Example example = *gen::valid_example("softmax");
+    EXPECT_EQ(example.fault_in(&right, &right) + example.fault_in(&wrong), "");
+    if (example.fault_in(&wrong, &right).empty()) return;
+    last_failure = example.raw().inputs[0].shape;
+    RC_FAIL("wrong");
+  }));
+  EXPECT_LE(count_of(last_failure), 4);
+}
+
 RC_GTEST_PROP(Cases, SurviveJson, ()) {
   const Example example = any_example();
   RC_ASSERT(parse_cases(example.json(), "text", registry()).at(0).bare() == example.raw());

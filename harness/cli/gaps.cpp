@@ -21,6 +21,7 @@ class Gaps {
 
   void check(const Operation& op) {
     const bool named = is_named(op, options_);
+    check_compared(op);
     if (!named && !session_.support().names(op)) return;
     const Outcome outcome = coverage_.of(op);
     const bool whole = samples_everything(options_);
@@ -68,6 +69,19 @@ class Gaps {
   }
 
  private:
+  void check_compared(const Operation& op) {
+    const auto counts = ledger_.tally.operations.find(&op);
+    if (options_.reference.empty() || !op.is_generic() || !samples_everything(options_) ||
+        counts == ledger_.tally.operations.end() || counts->second.constrained != 0 ||
+        counts->second.with_elements == 0) {
+      return;
+    }
+    ledger_.errors.insert(
+        fmt::format("{}: no value of {} was compared, since the reference gave none that is finite "
+                    "and fits its dtype",
+                    ledger_.origin.name, op.name()));
+  }
+
   std::string commonest_reason(const Operation& op) const {
     std::pair<int64_t, const UnsupportedReason*> most;
     // If any case was sent, its reason is more useful than that of those outside the declaration.

@@ -46,6 +46,8 @@ void Tally::add(const Case& c, const FeatureSet& features, const Verdict& verdic
   op.judged += verdict.kind != Kind::kUnsupported;
   op.undeclared += verdict.why_unsupported.type == UnsupportedReason::Type::kUndeclared;
   op.declined += verdict.mismatch == Mismatch::kWithdrawn;
+  op.with_elements += verdict.elements_judged > 0;
+  op.constrained += verdict.elements_judged > verdict.elements_free;
   op.limits.add(features, verdict);
   // Every case exercises the rule on safety.
   std::array<const Rule*, FeatureSet().size() + 1> touched;

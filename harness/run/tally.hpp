@@ -23,6 +23,9 @@ struct Tally {
     /// Those outside the declaration, and the judged ones that failed for being called unsupported.
     int64_t undeclared = 0;
     int64_t declined = 0;
+    /// Those that gave elements, and of those the ones in which any element was not free.
+    int64_t with_elements = 0;
+    int64_t constrained = 0;
     std::array<int64_t, FeatureSet().size()> features{};
     /// Of the cases with each feature.
     std::array<int64_t, FeatureSet().size()> taken{};

@@ -18,11 +18,14 @@ emulation::Settings schedule_of(const Request& request, Placement placement) {
   }
   const auto seed = static_cast<uint32_t>(mixed >> 32);
   const bool shuffles = seed % 4 == 0 && !placement.other_order;
+  // An interruption lets the others read what a thread is about to overwrite, which hides a missing
+  // barrier there. So a quarter of the cases have none, though never in both placements.
+  const bool interrupts = seed / 4 % 4 != (placement.front ? 1 : 0);
   return {.order = placement.front != placement.other_order ? kDescending
                    : shuffles                               ? kShuffled
                                                             : kAscending,
           .seed = seed / 4,
-          .interrupts = !placement.other_order};
+          .interrupts = interrupts && !placement.other_order};
 }
 
 emulation::Link copy_of_link(const emulation::Link* link) {

@@ -13,7 +13,9 @@ constexpr int64_t kMany = 32;
 std::string word_for(const Attribute& value) {
   if (value.form == Attribute::Form::kBoolean) return value.integer != 0 ? "true" : "false";
   if (!value.text) return std::to_string(value.integer);
-  if (value.form == Attribute::Form::kPlain || value.numbers.empty()) return *value.text;
+  if (value.form == Attribute::Form::kPlain || value.numbers.empty() ||
+      !value.text->starts_with('['))
+    return *value.text;
   return fmt::to_string(fmt::join(value.numbers, "x"));
 }
 

@@ -64,6 +64,7 @@ def test_a_finding_says_what_it_needs_and_stands_alone(tensorvet):
     assert "only with columns &gt; 1024" in Path("page.html").read_text()
 
 
+@pytest.mark.slow
 def test_a_list_and_a_baseline_accept_only_the_old_fault(tensorvet):
     Path(planted(tensorvet, "c = 1; c < columns; ++c) {", "c = 2; c < columns; ++c) {")).rename(
         "old.so"
@@ -159,6 +160,13 @@ def test_a_broken_reference_is_the_runs_error(tensorvet, body, cause):
     assert cause in run.err
 
 
+def test_a_reference_that_leaves_all_free_is_an_error(tensorvet):
+    reference = ["--reference", plugin("def double(x): return x * float('nan')", "reference.py")]
+    run = tensorvet.fuzz(*declare(DOUBLE), *reference, op=None, impl=plugin("double = abs"))
+    assert run.status == 2
+    assert "no value of double was compared" in run.err
+
+
 def test_an_operation_that_the_plugin_lacks_is_an_error(tensorvet):
     define = declare(DOUBLE, {**DOUBLE, "name": "triple"})
     run = tensorvet.fuzz(*define, op=None, impl=plugin("def double(x): return 2 * x"))
@@ -220,6 +228,6 @@ def test_the_cuda_example_passes_and_then_races(tensorvet):
     barrier = "__syncthreads();  // The next"
     for wrong, status in ((barrier, 0), ("//", 1)):
         impl = planted(tensorvet, barrier, wrong, EXAMPLES / "softmax.cu", "--emulate-cuda")
-        run = tensorvet.fuzz(*flags, "--fail-fast", op=None, cases=1000, impl=impl)
+        run = tensorvet.fuzz(*flags, "--fail-fast", op=None, cases=300, impl=impl)
         assert run.status == status, run.out
     assert run.finding["stack"][0]["file"].endswith("softmax.cu")

@@ -53,8 +53,9 @@ def gated_gelu(x):
     return functional.gelu(gate, approximate="tanh") * up
 
 
-_OPERATIONS = (softmax, layer_norm, row_sum, row_max, matmul, conv1d, embed, attention, gated_gelu)
 # PyTorch has no negative strides.
-SUPPORTS = {function.__name__: {"reversed": "no"} for function in _OPERATIONS}
-# index_add_ keeps its sums in the table's own type, which is a finding in 16 bits.
-SUPPORTS["scatter_add"] = {"reversed": "no", "dtype": "float32"}
+SUPPORTS = {
+    function.__name__: {"reversed": "no"}
+    for function in list(globals().values())
+    if getattr(function, "__module__", None) == __name__
+}

@@ -175,6 +175,20 @@ def test_emulated_cuda_passes_and_then_fails_with_a_fault_in_a_header(prefix, ex
     assert "sampler.cu:" in report
 
 
+@pytest.mark.slow
+def test_a_declared_operation_passes_and_then_fails_under_ctest(prefix, example, monkeypatch):
+    monkeypatch.setenv("TENSORVET_PYTHON", sys.executable)
+    source = example("operations")
+    build(source, prefix)
+    assert "100% tests passed" in run("ctest", "--test-dir", "build", "--no-tests=error")
+    kernel = source / "softmax.cpp"
+    kernel.write_text(kernel.read_text().replace("i < columns; ++i) y", "i <= columns; ++i) y"))
+    build(source, prefix)
+    assert "\n0% tests passed" in run("ctest", "--test-dir", "build", status=1)
+    if Path("build/fuzzer").exists():
+        assert "a call of softmax" in run("build/fuzzer", "-runs=1000", "-seed=1", status=1)
+
+
 def test_the_libraries_link(prefix, example):
     build(shutil.copytree(Path(__file__).with_name("consumer"), "consumer"), prefix)
     run("build/consumer")
@@ -207,13 +221,14 @@ def test_python_errors(example, pytest_with_package):
 
 @pytest.mark.skipif(not shutil.which("gdb"), reason="there is no gdb")
 @pytest.mark.slow
-def test_the_walk_through(prefix, example):
-    folder = example("walkthrough")
+@pytest.mark.parametrize("name", ["walkthrough", "operations"])
+def test_the_commands_of_a_page(prefix, example, name):
+    folder = example(name)
     environment = {**os.environ, "PATH": f"{prefix / 'bin'}:{os.environ['PATH']}"}
-    blocks = re.findall(
-        r"```(\w+)\n(.*?)```", (ROOT / "docs/walkthrough.md").read_text(), re.DOTALL
-    )
-    assert len(blocks) >= 8
+    environment["TENSORVET_PYTHON"] = sys.executable
+    page = (ROOT / f"docs/{name}.md").read_text()
+    blocks = re.findall(r"```(sh|text)\n(.*?)```", page, re.DOTALL)
+    assert {language for language, _ in blocks} == {"sh", "text"}
     said = ""
     for language, text in blocks:
         for line in filter(None, text.splitlines()):
@@ -229,7 +244,8 @@ def test_the_walk_through(prefix, example):
 
 def test_the_guide_quotes_the_examples():
     guide = "".join(
-        (ROOT / "docs" / name).read_text() for name in ("plugins.md", "dlpack.md", "cuda.md")
+        (ROOT / "docs" / name).read_text()
+        for name in ("plugins.md", "dlpack.md", "cuda.md", "operations.md")
     )
     quotes = re.findall(r"\]\(\.\./(examples/\S+)\):\n\n```\w+\n(.*?)```", guide, re.DOTALL)
     assert len(quotes) >= 7
