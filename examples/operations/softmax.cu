@@ -7,8 +7,7 @@ using namespace tensorvet::plugin;
 constexpr int kThreads = 64;
 
 // Combines one value from each thread of the block, and gives the result to all of them.
-template <class Combine>
-__device__ float block_reduce(float value, Combine combine) {
+__device__ float block_reduce(float value, float (*combine)(float, float)) {
   __shared__ float partial[kThreads];
   partial[threadIdx.x] = value;
   for (unsigned half = kThreads / 2; half > 0; half /= 2) {

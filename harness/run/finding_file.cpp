@@ -52,7 +52,9 @@ std::vector<std::string> conditions_of(const Finding& finding) {
   const auto of = [](const Witness& witness) {
     return witness.op().part<Causes>().conditions(witness.trial.c, witness.key.needs.features);
   };
-  if (!finding.example.shrunk) return {};
+  // The order of emulated threads follows from the shapes, so those that a race needs are chance.
+  const bool races = finding.example.trial.observation.hazard == Hazard::kRace;
+  if (!finding.example.shrunk || (races && finding.op().is_generic())) return {};
   std::vector<std::string> shared = of(finding.example);
   for (const Witness& witness : finding.witnesses) {
     std::erase_if(shared, [&, own = of(witness)](const std::string& condition) {

@@ -95,7 +95,7 @@ def test_a_list_and_a_baseline_accept_only_the_old_fault(tensorvet):
             "embed",
             "get_index(t, i) >= below",
             "get_index(t, i) > below",
-            "reads outside table: at byte 32 of its 32 bytes, instead of rejecting index with a value",
+            "reads outside table: at byte 32 of its 32 bytes, instead of rejecting index",
             [],
         ),
         (
