@@ -325,6 +325,9 @@ int run(int argc, char** argv) {
   const char* const wrapper = std::getenv("TENSORVET_COMMAND");
   options.program = wrapper ? wrapper : argv[0];
   options.arguments.assign(argv + 1, argv + argc);
+  if (options.impls.empty() && options.ops.empty() && !options.definitions.empty()) {
+    throw SetupError("--define needs --impl, since cpu has only the built-in operations");
+  }
   if (options.impls.empty()) options.impls = {"cpu"};
   return options.verb == "retest" ? retest_command(options) : run_command(options);
 }

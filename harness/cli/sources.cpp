@@ -180,7 +180,8 @@ class Collection {
   Precision precision() const {
     if (!options_.precision.empty()) return precision_named(options_.precision);
     if (found_under_.contains(Precision::kStrict)) return Precision::kStrict;
-    return found_under_.contains(Precision::kDefault) ? Precision::kDefault : Precision::kNative;
+    const bool only_native = found_under_.size() == 1 && found_under_.contains(Precision::kNative);
+    return only_native ? Precision::kNative : Precision::kDefault;
   }
 
   void add_file(const fs::path& path) {

@@ -20,6 +20,13 @@ Operation::Spec spec_of(const Definition& definition) {
   return spec;
 }
 
+DType dtype_in(const Case& c, const Declaration& declaration, const Operand& output) {
+  for (size_t i = 0; output.in_place && i < c.inputs.size(); ++i) {
+    if (declaration.inputs[i].name == output.name) return c.inputs[i].dtype;
+  }
+  return dtype_of_output(output, [&](size_t i) { return c.inputs[i].dtype; });
+}
+
 /// With extents of up to `bits` bits.
 Outline any_outline(const Declaration& declaration, Choices& choices, int64_t bits) {
   Outline outline(declaration);
@@ -140,8 +147,10 @@ CallPlan Declared::plan(const Case& c) const {
   for (const Operand& output : declaration_.outputs) {
     const std::optional<Dims> shape = shape_of(output, binding.variables);
     const int64_t count = std::min(shape ? checked_count(*shape).value_or(0) : 0, kMaxElements);
-    // A reference gives it in a wider type.
-    plan.output_bytes += count * static_cast<int64_t>(size_of(DType::kComplex128));
+    // A reference may give it in a wider type.
+    const DType widest =
+        count <= Reference::kMaxElements ? DType::kComplex128 : dtype_in(c, declaration_, output);
+    plan.output_bytes += count * static_cast<int64_t>(size_of(widest));
     plan.work += count;
   }
   plan.work = std::max(plan.work, product_of_axes(declaration_, binding.variables));
@@ -159,12 +168,9 @@ Expectation Declared::oracle(const Case& c, const Policy& policy) const {
   const Binding binding = bind_call(declaration_, c);
   Expectation expectation;
   std::vector<std::optional<Tolerance>> tolerances;
-  size_t updated = 0;
   for (const Operand& output : declaration_.outputs) {
-    const DType dtype = output.in_place
-                            ? c.inputs[spec().in_place[updated++]].dtype
-                            : dtype_of_output(output, [&](size_t i) { return c.inputs[i].dtype; });
-    expectation.outputs.push_back({dtype, shape_of(output, binding.variables).value_or(Dims())});
+    expectation.outputs.push_back(
+        {dtype_in(c, declaration_, output), shape_of(output, binding.variables).value_or(Dims())});
     tolerances.push_back(output.tolerance);
   }
   if (binding.is_valid()) {

@@ -196,7 +196,8 @@ def test_large_cases_find_an_offset_in_32_bits(tensorvet):
     # The limit on rows leaves out the dense case, which takes gigabytes.
     softmax = json.loads((HERE / "ops.json").read_text())["operations"][0]
     define = declare({**softmax, "axes": {"rows": {"max": 100}}})
-    assert tensorvet.run("check", *define, "--large", impl=KERNELS).status == 0
+    right = tensorvet.run("check", *define, "--large", impl=KERNELS)
+    assert (right.status, right.implementation["precision"]) == (0, "strict")
     run = tensorvet.run("check", *define, "--large", "--fail-fast", impl=impl)
     assert "offsets past 2^31 in x" in run.finding["only_with"]
 
