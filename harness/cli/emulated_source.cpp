@@ -100,7 +100,7 @@ Words stand_in_flags(const Words& reader, bool torch, const fs::path& overlay) {
 
 Words device_flags(bool sanitize) {
   Words flags{"-fno-strict-float-cast-overflow", "-fno-strict-aliasing", "-fno-math-errno",
-              "-Wno-c++11-narrowing",
+
               // instrument() knows no vectors of casts and shifts.
               "-fno-vectorize", "-fno-slp-vectorize", "-fsanitize=signed-integer-overflow",
               "-fsanitize-recover=signed-integer-overflow"};
@@ -203,8 +203,9 @@ void compile_emulated(const EmulatedSource& source, const std::string& object,
   std::string text = read_file(file("source.ii"));
   if (source.torch) text = emulation::with_tensors_on_device(text);
   write_file(file("source.ii"), cuda ? emulation::translate(text, source.links_device_code) : text);
-  // After preprocessing, warnings are about macros and about the translation.
-  command = joined(without_dependency_flags(command), {"-w"});
+  // After preprocessing, warnings are about macros and about the translation. Unlike -w, this flag
+  // also drops those that clang makes errors of, such as for `register`, which nvcc accepts.
+  command = joined(without_dependency_flags(command), {"-Wno-everything"});
   const Words no_passes{"-Xclang", "-disable-llvm-passes"};
   try {
     run(cuda ? joined(joined(command, no_passes),

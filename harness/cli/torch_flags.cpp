@@ -18,7 +18,7 @@ import pathlib, sys, sysconfig, torch
 package = pathlib.Path(torch.__file__).parent
 folders = [f for f in (package / "include", pathlib.Path(sys.prefix, "include")) if (f / "ATen").is_dir()]
 print("\nPyTorch", torch.version.cuda or torch.version.hip or "", int(torch.compiled_with_cxx11_abi()),
-      package / "lib", folders[0] if folders else "", sysconfig.get_paths()["include"], sep="\n")
+      (package / "lib" / "libc10.so").resolve().parent, package / "lib", folders[0] if folders else "", sysconfig.get_paths()["include"], sep="\n")
 )";
 
 std::string module_name_of(const std::string& out) {
@@ -45,8 +45,8 @@ TorchFlags::TorchFlags(const std::string& python, const std::string& out,
                      "name an interpreter that has PyTorch with --python");
   }
   std::istringstream lines(printed.substr(start + 1));
-  std::string title, gpu, abi, libraries, headers, python_headers;
-  for (std::string* line : {&title, &gpu, &abi, &libraries, &headers, &python_headers})
+  std::string title, gpu, abi, runtimes, libraries, headers, python_headers;
+  for (std::string* line : {&title, &gpu, &abi, &runtimes, &libraries, &headers, &python_headers})
     std::getline(lines, *line);
   if (!gpu.empty()) {
     throw SetupError(fmt::format("the PyTorch of {} is built for a GPU", python),
@@ -66,17 +66,11 @@ TorchFlags::TorchFlags(const std::string& python, const std::string& out,
              "-fdebug-prefix-map=" + headers + "=/tensorvet/emulation/torch"};
   // From 18 on, clang names some templates otherwise than the g++ that has built PyTorch.
   if (compiler.clang >= 18) compile.emplace_back("-fclang-abi-compat=17");
-  link = {"-L",
-          libraries,
-          "-Xlinker",
-          "-rpath",
-          "-Xlinker",
-          libraries,
-          "-Wl,-Bsymbolic-functions",
-          "-lc10",
-          "-ltorch",
-          "-ltorch_cpu",
-          "-ltorch_python"};
+  link = {"-L",          libraries,       "-Wl,-Bsymbolic-functions", "-lc10", "-ltorch",
+          "-ltorch_cpu", "-ltorch_python"};
+  // Under conda, the C++ runtime that PyTorch needs lies where its libraries really are.
+  for (const std::string& folder : {libraries, runtimes})
+    append(link, {"-Xlinker", "-rpath", "-Xlinker", folder});
 }
 
 }  // namespace tensorvet

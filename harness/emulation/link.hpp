@@ -43,6 +43,8 @@ struct Link {
   /// the most bytes that it has allocated or set in one piece.
   bool (*left_error)();
   size_t (*largest_fill)();
+  /// Names another extension's emulation in the same process, which may allocate its tensors.
+  void (*meet)(const Link* other);
 };
 
 }  // namespace tensorvet::emulation

@@ -17,6 +17,10 @@
 #include "device_integers.h"
 #include "device_maths.h"
 #include "device_threads.h"
+
+// Here every lambda runs on both sides.
+#define __nv_is_extended_host_device_lambda_closure_type(...) true
+#define __nv_is_extended_device_lambda_closure_type(...) false
 #endif
 
 #define TENSORVET_TYPED(name)                                                                      \

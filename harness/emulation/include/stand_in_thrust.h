@@ -10,6 +10,7 @@
 namespace thrust {
 
 using std::get, std::make_pair, std::make_tuple, std::pair, std::swap, std::tie, std::tuple;
+using std::tuple_element, std::tuple_size;
 
 /// A type of its own, since source has overloads for both this and std::complex.
 template <class T>

@@ -21,6 +21,7 @@ constexpr unsigned kRereadsInARow = 4096;
 constexpr unsigned kPolls = 64;
 
 const volatile void* recent_reads[16];
+unsigned polls = 0;
 
 const volatile void*& recent_read_of(const volatile void* address) {
   return recent_reads[reinterpret_cast<uintptr_t>(address) * 0x9E3779B97F4A7C15 >> 60];
@@ -45,10 +46,9 @@ __attribute__((noinline)) void interrupt() {
 }
 
 __attribute__((noinline)) void note_host_read(const volatile void* address) {
-  static unsigned polls = 0;
-  if (std::exchange(recent_read_of(address), address) != address || ++polls % kPolls != 0) return;
+  if (std::exchange(recent_read_of(address), address) != address) return;
   const Entry entry;
-  if (region_at(address)) wait_for_device();
+  if (region_at(address) && ++polls % kPolls == 0) wait_for_device();
 }
 
 /// Makes every check but those of note_for_threads(). Returns whether the access is a kernel's.
@@ -103,7 +103,10 @@ __attribute__((always_inline)) inline void before_access(const volatile void* ad
 
 bool is_in_kernel() { return side == Side::kKernel && Fiber::is_stack(__builtin_frame_address(0)); }
 
-void forget_reads() { std::ranges::fill(recent_reads, nullptr); }
+void forget_reads() {
+  std::ranges::fill(recent_reads, nullptr);
+  polls = 0;
+}
 
 void begin_atomic(const volatile void* address, size_t size) {
   if (!Fiber::is_stack(address)) check_access(address, size, true, Side::kKernel);

@@ -18,14 +18,7 @@ cudaError_t with_stream(cudaStream_t stream, Body body) {
   return cudaSuccess;
 }
 
-/// Work that has not run is not ready when it is first asked for, and has run at the next query.
-cudaError_t query(const Clock& clock) {
-  static bool asked = false;
-  if (!has_run(clock)) asked = !asked;
-  if (asked && !has_run(clock)) return cudaErrorNotReady;
-  wait_for(clock);
-  return cudaSuccess;
-}
+cudaError_t query(const Clock& clock) { return poll(clock) ? cudaSuccess : cudaErrorNotReady; }
 
 template <class Function>
 cudaError_t enqueue_for_host(cudaStream_t stream, Function function) {

@@ -25,8 +25,8 @@ KernelReport with_thread(KernelReport report) {
 KernelReport report_on(const void* address) {
   if (stopped_for) return *stopped_for;
   const Unwatched unwatched;
-  const Region* const region = address ? region_at(address) : nullptr;
-  if (!region || !region->mapping) return with_thread({});
+  if (!is_allocated_here(address)) return with_thread({});
+  const Region* const region = region_at(address);
   return with_thread(
       report_of(region->freed ? Event::kUseAfterFree : Event::kStrayAccess, address, false));
 }
@@ -37,6 +37,7 @@ void begin_call(const Settings* given) {
     settings = *given;
     forget_declared();
     forget_footprints();
+    forget_reads();
     largest_fill = 0;
     has_unread_error = false;
     in_call = true;
@@ -94,6 +95,7 @@ const tensorvet::emulation::Link* tensorvet_emulation() {
       .takes_host_tensors = takes_host_tensors,
       .wait = wait_for_caller,
       .left_error = [] { return left_error; },
-      .largest_fill = [] { return largest_fill; }};
+      .largest_fill = [] { return largest_fill; },
+      .meet = meet};
   return &link;
 }

@@ -25,6 +25,7 @@ struct Regions {
   std::map<const std::byte*, Region> by_mapping;
   std::deque<Region*> freed;
   std::vector<Region> declared;
+  std::vector<const Link*> others;
 };
 
 /// Never destroyed, since a plug-in may free memory in its own static destructors.
@@ -215,8 +216,27 @@ const Region* region_at(const volatile void* address) {
     const Window pages = pages_of(region.start, region.size);
     if (reinterpret_cast<uintptr_t>(address) - pages.start < pages.size) return &region;
   }
-  return owner_of(address);
+  if (const Region* const own = owner_of(address)) return own;
+  for (const Link* other : regions().others) {
+    KernelReport known;
+    other->report(const_cast<const void*>(address), &known);
+    if (known.memory != Memory::kOwnTensor) continue;
+    static Region foreign;
+    auto* const start = reinterpret_cast<std::byte*>(known.address - known.offset);
+    foreign = {start,
+               static_cast<size_t>(known.size),
+               known.memory,
+               Region::Users::kBoth,
+               known.event == Event::kUseAfterFree,
+               start};
+    return &foreign;
+  }
+  return nullptr;
 }
+
+bool is_allocated_here(const void* address) { return owner_of(address) != nullptr; }
+
+void meet(const Link* other) { regions().others.push_back(other); }
 
 bool has_too_many_allocations() {
   return regions().by_mapping.size() - regions().freed.size() > kMaxLiveAllocations;

@@ -72,6 +72,9 @@ bool release(const void* start, Memory memory);
 Region& resizable(size_t size);
 /// The region whose pages or guards hold an address, or null.
 const Region* region_at(const volatile void* address);
+bool is_allocated_here(const void* address);
+/// From now on, region_at() also knows the tensors that the other emulation has allocated.
+void meet(const Link* other);
 /// Each allocation takes three of the process's mappings, of which there are about 65,000.
 bool has_too_many_allocations();
 

@@ -23,6 +23,7 @@ struct Streams {
   std::map<cudaStream_t, Stream> all{{cudaStreamLegacy, {}}, {cudaStreamPerThread, {}}};
   std::map<cudaEvent_t, Marker> events;
   Clock host;
+  bool asked = false;
   uint64_t last_work = 0;
   uintptr_t last_handle = 0x1000;
   /// PyTorch's.
@@ -154,6 +155,13 @@ void wait_for(const Clock& clock) {
   streams().host.join(clock);
 }
 
+bool poll(const Clock& clock) {
+  bool& asked = streams().asked;
+  if (!has_run(clock) && !std::exchange(asked, !asked)) return false;
+  wait_for(clock);
+  return true;
+}
+
 void wait_for_device() {
   if (running_work) return;
   Clock everything;
@@ -167,6 +175,7 @@ void forget_order() {
   Streams& state = streams();
   std::erase_if(state.all, [](const auto& entry) { return entry.second.destroyed; });
   state.host = {};
+  state.asked = false;
   for (auto& [handle, stream] : state.all) stream.clock = {};
   for (auto& [handle, event] : events()) event.clock = {};
 }

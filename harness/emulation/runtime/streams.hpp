@@ -62,6 +62,8 @@ const Clock& host_clock();
 bool has_run(const Clock& clock);
 
 void wait_for(const Clock& clock);
+/// False for work that has not run, but the next time that the host asks for any, it waits.
+bool poll(const Clock& clock);
 inline void wait_for_stream(cudaStream_t stream) { wait_for(clock_of(stream)); }
 void wait_for_device();
 /// Once all work has run. To the harness, a clock that outlives its call would look like a leak.

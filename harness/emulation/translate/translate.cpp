@@ -62,6 +62,13 @@ class Translation {
     refuse_uncovered(fmt::format("{}:{}: {}", at(i).file, at(i).line, cause));
   }
 
+  /// Whether the < or > at `i` is known to be no bracket, as in `n >= 8`, `1 << n` or `sizeof(T) <
+  /// 4`.
+  bool is_operator(size_t i) const {
+    if (at(i + 1) == "=") return true;
+    return at(i) == "<" && (at(i + 1) == "<" || !at(i - 1).is_identifier());
+  }
+
   /// The bracket that matches the one at `i`, in either direction. Angle brackets count only
   /// outside all others.
   size_t partner_of(size_t i) const {
@@ -74,7 +81,7 @@ class Translation {
       if (angle && is_one_of(at(k), forward ? opening : closing)) {
         k = partner_of(k);
       } else if (angle) {
-        depth += (at(k) == "<") - (at(k) == ">");
+        if (!is_operator(k)) depth += (at(k) == "<") - (at(k) == ">");
         if (at(k) == ";") break;
       } else {
         depth += is_one_of(at(k), opening) - is_one_of(at(k), closing);
@@ -307,7 +314,13 @@ class Translation {
 }  // namespace
 
 std::string translate(std::string_view preprocessed, bool links_device_code) {
-  return Translation(preprocessed, links_device_code).run();
+  std::string text = Translation(preprocessed, links_device_code).run();
+  // nvcc takes this pragma before any statement, and clang only before a loop.
+  constexpr std::string_view kUnroll = "\n#pragma unroll";
+  for (size_t at = 0; (at = text.find(kUnroll, at)) != std::string::npos;) {
+    while (++at < text.size() && text[at] != '\n') text[at] = ' ';
+  }
+  return text;
 }
 
 }  // namespace tensorvet::emulation

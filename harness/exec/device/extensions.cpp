@@ -49,6 +49,10 @@ const emulation::Link* link_to_extensions() {
     const Link* const link = entry ? entry() : nullptr;
     if (link && link->size >= sizeof(Link) && link->takes_host_tensors &&
         std::ranges::count(extension_links, link) == 0) {
+      for (const Link* other : extension_links) {
+        link->meet(other);
+        other->meet(link);
+      }
       extension_links.push_back(link);
     }
     dlclose(library);

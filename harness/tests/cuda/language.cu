@@ -238,7 +238,11 @@ __global__ void __launch_bounds__(96) roomy(int* sum) {
   atomicAdd(sum, large[threadIdx.x]);
 }
 
-__global__ void append(int* digits, int digit) { *digits = *digits * 10 + digit; }
+__global__ void append(int* digits, int digit) {
+  register const int before = *digits;
+#pragma unroll
+  *digits = before * 10 + digit;
+}
 
 static void check_limits(int* memory) {
   cudaFuncAttributes used, unused;

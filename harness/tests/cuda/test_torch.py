@@ -24,7 +24,7 @@ pytestmark = [
 ]
 
 LIBRARY = """
-import torch, library, stable
+import torch, library
 
 SUPPORTS = {"grid_sample": dict(dtype="float32", dtypes="same", rank=4, layout="nchw",
             mode="linear", padding_mode="zeros", strides="canonical", valid="yes")}
@@ -93,13 +93,18 @@ def test_the_example_passes_the_suite(run):
 
 def test_it_runs_without_the_harness(extensions):
     script = (
-        "import torch, sampler; x = torch.ones(1, 1, 1, 2); print(sampler.sample(x, x / 2, True))"
+        "import sampler, torch; x = torch.ones(1, 1, 1, 2); print(sampler.sample(x, x / 2, True))"
     )
     done = subprocess.run([PYTHON, "-c", script], cwd=extensions, capture_output=True, text=True)
     assert (done.stdout, done.stderr) == ("tensor([[[[1.]]]])\n", "")
 
 
-def test_a_library_gets_its_cuda_kernel_beside_another_extension(run):
+def test_a_tensor_is_guarded_if_a_later_extension_has_allocated_it(run):
+    finding = fuzz(run, LIBRARY + "import stable; FAULT = 1", "--op", "grid_sample").finding
+    assert "outside a tensor that it has allocated" in finding["actual"]
+
+
+def test_a_library_gets_its_cuda_kernel(run):
     result = fuzz(run, LIBRARY + "FAULT = 0", "--op", "grid_sample")
     assert (result.status, result.counts) == (0, {"passed": 1500}), result.out
 

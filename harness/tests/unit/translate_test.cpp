@@ -36,8 +36,8 @@ TEST(Translate, FindsTheKernelBeforeALaunch) {
   for (const std::string before :
        {"", "if (a > b) ", "else ", "case 1: ", "return ", "c ? ", "} "}) {
     for (const std::string kernel :
-         {"k", "::a::k", "k<T, (1 > 2)>", "k<V<V<int>>>", "A<T>::template k<2>", "table[i][j]",
-          "(*pointer)", "pick<T>(mode)", "self->all.first"}) {
+         {"k", "::a::k", "k<T, (1 > 2)>", "k<V<V<int>>>", "k<n >= 8, 1 << n, sizeof(T) < 4>",
+          "A<T>::template k<2>", "table[i][j]", "(*pointer)", "pick<T>(mode)", "self->all.first"}) {
       EXPECT_EQ(callee_in(before + kernel + "<<<1, (a >> 2)>>>(x);"), kernel) << before;
     }
   }
