@@ -57,10 +57,9 @@ __global__ void sample_kernel(View<T> x, View<T> grid, View<T> y, bool align, in
   }
 }
 
-template <class T>
-__global__ void gradients_kernel(View<T> x, View<T> grid, View<T> grad_y, View<T> grad_x,
+template <class T, class Real = at::acc_type<T, true>>
+__global__ void gradients_kernel(View<T> x, View<T> grid, View<T> grad_y, View<Real> grad_x,
                                  View<T> grad_grid, bool align, int64_t points) {
-  using Real = typename Point<T>::Real;
   const int64_t at = int64_t(blockIdx.x) * blockDim.x + threadIdx.x;
   if (at >= points) return;
   const Point<T> p(x, grid, align, at);
@@ -68,7 +67,7 @@ __global__ void gradients_kernel(View<T> x, View<T> grid, View<T> grad_y, View<T
   for (int64_t c = 0; c < x.size(1); ++c) {
     const Real given = grad_y[p.n][c][p.row][p.column];
     p.for_each_pixel([&](int64_t i, int64_t j, Real weight, Real u_slope, Real v_slope) {
-      gpuAtomicAdd(&grad_x[p.n][c][i][j], T(weight * given));
+      gpuAtomicAdd(&grad_x[p.n][c][i][j], weight * given);
       by_u += u_slope * given * Real(x[p.n][c][i][j]);
       by_v += v_slope * given * Real(x[p.n][c][i][j]);
     });
@@ -98,14 +97,17 @@ at::Tensor sample_cuda(const at::Tensor& x, const at::Tensor& grid, bool align_c
 std::vector<at::Tensor> gradients_cuda(const at::Tensor& x, const at::Tensor& grid,
                                        const at::Tensor& grad_y, bool align_corners) {
   const c10::cuda::CUDAGuard guard(x.device());
-  at::Tensor grad_x = at::zeros_like(x), grad_grid = at::empty_like(grid);
+  // A sum in float16 would be rounded at every term.
+  at::Tensor grad_x = at::zeros_like(x, at::promote_types(x.scalar_type(), at::kFloat));
+  at::Tensor grad_grid = at::empty_like(grid);
   const int64_t points = grid.numel() / 2, blocks = (points + kThreads - 1) / kThreads;
-  if (points == 0) return {grad_x, grad_grid};
+  if (points == 0) return {grad_x.to(x.dtype()), grad_grid};
   AT_DISPATCH_FLOATING_TYPES_AND_HALF(x.scalar_type(), "gradients", [&] {
     gradients_kernel<scalar_t><<<blocks, kThreads, 0, at::cuda::getCurrentCUDAStream()>>>(
-        view<scalar_t>(x), view<scalar_t>(grid), view<scalar_t>(grad_y), view<scalar_t>(grad_x),
-        view<scalar_t>(grad_grid), align_corners, points);
+        view<scalar_t>(x), view<scalar_t>(grid), view<scalar_t>(grad_y),
+        view<at::acc_type<scalar_t, true>>(grad_x), view<scalar_t>(grad_grid), align_corners,
+        points);
     C10_CUDA_KERNEL_LAUNCH_CHECK();
   });
-  return {grad_x, grad_grid};
+  return {grad_x.to(x.dtype()), grad_grid};
 }

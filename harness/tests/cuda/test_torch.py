@@ -75,8 +75,9 @@ def run(tensorvet, extensions, monkeypatch):
     return lambda verb, impl, *more: tensorvet.run(verb, "--impl", impl, "--python", PYTHON, *more)
 
 
-def fuzz(run, source, *more):
-    plan = ["--seed", 1, "--cases", 1500, "--fail-fast", "--no-shrink"]
+def fuzz(run, source, *more, shrinks=False):
+    """Each crash of a process with PyTorch is slow, and shrinking makes hundreds."""
+    plan = ["--seed", 1, "--cases", 1500, "--fail-fast", *([] if shrinks else ["--no-shrink"])]
     return run("fuzz", plugin(source), *plan, *more)
 
 
@@ -118,7 +119,8 @@ def test_a_library_gets_its_cuda_kernel(run):
     ],
 )
 def test_a_fault_is_found_with_its_line(run, fault, words, line):
-    finding = fuzz(run, LIBRARY + f"FAULT = {fault}", "--op", "grid_sample").finding
+    source = LIBRARY + f"FAULT = {fault}"
+    finding = fuzz(run, source, "--op", "grid_sample", shrinks="wait" in words).finding
     assert words in finding["actual"] and line in line_of(finding)
 
 
