@@ -318,7 +318,7 @@ std::string translate(std::string_view preprocessed, bool links_device_code) {
   // nvcc takes this pragma before any statement, and clang only before a loop.
   constexpr std::string_view kUnroll = "\n#pragma unroll";
   for (size_t at = 0; (at = text.find(kUnroll, at)) != std::string::npos;) {
-    while (++at < text.size() && text[at] != '\n') text[at] = ' ';
+    for (++at; at < text.size() && text[at] != '\n'; ++at) text[at] = ' ';
   }
   return text;
 }
