@@ -96,6 +96,52 @@ jobs:
           name: ${{ matrix.library }}
           path: findings/libraries
 
+  onnx-operators:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 45
+    strategy:
+      fail-fast: false
+      matrix:
+        shard: [1, 2, 3, 4]
+    env:
+      SHARD: ${{ matrix.shard }}
+    steps:
+      - uses: actions/checkout@v6
+      - name: Check and fuzz
+        run: |
+          python=$(scripts/make-env build/envs/operators onnxruntime onnx)
+          flags=(--impl onnxruntime --python "$python" --op 'onnx:*' --shard "$SHARD/4" --out findings)
+          flags+=(--known conformance/known/onnxruntime-operators.json --markdown "$GITHUB_STEP_SUMMARY")
+          mkdir results
+          status=0
+          scripts/run check "${flags[@]}" --json "results/check-$SHARD.json" || status=1
+          scripts/run fuzz "${flags[@]}" --time 300 --json "results/fuzz-$SHARD.json" || status=1
+          exit "$status"
+      - if: always()
+        uses: actions/upload-artifact@v7
+        with:
+          name: onnx-operators-${{ matrix.shard }}
+          path: |
+            results
+            findings
+
+  onnx-report:
+    if: always()
+    needs: onnx-operators
+    runs-on: ubuntu-24.04
+    timeout-minutes: 30
+    steps:
+      - uses: actions/checkout@v6
+      - uses: actions/download-artifact@v7
+        with:
+          pattern: onnx-operators-*
+          merge-multiple: true
+      - run: scripts/run report results/*.json --html onnx-operators.html
+      - uses: actions/upload-artifact@v7
+        with:
+          name: onnx-report
+          path: onnx-operators.html
+
   packaging:
     runs-on: ubuntu-24.04
     timeout-minutes: 60

@@ -48,3 +48,10 @@ def grid_sample(x: Tensor, grid: Tensor, opset: int, layout: str, **attributes: 
     evaluator = _evaluator(node_for(x, grid, opset, attributes))
     with np.errstate(all="ignore"):  # This only silences warnings.
         return evaluator.run(None, {"x": x.numpy(), "grid": grid.numpy()})[0]
+
+
+def run_onnx(model: bytes, inputs: list[Tensor]) -> Any:
+    evaluator = ReferenceEvaluator(model)
+    feeds = {name: tensor.numpy() for name, tensor in zip(evaluator.input_names, inputs)}
+    with np.errstate(all="ignore"):
+        return evaluator.run(None, feeds)

@@ -28,6 +28,7 @@ from tensorvet_adapters import (
     without_cuda,
 )
 from tensorvet_onnx import Node, common_nodes, node_for
+from tensorvet_onnx_model import Model
 from tensorvet_tensor import Tensor
 
 # Telemetry starts a thread at import, and would report every session that a run makes.
@@ -66,6 +67,7 @@ REJECTIONS = (
 CPU = "CPUExecutionProvider"
 _REFUSALS = (*REJECTIONS, core.NotImplemented, RuntimeError)
 _NO_KERNEL = NotImplementedError, "no kernel for these dtypes at this opset"
+_NO_BFLOAT16 = "its NumPy interface has no bfloat16"
 _provider = CPU
 _provider_options: dict[str, str] = {}
 #: The device of a provider that was loaded from a package.
@@ -102,10 +104,11 @@ def select_provider(provider: str, options: dict[str, str]) -> None:
     elif options:
         raise ValueError(f"{CPU} takes no options, but got {', '.join(options)}")
     _provider, _provider_options = name, options
+    _session_options.cache_clear()
 
 
-def open_session(model: bytes, cpu_may_step_in: bool = False) -> Any:
-    """A session of the selected provider. It fails where that would leave a node to the CPU."""
+@functools.cache
+def _session_options(cpu_may_step_in: bool, optimizes: bool) -> Any:
     options = ort.SessionOptions()
     options.intra_op_num_threads = options.inter_op_num_threads = 1
     options.log_severity_level = 4
@@ -115,6 +118,14 @@ def open_session(model: bytes, cpu_may_step_in: bool = False) -> Any:
         options.add_session_config_entry("session.disable_cpu_ep_fallback", "1")
     if _devices:
         options.add_provider_for_devices(_devices, _provider_options)
+    if not optimizes:
+        options.graph_optimization_level = ort.GraphOptimizationLevel.ORT_DISABLE_ALL
+    return options
+
+
+def open_session(model: bytes, cpu_may_step_in: bool = False, optimizes: bool = True) -> Any:
+    """A session of the selected provider. It fails where that would leave a node to the CPU."""
+    options = _session_options(cpu_may_step_in, optimizes)
     listed = () if _devices else ([_provider], [_provider_options])
     session = ort.InferenceSession(model, options, *listed, enable_fallback=False)
     session.disable_fallback()
@@ -215,6 +226,22 @@ def grid_sample(x: Tensor, grid: Tensor, opset: int, layout: str, **attributes: 
         if cubic and node.x_rank not in (0, 1, 2, 4) and not _has(node.x_rank, "cubic"):
             raise NotImplementedError("this release has no cubic at this rank") from None
         raise
+
+
+def run_onnx(model: Model, inputs: list[Tensor]) -> Any:
+    """It keeps no session: most models come once, and loading one is part of what is tested."""
+    if any(tensor.dtype == "bfloat16" for tensor in inputs):
+        raise NotImplementedError(_NO_BFLOAT16)
+    feeds = {name: tensor.numpy() for name, tensor in zip(model.input_names, inputs)}
+    try:
+        # Setting up the optimizers takes most of a call, and one node without constants leaves
+        # them next to nothing to do.
+        session = open_session(model, optimizes=model.has_constants)
+        if any(output.type == "tensor(bfloat16)" for output in session.get_outputs()):
+            raise NotImplementedError(_NO_BFLOAT16)
+        return session.run(model.output_names, feeds)
+    except core.NotImplemented:
+        raise NotImplementedError(_NO_KERNEL[1]) from None
 
 
 def _import(tensor: Any) -> Any:

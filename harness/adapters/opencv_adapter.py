@@ -1,4 +1,4 @@
-"""The GridSample layer of OpenCV's dnn module, from OpenCV 5 on."""
+"""OpenCV's dnn module, from OpenCV 5 on."""
 
 from __future__ import annotations
 
@@ -9,6 +9,7 @@ import cv2
 import numpy as np
 from tensorvet_adapters import Attribute
 from tensorvet_onnx import Node, node_for
+from tensorvet_onnx_model import Model
 from tensorvet_tensor import Tensor
 
 NAME = "opencv"
@@ -44,6 +45,20 @@ def grid_sample(x: Tensor, grid: Tensor, opset: int, layout: str, **attributes: 
         for name, tensor in (("x", x), ("grid", grid)):
             net.setInput(cv2.Mat(tensor.numpy(), wrap_channels=False), name)
         return net.forward()
+    except cv2.error as error:
+        if error.code == cv2.Error.StsNotImplemented:
+            raise NotImplementedError(error.err) from None
+        raise
+
+
+def run_onnx(model: Model, inputs: list[Tensor]) -> Any:
+    for dtype in {tensor.dtype for tensor in inputs} & {"float16", "bfloat16"}:
+        raise NotImplementedError(f"a net converts {dtype} to float32")
+    try:
+        net = cv2.dnn.readNetFromONNX(np.frombuffer(model, np.uint8))
+        for name, tensor in zip(model.input_names, inputs):
+            net.setInput(cv2.Mat(tensor.numpy(), wrap_channels=False), name)
+        return net.forward(model.output_names)
     except cv2.error as error:
         if error.code == cv2.Error.StsNotImplemented:
             raise NotImplementedError(error.err) from None

@@ -48,3 +48,12 @@ def grid_sample(x: Tensor, grid: Tensor, opset: int, layout: str, **attributes: 
     request = _request(node_for(x, grid, opset, attributes))
     # It uses a dense array's memory in place, and makes its own copy of any other.
     return request.infer([x.numpy(), grid.numpy()], share_inputs=True)[0]
+
+
+def run_onnx(model: bytes, inputs: list[Tensor]) -> Any:
+    for dtype in {tensor.dtype for tensor in inputs} & {"bfloat16"}:
+        raise NotImplementedError(f"its NumPy interface has no {dtype}")
+    # With one thread in a stream of its own, it drops an error and then crashes in the next model.
+    config = {**CONFIG, "NUM_STREAMS": 0}
+    request = _core().compile_model(_core().read_model(model), "CPU", config).create_infer_request()
+    return request.infer([tensor.numpy() for tensor in inputs], share_inputs=True).to_tuple()

@@ -8,9 +8,9 @@
 #include "core/files/files.hpp"
 #include "core/text.hpp"
 #include "export/library_script.hpp"
+#include "export/model_script.hpp"
 #include "export/onnx.hpp"
 #include "export/retest.hpp"
-#include "ops/common/onnx.hpp"
 #include "ops/operations.hpp"
 
 namespace tensorvet {
@@ -49,7 +49,7 @@ std::vector<Reproducer> select_findings(const Records& records, const ExportOpti
       const std::string& id = finding.c->id;
       if (!pattern.empty() && pattern != id && fnmatch(pattern.c_str(), id.c_str(), 0) != 0)
         continue;
-      if (finding.kind == "disagreement") {
+      if (finding.kind == "disagreement" && !finding.c->op->spec().from_examples) {
         throw SetupError(
             fmt::format("{}: case \"{}\" is a disagreement, in which each side is right",
                         options.path, id),
@@ -105,7 +105,8 @@ std::string script_for(const Reproducer& reproducer, const ExportOptions& option
     if (library->takes_option(option)) continue;
     throw SetupError(fmt::format("{} does not take the option {}", spec, option));
   }
-  if (const auto script = to_library_script(reproducer, *library, passed)) return *script;
+  const auto write = reproducer.c.op->spec().from_examples ? to_model_script : to_library_script;
+  if (const auto script = write(reproducer, *library, passed)) return *script;
   fmt::print(stderr, "tensorvet: {}: {} alone cannot show this, so its script runs tensorvet\n",
              printable(reproducer.c.id), spec);
   return to_retest_script(reproducer, spec, setup);
@@ -146,9 +147,7 @@ void export_onnx(const std::vector<Reproducer>& reproducers, const ExportOptions
     return reference.run({&job, 1})[0];
   };
   const std::vector<fs::path> places = places_for(reproducers, options, "");
-  const auto fits = [](const Reproducer& r) {
-    return !r.c.op->part<OnnxOperator>().onnx_type().empty();
-  };
+  const auto fits = [](const Reproducer& r) { return has_node_test(*r.c.op); };
   const bool any_fits = std::any_of(reproducers.begin(), reproducers.end(), fits);
   for (size_t i = 0; i < reproducers.size(); ++i) {
     const std::string id = printable(reproducers[i].c.id);

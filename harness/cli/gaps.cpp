@@ -119,8 +119,8 @@ class Gaps {
 }  // namespace
 
 bool samples_everything(const RunOptions& options) {
-  return options.verb != "replay" && options.paths.empty() && !options.large &&
-         options.case_patterns.empty() && options.rule_patterns.empty();
+  return options.verb != "replay" && (options.paths.empty() || options.verb == "fuzz") &&
+         !options.large && options.case_patterns.empty() && options.rule_patterns.empty();
 }
 
 void note_gaps(Session& session, const RunOptions& options, const LoadedCases& loaded,

@@ -10,6 +10,7 @@
 #include "cli/options.hpp"
 #include "core/error.hpp"
 #include "core/text.hpp"
+#include "report/record.hpp"
 
 namespace tensorvet {
 namespace {
@@ -28,6 +29,21 @@ CLI::Validator between(auto least, auto most) { return CLI::Range(least, most).d
 CLI::Option* add_repeated(CLI::App& app, const char* name, std::vector<std::string>& values,
                           const char* type, const char* help) {
   return app.add_option(name, values, help)->allow_extra_args(false)->type_name(type);
+}
+
+/// Some CI systems count from 0, so 0 is another name for the last part.
+std::pair<size_t, size_t> read_shard(const std::string& text) {
+  int part = -1;
+  int count = 0;
+  char slash = 0;
+  std::istringstream words(text);
+  words >> part >> slash >> count;
+  if (words.fail() || !words.eof() || slash != '/' || count < 1 || count > kMaxShards || part < 0 ||
+      part > count) {
+    throw CLI::ValidationError(
+        "--shard", "give I/N, with I from 1 to N and N up to " + std::to_string(kMaxShards));
+  }
+  return {part == 0 ? count : part, count};
 }
 
 void add_terms(CLI::App& app, std::string& like, std::string& precision) {
@@ -55,8 +71,13 @@ void add_run_options(CLI::App& app, RunOptions& o) {
   add_repeated(app, "--define", o.definitions, "FILE",
                "Test the operations that this file declares; repeatable");
   add_value(app, "--reference", o.reference, "SPEC",
-            "Compare the values of declared operations with this implementation's");
-  add_repeated(app, "--op", o.ops, "OP", "Only this operation; repeatable");
+            "Compare the results of declared and ONNX operations with this implementation's");
+  add_repeated(app, "--op", o.ops, "OP",
+               "Only such operations, as in grid_sample, onnx:Conv or 'onnx:*'; repeatable");
+  app.add_option_function<std::string>(
+         "--shard", [&o](const std::string& text) { o.shard = read_shard(text); },
+         "Only the I-th of N parts of the operations; `report` joins the results")
+      ->type_name("I/N");
   add_repeated(app, "--rule", o.rule_patterns, "GLOB", "Only cases about such a rule; repeatable");
   add_repeated(app, "--known", o.known, "FILE", "Accept the failures listed there; repeatable");
   CLI::Option* const baseline = add_value(app, "--baseline", o.baseline, "SPEC",
@@ -102,7 +123,7 @@ void add_engine(CLI::App& app, RunOptions& o, const char* help) {
 void add_check(CLI::App& app, RunOptions& o) {
   CLI::App& check = *app.add_subcommand("check", "Run the built-in suite, or your case files");
   add_value(check, "paths", o.paths, "FILE|DIR",
-            "Case files, folders of them, or ONNX node-test folders");
+            "Case files, folders of them, ONNX node-test folders or one-node models");
   add_run_options(check, o);
   add_filters(check, o);
   check.add_flag("--large", o.large,
@@ -116,6 +137,8 @@ void add_check(CLI::App& app, RunOptions& o) {
 
 void add_fuzz(CLI::App& app, RunOptions& o) {
   CLI::App& fuzz = *app.add_subcommand("fuzz", "Generate cases, and shrink and group the failures");
+  add_value(fuzz, "paths", o.paths, "FILE|DIR",
+            "ONNX node-test folders or one-node models, as examples");
   add_run_options(fuzz, o);
   add_value(fuzz, "--time", o.seconds, "SECONDS",
             "Stop after this long (default 10, unless --cases is given)")
@@ -125,7 +148,9 @@ void add_fuzz(CLI::App& app, RunOptions& o) {
   fuzz.add_option("--seed", o.seed, "The same seed gives the same cases (default: a random one)")
       ->check(CLI::NonNegativeNumber.description(""))
       ->type_name("N");
-  add_value(fuzz, "--jobs", o.jobs, "N", "Workers to run at once (default 1)")
+  add_value(
+      fuzz, "--jobs", o.jobs, "N",
+      "Workers to run at once (default 1, and up to 4 for a timed run of many ONNX operators)")
       ->check(between(1, 1024));
   add_value(fuzz, "--shapes", o.shapes, "N",
             "Repeat this many calls of each operation with new values")
@@ -135,6 +160,7 @@ void add_fuzz(CLI::App& app, RunOptions& o) {
   fuzz.footer(R"(Examples:
   tensorvet fuzz --impl torch --python .venv/bin/python --time 60
   tensorvet fuzz --impl ./kernel.so --op grid_sample --seed 1 --cases 100000 --jobs 4
+  tensorvet fuzz --impl onnxruntime --python .venv/bin/python --op 'onnx:*' --time 600
   tensorvet fuzz --define ops.json --impl ./kernels.so --reference reference.py
   tensorvet fuzz --impl ./instrumented.so --engine libfuzzer --corpus corpus --time 600)");
 }

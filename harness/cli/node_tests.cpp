@@ -6,11 +6,13 @@
 #include <cstdio>
 
 #include "cli/installation.hpp"
+#include "cli/tool.hpp"
 #include "core/error.hpp"
 #include "core/files/case_file.hpp"
 #include "core/files/json.hpp"
 #include "core/text.hpp"
 #include "ops/common/onnx.hpp"
+#include "ops/onnx/operation.hpp"
 #include "ops/operations.hpp"
 
 namespace tensorvet {
@@ -40,10 +42,50 @@ void convert(const std::string& python, const char* verb, const fs::path& folder
 
 }  // namespace
 
-bool has_node_tests(const fs::path& folder) {
-  const fs::recursive_directory_iterator entries(folder);
-  return std::any_of(begin(entries), end(entries),
-                     [](const auto& entry) { return entry.path().filename() == "model.onnx"; });
+bool has_models(const fs::path& path) {
+  const auto is_model = [](const fs::path& file) { return file.extension() == ".onnx"; };
+  if (!fs::is_directory(path)) return is_model(path);
+  const fs::recursive_directory_iterator entries(path);
+  return std::any_of(begin(entries), end(entries), is_model);
+}
+
+bool selects_onnx(const RunOptions& options) {
+  return std::ranges::any_of(options.ops,
+                             [](auto& name) { return name.starts_with(onnx::kPrefix); });
+}
+
+std::vector<Example> load_examples(const RunOptions& options) {
+  const bool fuzzing = options.verb == "fuzz";
+  std::vector<std::string> patterns;
+  std::vector<std::string> paths;
+  std::vector<std::string_view> skipped;
+  for (const fs::path path : options.paths) {
+    if (has_models(path)) {
+      paths.push_back(path.filename() == "model.onnx" ? fs::absolute(path).parent_path() : path);
+    } else if (fuzzing) {
+      throw SetupError(path.string() + ": this is no ONNX model, and no folder with one");
+    }
+  }
+  if (fuzzing || (options.verb == "check" && options.paths.empty())) {
+    std::ranges::copy_if(options.ops, std::back_inserter(patterns),
+                         [](auto& name) { return name.starts_with(onnx::kPrefix); });
+  }
+  if (patterns.empty() && paths.empty()) return {};
+  for (const Operation* op : operations()) {
+    if (!fuzzing && !selects_onnx(options)) skipped.push_back(op->part<OnnxOperator>().onnx_type());
+  }
+  const Json request{
+      {"patterns", patterns}, {"paths", paths}, {"skip", skipped}, {"outputs", !fuzzing}};
+  const std::string text =
+      output_of({options.python, share_folder() / "host" / "tensorvet_onnx_examples.py",
+                 request.dump(-1, ' ', true, Json::error_handler_t::replace)});
+  // The reader has said why.
+  if (text.empty()) throw SetupError("cannot read the examples of ONNX operators");
+  const std::string source = "the examples of ONNX operators";
+  const Json json = Json::parse(text, nullptr, false);
+  if (json.is_discarded())
+    throw SetupError(fmt::format("{} did not print {}", options.python, source));
+  return onnx::read_examples(Node(json, source), registry());
 }
 
 std::vector<Case> read_node_tests(const fs::path& folder, const std::string& python) {

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 namespace tensorvet {
@@ -33,6 +34,8 @@ struct RunOptions {
   std::string baseline_python;
   std::vector<std::string> definitions;
   std::string reference;
+  /// Which part of how many, from 1 on.
+  std::optional<std::pair<size_t, size_t>> shard;
   std::string like;
   std::string precision;
   bool agree = false;
@@ -52,8 +55,9 @@ struct RunOptions {
   bool verbose = false;
   bool show_output = false;
 
-  // check and replay
   std::vector<std::string> paths;
+
+  // check and replay
   std::vector<std::string> case_patterns;
   bool large = false;
   std::string debugger;
@@ -63,7 +67,7 @@ struct RunOptions {
   std::optional<double> seconds;
   std::optional<int64_t> cases;
   std::optional<uint64_t> seed;
-  unsigned jobs = 1;
+  std::optional<unsigned> jobs;
   std::optional<size_t> shapes;
   std::string engine = "generate";
   std::string corpus;

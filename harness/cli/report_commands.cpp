@@ -20,7 +20,7 @@ int report_command(const ReportOptions& options) {
   for (const std::string& path : options.paths) {
     for (Record& record : read_records(path, registry())) records.push_back(std::move(record));
   }
-  write_file(options.html, to_html(records, registry().all()));
+  write_file(options.html, to_html(join_shards(std::move(records)), registry().all()));
   return kExitClean;
 }
 

@@ -2,9 +2,12 @@
 
 #include <fmt/format.h>
 
+#include <sched.h>
+
 #include <random>
 
 #include "cli/installation.hpp"
+#include "cli/node_tests.hpp"
 #include "cli/run_steps.hpp"
 #include "cli/sources.hpp"
 #include "core/error.hpp"
@@ -70,6 +73,7 @@ Settings settings_of(const RunOptions& options) {
                                .timed = options.verb == "fuzz" && !options.cases},
                     .policy = {options.like, precision_named(options.precision)},
                     .suite = built_in_suite,
+                    .shard = options.shard,
                     .definitions = options.definitions,
                     .replays = options.verb == "replay",
                     .fail_fast = options.fail_fast,
@@ -96,13 +100,26 @@ Settings settings_of(const RunOptions& options) {
   return settings;
 }
 
+/// A whole runtime has many crashes, and one worker would spend most of its time on restarts.
+unsigned default_jobs(const RunOptions& options, Operations selected) {
+  constexpr int64_t kManyOperators = 16;
+  constexpr int kMostJobs = 4;
+  const auto is_onnx = [](const Operation* op) { return op->spec().from_examples; };
+  cpu_set_t cores;
+  if (options.cases || std::ranges::count_if(selected, is_onnx) < kManyOperators ||
+      sched_getaffinity(0, sizeof cores, &cores) != 0) {
+    return 1;
+  }
+  return static_cast<unsigned>(std::clamp(CPU_COUNT(&cores), 1, kMostJobs));
+}
+
 FuzzPlan plan_of(const RunOptions& options, Operations selected) {
   FuzzPlan plan{selected,
                 !options.ops.empty() || !options.definitions.empty(),
                 options.seed ? *options.seed : std::random_device{}(),
                 options.seconds,
                 options.cases,
-                options.jobs};
+                options.jobs.value_or(default_jobs(options, selected))};
   if (options.verb == "fuzz" || options.large) plan.rules = selected_rules(options, selected);
   plan.shapes = options.shapes;
   if (!plan.seconds && !plan.cases) plan.seconds = kDefaultSeconds;
@@ -113,6 +130,10 @@ FuzzPlan plan_of(const RunOptions& options, Operations selected) {
 
 std::unique_ptr<LibFuzzer> libfuzzer_of(const RunOptions& options, Operations selected) {
   if (options.engine == "libfuzzer") {
+    if (std::ranges::any_of(selected, [](auto* op) { return op->spec().from_examples; })) {
+      throw SetupError(
+          "--engine libfuzzer takes native plug-ins, and ONNX operators need a Python one");
+    }
     if (options.shapes || !options.rule_patterns.empty()) {
       throw SetupError(
           "--engine libfuzzer picks its own cases, so it takes neither --rule nor --shapes");
@@ -171,9 +192,11 @@ int run_command(const RunOptions& options) {
   }
   for (const std::string& path : options.definitions) registry().define(path);
   const bool fuzzing = options.verb == "fuzz";
-  const LoadedCases loaded = fuzzing ? LoadedCases() : load_cases(options);
+  const std::vector<Example> examples = load_examples(options);
+  const LoadedCases loaded = fuzzing ? LoadedCases() : load_cases(options, examples);
   const std::vector<const Operation*> selected = selected_operations(options);
   Settings settings = settings_of(options);
+  settings.examples = examples;
   FuzzPlan plan = plan_of(options, selected);
   const std::vector<Case>& cases = loaded.cases;
   if (options.allow_empty && cases.empty()) {
@@ -182,8 +205,9 @@ int run_command(const RunOptions& options) {
   }
   if (settings.reference && options.verb != "replay" &&
       std::ranges::none_of(selected, &Operation::is_generic)) {
-    throw SetupError("--reference is for declared operations, and this run has none",
-                     "give --define FILE; the built-in operations have their own oracles");
+    throw SetupError(
+        "--reference is for declared operations and ONNX operators, and this run has none",
+        "give --define FILE; the built-in operations have their own oracles");
   }
   if (!fuzzing) {
     settings.policy.precision = loaded.precision;

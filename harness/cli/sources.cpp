@@ -51,9 +51,23 @@ bool matches(const std::vector<std::string>& patterns, std::string_view text) {
   });
 }
 
-bool is_selected_operation(const Operation& op, const RunOptions& options) {
+bool is_wanted(const Operation& op, const RunOptions& options) {
   if (!options.ops.empty()) return matches(options.ops, op.name());
-  return options.definitions.empty() || std::ranges::count(registry().defined(), &op) != 0;
+  const bool has_examples = options.verb == "fuzz" && !options.paths.empty();
+  if (has_examples && op.spec().from_examples) return true;
+  return (options.definitions.empty() && !has_examples) ||
+         std::ranges::count(registry().defined(), &op) != 0;
+}
+
+/// Shards take the wanted operations in turn. Those of files that are read later come last.
+bool is_selected_operation(const Operation& op, const RunOptions& options) {
+  if (!is_wanted(op, options)) return false;
+  if (!options.shard) return true;
+  const Operations all = registry().all();
+  const auto earlier =
+      std::count_if(all.begin(), std::ranges::find(all, &op),
+                    [&](const Operation* other) { return is_wanted(*other, options); });
+  return static_cast<size_t>(earlier) % options.shard->second + 1 == options.shard->first;
 }
 
 /// A case is about the rules that it names, or else those that its features exercise.
@@ -93,14 +107,22 @@ class Collection {
 
   void add(const fs::path& path) {
     if (path.filename() == "model.onnx") return add(fs::absolute(path).parent_path());
-    if (!fs::is_directory(path)) return add_file(path);
+    if (!fs::is_directory(path)) return has_models(path) ? void() : add_file(path);
     const std::vector<fs::path> files = files_in(path, replay_);
-    if (has_node_tests(path)) {
-      for (Case& c : read_node_tests(path, options_.python)) add_case(std::move(c), path);
+    if (has_models(path)) {
+      if (!selects_onnx(options_)) add_cases({read_node_tests(path, options_.python)}, path, false);
     } else if (files.empty() && !options_.allow_empty) {
       throw SetupError(fmt::format("{}: this folder has no case files", path.string()));
     }
     for (const fs::path& file : files) add_file(file);
+  }
+
+  void add_example(const Example& example) {
+    if (origins_.contains(example.c.id)) {
+      throw SetupError(fmt::format("two examples have the id {}", in_quotes(example.c.id)),
+                       "give their folders different names");
+    }
+    add_cases({{example.c}}, "an example", false);
   }
 
   void add_inline(const std::string& text) {
@@ -256,6 +278,10 @@ std::vector<const Operation*> selected_operations(const RunOptions& options) {
   for (const std::string& name : options.ops) {
     const auto is_named = [&](const Operation* op) { return matches({name}, op->name()); };
     if (std::ranges::any_of(registry().all(), is_named)) continue;
+    if (name.starts_with("onnx:")) {
+      throw SetupError(fmt::format("--op {}: there is no example of such an operator", name),
+                       "give a node-test folder or a model of one node that has it");
+    }
     throw SetupError(fmt::format("--op {}: there is no such operation", name),
                      "`tensorvet list operations` names them, and --define FILE adds your own");
   }
@@ -263,6 +289,10 @@ std::vector<const Operation*> selected_operations(const RunOptions& options) {
   for (const Operation* op : registry().all()) {
     if (is_selected_operation(*op, options)) selected.push_back(op);
   }
+  if (selected.empty() && options.shard) {
+    throw SetupError("--shard: the run has too few operations for this shard to get one");
+  }
+  if (selected.empty()) throw SetupError("there is no example to fuzz");
   return selected;
 }
 
@@ -288,8 +318,9 @@ std::vector<const Rule*> selected_rules(const RunOptions& options, Operations se
   return rules;
 }
 
-LoadedCases load_cases(const RunOptions& options) {
+LoadedCases load_cases(const RunOptions& options, std::span<const Example> examples) {
   Collection collection(options);
+  for (const Example& example : examples) collection.add_example(example);
   if (options.large) collection.add(share_folder() / "large");
   if (!options.inline_case.empty()) {
     collection.add_inline(options.inline_case);

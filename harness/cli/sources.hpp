@@ -4,12 +4,13 @@
 #include <set>
 
 #include "cli/options.hpp"
-#include "core/operation.hpp"
+#include "core/examples.hpp"
 
 namespace tensorvet {
 
-/// The operations that --op names, or else those of --define, or else all. Files may declare more,
-/// so this comes after they are read. Throws SetupError.
+/// The operations that --op names, or else those of --define or of the examples to fuzz, or else
+/// all; of those, the part that --shard names. Files may declare more, so this comes after they are
+/// read. Throws SetupError.
 std::vector<const Operation*> selected_operations(const RunOptions& options);
 
 /// One --case or --rule, with what it selects: cases from files, and rules for generated cases.
@@ -49,7 +50,7 @@ struct LoadedCases {
 
 /// The cases of check or replay: those of the named files and folders, or the built-in suite,
 /// that pass the filters. Throws SetupError, also if there are none for some filter.
-LoadedCases load_cases(const RunOptions& options);
+LoadedCases load_cases(const RunOptions& options, std::span<const Example> examples = {});
 
 /// The rules that one pattern names.
 std::vector<const Rule*> rules_like(const std::string& pattern, Operations selected);

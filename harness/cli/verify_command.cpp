@@ -36,10 +36,9 @@ Json verdict_json(const Trial& trial, const std::string& message) {
             {"message", message},
             {"elements_judged", verdict.elements_judged},
             {"elements_free", verdict.elements_free}};
-  if (verdict.kind == Kind::kWrongResult)
-    json["output"] = trial.c.op->spec().outputs[verdict.output];
+  if (verdict.kind == Kind::kWrongResult) json["output"] = output_names(trial.c)[verdict.output];
   if (is_unjudged(verdict)) {
-    json["output"] = trial.c.op->spec().outputs[verdict.unconstrained->output];
+    json["output"] = output_names(trial.c)[verdict.unconstrained->output];
   }
   if (verdict.element) {
     json["index"] = unflatten(*verdict.element, trial.observation.outputs[verdict.output].shape);
@@ -54,7 +53,7 @@ std::string verdict_words(const Trial& trial, const Policy& policy) {
     return fmt::format(
         "not verified: the bounds leave {} of the {} elements of {} unconstrained, so a wrong "
         "result would pass too\n  {}",
-        free, elements, trial.c.op->spec().outputs[output],
+        free, elements, output_names(trial.c)[output],
         policy.precision == Precision::kNative
             ? "native precision lets 16-bit positions be off by whole pixels; try the default"
             : "look for values that are not finite or near overflow, and for points far outside");

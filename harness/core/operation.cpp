@@ -1,5 +1,7 @@
 #include "core/operation.hpp"
 
+#include "core/examples.hpp"
+
 namespace tensorvet {
 
 Operation::Operation(Spec spec) : spec_(std::move(spec)) {
@@ -35,6 +37,25 @@ std::optional<size_t> Operation::feature_named(std::string_view name) const {
     if (spec_.features[i].name == name) return i;
   }
   return std::nullopt;
+}
+
+std::vector<std::string_view> input_names(const Case& c) {
+  const Operation::Spec& spec = c.op->spec();
+  return spec.from_examples ? c.op->part<FromExamples>().input_names(c) : spec.inputs;
+}
+
+std::vector<std::string_view> output_names(const Case& c) {
+  const Operation::Spec& spec = c.op->spec();
+  return spec.from_examples ? c.op->part<FromExamples>().output_names(c) : spec.outputs;
+}
+
+std::vector<AttributeSpec> attribute_specs(const Case& c) {
+  std::vector<AttributeSpec> specs = c.op->spec().attributes;
+  std::erase_if(specs, [&](const AttributeSpec& spec) { return !c.attributes.find(spec.name); });
+  for (const Attribute& item : c.attributes.items()) {
+    if (c.op->spec().from_examples) specs.push_back({item.name, AttributeSpec::Type::kAny});
+  }
+  return specs;
 }
 
 const Operation* operation_named(Operations operations, std::string_view name) {

@@ -39,6 +39,9 @@ struct CallPlan {
   int64_t possible_work = 0;
   /// For a generic operation: whether the call may be refused, with an exception of any type.
   bool is_invalid = false;
+  /// Whether a number in the call may ask for more work than a test can wait for. Such a call is
+  /// then heavy, and no hang.
+  bool may_be_heavy = false;
 
   /// Whether the call hands a managed tensor over. Its attributes then only describe that exchange,
   /// and a Python function does not get them.
@@ -94,6 +97,9 @@ class Operation {
     std::vector<size_t> in_place;
     /// For a generic operation, which no code of the harness knows: the JSON from which it is made.
     std::string_view declaration;
+    /// Whether it has the part FromExamples. It then has no `inputs`, `attributes` or `outputs`
+    /// here.
+    bool from_examples = false;
   };
 
   explicit Operation(Spec spec);
@@ -155,6 +161,11 @@ void for_each_given(const Case& c, Visit visit) {
   }
   std::for_each(next, always.end(), visit);
 }
+
+/// One for each of a case's inputs, outputs and attributes. They may borrow the case.
+std::vector<std::string_view> input_names(const Case& c);
+std::vector<std::string_view> output_names(const Case& c);
+std::vector<AttributeSpec> attribute_specs(const Case& c);
 
 const Operation* operation_named(Operations operations, std::string_view name);
 const Rule* rule_named(Operations operations, std::string_view id);

@@ -141,14 +141,14 @@ std::string to_text(DType dtype, const Acceptable& acceptable) {
 
 std::vector<std::string> to_lines(const Case& c) {
   std::vector<std::string> given;
-  for (const AttributeSpec& spec : c.op->spec().attributes) {
-    if (const Attribute* one = c.attributes.find(spec.name)) given.push_back(attribute_text(*one));
+  for (const AttributeSpec& spec : attribute_specs(c)) {
+    given.push_back(attribute_text(*c.attributes.find(spec.name)));
   }
   std::vector<std::string> lines;
   if (!given.empty()) lines.push_back(fmt::to_string(fmt::join(given, " ")));
   for (size_t i = 0; i < c.inputs.size(); ++i) {
-    lines.push_back(fmt::format("{}: {}", c.op->spec().inputs[i],
-                                to_text(c.inputs[i], c.op->spec().predicate)));
+    lines.push_back(
+        fmt::format("{}: {}", input_names(c)[i], to_text(c.inputs[i], c.op->spec().predicate)));
   }
   return lines;
 }

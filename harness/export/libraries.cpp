@@ -1,11 +1,14 @@
 #include "export/libraries.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cctype>
+#include <sstream>
 
 #include "export/python_arrays.hpp"
+#include "ops/onnx/node.hpp"
 #include "report/quote.hpp"
 
 namespace tensorvet {
@@ -96,12 +99,14 @@ std::string paddle_sample(const Case& c, Options) {
          "paddle.from_dlpack(grad_output)))\n";
 }
 
-std::string onnxruntime_sample(const Case&, Options options) {
-  std::string text = "session = ort.InferenceSession(model.SerializeToString(), providers=";
+/// `settings` are further arguments of the session, each with a comma after it.
+std::string onnxruntime_session(Options options, std::string_view settings) {
+  std::string text = fmt::format(
+      "session = ort.InferenceSession(model.SerializeToString(), {}providers=", settings);
   if (options.contains("provider")) {
-    std::string settings;
+    std::string own;
     for (const auto& [key, value] : options) {
-      if (key != "provider") settings += python_text(key) + ": " + python_text(value) + ", ";
+      if (key != "provider") own += python_text(key) + ": " + python_text(value) + ", ";
     }
     text = fmt::format(
         R"(name = {}.lower().removesuffix("executionprovider")
@@ -111,11 +116,26 @@ provider = next(p for p in ort.get_available_providers() if p.lower() == name + 
 {}[(provider, {{{}}})], enable_fallback=False)
 assert provider in session.get_providers()
 )",
-        python_text(options.at("provider")), text, settings);
+        python_text(options.at("provider")), text, own);
   } else {
     text += "[\"CPUExecutionProvider\"])\n";
   }
-  return text + "y = session.run(None, {\"x\": x, \"grid\": grid})[0]\n";
+  return text;
+}
+
+std::string onnxruntime_sample(const Case&, Options options) {
+  return onnxruntime_session(options, "") +
+         "y = session.run(None, {\"x\": x, \"grid\": grid})[0]\n";
+}
+
+std::string onnxruntime_model(const Case& c, Options options) {
+  const std::string_view level =
+      c.attributes.find(onnx::kConstants)
+          ? ""
+          : "options.graph_optimization_level = ort.GraphOptimizationLevel.ORT_DISABLE_ALL\n";
+  return "options = ort.SessionOptions()\n" + std::string(level) +
+         "options.intra_op_num_threads, options.enable_cpu_mem_arena = 1, False\n" +
+         onnxruntime_session(options, "options, ") + "return session.run(None, inputs)\n";
 }
 
 std::string ncnn_sample(const Case& c, Options) {
@@ -183,6 +203,26 @@ std::string openvino_sample(const Case&, Options) {
 config = {"INFERENCE_PRECISION_HINT": "f32", "INFERENCE_NUM_THREADS": 1}
 y = core.compile_model(core.read_model(model.SerializeToString()), "CPU", config)([x, grid], share_inputs=True)[0]
 )";
+}
+
+std::string opencv_model(const Case&, Options) {
+  return R"(net = cv2.dnn.readNetFromONNX(np.frombuffer(model.SerializeToString(), np.uint8))
+for name, x in inputs.items():
+    net.setInput(cv2.Mat(x, wrap_channels=False), name)
+return net.forward([output.name for output in graph.output])
+)";
+}
+
+std::string openvino_model(const Case&, Options) {
+  return R"(core = ov.Core()
+config = {"INFERENCE_PRECISION_HINT": "f32", "INFERENCE_NUM_THREADS": 1, "NUM_STREAMS": 0}
+compiled = core.compile_model(core.read_model(model.SerializeToString()), "CPU", config)
+return compiled(list(inputs.values()), share_inputs=True).to_tuple()
+)";
+}
+
+std::string evaluator_model(const Case&, Options) {
+  return "return onnx.reference.ReferenceEvaluator(model).run(None, inputs)\n";
 }
 
 std::string evaluator_sample(const Case&, Options) {
@@ -279,7 +319,8 @@ const std::vector<Library>& libraries() {
       {.name = "onnx-reference",
        .imports = {"import onnx.reference"},
        .grid_sample = evaluator_sample,
-       .runs_onnx = true},
+       .runs_onnx = true,
+       .run_onnx = evaluator_model},
       {.name = "onnxruntime",
        .imports = {"import importlib.util", "import onnxruntime as ort",
                    "from onnxruntime.capi import onnxruntime_pybind11_state as core"},
@@ -293,19 +334,22 @@ const std::vector<Library>& libraries() {
        .answers_by_refusing = true,
        .to_dlpack = onnxruntime_array,
        .grid_sample = onnxruntime_sample,
-       .runs_onnx = true},
+       .runs_onnx = true,
+       .run_onnx = onnxruntime_model},
       {.name = "opencv",
        .imports = {"import cv2"},
        .setup = "cv2.setNumThreads(0)\n",
        .refusals = "cv2.error",
        .grid_sample = opencv_sample,
-       .runs_onnx = true},
+       .runs_onnx = true,
+       .run_onnx = opencv_model},
       {.name = "openvino",
        .imports = {"sys.modules[\"openvino.tools.ovc\"] = None  # Its import sends telemetry.\n"
                    "import openvino as ov"},
        .refusals = "ov.frontend.OpConversionFailure",
        .grid_sample = openvino_sample,
-       .runs_onnx = true},
+       .runs_onnx = true,
+       .run_onnx = openvino_model},
       {.name = "paddle",
        .imports = {"import paddle"},
        .from_dlpack = "paddle.from_dlpack(tensor)",
@@ -385,6 +429,40 @@ const std::vector<Library>& libraries() {
   return all;
 }
 
+bool uses_module(std::string_view code, std::string_view name) {
+  const std::string prefix = std::string(name) + ".";
+  for (size_t at = 0; (at = code.find(prefix, at)) != std::string_view::npos; ++at) {
+    const auto before = static_cast<unsigned char>(at == 0 ? ' ' : code[at - 1]);
+    if (!std::isalnum(before) && before != '_' && before != '.') return true;
+  }
+  return false;
+}
+
+}  // namespace
+
+std::string indented(const std::string& code) {
+  std::istringstream lines(code);
+  std::string text;
+  for (std::string line; std::getline(lines, line);) text += "    " + line + "\n";
+  return text;
+}
+
+std::string imports_for(const std::string& code, const Library& library) {
+  std::vector<std::string_view> statements{"import numpy as np", "import ml_dtypes", "import onnx",
+                                           "from onnx import numpy_helper",
+                                           "from onnx import TensorProto, helper"};
+  statements.insert(statements.end(), library.imports.begin(), library.imports.end());
+  std::string text;
+  for (const std::string_view statement : statements) {
+    if (uses_module(code, statement.substr(statement.rfind(' ') + 1))) (text += statement) += '\n';
+  }
+  std::vector<std::string_view> standard{
+      "base64",  "copy",   "ctypes",     "faulthandler", "gc",       "math",  "mmap",   "os",
+      "pathlib", "struct", "subprocess", "sys",          "tempfile", "types", "weakref"};
+  std::erase_if(standard, [&](auto name) { return !uses_module(text + code, name); });
+  return standard.empty() ? text : fmt::format("import {}\n{}", fmt::join(standard, ", "), text);
+}
+
 std::string onnx_element_type(DType dtype) {
   if (dtype == DType::kFloat32) return "FLOAT";
   if (dtype == DType::kFloat64) return "DOUBLE";
@@ -393,9 +471,8 @@ std::string onnx_element_type(DType dtype) {
   return name;
 }
 
-}  // namespace
-
 bool Library::has(std::string_view op) const {
+  if (op.starts_with(onnx::kPrefix)) return run_onnx != nullptr;
   if (op == "is_contiguous") return !is_contiguous.empty();
   if (op == "is_contiguous_as") return is_contiguous_as != nullptr;
   if (op == "from_dlpack") return !from_dlpack.empty();
@@ -436,11 +513,7 @@ info = [{}]
 graph = helper.make_graph([node], "case", info[:2], info[2:])
 model = helper.make_model(graph, ir_version={}, opset_imports=[helper.make_opsetid("", {})])
 )",
-                     keywords, all,
-                     opset > 20   ? 10
-                     : opset > 18 ? 9
-                                  : 8,
-                     opset);
+                     keywords, all, onnx_ir_version(opset), opset);
 }
 
 }  // namespace tensorvet

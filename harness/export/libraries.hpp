@@ -46,6 +46,8 @@ struct Library {
   bool runs_onnx = false;
   /// The module of those arrays.
   std::string_view module = "np";
+  /// The body of a function that runs `model` on the dict `inputs`, and returns all of its outputs.
+  Statements run_onnx = nullptr;
 
   bool has(std::string_view op) const;
   bool takes_option(std::string_view option) const;
@@ -54,6 +56,15 @@ struct Library {
 /// Null if no script can call it. A native adapter has the library of its Python twin.
 const Library* library_named(std::string_view adapter);
 
+/// The statements that import what `code` uses.
+std::string imports_for(const std::string& code, const Library& library);
+/// By one level.
+std::string indented(const std::string& code);
+
+/// As TensorProto names it.
+std::string onnx_element_type(DType dtype);
+/// The oldest that a model of this opset may have.
+inline int onnx_ir_version(int64_t opset) { return opset > 20 ? 10 : opset > 18 ? 9 : 8; }
 /// Sets `model` to an ONNX model with the case's one node.
 std::string onnx_model_statements(const Case& c);
 

@@ -4,8 +4,6 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <cctype>
-#include <sstream>
 
 #include "export/python_arrays.hpp"
 #include "export/result_checks.hpp"
@@ -25,37 +23,6 @@ constexpr std::string_view kDescribed =
     return types.SimpleNamespace(flags=raw[24] if start else None, device=fields[1:3], dtype=fields[4:])
 
 )";
-
-std::string indented(const std::string& code) {
-  std::istringstream lines(code);
-  std::string text;
-  for (std::string line; std::getline(lines, line);) text += "    " + line + "\n";
-  return text;
-}
-
-bool uses_module(std::string_view code, std::string_view name) {
-  const std::string prefix = std::string(name) + ".";
-  for (size_t at = 0; (at = code.find(prefix, at)) != std::string_view::npos; ++at) {
-    const auto before = static_cast<unsigned char>(at == 0 ? ' ' : code[at - 1]);
-    if (!std::isalnum(before) && before != '_' && before != '.') return true;
-  }
-  return false;
-}
-
-std::string imports_for(const std::string& code, const Library& library) {
-  std::vector<std::string_view> statements{"import numpy as np", "import ml_dtypes",
-                                           "from onnx import TensorProto, helper"};
-  statements.insert(statements.end(), library.imports.begin(), library.imports.end());
-  std::string text;
-  for (const std::string_view statement : statements) {
-    if (uses_module(code, statement.substr(statement.rfind(' ') + 1))) (text += statement) += '\n';
-  }
-  std::vector<std::string_view> standard{"copy", "ctypes",   "faulthandler", "gc",
-                                         "math", "mmap",     "pathlib",      "struct",
-                                         "sys",  "tempfile", "types",        "weakref"};
-  std::erase_if(standard, [&](auto name) { return !uses_module(text + code, name); });
-  return standard.empty() ? text : fmt::format("import {}\n{}", fmt::join(standard, ", "), text);
-}
 
 /// How the finding's own case fails. A plain case has no symptom, and early findings have no key.
 std::optional<Key> key_of(const FindingRecord& finding) {

@@ -57,10 +57,14 @@ LiteralOutput expected_of(NodeTest& test, const Output& output) {
 
 }  // namespace
 
+bool has_node_test(const Operation& op) {
+  return op.spec().from_examples || !op.part<OnnxOperator>().onnx_type().empty();
+}
+
 NodeTest to_node_test(const Reproducer& reproducer,
                       const std::function<Observation(const Case&)>& compute) {
   const Case& c = reproducer.c;
-  if (c.op->part<OnnxOperator>().onnx_type().empty()) {
+  if (!has_node_test(*c.op)) {
     throw SetupError(fmt::format("case \"{}\": ONNX has no operator for {}", c.id, c.op->name()),
                      "use --to python or --to gtest");
   }
@@ -74,6 +78,13 @@ NodeTest to_node_test(const Reproducer& reproducer,
         "its tensors are dense and in ONNX's layout, which may hide the fault");
   }
   if (!c.after.empty()) test.losses.emplace_back("the calls that must come first are left out");
+  if (c.op->spec().from_examples) {
+    const bool has_outputs = !c.expect.empty() && !c.expect[0].error;
+    if (has_outputs) test.c.expect = {c.expect[0]};
+    if (!has_outputs)
+      test.losses.emplace_back("it has no output file, since any safe outcome is right");
+    return test;
+  }
   if (const std::optional<Dims> shape = terms_of(c, {}).shape) require_small(c, *shape);
   const Observation seen = compute(test.c);
   if (seen.ending == Ending::kReturned && !judge(test.c, seen).failed()) {

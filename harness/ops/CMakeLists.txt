@@ -4,7 +4,7 @@ set(operations is_contiguous is_contiguous_as from_dlpack to_dlpack grid_sample
 
 set(DECLARATIONS "")
 set(ENTRIES "")
-file(GLOB sources CONFIGURE_DEPENDS common/*.cpp declared/*.cpp)
+file(GLOB sources CONFIGURE_DEPENDS common/*.cpp declared/*.cpp onnx/*.cpp)
 foreach(name IN LISTS operations)
   file(GLOB own CONFIGURE_DEPENDS ${name}/*.cpp)
   list(APPEND sources ${own})

@@ -174,6 +174,19 @@ std::string summary_table(const Records& records) {
   return text;
 }
 
+std::string operator_table(const Record& record) {
+  std::string rows;
+  for (const auto& [op, n] : record.operators) {
+    rows += fmt::format("| {} | {} | {} | {} | {} | {} | {} |\n", markdown_code(op, true), n.judged,
+                        n.results, n.unsupported, n.heavy, record.findings_of(op, false),
+                        record.findings_of(op, true));
+  }
+  return "\n<details><summary>Operators</summary>\n\n"
+         "| operator | judged | with a result | unsupported | heavy | findings | known faults |\n"
+         "| --- | ---: | ---: | ---: | ---: | ---: | ---: |\n" +
+         rows + "\n</details>\n";
+}
+
 /// The parts of an implementation's section, each of which is valid Markdown on its own.
 std::vector<std::string> parts_of(const Record& record) {
   std::vector<std::string> parts;
@@ -189,6 +202,7 @@ std::vector<std::string> parts_of(const Record& record) {
     parts.push_back(fmt::format("\n#### {}\n\n{}", markdown_code(finding.headline()),
                                 markdown_block(details_of(finding))));
   }
+  if (!record.operators.empty()) parts.push_back(operator_table(record));
   for (const NamedList& list : record.lists()) {
     std::string items;
     for (const auto& [name, remark] : list.items) {

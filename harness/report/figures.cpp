@@ -201,7 +201,7 @@ std::string figures_of(const FindingRecord& finding) {
   for (size_t i = 0; i < c.inputs.size(); ++i) {
     const Tensor& tensor = c.inputs[i];
     if (all || tensor.byte_offset != 0 || tensor.strides != dense_strides(tensor.shape)) {
-      pictures.push_back(memory_picture(c.op->spec().inputs[i], tensor));
+      pictures.push_back(memory_picture(input_names(c)[i], tensor));
     }
   }
   if (!finding.events.empty()) {

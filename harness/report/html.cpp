@@ -86,7 +86,9 @@ bool is_run_by_any(const Records& records, std::string_view op) {
 std::vector<std::string> rules_in(const Records& records, Operations operations) {
   std::set<std::string> left;
   for (const Record& record : records) {
-    for (const auto& [id, rule] : record.rules) left.insert(id);
+    for (const auto& [id, rule] : record.rules) {
+      if (!record.operators.contains(operation_in(id))) left.insert(id);
+    }
   }
   std::erase_if(left, [&](const auto& id) { return !is_run_by_any(records, operation_in(id)); });
   std::vector<std::string> ids;
@@ -121,6 +123,47 @@ std::string matrix(const Records& records, Operations operations) {
     rows += "</tr>\n";
   }
   return scrolling_table("rules", "Rules", rows);
+}
+
+std::string operator_cell(const Record& record, size_t index, const std::string& op) {
+  if (!record.operators.contains(op)) return "<td><small>not run</small></td>";
+  std::string lines;
+  for (const bool known : {false, true}) {
+    const auto first = std::ranges::find_if(record.findings, [&](const FindingRecord& finding) {
+      return finding.op == op && finding.known.has_value() == known;
+    });
+    if (first == record.findings.end()) continue;
+    lines += fmt::format(R"(<span class="{}"><a href="#{}">{} {}</a></span>)",
+                         known ? "known" : "failed",
+                         anchor_of(index, static_cast<size_t>(first - record.findings.begin())),
+                         known ? "!" : "&#x2717;",
+                         counted(record.findings_of(op, known), known ? "known fault" : "finding"));
+  }
+  const OperatorCounts& n = record.operators.at(op);
+  if (n.judged != 0)
+    lines += fmt::format("<span>{} judged, {} with a result</span>", n.judged, n.results);
+  for (const auto& [count, word] : {std::pair(n.unsupported, "unsupported"), {n.heavy, "heavy"}}) {
+    if (count != 0)
+      lines += fmt::format(R"(<span class="unsupported">&ndash; {} {}</span>)", count, word);
+  }
+  return fmt::format("<td{}>{}</td>",
+                     record.findings_of(op, false) != 0 ? R"( class="broken")" : "", lines);
+}
+
+std::string operator_matrix(const Records& records) {
+  std::set<std::string> operators;
+  for (const Record& record : records) {
+    for (const auto& [op, counts] : record.operators) operators.insert(op);
+  }
+  std::string rows;
+  for (const std::string& op : operators) {
+    rows += fmt::format(R"(<tr><th scope="row"><code>{}</code></th>)", xml_text(op));
+    for (size_t i = 0; i < records.size(); ++i) rows += operator_cell(records[i], i, op);
+    rows += "</tr>\n";
+  }
+  return rows.empty()
+             ? ""
+             : scrolling_table("operators", "ONNX operators", head_row(records, "operator") + rows);
 }
 
 /// A case may fail or be declined for another of its features. One right result proves support.
@@ -203,7 +246,8 @@ std::string section(const Record& record, size_t index) {
 std::string to_html(const Records& records, Operations operations) {
   std::string sections;
   for (size_t i = 0; i < records.size(); ++i) sections += section(records[i], i);
-  return fmt::format(R"(<!DOCTYPE html>
+  return fmt::format(
+      R"(<!DOCTYPE html>
 <html lang="en">
 <head>
 <meta charset="utf-8">
@@ -223,8 +267,9 @@ patternUnits="userSpaceOnUse"><path d="M0 8L8 0"/></pattern></svg>
 </body>
 </html>
 )",
-                     kHtmlStyle, totals_table(records),
-                     matrix(records, operations) + survey_table(records, operations), sections);
+      kHtmlStyle, totals_table(records),
+      operator_matrix(records) + matrix(records, operations) + survey_table(records, operations),
+      sections);
 }
 
 }  // namespace tensorvet

@@ -98,6 +98,7 @@ FindingRecord read_finding(const Node& node, const Json& example, Operations ops
     finding.diagnosis = text_at(*diagnosis, "text");
   if (const auto stack = node.find("stack")) finding.stack = read_stack(*stack);
   if (const auto stack = node.find("allocation")) finding.allocation = read_stack(*stack);
+  if (const auto bytes = node.find("block_bytes")) finding.block_bytes = bytes->integer(0);
   if (const auto reads = node.find("reads_beside_inputs"))
     finding.reads_beside_inputs = reads->boolean();
   if (finding.kinds.empty()) finding.kinds = {finding.kind};
@@ -119,7 +120,7 @@ FindingRecord read_finding(const Node& node, const Json& example, Operations ops
     if (!op || !finding.c) continue;
     Key& key = finding.keys.emplace_back(read_key(item, *op));
     if (!finding.c->after.empty()) key.recurrence = Recurrence::kAfterCalls;
-    if (node.find("oracle_disagrees") || finding.kind == "disagreement")
+    if (node.find("oracle_disagrees") || key.symptom.mismatch == Mismatch::kOtherReading)
       key.tie_to_case(*finding.c);
   }
   return finding;
@@ -207,6 +208,16 @@ Record read_record(const Node& root, const Node& node, Registry& registry) {
   record.unexpected_passes = texts_at(node, "unexpected_passes");
   record.problems = texts_at(node, "problems");
   if (const auto avoided = node.find("avoided")) record.avoided = avoided->integer(0, kMaxCount);
+  if (node.find("heavy")) record.heavy = count_at(node, "heavy");
+  for (const auto& [op, row] : members_at(node, "operators")) {
+    record.operators[op] = {count_at(row, "judged"), count_at(row, "results"),
+                            count_at(row, "unsupported"), count_at(row, "heavy")};
+  }
+  if (const auto shard = node.find("shard")) {
+    if (shard->size() != 2) shard->fail("must hold two numbers");
+    record.shard_count = shard->item(1).integer(1, kMaxShards);
+    record.shards = {shard->item(0).integer(1, record.shard_count)};
+  }
   read_lists(node, record);
   for (const auto& [id, rule] : members_at(node, "rules")) {
     record.rules[id] = {read_counts(rule), texts_at(rule, "readings")};
@@ -279,7 +290,8 @@ std::string counted(int64_t count, std::string_view noun) {
 }
 
 std::string operation_in(const std::string& name) {
-  return name.substr(0, name.find_first_of(".:"));
+  // The name of an ONNX operator has a colon too, but no space after that.
+  return name.substr(0, std::min(name.find('.'), name.find(": ")));
 }
 
 std::string Record::use_of(const EntryRecord& entry) const {
@@ -309,6 +321,12 @@ std::string Record::title() const {
 
 size_t Record::new_findings() const {
   return std::count_if(findings.begin(), findings.end(), [](const auto& f) { return !f.known; });
+}
+
+int64_t Record::findings_of(std::string_view op, bool known) const {
+  return std::ranges::count_if(findings, [&](const FindingRecord& finding) {
+    return finding.op == op && finding.known.has_value() == known;
+  });
 }
 
 bool Record::has_run(std::string_view op) const {

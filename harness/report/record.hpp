@@ -16,6 +16,8 @@
 
 namespace tensorvet {
 
+inline constexpr int64_t kMaxShards = 1000;
+
 struct CaseCounts {
   int64_t passed = 0;
   int64_t failed = 0;
@@ -62,6 +64,7 @@ struct FindingRecord {
   std::vector<FrameRecord> stack;
   /// Of the heap block that it misuses.
   std::vector<FrameRecord> allocation;
+  std::optional<int64_t> block_bytes;
   /// The features that it needs, and that its input would have anyway.
   std::vector<std::string> only_with;
   bool front = false;
@@ -92,6 +95,15 @@ struct SurveyCounts {
   /// Refused as the rules allow, or unsupported.
   int64_t declined = 0;
   int64_t failed = 0;
+};
+
+/// What became of the cases of one ONNX operator.
+struct OperatorCounts {
+  int64_t judged = 0;
+  /// The judged ones that passed with a result, and not by a refusal.
+  int64_t results = 0;
+  int64_t unsupported = 0;
+  int64_t heavy = 0;
 };
 
 struct RuleRecord {
@@ -159,6 +171,11 @@ struct Record {
   /// The commands that bring its lists up to date.
   std::set<std::string> updates;
   int64_t avoided = 0;
+  int64_t heavy = 0;
+  std::map<std::string, OperatorCounts> operators;
+  /// Under --shard: the parts that it holds, and how many there are.
+  std::set<int64_t> shards;
+  int64_t shard_count = 0;
   /// What makes the run fail, other than findings.
   std::vector<std::string> problems;
 
@@ -166,6 +183,8 @@ struct Record {
   std::string title() const;
   size_t new_findings() const;
   bool has_failed() const { return new_findings() != 0 || counts.failed != 0 || !problems.empty(); }
+  /// Of one operation: the new ones, or else the known ones.
+  int64_t findings_of(std::string_view op, bool known) const;
   /// Whether a case of this operation was judged.
   bool has_run(std::string_view op) const;
   /// An entry's shares of this run's cases, and whether it is stale.
@@ -188,6 +207,9 @@ Records to_records(const nlohmann::ordered_json& results, const std::string& sou
 Records read_records(const std::filesystem::path& path, Registry& registry);
 /// Also takes a saved finding, and a case file, whose cases become findings without a kind.
 Records read_findings(const std::filesystem::path& path, Registry& registry);
+
+/// With the shards of each run as one record. One that lacks a shard has that among its problems.
+Records join_shards(Records records);
 
 /// The operation that a rule's id, or a key of `unsupported_features`, begins with.
 std::string operation_in(const std::string& name);

@@ -128,6 +128,11 @@ class Page {
     }
     out_ += fmt::format("; {} passed, {} failed, {} unsupported, {} known", n.passed, n.failed,
                         n.unsupported, n.known);
+    if (record.heavy != 0) out_ += fmt::format(", {} heavy", record.heavy);
+    if (!record.operators.empty()) {
+      const auto is_judged = [](const auto& row) { return row.second.judged != 0; };
+      out_ += ", of " + counted(std::ranges::count_if(record.operators, is_judged), "operator");
+    }
     if (record.avoided != 0) {
       out_ += fmt::format(", {} not run (they would repeat a crash or hang)", record.avoided);
     }
@@ -199,13 +204,21 @@ class Page {
       row("known", fmt::format("{} of [{}] {}: {}", counted(finding.count, "case"), finding.kind,
                                finding.rule, *finding.known));
     }
-    std::string_view label = "behaviour";
+    std::string_view label = "operators";
+    for (const auto& [op, n] : record.operators) {
+      row(std::exchange(label, ""),
+          fmt::format("{}: {} judged, {} with a result, {} unsupported, {} heavy, {}", op, n.judged,
+                      n.results, n.unsupported, n.heavy,
+                      counted(record.findings_of(op, false), "finding")));
+    }
+    label = "behaviour";
     for (const auto& [id, rule] : record.rules) {
       if (rule.readings.empty()) continue;
       row(std::exchange(label, ""), fmt::format("{}: {}", id, fmt::join(rule.readings, "; ")));
     }
     if (!json.contains("spread")) return;
     for (const auto& op : json.at("spread").items()) {
+      if (record.operators.contains(op.key())) continue;
       const double total = op.value().at("cases");
       std::string shares = fmt::format("{}, {} cases:", op.key(), total);
       for (const auto& feature : op.value().at("features").items()) {

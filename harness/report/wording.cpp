@@ -3,16 +3,26 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "core/examples.hpp"
 #include "core/text.hpp"
 
 namespace tensorvet {
 namespace {
 
-std::string tensor_name(const Operation::Spec& spec, size_t index) {
-  if (index < spec.inputs.size()) return std::string(spec.inputs[index]);
-  index -= spec.inputs.size();
-  if (spec.outputs.size() == 1 || index >= spec.outputs.size()) return "the output";
-  return std::string(spec.outputs[index]);
+/// A runtime's message often begins with a long place in its source, and ends with the cause.
+std::string abridged(std::string text) {
+  constexpr size_t kKept = 60;
+  text.erase(text.find_last_not_of(" \n") + 1);
+  std::ranges::replace(text, '\n', ' ');
+  return text.size() <= 3 * kKept ? text : text.replace(kKept, text.size() - 3 * kKept, " ... ");
+}
+
+std::string tensor_name(const Case& c, size_t index) {
+  if (index < c.inputs.size()) return std::string(input_names(c)[index]);
+  index -= c.inputs.size();
+  const std::vector<std::string_view> outputs = output_names(c);
+  return outputs.size() == 1 || index >= outputs.size() ? "the output"
+                                                        : std::string(outputs[index]);
 }
 
 std::string heap_text(const Fault& fault, const char* verb) {
@@ -67,7 +77,7 @@ std::string unwritten_text(const Trial& trial) {
   const size_t output = seen.fault.tensor - trial.c.inputs.size();
   if (output >= seen.outputs.size()) return "leaves an output element unwritten";
   const Dims& shape = seen.outputs[output].shape;
-  return fmt::format("leaves {} element {} of {} unwritten", trial.c.op->spec().outputs[output],
+  return fmt::format("leaves {} element {} of {} unwritten", output_names(trial.c)[output],
                      to_text(unflatten(seen.fault.offset, shape)), to_text(shape));
 }
 
@@ -75,7 +85,7 @@ std::string fault_text(const Trial& trial) {
   using enum Fault::Type;
   const Fault& fault = trial.observation.fault;
   const std::string& message = trial.observation.message;
-  const std::string tensor = tensor_name(trial.c.op->spec(), fault.tensor);
+  const std::string tensor = tensor_name(trial.c, fault.tensor);
   switch (fault.type) {
     case kSignal:
       return death_text(fault) + (fault.through_null ? " on a NULL pointer" : "");
@@ -136,6 +146,7 @@ std::string fault_text(const Trial& trial) {
 }
 
 std::string terms_text(const Trial& trial, const Policy& policy) {
+  if (trial.c.op->spec().from_examples && trial.c.expect.empty()) return "an error, or any result";
   const size_t output = trial.verdict.output;
   Terms terms = terms_of(trial.c, policy, {}, output);
   std::vector<std::string_view> classes;
@@ -168,6 +179,15 @@ std::string terms_text(const Trial& trial, const Policy& policy) {
   return terms.errors ? fmt::format("{}, or {}", result, error) : result;
 }
 
+std::string output_text(const Output& output) {
+  const auto dtype = dtype_of(output.dtype);
+  std::string text = fmt::format("{} {}{}", type_text(output.dtype), to_text(output.shape),
+                                 device_text(output.foreign_device));
+  if (dtype && has_values(*dtype) && output.dtype.lanes == 1 && !output.values.empty())
+    text += " " + values_text(*dtype, output.values);
+  return text;
+}
+
 std::string answer_text(const Trial& trial) {
   const Observation& seen = trial.observation;
   if (seen.ending == Ending::kUnsupported) return "unsupported: " + seen.message;
@@ -177,13 +197,25 @@ std::string answer_text(const Trial& trial) {
     return fmt::format("rejected ({}): {}", name_of(seen.error), seen.message);
   }
   if (trial.verdict.output >= seen.outputs.size()) return "success without an output";
-  const Output& output = seen.outputs[trial.verdict.output];
-  const auto dtype = dtype_of(output.dtype);
-  std::string text = fmt::format("{} {}{}", type_text(output.dtype), to_text(output.shape),
-                                 device_text(output.foreign_device));
-  if (dtype && has_values(*dtype) && output.dtype.lanes == 1 && !output.values.empty())
-    text += " " + values_text(*dtype, output.values);
-  return text;
+  return output_text(seen.outputs[trial.verdict.output]);
+}
+
+FailureText disagreement_text(const Trial& trial) {
+  const auto& [index, other, element, record] = *trial.verdict.disagreement;
+  const Output& own = trial.observation.outputs[index];
+  const auto part = [&, element = element](const Output& output) {
+    if (!element) return type_text(output.dtype) + " " + to_text(output.shape);
+    const DType dtype = dtype_of(output.dtype).value();
+    const auto size = static_cast<int64_t>(size_of(dtype));
+    const auto first = output.values.begin() + *element * size;
+    const std::string list = values_text(dtype, Bytes(first, first + size));
+    return list.substr(1, list.size() - 2);
+  };
+  std::string where(output_names(trial.c)[index]);
+  if (element && count_of(own.shape) > 1) where += " at " + to_text(unflatten(*element, own.shape));
+  return {
+      fmt::format("gives {} for {}, where the reference gives {}", part(own), where, part(other)),
+      output_text(other) + ", as in the reference", output_text(own)};
 }
 
 FailureText wrong_value_text(const Trial& trial) {
@@ -196,7 +228,7 @@ FailureText wrong_value_text(const Trial& trial) {
     where = " at " + to_text(unflatten(*verdict.element, output.shape));
   }
   if (is_complex(dtype)) where += verdict.component == 0 ? " (real part)" : " (imaginary part)";
-  const auto& names = trial.c.op->spec().outputs;
+  const std::vector<std::string_view> names = output_names(trial.c);
   if (names.size() > 1) where += fmt::format(" in {}", names[verdict.output]);
   const std::string value = to_text(dtype, verdict.value);
   const std::string acceptable = to_text(dtype, verdict.acceptable);
@@ -244,6 +276,7 @@ std::string mismatch_text(Mismatch mismatch, std::string_view reason) {
 FailureText failure_text(const Trial& failure, const Policy& policy) {
   const Mismatch mismatch = failure.verdict.mismatch;
   if (mismatch == Mismatch::kWrongValue) return wrong_value_text(failure);
+  if (failure.verdict.disagreement) return disagreement_text(failure);
   if (mismatch == Mismatch::kOtherReading) return other_reading_text(failure);
   const Expectation oracle = failure.c.op->expect(failure.c, policy);
   FailureText text{.acceptable = terms_text(failure, policy)};
@@ -307,6 +340,10 @@ std::string to_words(const UnsupportedReason& why_unsupported) {
       return "needs more device memory than is free";
     case UnsupportedReason::Type::kInvalidCase:
       return "the case is invalid, and expects no error";
+    case UnsupportedReason::Type::kRefusesExample:
+      return "refuses every example of this opset: " + abridged(why_unsupported.subject);
+    case UnsupportedReason::Type::kOtherMeaning:
+      return "has only an older opset, which may give other outputs";
     default:
       return why_unsupported.subject.empty() ? "not implemented" : why_unsupported.subject;
   }

@@ -16,6 +16,8 @@ void Canaries::note_passed(const Case& c, const FeatureSet& features, Placement 
   if (!c.after.empty() || c.op->plan(c).work > kMaxCanaryWork) return;
   if (features.none() && std::ranges::count(kept_, c.op, [](auto& k) { return k.c.op; })) return;
   seen |= features;
+  // A run has hundreds of such operations, so each gets one.
+  if (c.op->spec().from_examples) seen.set();
   kept_.push_back({c.bare(), placement});
   kept_.back().c.expect = c.expect;
 }

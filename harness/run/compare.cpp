@@ -128,7 +128,7 @@ class Comparer {
         const Outcome outcome = Coverage(session.ledger().tally).of(*op);
         return outcome == Outcome::kJudged || session.support().names(*op);
       };
-      if (!has_op(a) || !has_op(b)) continue;
+      if (!has_op(a) || !has_op(b) || op->spec().from_examples) continue;
       for (const Case& c : shared_cases(*op, a.support(), b.support(), plan_.generated->rules)) {
         if (!has_stopped()) try_on_all(c);
       }

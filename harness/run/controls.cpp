@@ -10,15 +10,25 @@ namespace {
 
 constexpr uint64_t kControlSeed = 0x636f6e74726f6cU;
 constexpr uint64_t kControlBlocks = 4;
+/// A run has hundreds of such operations, and each of their calls loads a model.
+constexpr size_t kControlsFromExamples = 32;
 constexpr int64_t kMaxControlWork = 1 << 16;
 constexpr int kMaxRounds = 4;
 
 std::vector<Case> generated_controls(const Operation& op, const Subject& subject) {
   std::vector<Case> cases;
-  const Stream stream({{&op, {subject.undeclared(op)}}}, kControlSeed);
+  const Aim aim = subject.aim_at(op);
+  const Stream stream({{&op, aim}}, kControlSeed);
+  if (op.spec().from_examples) {
+    for (const Case& c : aim.examples ? stream.block(0) : std::vector<Case>()) {
+      if (cases.size() < kControlsFromExamples && !op.plan(c).may_be_heavy)
+        cases.push_back(as_control(c));
+    }
+    return cases;
+  }
   for (uint64_t block = 0; block < kControlBlocks && !stream.empty(); ++block) {
     for (const Case& c : stream.block(block)) {
-      if (op.plan(c).work <= kMaxControlWork && !is_vast(c.inputs[0])) {
+      if (op.plan(c).work <= kMaxControlWork && !c.has_vast_input()) {
         cases.push_back(as_control(c));
       }
     }
@@ -28,6 +38,7 @@ std::vector<Case> generated_controls(const Operation& op, const Subject& subject
 
 std::vector<Case> suite_of(const Operation& op, const Settings& settings) {
   std::vector<Case> cases = op.part<OwnSuite>().suite();
+  if (op.spec().from_examples) return cases;
   std::ranges::copy_if(settings.suite(), std::back_inserter(cases),
                        [&](const Case& c) { return c.op == &op; });
   return cases;
@@ -94,6 +105,7 @@ void repeat_doubtful(const std::vector<Case>& cases, Subject& subject, Ledger& l
 
 void record_controls(Subject& subject, Ledger& ledger, Operations operations) {
   for (const Operation* op : operations) {
+    if (op->spec().from_examples && !has_witness(ledger, *op)) continue;
     std::vector<Case> cases = suite_of(*op, ledger.origin.settings);
     std::ranges::move(generated_controls(*op, subject), std::back_inserter(cases));
     for (int round = 0; round < kMaxRounds; ++round) {

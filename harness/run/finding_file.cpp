@@ -66,7 +66,12 @@ std::vector<std::string> conditions_of(const Finding& finding) {
 
 Case named_case(const Finding& finding, const Origin& origin) {
   Case c = finding.example.trial.c;
-  if (c.op->is_generic() && origin.settings.reference) c.recorded = range_of(finding.example.trial);
+  if (c.op->is_generic() && !c.op->spec().from_examples && origin.settings.reference)
+    c.recorded = range_of(finding.example.trial);
+  if (const auto& disagreement = finding.example.trial.verdict.disagreement) {
+    c.expect = disagreement->record;
+    c.rules = {std::string(finding.rule().id)};
+  }
   if (!c.id.empty()) return c;
   c.id = fmt::format("{}/{}", c.op->name(), label_of(finding));
   c.rules = {std::string(finding.rule().id)};
@@ -138,7 +143,11 @@ Json to_json(const Finding& finding, const Origin& origin) {
   if (verdict.mismatch != Mismatch::kNone) text = to_words(trial, origin.policy);
   std::vector<std::string> notes;
   notes.reserve(finding.notes.size());
-  for (const Note note : finding.notes) notes.emplace_back(to_words(note));
+  for (const Note note : finding.notes) {
+    // An example's outputs are all the rule that there is.
+    if (note == Note::kOnlyFileObjects && finding.op().spec().from_examples) continue;
+    notes.emplace_back(to_words(note));
+  }
   if (trial.observation.shows_damaged_heap()) notes.emplace_back(to_words(Note::kDamagedHeap));
   const auto misreads = [](const Witness& w) {
     return w.key.stop && w.trial.verdict.kind == Kind::kWrongResult &&
@@ -186,6 +195,7 @@ Json to_json(const Finding& finding, const Origin& origin) {
   if (const Stack& stack = finding.stack(); !stack.empty()) json["stack"] = to_json(stack);
   if (const Stack& stack = trial.observation.allocation; !stack.empty())
     json["allocation"] = to_json(stack);
+  if (trial.observation.misuses_heap_block()) json["block_bytes"] = trial.observation.fault.size;
   if (finding.example.reads_beside_inputs) json["reads_beside_inputs"] = true;
   if (origin.emulated) json["emulated"] = true;
   if (const auto& kernel = trial.observation.kernel; kernel && kernel->in_kernel) {

@@ -17,6 +17,8 @@ void HeapShare::choose(const Case& c, size_t index, Placement& placement) const 
   };
   placement.guards_heap =
       damaged_ || number % stride == 0 || std::ranges::any_of(c.inputs, is_large);
+  // A call that loads a model takes long enough too.
+  placement.guards_heap |= c.op->spec().from_examples;
   placement.few_small_blocks = !damaged_ && number % (stride * kWholeOdds) != 0;
 }
 

@@ -22,7 +22,7 @@ std::vector<const Operation*> missing_operations(const std::vector<Stream::Sourc
                                                  Ledger& ledger) {
   std::vector<std::pair<const Operation*, Stream>> undeclared;
   for (const Stream::Source& source : sources) {
-    if (subject.support().names(*source.op)) continue;
+    if (subject.support().names(*source.op) || source.aim.examples) continue;
     Stream stream({source}, ~plan.seed, plan.shapes);
     if (!stream.empty()) undeclared.emplace_back(source.op, std::move(stream));
   }

@@ -55,6 +55,19 @@ Json spread_of(const Tally& tally, Operations operations) {
   return spread;
 }
 
+/// A row for each operation from examples.
+Json operator_rows(const Ledger& ledger) {
+  std::map<std::string, Json> rows;
+  for (const auto& [op, n] : ledger.tally.operations) {
+    if (!op->spec().from_examples) continue;
+    rows[std::string(op->name())] = {{"judged", n.judged},
+                                     {"results", n.results},
+                                     {"unsupported", n.cases - n.judged},
+                                     {"heavy", n.heavy}};
+  }
+  return rows;
+}
+
 /// How many cases it took, declined and failed, for each feature in the DLPack matrix.
 Json survey_of(const Tally& tally, Operations operations) {
   Json rows = Json::array();
@@ -221,6 +234,10 @@ Json to_json(const Ledger& ledger, Operations operations) {
   if (ledger.stop) json["cut_short"] = true;
   json["problems"] = problems_of(ledger, run_status);
   json["slow"] = tally.slow;
+  json["heavy"] = tally.heavy;
+  if (Json rows = operator_rows(ledger); !rows.empty()) json["operators"] = std::move(rows);
+  if (const auto& shard = ledger.origin.settings.shard)
+    json["shard"] = {shard->first, shard->second};
   json["oracle_disagreements"] = tally.disputed;
   json["elements_judged"] = tally.elements_judged;
   json["elements_free"] = tally.elements_free;

@@ -87,7 +87,7 @@ Finding* Runner::avoiding(const Case& c, const FeatureSet& features, bool was_le
 /// A case from a file goes alone, since its second placement comes right after its first. So does a
 /// vast one, which comes after its scaled-down copy.
 bool Runner::goes_alone(const Case& c) const {
-  return mode_ == Mode::kThorough || is_vast(c.inputs[0]);
+  return mode_ == Mode::kThorough || c.has_vast_input();
 }
 
 /// Fills `entries_` and `jobs_` from case `first` on. An entry without a job is settled already.
@@ -145,7 +145,7 @@ void Runner::run_alone(Entry& entry) {
   const bool replays = settings.replays;
   const bool in_doubt =
       first == Kind::kPassed || may_be_stray || (replays && trial.failed() && !trial.hung());
-  if (in_doubt && !is_vast(c.inputs[0]) && c.op->plan(c).work <= kMaxWorkRunTwice) {
+  if (in_doubt && !c.has_vast_input() && c.op->plan(c).work <= kMaxWorkRunTwice) {
     placement.front = true;
     Trial other = subject_.run(c, placement, entry.job.timeout);
     if (other.verdict.kind == Kind::kUnsupported) canaries_.note_unsupported();
@@ -247,7 +247,8 @@ void Runner::enter(const std::vector<Case>& cases, size_t entries, size_t end) {
     ledger_.tally.add(*entry.job.c, entry.features, verdict);
     if (verdict.kind == Kind::kPassed) {
       canaries_.note_passed(*entry.job.c, entry.features, entry.job.placement);
-    } else if (verdict.kind == Kind::kUnsupported && verdict.why_unsupported.was_sent()) {
+    } else if (verdict.kind == Kind::kUnsupported && verdict.why_unsupported.was_sent() &&
+               !verdict.is_heavy()) {
       canaries_.note_unsupported();
     }
   }
@@ -291,7 +292,7 @@ std::vector<Case> Runner::history(const Case& failing, std::span<const Case> cur
       const Key& key = fatal.witness->key;
       return key.op == c.op && key.needs.features.any() && key.needs.are_met_by(Traits::of(c));
     };
-    if (is_vast(c.inputs[0]) || std::ranges::any_of(ledger_.fatal(), ends_it)) continue;
+    if (c.has_vast_input() || std::ranges::any_of(ledger_.fatal(), ends_it)) continue;
     // A case from a file has run in both placements.
     calls.insert(calls.end(), mode_ == Mode::kThorough ? 2 : 1, c);
   }

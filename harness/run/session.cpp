@@ -61,6 +61,75 @@ void Session::guard(const std::function<void()>& work) {
   }
 }
 
+Session::Fitted Session::try_examples(Operations selected) {
+  const Calls call = [&](std::span<const Case> cases) {
+    std::vector<Job> jobs;
+    for (const Case& c : cases) jobs.push_back({&c, {}});
+    std::vector<Observation> all;
+    while (all.size() < jobs.size()) {
+      std::ranges::copy(subject_.worker().run(std::span(jobs).subspan(all.size())),
+                        std::back_inserter(all));
+    }
+    return all;
+  };
+  Fitted by_id;
+  for (const Operation* op : selected) {
+    std::vector<const Example*> own;
+    for (const Example& example : ledger_.origin.settings.examples) {
+      if (example.c.op == op) own.push_back(&example);
+    }
+    std::vector<FittedExample> fitted = fit_examples(own, call);
+    std::vector<Example> taken;
+    for (size_t i = 0; i < own.size(); ++i) {
+      if (fitted[i].answered) taken.emplace_back(*own[i]).c = *fitted[i].answered;
+      by_id[own[i]->c.id] = std::move(fitted[i]);
+    }
+    if (!taken.empty()) subject_.take_examples(*op, std::move(taken));
+  }
+  // The run cannot repeat these calls, so no state of theirs may remain.
+  if (!by_id.empty()) subject_.refresh();
+  return by_id;
+}
+
+std::vector<Case> Session::with_fitted_examples(const std::vector<Case>& cases,
+                                                Operations selected) {
+  Fitted fitted = try_examples(selected);
+  std::vector<Case> runnable;
+  const std::lock_guard lock(ledger_.mutex);
+  for (const Case& c : cases) {
+    const auto found = fitted.find(c.id);
+    if (found == fitted.end()) {
+      runnable.push_back(c);
+    } else if (found->second.judged) {
+      runnable.push_back(std::move(*found->second.judged));
+    } else {
+      ledger_.tally.add(c, c.op->features(c), Verdict::unsupported(found->second.why_not));
+    }
+  }
+  return runnable;
+}
+
+void Session::run_faulting(const Fitted& fitted) {
+  std::vector<Case> cases;
+  for (const auto& [id, example] : fitted) {
+    if (example.faults) cases.push_back(*example.answered);
+  }
+  Runner(subject_, ledger_, Runner::Mode::kThorough, Runner::Counts::kFailures)
+      .run(Queue(std::move(cases)));
+}
+
+void Session::count_lacking(const Fitted& fitted) {
+  const std::lock_guard lock(ledger_.mutex);
+  for (const Example& example : ledger_.origin.settings.examples) {
+    const Operation* const op = example.c.op;
+    if (!fitted.contains(example.c.id) || subject_.aim_at(*op).examples ||
+        std::ranges::count(ledger_.missing, op) != 0)
+      continue;
+    ledger_.missing.push_back(op);
+    ledger_.tally.add(example.c.bare(), {}, Verdict::unsupported(fitted.at(example.c.id).why_not));
+  }
+}
+
 void Session::replay_witnesses(Operations selected) {
   ledger_.witnesses =
       Triage(subject_, ledger_, ledger_.origin.settings.triage).replay_known(selected);
@@ -105,9 +174,10 @@ void Session::check(const std::vector<Case>& cases, Operations grown,
     if (std::ranges::count(selected, c.op) == 0) selected.push_back(c.op);
   }
   guard([&] {
+    std::vector<Case> runnable = with_fitted_examples(cases, selected);
     replay_witnesses(selected);
     Runner runner(subject_, ledger_, Runner::Mode::kThorough);
-    runner.run(Queue(cases));
+    runner.run(Queue(std::move(runnable)));
     for (const Operation* op : grown) {
       const auto wanted = rules.empty() ? FeatureSet() : features_about(*op, rules);
       if (wanted)
@@ -143,15 +213,15 @@ std::vector<Stream::Source> Session::sources_for(const FuzzPlan& plan) {
   std::vector<Stream::Source> sources;
   for (const Operation* op : plan.operations) {
     const auto wanted = plan.rules.empty() ? FeatureSet() : features_about(*op, plan.rules);
-    if (wanted) sources.push_back(subject_.source_of(*op, *wanted));
+    const bool has_source = !op->spec().from_examples || subject_.aim_at(*op).examples;
+    if (wanted && has_source) sources.push_back(subject_.source_of(*op, *wanted));
   }
-  if (!plan.named) {
-    guard([&] { ledger_.missing = missing_operations(sources, plan, subject_, ledger_); });
-  }
+  std::vector<const Operation*> missing;
+  if (!plan.named) guard([&] { missing = missing_operations(sources, plan, subject_, ledger_); });
   // If it lacks them all, the run goes ahead so that it can give the reasons.
-  if (ledger_.missing.size() == sources.size()) ledger_.missing.clear();
-  std::erase_if(sources,
-                [&](auto& source) { return std::ranges::count(ledger_.missing, source.op); });
+  if (missing.size() == sources.size()) missing.clear();
+  std::erase_if(sources, [&](auto& source) { return std::ranges::count(missing, source.op); });
+  std::ranges::copy(missing, std::back_inserter(ledger_.missing));
   return sources;
 }
 
@@ -181,10 +251,15 @@ void Session::fuzz(FuzzPlan plan) {
   const Clock::time_point begin = Clock::now();
   const Progress progress(ledger_);
   const Operations selected = plan.operations;
-  guard([&] { replay_witnesses(selected); });
+  Fitted fitted;
+  guard([&] {
+    fitted = try_examples(selected);
+    replay_witnesses(selected);
+    run_faulting(fitted);
+  });
   const std::vector<Stream::Source> sources = sources_for(plan);
   const Stream stream(sources, plan.seed, plan.shapes);
-  if (stream.empty()) {
+  if (stream.empty() && fitted.empty() && !ledger_.stop) {
     throw SetupError("no case that " + ledger_.origin.name +
                          " declares support for can be generated for this --rule",
                      "`tensorvet check --rule` runs the suite's cases");
@@ -195,6 +270,7 @@ void Session::fuzz(FuzzPlan plan) {
   if (plan.cases) *plan.cases -= ledger_.tally.cases;
   if (plan.seconds) deadline_ = in_seconds(*plan.seconds);
   const auto job = [&](bool first) {
+    if (stream.empty()) return;
     guard([&] {
       if (first) return fuzz_job(subject_, plan, stream);
       Subject own(target_, ledger_.origin.settings, interrupted);
@@ -207,6 +283,7 @@ void Session::fuzz(FuzzPlan plan) {
   job(true);
   for (std::future<void>& other : others) other.get();
   deadline_.reset();
+  count_lacking(fitted);
   conclude(selected, plan.seed, seconds_since(begin));
   ledger_.seconds += seconds_since(begin);
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "run/fitted_examples.hpp"
 #include "run/ledger.hpp"
 #include "run/subject.hpp"
 
@@ -48,8 +49,20 @@ class Session {
     size_t size;
   };
 
+  /// By the id of each example.
+  using Fitted = std::map<std::string, FittedExample>;
+
   /// Notes why `work` ended early, if it did, and stops the other jobs.
   void guard(const std::function<void()>& work);
+  /// Tries the examples of these operations, and has cases generated from those that it answers.
+  Fitted try_examples(Operations selected);
+  /// The cases, with each example in the version that the implementation has. The examples for
+  /// which it has none are counted as unsupported.
+  std::vector<Case> with_fitted_examples(const std::vector<Case>& cases, Operations selected);
+  /// Sends the examples that have faulted again, so that they become findings.
+  void run_faulting(const Fitted& fitted);
+  /// Counts one unsupported case for each operation of which it answers no example.
+  void count_lacking(const Fitted& fitted);
   void replay_witnesses(Operations selected);
   /// Runs the controls of the given lists, and what a list that is being written needs.
   void conclude(Operations selected, uint64_t seed, double seconds);

@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <set>
 
+#include "core/examples.hpp"
 #include "exec/processes/worker.hpp"
 #include "triage/triage.hpp"
 
@@ -34,6 +35,9 @@ struct Settings {
   std::optional<Target> baseline;
   /// For the values of generic operations.
   std::optional<Target> reference;
+  std::span<const Example> examples;
+  /// Set under --shard: which part of how many.
+  std::optional<std::pair<size_t, size_t>> shard;
   /// The files of --define.
   std::vector<std::string> definitions;
   /// Whether the cases are saved findings, each of which may need either placement.

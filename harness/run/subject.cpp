@@ -60,14 +60,26 @@ Subject::Subject(const Target& target, const Settings& settings,
     : worker_(target.launch, cancelled, settings.limits),
       support_(worker_.hello(), settings.operations),
       policy_(support_.added_to(settings.policy)) {
+  // A call from examples has dense inputs alone, so it gains nothing from being its own reference.
+  const auto is_compared = [&](const Operation* op) {
+    return op->is_generic() && (settings.reference || !op->spec().from_examples);
+  };
   if (hello().state == Hello::State::kReady &&
-      std::ranges::any_of(settings.operations, &Operation::is_generic)) {
+      std::ranges::any_of(settings.operations, is_compared)) {
     policy_.reference = make_reference(target, hello(), settings, cancelled);
   }
 }
 
+Aim Subject::aim_at(const Operation& op, const FeatureSet& wanted) const {
+  return {undeclared(op), wanted, examples_.contains(&op) ? examples_.at(&op) : nullptr};
+}
+
+void Subject::take_examples(const Operation& op, std::vector<Example> examples) {
+  examples_[&op] = std::make_shared<const std::vector<Example>>(std::move(examples));
+}
+
 Stream::Source Subject::source_of(const Operation& op, const FeatureSet& wanted) const {
-  Stream::Source source{&op, {undeclared(op), wanted}};
+  Stream::Source source{&op, aim_at(op, wanted)};
   if (!support_.excludes_more(op)) return source;
   source.filter = [this](const Case& c, const FeatureSet& features) {
     return !support_.exclusion(c, features);
@@ -96,7 +108,7 @@ bool Subject::sweeps(const Case& c, Placement placement, Timeout timeout) {
 
 Verdict Subject::judge_again(const Case& c, const Observation& seen) const {
   Verdict verdict = judge(c, seen, policy_);
-  if (verdict.kind != Kind::kUnsupported) return verdict;
+  if (verdict.kind != Kind::kUnsupported || verdict.is_heavy()) return verdict;
   return {Kind::kProtocol, Mismatch::kWithdrawn};
 }
 
@@ -114,7 +126,7 @@ Trial Subject::attempt(const Case& c, Placement placement, Timeout timeout) {
   std::optional<UnsupportedReason> why_unsupported = exclusion(c, c.op->features(c));
   failed_copy_.reset();
   placement.traces_allocations |= traces_allocations_;
-  const bool swept = !why_unsupported && is_vast(c.inputs[0]) && sweeps(c, placement, timeout);
+  const bool swept = !why_unsupported && c.has_vast_input() && sweeps(c, placement, timeout);
   if (swept && !sweeps_allowed_)
     why_unsupported = UnsupportedReason{UnsupportedReason::Type::kSweeps};
   // Triage makes cases larger too.
@@ -123,7 +135,7 @@ Trial Subject::attempt(const Case& c, Placement placement, Timeout timeout) {
   std::vector<Job> jobs;
   for (const Case& earlier : c.after) {
     if (exclusion(earlier, earlier.op->features(earlier))) continue;
-    jobs.push_back({&earlier, placement, timeout, is_vast(earlier.inputs[0])});
+    jobs.push_back({&earlier, placement, timeout, earlier.has_vast_input()});
   }
   if (!jobs.empty()) worker_.refresh();
   jobs.push_back({&c, placement, timeout, swept});
@@ -153,7 +165,7 @@ Trial Subject::attempt(const Case& c, Placement placement, Timeout timeout) {
   trial.verdict =
       answered_before ? judge_again(c, trial.observation) : judge(c, trial.observation, policy_);
   if (asked_.size() == kAskedKept) asked_.pop_front();
-  if (c.op->plan(c).work <= kWorkForACall && !is_vast(c.inputs[0])) {
+  if (c.op->plan(c).work <= kWorkForACall && !c.has_vast_input()) {
     asked_.emplace_back(worker_.processes(), c.bare());
   }
   effort_ += (trial.hung() ? kCallsForAHang : 1) + c.op->plan(c).work / kWorkForACall;

@@ -67,7 +67,7 @@ class NeighbourSearch {
     if (streamed_ != operations_.size()) {
       std::vector<Stream::Source> sources;
       sources.reserve(operations_.size());
-      for (const Operation* op : operations_) sources.push_back({op, {subject.undeclared(*op)}});
+      for (const Operation* op : operations_) sources.push_back({op, subject.aim_at(*op)});
       stream_ = Stream(sources, seed_);
       streamed_ = operations_.size();
     }

@@ -30,6 +30,13 @@ void Tally::add(const Case& c, const FeatureSet& features, const Verdict& verdic
   if (verdict.kind == Kind::kPassed && invalid.contains(c.id)) {
     return add(c, features, Verdict::unsupported({UnsupportedReason::Type::kInvalidCase}));
   }
+  if (verdict.is_heavy()) {
+    ++cases;
+    ++heavy;
+    ++operations.try_emplace(c.op, *c.op).first->second.heavy;
+    if (!c.id.empty()) named.emplace_back(c.id, verdict.kind);
+    return;
+  }
   const Operation::Spec& spec = c.op->spec();
   const auto count = [&](Counts& counts) {
     counts.passed += verdict.kind == Kind::kPassed;
@@ -44,6 +51,7 @@ void Tally::add(const Case& c, const FeatureSet& features, const Verdict& verdic
   OperationCounts& op = operations.try_emplace(c.op, *c.op).first->second;
   ++op.cases;
   op.judged += verdict.kind != Kind::kUnsupported;
+  op.results += verdict.kind == Kind::kPassed && verdict.gave_result;
   op.undeclared += verdict.why_unsupported.type == UnsupportedReason::Type::kUndeclared;
   op.declined += verdict.mismatch == Mismatch::kWithdrawn;
   op.with_elements += verdict.elements_judged > 0;
@@ -91,7 +99,8 @@ Outcome Coverage::of(const Operation& op) const {
   const Tally::OperationCounts& counts = found->second;
   if (counts.judged > 0)
     return counts.judged > counts.declined ? Outcome::kJudged : Outcome::kDeclined;
-  return counts.undeclared == counts.cases ? Outcome::kUndeclared : Outcome::kUnsupported;
+  return counts.undeclared == counts.cases + counts.heavy ? Outcome::kUndeclared
+                                                          : Outcome::kUnsupported;
 }
 
 Outcome Coverage::of(std::span<const Rule* const> rules) const {

@@ -20,6 +20,9 @@ struct Tally {
     LimitFinder limits;
     int64_t cases = 0;
     int64_t judged = 0;
+    /// The judged ones that passed with a result, and those that were heavy.
+    int64_t results = 0;
+    int64_t heavy = 0;
     /// Those outside the declaration, and the judged ones that failed for being called unsupported.
     int64_t undeclared = 0;
     int64_t declined = 0;
@@ -51,6 +54,8 @@ struct Tally {
   Counts total;
   /// Generated cases that were not run, since they would only have repeated a costly finding.
   int64_t avoided = 0;
+  /// Calls that asked for too much work or memory. They are neither judged nor unsupported.
+  int64_t heavy = 0;
   /// Calls that passed the time limit, and still returned.
   int64_t slow = 0;
   int64_t elements_judged = 0;

@@ -6,7 +6,7 @@ add_subdirectory(unit)
 foreach(folder IN ITEMS fuzzing reports release1)
   tensorvet_pytest(harness.${folder} ${folder})
 endforeach()
-foreach(folder IN ITEMS runner declared libraries package cuda)
+foreach(folder IN ITEMS runner declared onnx_operators libraries package cuda)
   tensorvet_pytest(harness.${folder} ${folder} SLOW_PART)
 endforeach()
 

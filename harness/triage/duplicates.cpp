@@ -138,7 +138,8 @@ std::optional<Stop> stop_of_wrong_index(const Trial& failure, Probe& probe) {
 }
 
 bool is_duplicate(const Witness& a, const Witness& b, Probe& probe) {
-  if (a.key.op != b.key.op) return false;
+  // Attributes of one such case do not fit another, and every call that crashes is costly.
+  if (a.key.op != b.key.op || a.op().spec().from_examples) return false;
   if (a.key.mistake || b.key.mistake) {
     // Too many mistakes explain one wrong bool by chance, and none explains a broken step.
     const Witness& other = a.key.mistake ? b : a;

@@ -80,7 +80,8 @@ bool Witness::fits(const Trial& failure, Key seen, const Traits& traits,
 }
 
 bool Witness::is_known_by_needs(const Key& failure) const {
-  return !(key.is_placed() && failure.stop) && !key.mistake && !key.symptom.is_step();
+  return !(key.is_placed() && failure.stop) && !key.has_address_of(failure) && !key.mistake &&
+         !key.symptom.is_step();
 }
 
 const Stack& Finding::stack() const {

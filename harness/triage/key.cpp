@@ -17,8 +17,9 @@ bool is_bad_address(const Trial& failure) {
   const Fault& fault = failure.observation.fault;
   if (fault.type == kSignal) {
     // In front, an empty tensor has NULL data, and a read of that is a stray access like any other.
+    // A runtime gives NULL data to an empty tensor of its own too.
     const bool null =
-        fault.through_null &&
+        fault.through_null && !failure.c.op->spec().from_examples &&
         !(failure.placement.front && std::ranges::any_of(failure.c.inputs, &Tensor::empty));
     return (fault.code == SIGSEGV || fault.code == SIGBUS) && !null;
   }
@@ -199,7 +200,7 @@ Key Key::of(const Trial& failure) {
   key.needs.features = failure.features() & op.triggers();
   key.needs.earlier = highest_earlier_call(failure.c);
   if (!failure.c.after.empty()) key.recurrence = Recurrence::kAfterCalls;
-  if (failure.verdict.oracle_disagrees || failure.verdict.kind == Kind::kDisagreement) {
+  if (failure.verdict.oracle_disagrees || failure.verdict.mismatch == Mismatch::kOtherReading) {
     key.tie_to_case(failure.c);
   }
   return key;
@@ -220,8 +221,17 @@ bool Key::is_placed() const {
   return named || !stop->lines.empty();
 }
 
+bool Key::has_address_of(const Key& other) const {
+  return op == other.op && op && op->spec().from_examples && stop && other.stop &&
+         stop->is_access() && stop->functions[0].empty() && !stop->lines.empty() &&
+         stop->type == other.stop->type && stop->lines == other.stop->lines;
+}
+
 bool is_same_fault(const Key& fault, const Key& failure) {
   if (fault.only_case != failure.only_case) return false;
+  if (fault.has_address_of(failure) && fault.recurrence == failure.recurrence) return true;
+  // Each operator is mended and tested apart, though many may end in one check.
+  if (fault.op != failure.op && fault.op && fault.op->spec().from_examples) return false;
   if (fault.mistake && fault.mistake == failure.mistake) return true;
   // A fault that shows only on invalid input does not account for a failure on valid input.
   if (fault.on_error_path && !failure.on_error_path) return false;

@@ -163,6 +163,9 @@ struct Key {
   }
   /// Whether its stop tells it from other faults, whatever the case is like.
   bool is_placed() const;
+  /// Whether both are stray accesses at the very same addresses of a library without symbols. That
+  /// counts only for an operation from examples, whose features say too little to tell one fault.
+  bool has_address_of(const Key& other) const;
   bool operator==(const Key&) const = default;
 };
 

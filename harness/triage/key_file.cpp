@@ -32,6 +32,8 @@ constexpr SymptomName kSymptomNames[] = {
     {"heap-grows", Mismatch::kLeak},
     {"gives-up", Mismatch::kWithdrawn},
     {"other-reading", Mismatch::kOtherReading},
+    {"other-value", Mismatch::kOtherValue},
+    {"other-shape", Mismatch::kOtherShape},
     {"signal", Mismatch::kFault, Fault::Type::kSignal},
     {"exit", Mismatch::kFault, Fault::Type::kExit},
     {"internal-error", Mismatch::kFault, Fault::Type::kInternalError},
@@ -65,7 +67,8 @@ Symptom read_symptom(const Node& did, const Operation& op) {
   const SymptomName& named = kSymptomNames[did.at("symptom").choice(names)];
   Symptom symptom{named.mismatch, named.fault};
   if (const auto output = did.find("output")) {
-    symptom.output = output->integer(0, std::ssize(op.spec().outputs) - 1);
+    symptom.output =
+        output->integer(0, op.spec().from_examples ? INT32_MAX : std::ssize(op.spec().outputs) - 1);
   }
   if (const auto code = did.find("code")) symptom.code = code->integer();
   if (const auto heap = did.find("heap")) symptom.by_allocator = heap->boolean();

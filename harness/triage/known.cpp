@@ -6,6 +6,7 @@
 #include <csignal>
 
 #include "core/files/case_file.hpp"
+#include "core/verdicts/reference.hpp"
 #include "triage/baseline.hpp"
 #include "triage/locate.hpp"
 #include "triage/shrink.hpp"
@@ -40,8 +41,11 @@ Replayed replay(const KnownWitness& known, Probe& probe) {
   Witness witness = known.witness;
   Key& key = witness.key;
   const Trial& then = known.witness.trial;
-  if (key.recurrence == Recurrence::kNever || then.verdict.kind == Kind::kDisagreement ||
-      !is_cheap_to_repeat(then.c)) {
+  const std::shared_ptr<Reference>& reference = probe.policy().reference;
+  const bool lacks_other =
+      then.verdict.kind == Kind::kDisagreement &&
+      (key.symptom.mismatch == Mismatch::kOtherReading || !reference || reference->is_itself());
+  if (key.recurrence == Recurrence::kNever || lacks_other || !is_cheap_to_repeat(then.c)) {
     return {WitnessState::kNotReplayed, std::move(witness)};
   }
   const bool hangs = key.symptom.is(Fault::Type::kHang);

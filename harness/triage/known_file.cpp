@@ -56,7 +56,8 @@ KnownWitness read_witness(const Node& node, Operations operations) {
   verdict.kind = read_kind(did.at("kind"));
   if (key.recurrence == Recurrence::kAlone) {
     if (!trial.c.after.empty()) key.recurrence = Recurrence::kAfterCalls;
-    if (!trial.c.expect.empty() || verdict.kind == Kind::kDisagreement) key.tie_to_case(trial.c);
+    if (!trial.c.expect.empty() || key.symptom.mismatch == Mismatch::kOtherReading)
+      key.tie_to_case(trial.c);
   }
   if (const std::optional<Node> value = did.find("value")) {
     verdict.value = read_number(*value, DType::kFloat64);

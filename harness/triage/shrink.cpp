@@ -48,7 +48,7 @@ Number largest_value(const Tensor& tensor) {
 bool trims_huge_value(const Case& from, const Case& to) {
   constexpr Number kHuge = 0x1p16L;
   constexpr Number kEndless = 0x1p62L;
-  for (size_t i = 0; i < from.inputs.size(); ++i) {
+  for (size_t i = 0; i < std::min(from.inputs.size(), to.inputs.size()); ++i) {
     const Number now = largest_value(to.inputs[i]);
     if (now > kHuge && now < std::min(largest_value(from.inputs[i]), kEndless)) return true;
   }
@@ -268,6 +268,7 @@ bool Shrinker::simplify_calls(size_t first, size_t count) {
 bool Shrinker::simplify_shared_settings() {
   const Case old = failure_.c;
   const Case last = old.bare();
+  if (last.op->spec().from_examples) return false;  // Its calls need not have the same inputs.
   for (const Step& step : last.op->simplify(last)) {
     Case candidate = step();
     if (kind_of(candidate, last) <= EarlierCall::kOtherShapes || !is_simpler(candidate, last))

@@ -27,6 +27,25 @@ constexpr int kMaxOtherFailures = 32;
 /// is shrunk.
 constexpr int64_t kSampleOdds = 8;
 
+/// A runtime has a copy of each kernel for each dtype, and without symbols their stops look like
+/// different places. So this gives the same failure on a plainer dtype, if there is one.
+std::optional<Trial> with_plainer_dtypes(const Trial& failure, Probe& probe) {
+  const Case& c = failure.c;
+  const Key key = Key::of(failure);
+  if (!c.op->spec().from_examples || !key.stop || !key.stop->functions[0].empty())
+    return std::nullopt;
+  for (const Step& step : c.op->simplify(c)) {
+    const Case other = step();
+    if (std::ranges::equal(other.inputs, c.inputs, {}, &Tensor::dtype, &Tensor::dtype) ||
+        other.inputs.size() != c.inputs.size()) {
+      continue;
+    }
+    Trial trial = probe.run(other, failure.placement);
+    if (trial.failed() && symptom_of(trial) == key.symptom) return trial;
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 void Triage::handle(Trial& failure, const FailureContext& context) {
@@ -128,6 +147,7 @@ bool Triage::is_repeat(Pending& pending) {
     } else {
       // Where two faults spoil different elements, neither one's mistake explains the whole.
       if (may_ask && mixed) simpler = wrong_element_alone(failure, probe);
+      if (may_ask && !simpler && options_.shrink) simpler = with_plainer_dtypes(failure, probe);
       if (!simpler || is_shared(*simpler)) return false;
     }
     pending.current = &pending.simpler.emplace(std::move(*simpler));

@@ -1,8 +1,12 @@
 #pragma once
 
+#include <memory>
+
 #include "core/verdicts/rule.hpp"
 
 namespace tensorvet {
+
+struct Example;
 
 /// Which of an operation's cases are worth generating. A generator steers by it where that is
 /// cheap, and the stream throws away what still misses.
@@ -11,6 +15,8 @@ struct Aim {
   FeatureSet avoided;
   /// If there are any, a case must have one of these.
   FeatureSet wanted;
+  /// For an operation from examples: those that the implementation takes.
+  std::shared_ptr<const std::vector<Example>> examples;
 
   bool is_open() const { return avoided.none() && wanted.none(); }
   bool allows(size_t feature) const { return !avoided[feature]; }

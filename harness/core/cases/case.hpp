@@ -133,6 +133,8 @@ struct Case {
 
   /// Only the call itself: no id, notes, expectation or earlier calls.
   Case bare() const { return {op, attributes, inputs}; }
+  /// Only a first input can be vast, and some calls have none.
+  bool has_vast_input() const { return !inputs.empty() && is_vast(inputs[0]); }
   bool operator==(const Case&) const = default;
 };
 

@@ -48,6 +48,12 @@ Complexity complexity_of(const Case& c) {
   auto& [triggers, ranks, dtypes, extents, strides, values, attributes] = total;
   triggers = static_cast<double>((c.op->features(c) & c.op->triggers()).count());
   attributes = static_cast<double>(c.attributes.items().size());
+  for (const Attribute& item : c.attributes.items()) {
+    // No feature stands for the value of such an attribute.
+    if (!c.op->spec().from_examples) break;
+    attributes += weight_of(item.integer) + (item.integer < 0);
+    attributes += static_cast<double>(item.text.value_or("").size());
+  }
   for (const Tensor& tensor : c.inputs) {
     ranks += static_cast<double>(tensor.rank());
     dtypes += weight_of(tensor.dtype);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/examples.hpp"
 #include "core/parts.hpp"
 
 namespace tensorvet {
@@ -58,6 +59,17 @@ std::vector<Case> draw_patterns(const Stream::Source& source, size_t count, Choi
   return patterns;
 }
 
+/// An operation from examples gets cases in proportion to the places in which they can be changed.
+uint64_t weight_of(const Stream::Source& source) {
+  constexpr uint64_t kMostPlaces = 6;
+  if (!source.aim.examples) return source.op->spec().weight;
+  uint64_t places = 1;
+  for (const Example& example : *source.aim.examples) {
+    places = std::max<uint64_t>(places, example.c.inputs.size() + example.choices.size() / 2);
+  }
+  return std::min(places, kMostPlaces);
+}
+
 }  // namespace
 
 Stream::Stream(const std::vector<Source>& sources, uint64_t seed, std::optional<size_t> shapes)
@@ -66,19 +78,20 @@ Stream::Stream(const std::vector<Source>& sources, uint64_t seed, std::optional<
   for (Source source : sources) {
     if (!can_hit(source)) {
       if (source.aim.wanted.any()) continue;
-      source = {source.op};  // Its cases are then counted as unsupported, each with its reason.
+      // Its cases are then counted as unsupported, each with its reason.
+      source = {source.op, {.examples = source.aim.examples}};
     }
-    lanes_.push_back({source, draw_patterns(source, shapes.value_or(0), choices)});
+    lanes_.push_back(
+        {source, draw_patterns(source, shapes.value_or(0), choices), weight_of(source)});
   }
 }
 
 const Stream::Lane& Stream::draw_lane(Choices& choices) const {
-  const auto weight = [](const Lane& lane) { return lane.op->spec().weight; };
   uint64_t total = 0;
-  for (const Lane& lane : lanes_) total += weight(lane);
+  for (const Lane& lane : lanes_) total += lane.weight;
   uint64_t ticket = choices.below(total);
   auto lane = lanes_.begin();
-  for (; ticket >= weight(*lane); ++lane) ticket -= weight(*lane);
+  for (; ticket >= lane->weight; ++lane) ticket -= lane->weight;
   return *lane;
 }
 

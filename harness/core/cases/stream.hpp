@@ -33,6 +33,8 @@ class Stream {
   struct Lane : Source {
     /// The calls to repeat with other values, if shapes are limited.
     std::vector<Case> patterns;
+    /// Its share of the cases.
+    uint64_t weight;
   };
 
   const Lane& draw_lane(Choices& choices) const;

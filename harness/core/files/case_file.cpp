@@ -23,12 +23,17 @@ const Operation& read_operation(const Node& node, Operations operations) {
 }
 
 Attributes read_attributes(const Node& node, const Operation& op) {
-  std::vector<std::string_view> names;
-  names.reserve(op.spec().attributes.size());
-  for (const AttributeSpec& spec : op.spec().attributes) names.push_back(spec.name);
+  std::vector<AttributeSpec> specs = op.spec().attributes;
+  if (op.spec().from_examples && node.json().is_object()) {
+    for (auto item = node.json().begin(); item != node.json().end(); ++item) {
+      specs.push_back({item.key(), Type::kAny});
+    }
+  }
+  std::vector<std::string_view> names(specs.size());
+  std::ranges::transform(specs, names.begin(), &AttributeSpec::name);
   node.allow_keys(names);
   Attributes attributes;
-  for (const AttributeSpec& spec : op.spec().attributes) {
+  for (const AttributeSpec& spec : specs) {
     const std::optional<Node> value = node.find(spec.name);
     if (!value) continue;
     if (spec.type == Type::kInteger) {
@@ -74,8 +79,8 @@ LiteralOutput read_stated(const Node& node, DType dtype) {
                           to_text(stated.shape), count ? std::to_string(*count) : "more"));
 }
 
-LiteralOutcome read_outputs(const Node& node, const Operation& op, const Expectation& oracle) {
-  const std::vector<std::string_view>& names = op.spec().outputs;
+LiteralOutcome read_outputs(const Node& node, const Case& c, const Expectation& oracle) {
+  const std::vector<std::string_view> names = output_names(c);
   if (names.size() == 1) {
     node.allow_keys({"shape", "values", "npy", "dtype", "atol", "rtol", "error", "any_of"});
     return {.outputs = {read_stated(node, oracle.outputs[0].dtype)}};
@@ -105,7 +110,7 @@ void read_expect(const Node& node, const Expectation& oracle, Case& c) {
     node.allow_keys({"result", "error", "any_of"});
     c.expect.push_back({.outputs = {{.values = {node.at("result").boolean() ? 1.0L : 0.0L}}}});
   } else {
-    c.expect.push_back(read_outputs(node, *c.op, oracle));
+    c.expect.push_back(read_outputs(node, c, oracle));
   }
 }
 
@@ -121,8 +126,9 @@ Case read_call(const Node& node, Operations operations) {
     c.attributes = read_attributes(*attributes, *c.op);
   }
   const Node inputs = node.at("inputs");
-  inputs.allow_keys(c.op->spec().inputs);
-  for (const std::string_view name : c.op->spec().inputs) {
+  const std::vector<std::string_view> names = input_names(c);
+  inputs.allow_keys(names);
+  for (const std::string_view name : names) {
     c.inputs.push_back(read_tensor(inputs.at(name), c.op->spec().predicate));
   }
   size_t bytes = 0;
@@ -169,7 +175,7 @@ Json expected_json(const LiteralOutcome& expected, const Case& c) {
   const Expectation oracle = c.op->expect(c);
   Json outputs;
   for (size_t i = 0; i < expected.outputs.size(); ++i) {
-    outputs[std::string(c.op->spec().outputs[i])] =
+    outputs[std::string(output_names(c)[i])] =
         stated_json(expected.outputs[i], oracle.outputs[i].dtype);
   }
   return outputs.size() == 1 ? outputs.front() : Json{{"outputs", outputs}};
@@ -278,14 +284,15 @@ Json to_json(const Case& c) {
   if (!c.note.empty()) json["note"] = c.note;
   if (!c.rules.empty()) json["rules"] = c.rules;
   if (!c.links.empty()) json["links"] = c.links;
-  for (const AttributeSpec& spec : c.op->spec().attributes) {
+  for (const AttributeSpec& spec : attribute_specs(c)) {
     const Attribute* attribute = c.attributes.find(spec.name);
-    if (!attribute) continue;
     json["attributes"][attribute->name] =
         spec.type == Type::kBoolean ? Json(attribute->integer != 0) : to_json(*attribute);
   }
+  json["inputs"] = Json::object();
+  const std::vector<std::string_view> names = input_names(c);
   for (size_t i = 0; i < c.inputs.size(); ++i) {
-    json["inputs"][std::string(c.op->spec().inputs[i])] = to_json(c.inputs[i]);
+    json["inputs"][std::string(names[i])] = to_json(c.inputs[i]);
   }
   if (c.expect.size() == 1) {
     json["expect"] = expected_json(c.expect[0], c);

@@ -23,7 +23,9 @@ enum class Ending : uint8_t {
   /// The device has no room for the tensors, so the call was not made.
   kNoDeviceMemory,
   /// The harness could not make the call. That is no fault of the implementation.
-  kHarnessFailed
+  kHarnessFailed,
+  /// It asked for more work or memory than the harness allows, and so came to no end.
+  kHeavy
 };
 
 /// A failure that is wrong on any input. It is plain data, so a signal handler can write it.

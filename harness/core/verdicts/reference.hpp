@@ -75,6 +75,11 @@ class Reference {
   /// Of a valid case, whose outputs must have these shapes. Throws SetupError if another
   /// implementation gives none.
   std::shared_ptr<Answer> answer(const Case& c, const std::vector<Dims>& shapes);
+  /// Makes any call as it is.
+  Observation call(const Case& c) const {
+    const Case* const one = &c;
+    return source_.call({&one, 1})[0];
+  }
   /// Brings an answer up to so many draws.
   void measure(const Case& c, Answer& answer, int draws) const;
 

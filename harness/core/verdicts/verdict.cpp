@@ -4,6 +4,7 @@
 #include <array>
 #include <cmath>
 
+#include "core/examples.hpp"
 #include "core/verdicts/protocol.hpp"
 #include "core/verdicts/reference.hpp"
 
@@ -77,6 +78,8 @@ class Judge {
       if (!promised)
         return Verdict::unsupported({UnsupportedReason::Type::kAnswered, seen_.message});
       fail(Kind::kProtocol, Mismatch::kWithdrawn);
+    } else if (seen_.ending == Ending::kHeavy) {
+      return Verdict::unsupported({UnsupportedReason::Type::kHeavy});
     } else {
       return Verdict::unsupported({UnsupportedReason::Type::kDeviceMemory});
     }
@@ -441,6 +444,9 @@ Verdict judge(const Case& c, const Observation& seen, const Policy& policy) {
     by_oracle.by_policy = narrowing_rule(c, seen, policy);
   }
   apply_record(c, seen, policy, by_oracle);
+  if (c.op->spec().from_examples && by_oracle.kind == Kind::kPassed) {
+    if (auto compared = c.op->part<FromExamples>().compare(c, seen, policy)) return *compared;
+  }
   if (c.expect.empty() || by_oracle.kind == Kind::kUnsupported || by_oracle.by_policy) {
     return by_oracle;
   }

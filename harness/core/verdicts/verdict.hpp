@@ -42,8 +42,14 @@ enum class Mismatch : uint8_t {
   /// Under --agree: it takes the first of Verdict::readings, and another implementation the second.
   kOtherReading,
   /// Nothing else is wrong, but Observation::leaked_bytes is set.
-  kLeak
+  kLeak,
+  /// Verdict::disagreement says how the result differs from a reference's: in a value, or else in
+  /// its shape or dtype.
+  kOtherValue,
+  kOtherShape
 };
+
+struct Disagreement;
 
 /// Why a case counts as unsupported, and was not judged.
 struct UnsupportedReason {
@@ -62,7 +68,13 @@ struct UnsupportedReason {
     kHostMemory,
     kDeviceMemory,
     /// It rightly refused a user's case that is invalid by accident.
-    kInvalidCase
+    kInvalidCase,
+    /// It refuses an example with the message `subject`, in versions in which it answers no other.
+    kRefusesExample,
+    /// It has only a version of the operation for which the example's outputs may not hold.
+    kOtherMeaning,
+    /// Such a case is counted apart from the unsupported ones.
+    kHeavy
   };
   Type type = Type::kAnswered;
   std::string subject;
@@ -105,6 +117,7 @@ struct Verdict {
     int64_t free;
   };
   std::optional<Unconstrained> unconstrained;
+  std::shared_ptr<const Disagreement> disagreement;
 
   static Verdict unsupported(UnsupportedReason why) {
     return {Kind::kUnsupported, {}, std::move(why)};
@@ -112,6 +125,7 @@ struct Verdict {
   std::optional<ElementRef> wrong_element() const {
     return element ? std::optional(ElementRef{output, *element}) : std::nullopt;
   }
+  bool is_heavy() const { return why_unsupported.type == UnsupportedReason::Type::kHeavy; }
   bool failed() const { return kind > Kind::kUnsupported; }
   /// Whether a narrower declaration would have kept this failure away.
   bool is_wrong_refusal() const {

@@ -41,6 +41,11 @@ static bool has_next(void) {
 static bool is_set(const bool* flag) { return __atomic_load_n(flag, __ATOMIC_RELAXED); }
 static bool is_guarded(const void* block) { return (uintptr_t)block - hooks.begin < hooks.size; }
 
+static void* noted(void* block) {
+  if (!block && hooks.on_failure) hooks.on_failure();
+  return block;
+}
+
 static void* counted(void* block) {
   if (block && is_set(&hooks.counting)) __atomic_fetch_add(&hooks.blocks, 1, __ATOMIC_RELAXED);
   return block;
@@ -58,7 +63,7 @@ static void* guarded(size_t size, size_t alignment, bool zeroed, const void* cal
 
 static void* allocate(size_t size, const void* caller) {
   void* const block = guarded(size, 1, false, caller);
-  return counted(block || !has_next() ? block : next.malloc(size));
+  return counted(block || !has_next() ? block : noted(next.malloc(size)));
 }
 
 EXPORTED void* malloc(size_t size) { return allocate(size, CALLER); }
@@ -67,7 +72,7 @@ EXPORTED void* calloc(size_t count, size_t each) {
   size_t size = 0;
   void* const block =
       __builtin_mul_overflow(count, each, &size) ? NULL : guarded(size, 1, true, CALLER);
-  return counted(block || !has_next() ? block : next.calloc(count, each));
+  return counted(block || !has_next() ? block : noted(next.calloc(count, each)));
 }
 
 EXPORTED void free(void* block) {
@@ -95,7 +100,7 @@ EXPORTED void* realloc(void* old, size_t size) {
   }
   void* const block =
       is_guarded(old) ? allocate(size, CALLER) : counted(guarded(size, 1, false, CALLER));
-  if (!block) return is_guarded(old) || !has_next() ? NULL : next.realloc(old, size);
+  if (!block) return is_guarded(old) || !has_next() ? NULL : noted(next.realloc(old, size));
   const size_t old_size = malloc_usable_size(old);
   memcpy(block, old, old_size < size ? old_size : size);
   free(old);
@@ -105,30 +110,31 @@ EXPORTED void* realloc(void* old, size_t size) {
 EXPORTED int posix_memalign(void** result, size_t alignment, size_t size) {
   void* block = alignment < sizeof(void*) ? NULL : guarded(size, alignment, false, CALLER);
   const int error = block ? 0 : has_next() ? next.posix_memalign(&block, alignment, size) : ENOMEM;
+  if (error == ENOMEM) noted(NULL);
   if (error == 0) *result = counted(block);
   return error;
 }
 
 EXPORTED void* aligned_alloc(size_t alignment, size_t size) {
   void* const block = guarded(size, alignment, false, CALLER);
-  return counted(block || !has_next() ? block : next.aligned_alloc(alignment, size));
+  return counted(block || !has_next() ? block : noted(next.aligned_alloc(alignment, size)));
 }
 
 EXPORTED void* memalign(size_t alignment, size_t size) {
   void* const block = guarded(size, alignment, false, CALLER);
-  return counted(block || !has_next() ? block : next.memalign(alignment, size));
+  return counted(block || !has_next() ? block : noted(next.memalign(alignment, size)));
 }
 
 EXPORTED void* valloc(size_t size) {
   void* const block = guarded(size, (size_t)getpagesize(), false, CALLER);
-  return counted(block || !has_next() ? block : next.valloc(size));
+  return counted(block || !has_next() ? block : noted(next.valloc(size)));
 }
 
 EXPORTED void* pvalloc(size_t size) {
   const size_t page = (size_t)getpagesize();
   const size_t whole = (size + page - 1) & -page;
   void* const block = whole < size ? NULL : guarded(whole, page, false, CALLER);
-  return counted(block || !has_next() ? block : next.pvalloc(size));
+  return counted(block || !has_next() ? block : noted(next.pvalloc(size)));
 }
 
 /* This file is linked with -Bsymbolic-functions or into the program, so `malloc` is the one above.

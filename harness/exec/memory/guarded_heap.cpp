@@ -35,6 +35,7 @@ constexpr uint16_t kBlocksPerSite = 32;
 /// For Placement::few_small_blocks. Libraries align their tensors, so those never count as small.
 constexpr size_t kSmallBytes = kKiB;
 constexpr size_t kFewBlocks = 16;
+constexpr size_t kBulkBlocks = 512;
 /// So many blocks that earlier calls have kept are inspected after each call, the latest ones.
 constexpr size_t kInspectedSurvivors = 64;
 /// Each watched access costs two signals. After this many, watched pages stay accessible.
@@ -170,7 +171,13 @@ GuardedHeap* GuardedHeap::of_process() {
 void GuardedHeap::renew_limits() {
   const std::lock_guard lock(mutex_);
   ++call_;
-  small_blocks_ = 0;
+  // The first few of so many blocks only set a call up, so that caller now gets none.
+  std::array<SmallBlocks, kCallers> next{};
+  auto* kept = next.data();
+  for (const SmallBlocks& of : small_blocks_) {
+    if (of.given > kBulkBlocks) *kept++ = {of.caller, kFewBlocks};
+  }
+  small_blocks_ = next;
   for (SizeClass& size_class : size_classes_) size_class.given = 0;
 }
 
@@ -214,14 +221,12 @@ void GuardedHeap::inspect(Block& block) {
   std::fill(block.data + block.size, block.pages + block.page_bytes, std::byte{block.poison});
 }
 
-GuardedHeap::Block* GuardedHeap::admit(size_t size, size_t alignment, uint16_t site) {
+GuardedHeap::Block* GuardedHeap::admit(size_t size, uint16_t site) {
   const auto size_class =
       std::ranges::find_if(size_classes_, [&](auto& s) { return size <= s.capacity; });
   const std::lock_guard lock(mutex_);
   if (size_class == size_classes_.end() || size_class->given >= size_class->blocks_per_call)
     return nullptr;
-  const bool is_small = size < kSmallBytes && alignment <= alignof(std::max_align_t);
-  if (is_small && placement_.few_small_blocks && small_blocks_++ >= kFewBlocks) return nullptr;
   SiteCounts& counts = sites_[site];
   if (std::exchange(counts.call, call_) != call_) counts.given = 0;
   // Where room is short, a site that has kept a block is most likely filling a cache.
@@ -235,13 +240,25 @@ GuardedHeap::Block* GuardedHeap::admit(size_t size, size_t alignment, uint16_t s
   return block;
 }
 
+/// Every `new` has the same caller, so those leave room for the arrays of NumPy and for C code.
+bool GuardedHeap::is_one_too_many(const void* caller) {
+  const std::lock_guard lock(mutex_);
+  const auto own = std::ranges::find_if(
+      small_blocks_, [&](const SmallBlocks& of) { return !of.caller || of.caller == caller; });
+  if (own == small_blocks_.end()) return true;
+  own->caller = caller;
+  return own->given++ >= kFewBlocks;
+}
+
 void* GuardedHeap::allocate(size_t size, size_t alignment, bool zeroed, const void* caller) {
   const auto has_caller = [&](Range code) {
     return reinterpret_cast<uintptr_t>(caller) - code.begin < code.size;
   };
   if (size > largest_request_) largest_request_ = size;
   if (alignment > page_size() || std::ranges::any_of(exempt_, has_caller)) return nullptr;
-  Block* const block = admit(size, alignment, site_of(caller, __builtin_frame_address(0), size));
+  const bool is_small = size < kSmallBytes && alignment <= alignof(std::max_align_t);
+  if (is_small && placement_.few_small_blocks && is_one_too_many(caller)) return nullptr;
+  Block* const block = admit(size, site_of(caller, __builtin_frame_address(0), size));
   if (!block) return nullptr;
   // Not under the lock: the unwinder waits for the loader, which may be waiting to free a block.
   Origin origin{const_cast<void*>(caller)};

@@ -142,13 +142,21 @@ class GuardedHeap {
     uint16_t live = 0;
   };
 
+  static constexpr size_t kCallers = 8;
+  /// How many one caller has asked for in the call at hand.
+  struct SmallBlocks {
+    const void* caller;
+    size_t given;
+  };
+
   struct Range {
     uintptr_t begin;
     size_t size;
   };
 
   void find_exempt_code();
-  Block* admit(size_t size, size_t alignment, uint16_t site);
+  bool is_one_too_many(const void* caller);
+  Block* admit(size_t size, uint16_t site);
   Block* block_at(const void* address);
   const Block* block_at(const void* address) const;
   void inspect(Block& block);
@@ -175,7 +183,7 @@ class GuardedHeap {
   // The call at hand.
   uint32_t call_ = 0;
   std::atomic<size_t> largest_request_ = 0;
-  size_t small_blocks_ = 0;
+  std::array<SmallBlocks, kCallers> small_blocks_{};
   Placement placement_;
   std::optional<size_t> watched_size_;
   std::array<std::atomic<const Block*>, 16> opened_{};

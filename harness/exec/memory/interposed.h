@@ -25,6 +25,8 @@ typedef struct TensorvetHeapHooks {
   /* While `counting` is set, `blocks` rises with each allocation and falls with each release. */
   bool counting;
   int64_t blocks;
+  /* If set, it is called when that allocator has no memory to give. */
+  void (*on_failure)(void);
 } TensorvetHeapHooks;
 
 /* Sees SIGSEGV and SIGBUS before any handler that is installed later. It returns whether it has

@@ -87,7 +87,9 @@ const Observation& Invoker::invoke(const Request& request) {
     if (request.offer.is_made()) follow_import();
     if (heap_ && request.placement.guards_heap &&
         request.placement.watch == Placement::Watch::kNothing) {
-      if (request.placement.drains_pools || heap_->live_blocks() > live_blocks) find_leak();
+      const bool may_leak = request.placement.drains_pools || heap_->live_blocks() > live_blocks;
+      // The proof of a leak takes thousands of repeats, and each would load the model again.
+      if (may_leak && !request.loads_model) find_leak();
       if (seen_.misuses_heap_block()) stop_at_damage();
       needs_restart_ |= heap_->is_full();
     }

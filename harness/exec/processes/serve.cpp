@@ -13,6 +13,7 @@
 
 #include "core/error.hpp"
 #include "exec/memory/fault_handler.hpp"
+#include "exec/memory/memory_bound.hpp"
 #include "exec/processes/debugged.hpp"
 #include "exec/processes/preload.hpp"
 #include "exec/processes/process_table.hpp"
@@ -31,7 +32,7 @@ Shared* shared = nullptr;
   _exit(0);
 }
 
-void run_batch(Invoker& invoker, Request& request, const HostHooks& hooks) {
+void run_batch(Invoker& invoker, Request& request, MemoryBound& bound, const HostHooks& hooks) {
   std::span<std::byte> requests(shared->request_area);
   std::span<std::byte> replies(shared->reply_area);
   for (uint32_t i = 0; i < shared->requests; ++i) {
@@ -41,16 +42,28 @@ void run_batch(Invoker& invoker, Request& request, const HostHooks& hooks) {
     };
     try {
       read(requests, request);
+      bound.turn(request.loads_model);
       const Observation& seen = invoker.invoke(request);
-      write(replies, seen);
+      const bool out_of_memory = shared->out_of_memory.exchange(false);
+      if (out_of_memory && may_follow_from_memory_bound(seen)) {
+        write(replies, Observation{.ending = Ending::kHeavy});
+      } else {
+        write(replies, seen);
+      }
       const bool broken =
           seen.has(Fault::Type::kInternalError) || seen.has(Fault::Type::kInvalidStatus);
-      shared->needs_restart =
-          invoker.needs_restart() || (hooks.restart_after_internal_error && broken);
+      shared->needs_restart = invoker.needs_restart() ||
+                              (hooks.restart_after_internal_error && broken) ||
+                              (out_of_memory && bound.is_crowded());
     } catch (const SetupError& error) {
       give_up(std::string(error.what()) + "; " + error.hint());
     } catch (const std::bad_alloc&) {
-      give_up("it is out of memory; see `ulimit -v`");
+      if (!request.loads_model) {
+        give_up("it is out of memory; see `ulimit -v`");
+      } else {
+        write(replies, Observation{.ending = Ending::kHeavy});
+        shared->needs_restart = true;
+      }
     }
     shared->done = i + 1;
     if (shared->stop || shared->needs_restart ||
@@ -64,9 +77,10 @@ void run_batch(Invoker& invoker, Request& request, const HostHooks& hooks) {
   watch_faults(invoker, *shared);
   shared->pid = getpid();
   Request request;
+  MemoryBound bound(shared->out_of_memory);
   for (Signal reply = Signal::kReady; send(kSocketFd, reply); reply = Signal::kDone) {
     if (receive(kSocketFd) != Signal::kBatch) break;
-    run_batch(invoker, request, hooks);
+    run_batch(invoker, request, bound, hooks);
   }
   quit();
 }

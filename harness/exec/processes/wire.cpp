@@ -94,13 +94,18 @@ class Coder {
 using Writer = Coder<false>;
 using Reader = Coder<true>;
 
+size_t outputs_given(const Case& c) {
+  const Operation::Spec& spec = c.op->spec();
+  return spec.from_examples ? output_names(c).size() : spec.outputs.size() - spec.in_place.size();
+}
+
 }  // namespace
 
 Request make_request(const Case& c, Placement placement) {
   const Operation::Spec& spec = c.op->spec();
   CallPlan plan = c.op->plan(c);
   Request request{.op = std::string(spec.name),
-                  .outputs = spec.outputs.size() - spec.in_place.size(),
+                  .outputs = outputs_given(c),
                   .inputs = c.inputs,
                   .offer = plan.offer,
                   .demand = plan.demand,
@@ -117,7 +122,9 @@ Request make_request(const Case& c, Placement placement) {
 
 void write(std::span<std::byte>& area, const Case& c, const CallPlan& plan, Placement placement) {
   const Operation::Spec& spec = c.op->spec();
-  const size_t outputs = spec.outputs.size() - spec.in_place.size();
+  const size_t outputs = outputs_given(c);
+  // Loading a model takes thousands of small blocks.
+  placement.few_small_blocks |= spec.from_examples;
   const bool is_generic = c.op->is_generic();
   size_t attributes = c.attributes.items().size();
   for (const Attribute& always : spec.always_given.items()) {
@@ -127,12 +134,12 @@ void write(std::span<std::byte>& area, const Case& c, const CallPlan& plan, Plac
   writer(spec.name, outputs, c.inputs, attributes);
   for_each_given(c, [&](const Attribute& given) { writer(given); });
   writer(plan.offer, plan.demand, plan.output_bytes, plan.backed, placement, spec.in_place,
-         is_generic, plan.is_invalid);
+         is_generic, plan.is_invalid, spec.from_examples);
 }
 
 void read(std::span<std::byte>& area, Request& r) {
   Reader{area}(r.op, r.outputs, r.inputs, r.attributes, r.offer, r.demand, r.output_bytes, r.backed,
-               r.placement, r.in_place, r.is_generic, r.is_invalid);
+               r.placement, r.in_place, r.is_generic, r.is_invalid, r.loads_model);
 }
 
 void write(std::span<std::byte>& area, const Observation& observation) {

@@ -34,6 +34,8 @@ struct Request {
   std::vector<size_t> in_place;
   bool is_generic = false;
   bool is_invalid = false;
+  /// The call loads a model, which may ask for any amount of memory.
+  bool loads_model = false;
 };
 
 Request make_request(const Case& c, Placement placement);
@@ -104,10 +106,17 @@ struct Shared {
   std::atomic<uint32_t> repeats;
   /// Above 0 while the call compiles or loads code, which its time limit is not meant for.
   std::atomic<int> compiling;
+  /// An allocation of the call at hand has failed at the bound on memory.
+  std::atomic<bool> out_of_memory;
 
   alignas(4096) std::byte request_area[kAreaBytes];
   std::byte reply_area[kAreaBytes];
 };
+
+/// Whether a failed allocation could by itself have ended a call in this way.
+inline bool may_follow_from_memory_bound(const Observation& seen) {
+  return seen.ending != Ending::kReturned && !seen.has(Fault::Type::kStrayAccess);
+}
 
 /// Each of these advances `area` past what it wrote or read, and throws std::length_error at the
 /// area's end.

@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 
 #include <csignal>
+#include <ctime>
 #include <utility>
 
 #include "core/error.hpp"
@@ -36,6 +37,23 @@ constexpr double kWorkPerLimit = 50'000;
 /// An emulated kernel may spend a whole block of threads, with barriers, on each element.
 constexpr double kEmulatedWork = 10;
 constexpr double kMaxScale = 150;
+/// The share of the limit on a call for which one that may be heavy can always compute, and the
+/// share for one that may have to compile its kernel too.
+constexpr double kHeavyShare = 1.0 / 80;
+constexpr double kColdHeavyShare = 0.5;
+/// Times the limit that nearly all calls keep.
+constexpr double kQuickHangFactor = 30;
+
+/// 0 where the system does not tell, so that only the clock on the wall ends a heavy call.
+double cpu_seconds_of(pid_t process) {
+  clockid_t clock{};
+  timespec now{};
+  if (clock_getcpuclockid(process, &clock) != 0 || clock_gettime(clock, &now) != 0) return 0;
+  return static_cast<double>(now.tv_sec) + 1e-9 * static_cast<double>(now.tv_nsec);
+}
+
+/// Operations from examples load a model in every call, so only the first of them all is slower.
+const Operation* compiled_for(const Case& c) { return c.op->spec().from_examples ? nullptr : c.op; }
 
 std::string with_output(std::string message, const std::string& output) {
   if (!output.empty()) message += "\nIt printed:\n" + output;
@@ -155,7 +173,17 @@ Worker::Allowance Worker::allowance_for(const Job& job, const CallPlan& plan) {
   const double small = limit(job.timeout);
   const double seconds = small + std::min(small, limits_.call) * (scale - 1);
   const bool cold = job.timeout == Timeout::kFull &&
-                    cold_calls_.try_emplace(job.c->op, kColdCalls).first->second > 0;
+                    cold_calls_.try_emplace(compiled_for(*job.c), kColdCalls).first->second > 0;
+  if (plan.may_be_heavy) {
+    const double share = cold ? kColdHeavyShare : kHeavyShare;
+    const double heavy = std::max(limit(Timeout::kShort), share * limits_.call) * scale;
+    return {scale, std::max(heavy, limits_.call), false, heavy};
+  }
+  if (job.c->op->spec().from_examples && job.c->expect.empty() && !cold) {
+    // A runtime may hang in many of its operators, and the full margin is for slow ones.
+    const double margin = std::max(limits_.call, kQuickHangFactor * limit(Timeout::kShort));
+    return {scale, std::min(seconds, margin * scale), false};
+  }
   return {scale, cold ? std::max(seconds, limits_.startup) : seconds, cold};
 }
 
@@ -178,6 +206,7 @@ size_t Worker::submit(std::span<const Job> jobs) {
   shared.stop = shared.needs_restart = false;
   shared.faulted = false;
   shared.compiling = 0;
+  shared.out_of_memory = false;
   shared.kernel = {};
   shared.events.clear();
   shared.trace.clear();
@@ -195,6 +224,7 @@ Signal Worker::watch(std::optional<size_t>& hung) {
   double total = 0;
   double stalled = 0;
   double compiled = 0;
+  double cpu_before = 0;
   for (;;) {
     const std::optional<Signal> signal = wait();
     const Allowance& allowed = allowances_[std::min<size_t>(seen, allowances_.size() - 1)];
@@ -211,13 +241,18 @@ Signal Worker::watch(std::optional<size_t>& hung) {
       compiled += kTick;
       if (compiled < kCompileSeconds) stalled = 0;
     }
+    const size_t running = std::min<size_t>(seen, allowances_.size() - 1);
+    const std::optional<double> heavy = allowances_[running].heavy_seconds;
+    if (heavy && stalled == 0) cpu_before = cpu_seconds_of(caller_);
     total += kTick;
     stalled += stalled > 0 && is_suspended(caller_) ? kTick * kSuspendedRate : kTick;
     if (total > kBatchSeconds) shared.stop = true;
-    const size_t running = std::min<size_t>(seen, allowances_.size() - 1);
-    if (stalled <= allowances_[running].seconds) continue;
+    // On a busy machine a light call takes long too, but it does not compute for long.
+    const bool is_heavy =
+        heavy && stalled > *heavy && cpu_seconds_of(caller_) - cpu_before > *heavy;
+    if (stalled <= allowances_[running].seconds && !is_heavy) continue;
     hung = running;
-    ask_for_trace();
+    if (!heavy) ask_for_trace();
     stop_calls();
     return Signal::kExit;
   }
@@ -306,9 +341,13 @@ std::span<const Observation> Worker::run(std::span<const Job> jobs, const Meanwh
     Observation& seen = observations_[count - 1];
     if (hung) seen.stack = shared.trace.read();
     if (hello_.emulated) seen.kernel = std::make_shared<KernelReport>(shared.kernel);
+    if ((hung && allowances_[count - 1].heavy_seconds) ||
+        (shared.out_of_memory && may_follow_from_memory_bound(seen))) {
+      seen = {.ending = Ending::kHeavy};
+    }
   }
   if (allowances_[count - 1].cold) {
-    int& left = cold_calls_[jobs[count - 1].c->op];
+    int& left = cold_calls_[compiled_for(*jobs[count - 1].c)];
     const Observation& seen = observations_[count - 1];
     const bool computed = !seen.outputs.empty() && !seen.outputs[0].values.empty();
     left = hung || computed ? 0 : left - 1;

@@ -91,6 +91,8 @@ class Worker {
     double scale;
     double seconds;
     bool cold;
+    /// If set, the call is heavy once it has computed for so long, or has taken `seconds`.
+    std::optional<double> heavy_seconds;
   };
 
   void start();

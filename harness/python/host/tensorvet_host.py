@@ -8,6 +8,7 @@ from __future__ import annotations
 import copy
 import ctypes
 import faulthandler
+import functools
 import gc
 import importlib.util
 import os
@@ -20,12 +21,14 @@ from types import ModuleType
 from typing import Any
 
 import tensorvet_abi as abi
+import tensorvet_onnx_model as onnx_model
 
 REJECTIONS = (ValueError, TypeError, BufferError, RuntimeError)
 #: A table that lacks a code refuses it too, and so does an allocation that fails.
 ODD_REJECTIONS = (LookupError, OverflowError, MemoryError)
 ERROR_CLASSES = ("any", "rank", "shape", "dtype", "attribute", "empty_input", "overflow", "layout")
 MAX_FRAMES = 64
+MAX_DECODED = 10_000
 DEVICES = {"cpu": abi.CPU, "cuda": abi.CUDA}
 
 
@@ -79,6 +82,11 @@ def describe(error: BaseException) -> str:
     return f"{type(error).__name__}: {error}\n{''.join(frames)}".rstrip()
 
 
+def call_onnx(function: Callable[..., Any], op: str, /, *tensors: Any, **attributes: Any) -> Any:
+    """Calls a plug-in's run_onnx as if it were the function of one operation."""
+    return function(*onnx_model.make_model(op, attributes, tensors))
+
+
 def make_call(bridge: abi.Bridge, module: ModuleType) -> Callable[[int], int]:
     # Here, so that a missing NumPy gets a hint.
     from tensorvet_consumer import Consumer, RefusedError
@@ -115,10 +123,13 @@ def make_call(bridge: abi.Bridge, module: ModuleType) -> Callable[[int], int]:
     def run(address: int) -> int:
         call = abi.Call.from_address(address)
         name = call.op.decode()
-        function = getattr(module, name, None)
+        is_onnx = name.startswith(onnx_model.PREFIX)
+        function = getattr(module, "run_onnx" if is_onnx else name, None)
         if function is None:
             bridge.excuse(address)
-            return end(address, abi.UNSUPPORTED, "not implemented")
+            return end(address, abi.UNSUPPORTED, "no run_onnx" if is_onnx else "not implemented")
+        if is_onnx:
+            function = functools.partial(call_onnx, function, name)
         if call.export_request:
             try:
                 consumer.test(call, function)
@@ -132,6 +143,8 @@ def make_call(bridge: abi.Bridge, module: ModuleType) -> Callable[[int], int]:
         attributes: dict[str, Any] = {}
         if not call.is_offered:
             key = bridge.attributes_key(address)
+            if len(decoded) > MAX_DECODED:
+                decoded.clear()
             attributes = decoded.get(key) or decoded.setdefault(key, attributes_of(call))
         first = call.inputs
         kind = Tensor
@@ -151,7 +164,8 @@ def make_call(bridge: abi.Bridge, module: ModuleType) -> Callable[[int], int]:
         except refusals as error:
             return reject(address, error)
         most = call.outputs + call.spare_outputs
-        results = result if most > 1 and isinstance(result, (tuple, list)) else (result,)
+        several = (most > 1 or is_onnx) and isinstance(result, (tuple, list))
+        results = result if several else (result,)
         try:
             # A function may return what it has updated, but that is read where it lies.
             for output in results[: call.outputs] if len(results) <= most else results:

@@ -3,7 +3,8 @@
     tensorvet_node_tests.py OPERATORS read FOLDER          prints a case file
     tensorvet_node_tests.py OPERATORS write FOLDER < CASE_FILE
 
-OPERATORS is JSON that maps each ONNX operator to its `op` and the names of its `inputs`.
+OPERATORS is JSON that maps each ONNX operator of a built-in operation to its `op` and the names of
+its `inputs`. A case of an `onnx:` operation can be written too.
 """
 
 from __future__ import annotations
@@ -13,6 +14,8 @@ import math
 import sys
 from pathlib import Path
 from typing import Any
+
+from tensorvet_onnx_model import PREFIX, make_model, names_in
 
 try:
     import numpy as np
@@ -89,11 +92,6 @@ def read(root: Path, operators: Json) -> None:
     folders = sorted(path.parent for path in root.rglob("model.onnx"))
     names = [Path(root.resolve().name, folder.relative_to(root)) for folder in folders]
     tests = [read_test(folder, str(name), operators) for folder, name in zip(folders, names)]
-    wanted = f"a single {' or '.join(operators)} node"
-    if not any(tests):
-        sys.exit(f"{root}: no model.onnx there is {wanted}")
-    if not all(tests):
-        print(f"{root}: left out {tests.count([])} models that are not {wanted}", file=sys.stderr)
     json.dump({"format": 1, "cases": [case for test in tests for case in test]}, sys.stdout)
 
 
@@ -109,33 +107,57 @@ def to_proto(name: str, dtype: str, shape: list[int], data: list[Any]) -> Any:
     return numpy_helper.from_array(np.array([*map(number, data)], kind).reshape(shape), name)
 
 
-def write(folder: Path, operators: Json) -> None:
-    (case,) = json.load(sys.stdin)["cases"]
+class Constant:
+    """A tensor as make_model() takes it."""
+
+    def __init__(self, proto: Any, dtype: str) -> None:
+        self.proto, self.dtype, self.shape = proto, dtype, tuple(proto.dims)
+
+    def dense_bytes(self) -> bytes:
+        return bytes(numpy_helper.to_array(self.proto).tobytes())
+
+
+def built_in_model(case: Json, inputs: list[Any], operators: Json) -> Any:
     (op_type,) = (key for key, operator in operators.items() if operator["op"] == case["op"])
-    tensors = case["inputs"]
-    inputs = [to_proto(n, t["dtype"], t["shape"], t.get("data", [])) for n, t in tensors.items()]
     expect = case.get("expect")
     opset = case["attributes"].pop("opset")
     graph = helper.make_graph(
-        [helper.make_node(op_type, list(tensors), ["y"], **case["attributes"])],
+        [helper.make_node(op_type, list(case["inputs"]), ["y"], **case["attributes"])],
         "case",
         [helper.make_tensor_value_info(t.name, t.data_type, t.dims) for t in inputs],
         [helper.make_tensor_value_info("y", inputs[0].data_type, expect and expect["shape"])],
-        doc_string=case["note"],
     )
     opsets = [helper.make_opsetid("", opset)]
-    model = helper.make_model(graph, opset_imports=opsets, ir_version=10 if opset > 20 else 8)
+    return helper.make_model(graph, opset_imports=opsets, ir_version=10 if opset > 20 else 8)
+
+
+def write(folder: Path, operators: Json) -> None:
+    (case,) = json.load(sys.stdin)["cases"]
+    tensors, attributes = case.get("inputs", {}), case["attributes"]
+    inputs = [to_proto(n, t["dtype"], t["shape"], t.get("data", [])) for n, t in tensors.items()]
+    if case["op"].startswith(PREFIX):
+        operands = [Constant(proto, tensors[proto.name]["dtype"]) for proto in inputs]
+        serialized, fed = make_model(case["op"], attributes, operands)
+        model, inputs = onnx.load_from_string(serialized), [operand.proto for operand in fed]
+        dtypes = dict(zip(names_in(attributes, "@outputs"), names_in(attributes, "@types")))
+    else:
+        model = built_in_model(case, inputs, operators)
+        dtypes = {"y": next(iter(tensors.values()))["dtype"]}
+    model.graph.doc_string = case["note"]
 
     data_set = folder / "test_data_set_0"
     data_set.mkdir(parents=True)
     onnx.save(model, folder / "model.onnx")
     for i, tensor in enumerate(inputs):
         onnx.save_tensor(tensor, data_set / f"input_{i}.pb")
-    if expect:
-        dtype = next(iter(tensors.values()))["dtype"]
-        output = to_proto("y", dtype, expect["shape"], expect["values"])
-        onnx.save_tensor(output, data_set / "output_0.pb")
-        (folder / "data.json").write_text(json.dumps({"rtol": 0, "atol": expect.get("atol", 0)}))
+    if "expect" not in case:
+        return
+    stated = case["expect"].get("outputs", {model.graph.output[0].name: case["expect"]})
+    for i, (name, one) in enumerate(stated.items()):
+        output = to_proto(name, dtypes[name], one["shape"], one["values"])
+        onnx.save_tensor(output, data_set / f"output_{i}.pb")
+    tolerances = {key: max(one.get(key, 0) for one in stated.values()) for key in TOLERANCES}
+    (folder / "data.json").write_text(json.dumps(tolerances))
 
 
 if __name__ == "__main__":

@@ -7,6 +7,7 @@ import ctypes
 import functools
 import importlib
 import json
+import math
 import mmap
 import os
 import struct
@@ -165,6 +166,11 @@ class Tensor:
         except (ValueError, OverflowError):
             raise NoViewError("NumPy cannot represent this shape or stride") from None
         return view.view(dtype) if self.dtype == "bfloat16" else view
+
+    def dense_bytes(self) -> bytes:
+        """The elements of a dense tensor on the CPU. Unlike numpy(), it needs no ml_dtypes."""
+        size = math.prod(self.shape) * abi.DTYPES[self.dtype][1] // 8
+        return ctypes.string_at(self._data + self.byte_offset, size) if size else b""
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray[Any, Any]:
         return np.array(self.numpy(), dtype) if copy else np.asarray(self.numpy(), dtype)

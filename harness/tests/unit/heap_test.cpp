@@ -8,6 +8,7 @@
 #include "exec/memory/guarded.hpp"
 #include "exec/memory/guarded_heap.hpp"
 #include "fake_implementation.hpp"
+#include "ops/operations.hpp"
 #include "run/heap_share.hpp"
 
 namespace tensorvet {
@@ -102,9 +103,9 @@ TEST(Growth, TellsALeakFromACache) {
 }
 
 TEST(HeapShare, ThinsOutUntilTheHeapShowsDamage) {
-  Case small;
+  Case small{operations()[0]};
   small.inputs = {describe(DType::kFloat32, {4})};
-  Case large;
+  Case large{operations()[0]};
   large.inputs = {describe(DType::kFloat32, {HeapShare::kLargeElements})};
   large.inputs[0].storage = Tensor::Storage::kFill;
   HeapShare share;
