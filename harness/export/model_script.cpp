@@ -166,11 +166,12 @@ std::optional<std::string> to_model_script(const Reproducer& reproducer, const L
   const bool has_outputs = !c.expect.empty() && !c.expect[0].error;
   if (!c.after.empty() || (!is_fault && !has_outputs && !finding.kind.empty())) return std::nullopt;
 
-  // An address far from every tensor may still be mapped in a plain process.
   const bool strays = symptom.is(kStrayAccess);
   const bool in_input = strays && finding.keys[0].stop && finding.keys[0].stop->tensor &&
                         finding.keys[0].stop->tensor != Fault::kHeapBlock;
-  const bool guards_heap = (strays && !in_input) || symptom.by_allocator || symptom.is(kUnwritten);
+  // A `crash` has met no guard, and so needs none.
+  const bool in_heap = strays && !in_input && finding.kind == name_of(Kind::kMemory);
+  const bool guards_heap = in_heap || symptom.by_allocator || symptom.is(kUnwritten);
   std::string body = "inputs = {}\n";
   const onnx::Names names = input_names(c);
   for (size_t i = 0; i < names.size(); ++i) {

@@ -105,7 +105,10 @@ void repeat_doubtful(const std::vector<Case>& cases, Subject& subject, Ledger& l
 
 void record_controls(Subject& subject, Ledger& ledger, Operations operations) {
   for (const Operation* op : operations) {
-    if (op->spec().from_examples && !has_witness(ledger, *op)) continue;
+    // Without examples, as in a replay, the list keeps the controls that it has.
+    if (op->spec().from_examples && !(subject.aim_at(*op).examples && has_witness(ledger, *op))) {
+      continue;
+    }
     std::vector<Case> cases = suite_of(*op, ledger.origin.settings);
     std::ranges::move(generated_controls(*op, subject), std::back_inserter(cases));
     for (int round = 0; round < kMaxRounds; ++round) {

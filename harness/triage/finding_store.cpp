@@ -56,7 +56,7 @@ const Finding* FindingStore::listed_match(const Key& key) const {
   Key place = key;
   place.mistake = nullptr;
   const auto is_home = [&](const Witness& w) {
-    if (key.is_placed()) return is_same_fault(w.key, place);
+    if (key.is_placed() || w.key.has_address_of(key)) return is_same_fault(w.key, place);
     return w.key.symptom == key.symptom && !key.mistake && is_same_fault(w.key, key) &&
            w.key.needs.differ_only_in_which_extents(key.needs);
   };
