@@ -140,7 +140,8 @@ def package_tests(operators: set[str]) -> Iterator[Test]:
     for test in sorted(maker.collect_testcases() if made is None else made, key=lambda t: t.name):
         if is_wanted(test.name, test.model.graph.node):
             own = {key: getattr(test, key) for key in TOLERANCES}
-            yield Test(test.name, test.model, *test.data_sets[0], own if own != TOLERANCES else {})
+            inputs, outputs = test.data_sets[0]
+            yield Test(test.name, test.model, inputs, outputs, own if own != TOLERANCES else {})
 
 
 def drawn_inputs(graph: Any) -> list[Any]:
