@@ -167,21 +167,35 @@ def test_shards_divide_the_operators_and_a_report_joins_them(run, tensorvet):
     assert tensorvet.plain("fuzz", "--shard", "3/2").status == 2
 
 
+def assert_a_script_shows(tensorvet, python, finding):
+    script = tensorvet.plain("export", finding["file"], "--to", "python").out
+    assert "tensorvet" not in script
+    Path("bug.py").write_text(script)
+    ended = subprocess.run([python, "bug.py"], capture_output=True, text=True)
+    assert ended.returncode < 0 or "what its memory held" in ended.stderr, ended.stderr
+
+
 @pytest.mark.one_in(9)
 @pytest.mark.parametrize(
-    ("op", "summary"),
-    [
-        ("RoiAlign", "reads outside X"),
-        ("ConvTranspose", "reads outside a heap block"),
-        ("ReverseSequence", "unwritten"),
-    ],
+    ("op", "summary"), [("RoiAlign", "reads outside X"), ("ReverseSequence", "unwritten")]
 )
 def test_a_script_shows_a_fault_with_onnx_runtime_alone(tensorvet, fixed_python, op, summary):
     flags = ["--impl", "onnxruntime", "--python", fixed_python]
     done = tensorvet.run("fuzz", *flags, "--op", f"onnx:{op}", "--cases", 256, "--seed", 1)
     finding = next(f for f in done.findings if summary in f["summary"])
-    script = tensorvet.plain("export", finding["file"], "--to", "python").out
-    assert "tensorvet" not in script
-    Path("bug.py").write_text(script)
-    ended = subprocess.run([fixed_python, "bug.py"], capture_output=True, text=True)
-    assert ended.returncode < 0 or "what its memory held" in ended.stderr, ended.stderr
+    assert_a_script_shows(tensorvet, fixed_python, finding)
+
+
+@pytest.mark.slow
+def test_a_script_guards_the_heap_of_onnx_runtime(tensorvet, fixed_python):
+    one = {"dtype": "float32", "shape": [1, 1, 1, 1], "data": [0]}
+    case = {
+        "operations": [{"name": "onnx:ConvTranspose"}],
+        "op": "onnx:ConvTranspose",
+        "attributes": {"@opset": 11, "@inputs": "X,W", "@outputs": "Y", "output_shape": [10, 8]},
+        "inputs": {"X": one, "W": one},
+    }
+    flags = ["--impl", "onnxruntime", "--python", fixed_python, "--out", "found"]
+    done = tensorvet.run("replay", *flags, "--inline", json.dumps(case))
+    finding = next(f for f in done.findings if "outside a heap block" in f["summary"])
+    assert_a_script_shows(tensorvet, fixed_python, finding)
