@@ -54,7 +54,7 @@ bool selects_onnx(const RunOptions& options) {
                              [](auto& name) { return name.starts_with(onnx::kPrefix); });
 }
 
-std::vector<Example> load_examples(const RunOptions& options) {
+std::vector<ExampleCall> load_examples(const RunOptions& options) {
   const bool fuzzing = options.verb == "fuzz";
   std::vector<std::string> patterns;
   std::vector<std::string> paths;

@@ -15,7 +15,7 @@ bool has_models(const std::filesystem::path& path);
 /// too.
 bool selects_onnx(const RunOptions& options);
 /// Those of the onnx package that --op selects, and those of the run's paths. It throws SetupError.
-std::vector<Example> load_examples(const RunOptions& options);
+std::vector<ExampleCall> load_examples(const RunOptions& options);
 
 /// These throw SetupError. Only the tests of built-in operations are read as cases.
 std::vector<Case> read_node_tests(const std::filesystem::path& folder, const std::string& python);

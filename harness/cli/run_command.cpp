@@ -192,7 +192,7 @@ int run_command(const RunOptions& options) {
   }
   for (const std::string& path : options.definitions) registry().define(path);
   const bool fuzzing = options.verb == "fuzz";
-  const std::vector<Example> examples = load_examples(options);
+  const std::vector<ExampleCall> examples = load_examples(options);
   const LoadedCases loaded = fuzzing ? LoadedCases() : load_cases(options, examples);
   const std::vector<const Operation*> selected = selected_operations(options);
   Settings settings = settings_of(options);

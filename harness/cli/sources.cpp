@@ -117,7 +117,7 @@ class Collection {
     for (const fs::path& file : files) add_file(file);
   }
 
-  void add_example(const Example& example) {
+  void add_example(const ExampleCall& example) {
     if (origins_.contains(example.c.id)) {
       throw SetupError(fmt::format("two examples have the id {}", in_quotes(example.c.id)),
                        "give their folders different names");
@@ -318,9 +318,9 @@ std::vector<const Rule*> selected_rules(const RunOptions& options, Operations se
   return rules;
 }
 
-LoadedCases load_cases(const RunOptions& options, std::span<const Example> examples) {
+LoadedCases load_cases(const RunOptions& options, std::span<const ExampleCall> examples) {
   Collection collection(options);
-  for (const Example& example : examples) collection.add_example(example);
+  for (const ExampleCall& example : examples) collection.add_example(example);
   if (options.large) collection.add(share_folder() / "large");
   if (!options.inline_case.empty()) {
     collection.add_inline(options.inline_case);

@@ -50,7 +50,7 @@ struct LoadedCases {
 
 /// The cases of check or replay: those of the named files and folders, or the built-in suite,
 /// that pass the filters. Throws SetupError, also if there are none for some filter.
-LoadedCases load_cases(const RunOptions& options, std::span<const Example> examples = {});
+LoadedCases load_cases(const RunOptions& options, std::span<const ExampleCall> examples = {});
 
 /// The rules that one pattern names.
 std::vector<const Rule*> rules_like(const std::string& pattern, Operations selected);

@@ -8,7 +8,7 @@
 namespace tensorvet {
 
 /// A valid call, and what is known of the ways to change it.
-struct Example {
+struct ExampleCall {
   /// A version of the operation in which the call can be spelt.
   struct Version {
     Attribute attribute;

@@ -7,7 +7,7 @@ namespace {
 
 struct Attempt {
   Case c;
-  const Example::Version* version;
+  const ExampleCall::Version* version;
   Observation seen;
 
   bool is_answered() const {
@@ -17,14 +17,14 @@ struct Attempt {
 };
 
 /// Each example goes through its versions until one is answered.
-std::vector<std::vector<Attempt>> try_versions(std::span<const Example* const> examples,
+std::vector<std::vector<Attempt>> try_versions(std::span<const ExampleCall* const> examples,
                                                const Calls& call) {
   std::vector<std::vector<Attempt>> attempts(examples.size());
   for (size_t round = 0;; ++round) {
     std::vector<size_t> asked;
     std::vector<Case> cases;
     for (size_t i = 0; i < examples.size(); ++i) {
-      const std::vector<Example::Version>& versions = examples[i]->versions;
+      const std::vector<ExampleCall::Version>& versions = examples[i]->versions;
       if (round >= versions.size() || (round > 0 && attempts[i].back().is_answered())) continue;
       asked.push_back(i);
       cases.emplace_back(examples[i]->c).attributes.put(versions[round].attribute);
@@ -40,7 +40,7 @@ std::vector<std::vector<Attempt>> try_versions(std::span<const Example* const> e
 
 }  // namespace
 
-std::vector<FittedExample> fit_examples(std::span<const Example* const> examples,
+std::vector<FittedExample> fit_examples(std::span<const ExampleCall* const> examples,
                                         const Calls& call) {
   using enum UnsupportedReason::Type;
   const std::vector<std::vector<Attempt>> attempts = try_versions(examples, call);

@@ -24,7 +24,7 @@ struct FittedExample {
 using Calls = std::function<std::vector<Observation>(std::span<const Case>)>;
 
 /// One for each of the examples, which are of one operation.
-std::vector<FittedExample> fit_examples(std::span<const Example* const> examples,
+std::vector<FittedExample> fit_examples(std::span<const ExampleCall* const> examples,
                                         const Calls& call);
 
 }  // namespace tensorvet

@@ -74,12 +74,12 @@ Session::Fitted Session::try_examples(Operations selected) {
   };
   Fitted by_id;
   for (const Operation* op : selected) {
-    std::vector<const Example*> own;
-    for (const Example& example : ledger_.origin.settings.examples) {
+    std::vector<const ExampleCall*> own;
+    for (const ExampleCall& example : ledger_.origin.settings.examples) {
       if (example.c.op == op) own.push_back(&example);
     }
     std::vector<FittedExample> fitted = fit_examples(own, call);
-    std::vector<Example> taken;
+    std::vector<ExampleCall> taken;
     for (size_t i = 0; i < own.size(); ++i) {
       if (fitted[i].answered) taken.emplace_back(*own[i]).c = *fitted[i].answered;
       by_id[own[i]->c.id] = std::move(fitted[i]);
@@ -120,7 +120,7 @@ void Session::run_faulting(const Fitted& fitted) {
 
 void Session::count_lacking(const Fitted& fitted) {
   const std::lock_guard lock(ledger_.mutex);
-  for (const Example& example : ledger_.origin.settings.examples) {
+  for (const ExampleCall& example : ledger_.origin.settings.examples) {
     const Operation* const op = example.c.op;
     if (!fitted.contains(example.c.id) || subject_.aim_at(*op).examples ||
         std::ranges::count(ledger_.missing, op) != 0)

@@ -35,7 +35,7 @@ struct Settings {
   std::optional<Target> baseline;
   /// For the values of generic operations.
   std::optional<Target> reference;
-  std::span<const Example> examples;
+  std::span<const ExampleCall> examples;
   /// Set under --shard: which part of how many.
   std::optional<std::pair<size_t, size_t>> shard;
   /// The files of --define.

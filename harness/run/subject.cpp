@@ -74,8 +74,8 @@ Aim Subject::aim_at(const Operation& op, const FeatureSet& wanted) const {
   return {undeclared(op), wanted, examples_.contains(&op) ? examples_.at(&op) : nullptr};
 }
 
-void Subject::take_examples(const Operation& op, std::vector<Example> examples) {
-  examples_[&op] = std::make_shared<const std::vector<Example>>(std::move(examples));
+void Subject::take_examples(const Operation& op, std::vector<ExampleCall> examples) {
+  examples_[&op] = std::make_shared<const std::vector<ExampleCall>>(std::move(examples));
 }
 
 Stream::Source Subject::source_of(const Operation& op, const FeatureSet& wanted) const {

@@ -30,7 +30,7 @@ class Subject final : public Probe {
   /// The same without a filter.
   Aim aim_at(const Operation& op, const FeatureSet& wanted = {}) const;
   /// From now on, cases of `op` are generated from these.
-  void take_examples(const Operation& op, std::vector<Example> examples);
+  void take_examples(const Operation& op, std::vector<ExampleCall> examples);
   /// The features that it declares itself not to take.
   FeatureSet undeclared(const Operation& op) const { return support_.outside(op); }
   /// Why a case will not be sent: it is outside what is declared, or memory is short.
@@ -53,7 +53,7 @@ class Subject final : public Probe {
   Worker worker_;
   Support support_;
   Policy policy_;
-  std::map<const Operation*, std::shared_ptr<const std::vector<Example>>> examples_;
+  std::map<const Operation*, std::shared_ptr<const std::vector<ExampleCall>>> examples_;
   int64_t effort_ = 0;
   /// Each with the number of its process.
   std::deque<std::pair<int64_t, Case>> asked_;

@@ -6,7 +6,7 @@
 
 namespace tensorvet {
 
-struct Example;
+struct ExampleCall;
 
 /// Which of an operation's cases are worth generating. A generator steers by it where that is
 /// cheap, and the stream throws away what still misses.
@@ -16,7 +16,7 @@ struct Aim {
   /// If there are any, a case must have one of these.
   FeatureSet wanted;
   /// For an operation from examples: those that the implementation takes.
-  std::shared_ptr<const std::vector<Example>> examples;
+  std::shared_ptr<const std::vector<ExampleCall>> examples;
 
   bool is_open() const { return avoided.none() && wanted.none(); }
   bool allows(size_t feature) const { return !avoided[feature]; }

@@ -64,7 +64,7 @@ uint64_t weight_of(const Stream::Source& source) {
   constexpr uint64_t kMostPlaces = 6;
   if (!source.aim.examples) return source.op->spec().weight;
   uint64_t places = 1;
-  for (const Example& example : *source.aim.examples) {
+  for (const ExampleCall& example : *source.aim.examples) {
     places = std::max<uint64_t>(places, example.c.inputs.size() + example.choices.size() / 2);
   }
   return std::min(places, kMostPlaces);

@@ -66,20 +66,20 @@ typedef enum {
 } TensorvetErrorClass;
 
 /* A string if `text` is not NULL, otherwise an integer. Booleans are the integers 0 and 1. */
-typedef struct {
+typedef struct TensorvetAttribute {
   const char* name;
   const char* text;
   int64_t integer;
 } TensorvetAttribute;
 
 /* The value of an attribute that is a float or a list. Its `text` spells that value in JSON. */
-typedef struct {
+typedef struct TensorvetNumbers {
   const double* values;
   size_t count; /* 1 for a float, and 0 for an attribute that is neither */
 } TensorvetNumbers;
 
 /* What a consumer asks of an export: the arguments of Python's __dlpack__. */
-typedef struct {
+typedef struct TensorvetExportRequest {
   size_t size;
   /* With a major version of 0, the consumer takes only a legacy DLManagedTensor. */
   DLPackVersion max_version;
@@ -145,7 +145,7 @@ typedef struct TensorvetCall {
  *   {"grid_sample", "soft rank", "4"}    other ranks are sent too, and may be called unsupported
  *   {"grid_sample", NULL, NULL}          the operation, without limits
  *   {"*", "precision", "native"}         arithmetic is as coarse as the tensors' own types */
-typedef struct {
+typedef struct TensorvetSupport {
   const char* op;
   const char* feature;
   const char* values;

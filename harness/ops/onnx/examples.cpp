@@ -5,10 +5,10 @@
 namespace tensorvet::onnx {
 namespace {
 
-Example::TypeGroup read_type_group(const Node& node) {
+ExampleCall::TypeGroup read_type_group(const Node& node) {
   Names names(kValueDTypes);
   for (size_t i = 0; i < names.size(); ++i) names[i] = name_of(static_cast<DType>(i));
-  Example::TypeGroup group{node.at("names").texts()};
+  ExampleCall::TypeGroup group{node.at("names").texts()};
   const Node dtypes = node.at("dtypes");
   for (size_t i = 0; i < dtypes.size(); ++i) {
     group.dtypes.push_back(static_cast<DType>(dtypes.item(i).choice(names)));
@@ -29,13 +29,14 @@ std::vector<Attribute> read_choices(const Node& node) {
 
 }  // namespace
 
-std::vector<Example> read_examples(const Node& document, Registry& registry) {
+std::vector<ExampleCall> read_examples(const Node& document, Registry& registry) {
   const std::vector<const Operation*> operations = registry.scope_of(document);
   const Node list = document.at("examples");
-  std::vector<Example> examples;
+  std::vector<ExampleCall> examples;
   for (size_t i = 0; i < list.size(); ++i) {
     const Node node = list.item(i);
-    Example& example = examples.emplace_back(Example{read_case(node.at("case"), operations)});
+    ExampleCall& example =
+        examples.emplace_back(ExampleCall{read_case(node.at("case"), operations)});
     const Operation& op = *example.c.op;
     if (!example.c.expect.empty()) example.c.rules = {std::string(op.spec().plain_rules[0]->id)};
     for (size_t k = 0; k < node.at("versions").size(); ++k) {

@@ -20,7 +20,7 @@ constexpr size_t kMostAxes = 8;
 
 class Changes {
  public:
-  Changes(Choices& choices, const Example& example)
+  Changes(Choices& choices, const ExampleCall& example)
       : choices_(choices), example_(example), c_(example.c.bare()) {}
 
   Case draw() && {
@@ -197,7 +197,7 @@ class Changes {
   void forget_free_types() {
     const Names outputs = list_in(c_, kOutputs);
     Names types = list_in(c_, kTypes);
-    for (const Example::TypeGroup& group : example_.types) {
+    for (const ExampleCall::TypeGroup& group : example_.types) {
       for (size_t i = 0; i < std::min(outputs.size(), types.size()); ++i) {
         if (!has_input(group) && std::ranges::count(group.names, outputs[i]) != 0) types[i] = {};
       }
@@ -205,7 +205,7 @@ class Changes {
     set_list(c_, kTypes, types);
   }
 
-  bool has_input(const Example::TypeGroup& group) const {
+  bool has_input(const ExampleCall::TypeGroup& group) const {
     return !group.names.empty() && lists(example_.c, kInputs, group.names[0]);
   }
 
@@ -219,7 +219,7 @@ class Changes {
 
   bool change_dtype() {
     if (example_.types.empty()) return false;
-    const Example::TypeGroup& group = any_of(example_.types);
+    const ExampleCall::TypeGroup& group = any_of(example_.types);
     if (has_input(group)) set_dtype(c_, group.names, any_of(group.dtypes));
     return has_input(group);
   }
@@ -238,13 +238,13 @@ class Changes {
   }
 
   Choices& choices_;
-  const Example& example_;
+  const ExampleCall& example_;
   Case c_;
 };
 
-const Example& draw_example(const std::vector<Example>& examples, Choices& choices) {
+const ExampleCall& draw_example(const std::vector<ExampleCall>& examples, Choices& choices) {
   const auto draw = [&] { return &examples[choices.below(examples.size())]; };
-  return *draw_until(draw, [&](const Example* example) {
+  return *draw_until(draw, [&](const ExampleCall* example) {
     int64_t elements = 0;
     for (const Tensor& tensor : example->c.inputs) elements += count_of(tensor.shape);
     return choices.between(0, elements) <= kSmallExample;

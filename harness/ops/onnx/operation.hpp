@@ -15,7 +15,7 @@ namespace tensorvet::onnx {
 std::unique_ptr<Operation> declare(const Node& node);
 
 /// Reads what python/host/tensorvet_onnx_examples.py prints. Throws SetupError.
-std::vector<Example> read_examples(const Node& document, Registry& registry);
+std::vector<ExampleCall> read_examples(const Node& document, Registry& registry);
 
 /// A number of this magnitude, as a size or a count, may ask for more work than a test can wait
 /// for.

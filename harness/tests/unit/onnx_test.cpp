@@ -26,12 +26,12 @@ constexpr std::string_view kDocument = R"({"operations": [{"name": "onnx:Pick"}]
                  "index": {"dtype": "int64", "shape": [], "data": [1]}},
       "expect": {"shape": [], "values": [0]}}}]})";
 
-Example pick() { return read_examples(Node(Json::parse(kDocument), "test"), registry()).at(0); }
+ExampleCall pick() { return read_examples(Node(Json::parse(kDocument), "test"), registry()).at(0); }
 
 TEST(OnnxOperator, ChangesAnExampleInEveryWay) {
-  const Example example = pick();
+  const ExampleCall example = pick();
   const Operation& op = *example.c.op;
-  const Aim aim{.examples = std::make_shared<const std::vector<Example>>(1, example)};
+  const Aim aim{.examples = std::make_shared<const std::vector<ExampleCall>>(1, example)};
   SeededChoices choices(1);
   std::set<std::string> seen;
   for (int i = 0; i < 1500; ++i) {
@@ -83,10 +83,10 @@ TEST(OnnxOperator, RefusesACaseThatIsNoModel) {
 /// Two examples on an implementation that has opsets up to `newest`, gives `value`, and refuses the
 /// second example in the opset `refused`.
 std::vector<FittedExample> fitted_to(int64_t newest, float value, int64_t refused = 0) {
-  const Example first = pick();
-  Example second = first;
+  const ExampleCall first = pick();
+  ExampleCall second = first;
   second.c.id = "second";
-  const Example* const both[] = {&first, &second};
+  const ExampleCall* const both[] = {&first, &second};
   return fit_examples(both, [&](std::span<const Case> cases) {
     std::vector<Observation> all;
     for (const Case& c : cases) {
