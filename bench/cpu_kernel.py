@@ -23,6 +23,7 @@ from typing import Any
 
 from model_workloads import MODEL_WORKLOADS, ModelWorkload
 from plugin_binding import Plugin
+from results import markdown
 from workloads import GRIDS, Workload, check_agreement, onnx_model, spread
 
 WORKLOADS = [
@@ -159,24 +160,49 @@ def run(
     torch = importlib.import_module("torch")
     plugin = Plugin(build_dir, "cpu")
     square_calls = _backward_calls if backward else _forward_calls
+    # Each has the first cells of its line in the table.
     makers = [
-        ("square", f"{workload.name} {kind}", partial(square_calls, workload, kind))
-        for workload in WORKLOADS
+        ("square", f"{w.name} {kind}", [w.name], partial(square_calls, w, kind))
+        for w in WORKLOADS
         for kind in GRIDS
     ]
     if not backward:
-        makers += [("model", w.name, partial(_model_calls, w)) for w in MODEL_WORKLOADS]
+        makers += [("model", w.name, w.cells(), partial(_model_calls, w)) for w in MODEL_WORKLOADS]
     rows = []
-    for (group, stem, make_calls), threads in itertools.product(makers, THREADS):
+    for (group, stem, cells, make_calls), threads in itertools.product(makers, THREADS):
         name = f"{stem} threads={threads}"
         if only in name:
             torch.set_num_threads(threads)
             plugin.open(threads=str(threads), **options)
-            rows.append({"name": name, "group": group, **_measure(make_calls(plugin, threads))})
+            measured = _measure(make_calls(plugin, threads))
+            rows.append({"name": name, "group": group, "cells": cells, **measured})
     return rows
 
 
-def table(rows: list[dict[str, Any]]) -> str:
+def table(rows: list[dict[str, Any]], backward: bool = False) -> str:
+    """The speed-ups of a whole run, with a line for each workload."""
+    grids = ["random, 1 thread:", "random, 2:", "smooth, 1:", "smooth, 2:"]
+    tables = {
+        "model": ["use", "shape of x", "differs in", "1 thread:", "2 threads:"],
+        "square": ["backward", *grids] if backward else ["workload", *grids, "times the floor:"],
+    }
+    parts = []
+    for group, columns in tables.items():
+        members = [row for row in rows if row["group"] == group]
+        lines = []
+        for cells, same in itertools.groupby(members, lambda row: row["cells"]):
+            runs = list(same)
+            lines.append([*cells, *(f"{row['speedup']:.1f}" for row in runs)])
+            if "times the floor:" in columns:
+                floors = [row["times_floor"] for row in runs]
+                lines[-1].append(f"{min(floors):.0f} to {max(floors):.0f}")
+        if members:
+            mean = statistics.geometric_mean(row["speedup"] for row in members)
+            parts += [markdown(columns, lines), f"The geometric mean is **{mean:.1f}**."]
+    return "\n\n".join(parts)
+
+
+def each_time(rows: list[dict[str, Any]]) -> str:
     names = ("ours", *PEERS)
     width = max(len(row["name"]) for row in rows)
     lines = [f"{'ms (spread)':<{width}}{''.join(f'{n:>16}' for n in names)}  speedup  x floor"]
@@ -208,7 +234,7 @@ def main() -> None:
     rows = run(args.build_dir, args.only, args.backward, **options)
     if not rows:
         parser.error(f"no row's name contains {args.only!r}")
-    print(table(rows))
+    print(each_time(rows))
     if args.json:
         args.json.write_text(json.dumps({"cpu_kernel": rows}, indent=2) + "\n")
 

@@ -11,11 +11,12 @@ import re
 import statistics
 import sys
 import tempfile
+from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from mutants import LIMITS, SWAPS, Bench, Mutant, mutants_of
-from results import results_of
+from results import markdown, results_of
 
 FOLDER = Path(__file__).resolve().parents[1] / "harness" / "tests" / "declared"
 MORE_SWAPS = {
@@ -26,13 +27,14 @@ MORE_SWAPS = {
 }
 
 
-def main() -> None:
+def run(arguments: Sequence[str] | None = None) -> dict[str, float]:
+    """Takes the arguments of the command line."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("build_dir", type=Path)
     parser.add_argument("--mutants", type=int, help="a sample of so many; default: all")
-    parser.add_argument("--seconds", type=float, default=20)
-    parser.add_argument("--jobs", type=int, default=1)
-    args = parser.parse_args()
+    parser.add_argument("--seconds", type=float, default=5)
+    parser.add_argument("--jobs", type=int, default=2)
+    args = parser.parse_args(arguments)
     source = (FOLDER / "kernels.c").read_text()
     every = [
         (mark[1], mutant)
@@ -53,18 +55,26 @@ def main() -> None:
             plugin = bench.plugin(mutant)
             if not plugin:
                 return None
-            run = results_of(args.build_dir, "fuzz", "--impl", plugin, "--op", op, *flags, *LIMITS)
-            if not run["findings"]:
-                print(f"{op}: {mutant.name} survives {run['passed']} cases", flush=True)
-            return bool(run["findings"]), run["seconds"]
+            seen = results_of(args.build_dir, "fuzz", "--impl", plugin, "--op", op, *flags, *LIMITS)
+            if not seen["findings"]:
+                print(f"{op}: {mutant.name} survives {seen['passed']} cases", file=sys.stderr)
+            return bool(seen["findings"]), seen["seconds"]
 
         outcomes = [one for one in pool.map(attempt, *zip(*chosen)) if one]
     times = [seconds for caught, seconds in outcomes if caught]
-    print(
-        f"{len(times)} of {len(outcomes)} mutants that compile are caught: "
-        f"in {statistics.median(times):.2f} s at the median, and {max(times):.1f} s at most"
-    )
+    return {
+        "mutants": len(outcomes),
+        "caught": len(times),
+        "median_seconds": statistics.median(times),
+        "max_seconds": max(times),
+    }
+
+
+def table(row: Mapping[str, float]) -> str:
+    times = f"{row['median_seconds']:.2f} s", f"{row['max_seconds']:.1f} s"
+    columns = ["mutants that compile:", "caught:", "median:", "slowest:"]
+    return markdown(columns, [[row["mutants"], row["caught"], *times]])
 
 
 if __name__ == "__main__":
-    main()
+    print(table(run()))

@@ -10,16 +10,17 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-from results import results_of
+from results import markdown, results_of, rounded
 
 SOURCE = Path(__file__).resolve().parent.parent / "harness/tests/planted" / "cuda" / "plugin.cu"
 STYLES = {
-    "flat": "no barrier, 128 threads",
+    "flat": "no barrier, 128 threads in a block",
     "staged": "one barrier, 256 threads",
     "cached": "barriers in a loop, 32 threads",
     "quads": "shuffles, 64 threads",
 }
 ROUNDS = 3
+SECONDS = 2
 
 
 def run(build_dir: Path) -> list[dict[str, Any]]:
@@ -29,7 +30,7 @@ def run(build_dir: Path) -> list[dict[str, Any]]:
         subprocess.run([command, "build", SOURCE, "--emulate-cuda", "-o", kernel], check=True)
         for seed, name in itertools.product(range(1, ROUNDS + 1), rates):
             flags = [] if name == "cpu" else [f"--impl={kernel}", f"--option=style={name}"]
-            plan = ["--op=grid_sample", "--time=2", f"--seed={seed}"]
+            plan = ["--op=grid_sample", f"--time={SECONDS}", f"--seed={seed}"]
             result = results_of(build_dir, "fuzz", *plan, *flags)
             if result["findings"]:
                 raise RuntimeError(f"{name} has a fault: {result['findings'][0]['summary']}")
@@ -42,11 +43,14 @@ def run(build_dir: Path) -> list[dict[str, Any]]:
 
 
 def table(rows: list[dict[str, Any]]) -> str:
-    lines = [f"{'emulated CUDA':<42}{'cases/s':>10}{'x cpu':>8}"]
-    for row in rows:
-        name = f"{row['name']}: {STYLES.get(row['name'], 'the reference')}"
-        lines.append(f"{name:<42}{row['cases_per_second']:10.0f}{row['times_cpu']:8.2f}")
-    return "\n".join(lines)
+    return markdown(
+        ["kernel", "cases a second:", "ratio to `cpu`:"],
+        (
+            [STYLES[row["name"]], rounded(row["cases_per_second"]), f"{row['times_cpu']:.2f}"]
+            for row in rows
+            if row["name"] in STYLES
+        ),
+    )
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 """Cases judged in a second, by `tensorvet fuzz` and by a Hypothesis test.
 
-`python3 bench/harness_rate.py BUILD_DIR` measures only our own kernels, and needs no other library.
+`python3 bench/harness_rate.py BUILD_DIR` measures only our own kernels, and needs only NumPy.
 """
 
 from __future__ import annotations
@@ -15,11 +15,15 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from results import results_of
+from results import markdown, results_of, rounded
 from workloads import spread
 
 ROUNDS = 3
-BASELINE = "hypothesis"
+SECONDS = 3
+#: Its first seconds go to shrinking its findings.
+ONNXRUNTIME_SECONDS = 10
+BASELINE = "the Hypothesis test"
+SOFTMAX_BASELINE = "the Hypothesis test of softmax"
 HERE = Path(__file__).resolve().parent
 EXAMPLE = HERE.parent / "examples" / "operations"
 #: Takes a seed. Gives the cases judged in a second, and in a second of CPU time.
@@ -36,9 +40,9 @@ def _hypothesis(name: str, *arguments: object) -> Measure:
     return measure
 
 
-def _softmax(build_dir: Path) -> Path:
+def _softmax(build_dir: Path, folder: Path) -> Path:
     """The example of a declared operation, with its kernel exported for the Hypothesis test."""
-    source = build_dir.resolve() / "bench-softmax.cpp"
+    source = folder / "softmax.cpp"
     source.write_text(
         f'#include "{EXAMPLE / "softmax.cpp"}"\n'
         'extern "C" TENSORVET_EXPORT void run(float* x, float* y, long m, long n, float scale) {\n'
@@ -54,7 +58,7 @@ def _cpu_seconds() -> float:
     return usage.ru_utime + usage.ru_stime
 
 
-def _fuzzer(build_dir: Path, seconds: int, *flags: str, op: str = "grid_sample") -> Measure:
+def _fuzzer(build_dir: Path, seconds: float, *flags: str, op: str = "grid_sample") -> Measure:
     def measure(seed: int) -> tuple[float, float]:
         plan = [f"--op={op}", f"--seed={seed}", f"--time={seconds}"]
         before = _cpu_seconds()
@@ -65,31 +69,38 @@ def _fuzzer(build_dir: Path, seconds: int, *flags: str, op: str = "grid_sample")
     return measure
 
 
-def run(build_dir: Path, peers: bool = True) -> list[dict[str, Any]]:
-    """Each row is compared with the one that it names under `against`."""
+def _contenders(build_dir: Path, peers: bool, folder: Path) -> dict[str, tuple[Measure, str]]:
+    """Each has the name of the one that it is compared with."""
     contenders: dict[str, tuple[Measure, str]] = {}
     if peers and importlib.util.find_spec("hypothesis"):
         contenders[BASELINE] = (_hypothesis("hypothesis_baseline.py"), "")
-    for impl, seconds in [("cpu", 4), *[("onnxruntime", 8)] * peers]:
-        contenders[impl] = (_fuzzer(build_dir, seconds, f"--impl={impl}"), BASELINE)
+    for impl, seconds in [("cpu", SECONDS), *[("onnxruntime", ONNXRUNTIME_SECONDS)] * peers]:
+        contenders[f"`{impl}`"] = (_fuzzer(build_dir, seconds, f"--impl={impl}"), BASELINE)
         two_jobs = _fuzzer(build_dir, seconds, f"--impl={impl}", "--jobs=2")
-        contenders[f"{impl} --jobs 2"] = (two_jobs, impl)
+        contenders[f"`{impl} --jobs 2`"] = (two_jobs, f"`{impl}`")
     if (build_dir / "lib/tensorvet/fuzz-grid_sample").exists():
-        contenders["cpu --engine libfuzzer"] = (_fuzzer(build_dir, 4, "--engine=libfuzzer"), "cpu")
-    plugin = _softmax(build_dir)
-    declared: tuple[str, ...] = (f"--impl={plugin}", f"--define={EXAMPLE / 'ops.json'}")
-    contenders["softmax"] = (_fuzzer(build_dir, 4, *declared, op="softmax"), "cpu")
+        guided = _fuzzer(build_dir, SECONDS, "--engine=libfuzzer")
+        contenders["`cpu --engine libfuzzer`"] = (guided, "`cpu`")
+    plugin = _softmax(build_dir, folder)
     if importlib.util.find_spec("hypothesis"):
-        contenders["softmax, hypothesis"] = (_hypothesis("hypothesis_softmax.py", plugin), "")
-    declared += (f"--reference={EXAMPLE / 'reference.py'}",)
-    contenders["softmax --reference"] = (
-        _fuzzer(build_dir, 4, *declared, op="softmax"),
-        "softmax, hypothesis",
-    )
-    rounds = [
-        {name: measure(seed) for name, (measure, _) in contenders.items()}
-        for seed in range(1, ROUNDS + 1)
-    ]
+        contenders[SOFTMAX_BASELINE] = (_hypothesis("hypothesis_softmax.py", plugin), "")
+    declared = [f"--impl={plugin}", f"--define={EXAMPLE / 'ops.json'}"]
+    for name, flags, against in [
+        ("with the NumPy reference", [f"--reference={EXAMPLE / 'reference.py'}"], SOFTMAX_BASELINE),
+        ("without a reference", [], "`cpu`"),
+    ]:
+        measure = _fuzzer(build_dir, SECONDS, *declared, *flags, op="softmax")
+        contenders[f"softmax {name}"] = (measure, against)
+    return contenders
+
+
+def run(build_dir: Path, peers: bool = True) -> list[dict[str, Any]]:
+    with tempfile.TemporaryDirectory() as folder:
+        contenders = _contenders(build_dir, peers, Path(folder))
+        rounds = [
+            {name: measure(seed) for name, (measure, _) in contenders.items()}
+            for seed in range(1, ROUNDS + 1)
+        ]
     rates = {name: [one[name][0] for one in rounds] for name in contenders}
     median = {name: statistics.median(values) for name, values in rates.items()}
     return [
@@ -106,16 +117,16 @@ def run(build_dir: Path, peers: bool = True) -> list[dict[str, Any]]:
 
 
 def table(rows: list[dict[str, Any]]) -> str:
-    lines = [f"{'':<24}{'cases/s':>10}{'spread':>8}{'cases/CPU s':>13}  ratio"]
-    for row in rows:
-        ratio = f"{row['ratio']:.3g} x {row['against']}" if row["against"] else "-"
-        lines.append(
-            f"{row['name']:<24}{row['cases_per_second']:10.0f}{row['spread']:8.0%}"
-            f"{row['cases_per_cpu_second']:13.0f}  {ratio}"
-        )
-    if rows[0]["name"] != BASELINE:
-        lines.append("the baseline was skipped: it needs `scripts/bench`, and Hypothesis")
-    return "\n".join(lines)
+    def ratio(row: dict[str, Any]) -> str:
+        if not row["against"]:
+            return ""
+        times = f"{row['ratio']:.2g}" if row["ratio"] < 10 else rounded(row["ratio"])
+        return f"{times} times {row['against']}"
+
+    return markdown(
+        ["run", "cases a second:", "spread:", "ratio"],
+        ([r["name"], rounded(r["cases_per_second"]), f"{r['spread']:.0%}", ratio(r)] for r in rows),
+    )
 
 
 if __name__ == "__main__":

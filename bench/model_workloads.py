@@ -79,6 +79,12 @@ class ModelWorkload:
         shape = "x".join(map(str, self.shape))
         return f"{self.use} {shape} {self.mode} {self.padding} {self.layout} {self.dtype}"
 
+    def cells(self) -> list[str]:
+        """Its use, the shape of x, and where it differs from the usual call."""
+        usual = ("linear", "zeros", "nchw", "float32")
+        own = [w for w in (self.mode, self.padding, self.layout, self.dtype) if w not in usual]
+        return [self.use, "x".join(map(str, self.shape)), ", ".join(own)]
+
     def attributes(self) -> dict[str, str | int]:
         """Those that ONNX has."""
         aligned = int(self.align_corners)

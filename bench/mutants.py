@@ -6,6 +6,7 @@ import argparse
 import random
 import re
 import subprocess
+import sys
 import tempfile
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -14,7 +15,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from results import results_of
+from results import markdown, results_of
 
 TOKEN = re.compile(r"->|\+\+|--|[<>=!+*-]=|&&|\|\||\d+\.?\d*|\w+|\S")
 SWAPS = {
@@ -82,7 +83,7 @@ class Bench:
         plugin = self.plugin(mutant)
         count = len(self.fuzz(plugin, 1)["findings"]) if plugin else 0
         if count > 1:
-            print(f"{mutant.name} gives {count} findings", flush=True)
+            print(f"{mutant.name} gives {count} findings", file=sys.stderr)
         return count
 
     def with_list(self, a: Mutant, partners: Sequence[Mutant], seeds: int) -> Counter[str]:
@@ -90,9 +91,9 @@ class Bench:
         self.fuzz(self.plugin(a), 1, "--write-known", known)
         flags = ("--known", known, "--fail-fast")
         red = [s for s in range(2, 2 + seeds) if self.fuzz(self.plugin(a), s, *flags)["findings"]]
-        counts = Counter({"lists": 1, "alone is green on every new seed": int(not red)})
+        counts = Counter({"lists": 1, "green lists": int(not red)})
         if red:
-            print(f"{a.name} alone is red on the seeds {red}", flush=True)
+            print(f"{a.name} alone is red on the seeds {red}", file=sys.stderr)
         own = self.failing(a)
         for b in partners:
             both = self.plugin(a, b)
@@ -105,22 +106,41 @@ class Bench:
             ):
                 counts[f"{verb} is red"] += bool(result["findings"])
                 if not result["findings"]:
-                    print(f"{a.name} hides {b.name} from {verb}", flush=True)
+                    print(f"{a.name} hides {b.name} from {verb}", file=sys.stderr)
         return counts
 
 
-def main() -> None:
+def table(counts: Mapping[str, int]) -> str:
+    def share(part: str, whole: str) -> str:
+        return f"{counts.get(part, 0)} of {counts.get(whole, 0)}"
+
+    return markdown(
+        ["mutants of the plain kernel", "count:"],
+        [
+            ["Mutants that fail", share("failing", "mutants")],
+            ["Those that give one finding", share("one finding", "failing")],
+            ["Those that give two", share("two findings", "failing")],
+            ["Those that give more", share("more findings", "failing")],
+            ["Lists that accept their fault on every new seed", share("green lists", "lists")],
+            ["Second faults that `check` reports under the list", share("check is red", "pairs")],
+            ["Second faults that `fuzz` reports under the list", share("fuzz is red", "pairs")],
+        ],
+    )
+
+
+def run(arguments: Sequence[str] | None = None) -> Counter[str]:
+    """Takes the arguments of the command line."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("build_dir", type=Path)
     parser.add_argument("--kernel", type=Path, default=Path(__file__).with_name("plain_kernel.c"))
     parser.add_argument("--mutants", type=int, help="a sample of so many; default: all")
-    parser.add_argument("--lists", type=int, help="so many of them get a list; default: all")
-    parser.add_argument("--partners", type=int, default=3)
+    parser.add_argument("--lists", type=int, default=20, help="so many of them get a list")
+    parser.add_argument("--partners", type=int, default=2)
     parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--cases", type=int, default=5_000)
     parser.add_argument("--jobs", type=int, default=2)
     parser.add_argument("--keep", type=Path, help="a folder for the plug-ins and lists")
-    args = parser.parse_args()
+    args = parser.parse_args(arguments)
     source = args.kernel.read_text()
     draw = random.Random(1)
     begin, end = (source.index(f"/* mutants: {mark} */") for mark in ("begin", "end"))
@@ -134,13 +154,14 @@ def main() -> None:
             raise SystemExit(f"{args.kernel} is not correct")
         counts = dict(zip(mutants, pool.map(bench.findings, mutants), strict=True))
         caught = [mutant for mutant in mutants if counts[mutant]]
-        spread = dict(sorted(Counter(counts[mutant] for mutant in caught).items()))
-        print(f"{len(caught)} of {len(mutants)} mutants fail; by their findings: {spread}")
+        names = ("one finding", "two findings", "more findings")
+        total = Counter(names[min(counts[mutant], len(names)) - 1] for mutant in caught)
+        total.update(mutants=len(mutants), failing=len(caught))
         listed = caught[: args.lists]
         partners = [draw.sample(caught, min(args.partners, len(caught))) for _ in listed]
         each = pool.map(bench.with_list, listed, partners, [args.seeds] * len(listed))
-        print(dict(sum(each, Counter[str]())))
+        return sum(each, total)
 
 
 if __name__ == "__main__":
-    main()
+    print(table(run()))

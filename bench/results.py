@@ -1,10 +1,11 @@
-"""Runs the command for a benchmark."""
+"""Runs the command for a benchmark, and lays out its results."""
 
 from __future__ import annotations
 
 import json
 import subprocess
 import tempfile
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -17,3 +18,15 @@ def results_of(build_dir: Path, *arguments: object) -> dict[str, Any]:
     if done.returncode not in (0, 1):
         raise RuntimeError(f"{' '.join(line)}: {done.stderr.strip()}")
     return dict(json.loads(done.stdout)["implementations"][0])
+
+
+def markdown(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    """A table as docs/performance.md has it. A column whose name ends in ":" is aligned right."""
+    rule = ["---:" if name.endswith(":") else "---" for name in columns]
+    lines = [[name.removesuffix(":") for name in columns], rule, *rows]
+    return "\n".join("|" + "".join(f" {c} |" if c != "" else " |" for c in line) for line in lines)
+
+
+def rounded(number: float) -> str:
+    """To three digits, or to a whole number where that has fewer."""
+    return f"{float(f'{number:.3g}'):,.0f}"

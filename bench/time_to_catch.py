@@ -12,7 +12,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from results import results_of
+from results import markdown, results_of
 
 MANIFEST = Path(__file__).resolve().parent.parent / "harness/tests/planted" / "manifest.json"
 GIVE_UP_SECONDS = 20
@@ -44,6 +44,7 @@ def run(build_dir: Path, seeds: int, only: Sequence[str] = ()) -> list[dict[str,
         rows.append(
             {
                 **{key: fault.get(key) for key in ("name", "kind", "op", "upstream")},
+                "hangs": "timeout" in fault["found_as"],
                 "seeds": seeds,
                 "caught": sum(map(math.isfinite, seconds)),
                 **{key: value if math.isfinite(value) else None for key, value in times.items()},
@@ -54,9 +55,24 @@ def run(build_dir: Path, seeds: int, only: Sequence[str] = ()) -> list[dict[str,
     return rows
 
 
-def table(rows: list[dict[str, Any]], slowest: int) -> str:
+def table(rows: list[dict[str, Any]]) -> str:
+    lines = []
+    for name, hangs in (("returns or crashes", False), ("hangs until the time limit", True)):
+        group = [row for row in rows if row["hangs"] == hangs]
+        if group:
+            caught, runs = (sum(row[key] for row in group) for key in ("caught", "seeds"))
+            median = statistics.median(row["median_seconds"] or math.inf for row in group)
+            worst = max(row["max_seconds"] or math.inf for row in group)
+            times = f"{median:.2f} s", f"{worst:.1f} s"
+            lines.append([name, len(group), f"{caught} of {runs}", *times])
+    return markdown(
+        ["a faulty call", "faults:", "caught, in runs:", "median:", "slowest run:"], lines
+    )
+
+
+def each_fault(rows: list[dict[str, Any]]) -> str:
     lines = [f"{'fault':32} {'caught':>6} {'median s':>9} {'max s':>9} {'max cases':>10}"]
-    for row in sorted(rows, key=lambda row: -(row["max_seconds"] or math.inf))[:slowest]:
+    for row in sorted(rows, key=lambda row: -(row["max_seconds"] or math.inf)):
         median, worst = (
             "missed" if row[key] is None else f"{row[key]:.3f}"
             for key in ("median_seconds", "max_seconds")
@@ -84,7 +100,7 @@ def main() -> int:
         return 2
     if args.json:
         args.json.write_text(json.dumps(rows, indent=2) + "\n")
-    print(table(rows, len(rows)))
+    print(each_fault(rows))
     return 0 if all(row["caught"] == args.seeds for row in rows) else 1
 
 
