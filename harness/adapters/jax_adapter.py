@@ -7,7 +7,7 @@ from typing import Any
 import jax
 import jax.dlpack
 import numpy as np
-from tensorvet_adapters import NUMPY_DTYPES, Array, source_of
+from tensorvet_adapters import NUMPY_DTYPES, Array, rejections, source_of
 from tensorvet_tensor import Tensor
 
 NAME = "jax"
@@ -16,6 +16,7 @@ SUPPORTS = {
     "from_dlpack": {"dtype": [*NUMPY_DTYPES, "bfloat16"]},
     "to_dlpack": {"dtype": [*NUMPY_DTYPES, "bfloat16"], "source": ["own", "wrapped"]},
 }
+REJECTIONS = rejections()
 
 jax.config.update("jax_platforms", "cpu")
 # By default it narrows 64-bit types, as it documents.

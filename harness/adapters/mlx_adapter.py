@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 import mlx.core as mx
-from tensorvet_adapters import FLOATS, INTEGERS, source_of
+from tensorvet_adapters import FLOATS, INTEGERS, excuse_if_stride_is_negative, rejections, source_of
 from tensorvet_tensor import Tensor
 
 NAME = "mlx"
@@ -13,7 +13,17 @@ VERSION = mx.__version__
 _DTYPES = ["bool", *INTEGERS, *FLOATS, "bfloat16", "complex64"]
 # It copies all the memory between the first element and the last, which may be gigabytes.
 _ARRAYS = {"dtype": _DTYPES, "soft tensor.bytes": f"at most {2**26}"}
-SUPPORTS = {"from_dlpack": _ARRAYS, "to_dlpack": _ARRAYS}
+SUPPORTS = {
+    "from_dlpack": {
+        **_ARRAYS,
+        # Its guide "Conversion to NumPy and Other Frameworks" says that float64 becomes float32.
+        "dtype": [dtype for dtype in _DTYPES if dtype != "float64"],
+        # Its import has a check for negative strides, which says that it cannot convert them.
+        "soft tensor.strides": "not negative",
+    },
+    "to_dlpack": _ARRAYS,
+}
+REJECTIONS = rejections()
 
 mx.set_default_device(mx.cpu)
 mx.set_cache_limit(0)  # A pool would hide its blocks from the heap's guards.
@@ -27,7 +37,11 @@ def _excuse_if_sparse(tensor: Tensor) -> None:
 
 def from_dlpack(tensor: Tensor) -> Any:
     _excuse_if_sparse(tensor)
-    return mx.from_dlpack(tensor)
+    try:
+        return mx.from_dlpack(tensor)
+    except REJECTIONS:
+        excuse_if_stride_is_negative(tensor)
+        raise
 
 
 def to_dlpack(tensor: Tensor) -> Any:

@@ -9,7 +9,7 @@ from typing import Any
 
 import _tools  # The converter. Its wrapper in MNN.tools sends telemetry.
 import MNN
-from tensorvet_adapters import Attribute
+from tensorvet_adapters import Attribute, rejections
 from tensorvet_onnx import Node, common_nodes, node_for
 from tensorvet_tensor import Tensor
 
@@ -25,8 +25,7 @@ SUPPORTS: dict[str, dict[str, Any]] = {
         "rank": [0, 1, 2, 4, 5],
     }
 }
-#: Its binding returns a value although it has raised an error, which Python then wraps in this.
-REJECTIONS = (SystemError,)
+REJECTIONS = rejections()
 #: Without threads, the worker can fork, which makes a crash cheap.
 _RUNTIME = MNN.nn.create_runtime_manager(({"backend": 0, "numThread": 1},))
 

@@ -6,7 +6,7 @@ import functools
 from typing import Any
 
 import ncnn
-from tensorvet_adapters import OPSET16_NAMES, Attribute, opset16_mode
+from tensorvet_adapters import OPSET16_NAMES, Attribute, opset16_mode, rejections
 from tensorvet_tensor import Tensor
 
 NAME = "ncnn"
@@ -22,9 +22,7 @@ SUPPORTS: dict[str, dict[str, Any]] = {
         **OPSET16_NAMES,
     }
 }
-
-#: Its binding lets NumPy refuse an empty batch.
-REJECTIONS = (IndexError,)
+REJECTIONS = rejections()
 
 #: An unknown name becomes 0, which is no number of the layer's.
 _MODES = {"bilinear": 1, "nearest": 2, "bicubic": 3}
@@ -65,7 +63,8 @@ def grid_sample(
     net = _net(_MODES.get(name, 0), _PADDINGS.get(padding_mode, 0), align_corners)
     with net.create_extractor() as extractor:
         for blob, tensor in (("x", x), ("grid", grid)):
-            # Its kernels count on the slack after memory of its own.
+            # Its allocator.h says that kernels may read 64 bytes past the end, which its own memory
+            # has room for.
             _check(extractor.input(blob, ncnn.Mat(tensor.numpy(), batch_index=0).clone()))
         status, y = extractor.extract("y")
     _check(status)

@@ -5,7 +5,14 @@ from __future__ import annotations
 from typing import Any
 
 import numpy as np
-from tensorvet_adapters import FITS_INT64, NUMPY_DTYPES, Array, excuse_if_too_large, source_of
+from tensorvet_adapters import (
+    FITS_INT64,
+    NUMPY_DTYPES,
+    Array,
+    excuse_if_too_large,
+    rejections,
+    source_of,
+)
 from tensorvet_tensor import Tensor
 
 NAME = "numpy"
@@ -22,12 +29,13 @@ SUPPORTS: dict[str, dict[str, Any]] = {
     "from_dlpack": {"dtype": NUMPY_DTYPES},
     "to_dlpack": {"dtype": NUMPY_DTYPES, "source": ["own", "wrapped"]},
 }
+REJECTIONS = rejections()
 
 
 def _flags(tensor: Tensor) -> Any:
     try:
         return from_dlpack(tensor).flags
-    except ValueError:
+    except REJECTIONS:
         excuse_if_too_large(tensor)
         raise
 

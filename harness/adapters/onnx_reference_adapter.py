@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import onnx
 from onnx.reference import ReferenceEvaluator
-from tensorvet_adapters import Attribute
+from tensorvet_adapters import Attribute, rejections
 from tensorvet_onnx import Node, node_for
 from tensorvet_tensor import Tensor
 
@@ -26,6 +26,7 @@ SUPPORTS = {
         "soft grid.elements": f"at most {_SMALL_GRID}",
     }
 }
+REJECTIONS = rejections()
 
 
 @functools.lru_cache(maxsize=4096)

@@ -12,7 +12,6 @@ import itertools
 import os
 from typing import Any
 
-import numpy as np
 from tensorvet_adapters import (
     FITS_INT64,
     FLOATS,
@@ -23,8 +22,10 @@ from tensorvet_adapters import (
     excuse_if_too_large,
     plainest_inputs,
     ranks_taken,
+    rejections,
     source_of,
     takes,
+    versioned_capsule,
     without_cuda,
 )
 from tensorvet_onnx import Node, common_nodes, node_for
@@ -43,7 +44,12 @@ SUPPORTS: dict[str, dict[str, Any]] = {
     # Only the types that every release imports: a refusal must not have another cause.
     "is_contiguous": {"dtype": [*INTEGERS, *FLOATS], "lanes": 1, "device": "cpu", **FITS_INT64},
     "from_dlpack": {"dtype": [*INTEGERS, *FLOATS, "bfloat16"]},
-    "to_dlpack": {"dtype": ["bool", *INTEGERS, *FLOATS], "source": ["own", "wrapped"]},
+    "to_dlpack": {
+        "dtype": ["bool", *INTEGERS, *FLOATS],
+        "source": ["own", "wrapped"],
+        # The docstring of its __dlpack__ says that the OrtValue must outlive the capsule's use.
+        "consumer if source=wrapped": "not outlives",
+    },
     "grid_sample": {
         "dtype": FLOATS,
         "layout": "nchw",
@@ -56,16 +62,17 @@ SUPPORTS: dict[str, dict[str, Any]] = {
     },
 }
 #: These derive from Exception alone. A failed check in a kernel arrives as any of them.
-REJECTIONS = (
+_ERRORS = (
     core.Fail,
     core.InvalidArgument,
     core.InvalidGraph,
     core.RuntimeException,
     core.EPFail,
 )
+REJECTIONS = rejections(*_ERRORS)
 
 CPU = "CPUExecutionProvider"
-_REFUSALS = (*REJECTIONS, core.NotImplemented, RuntimeError)
+_REFUSALS = (*REJECTIONS, core.NotImplemented)
 _NO_KERNEL = NotImplementedError, "no kernel for these dtypes at this opset"
 _NO_BFLOAT16 = "its NumPy interface has no bfloat16"
 _provider = CPU
@@ -139,7 +146,7 @@ def _plainest_node(opset: int, dtype: str = "float32", grid_dtype: str = "float3
 def _declare_for_provider() -> None:
     try:
         open_session(_plainest_node(16).model())
-    except (*_REFUSALS, ValueError) as error:
+    except _REFUSALS as error:
         raise _unusable(_provider, f"{_provider} cannot run GridSample here: {error}") from None
     later = [opset for opset in (20, 22) if not _lacks_kernel(_plainest_node(opset))]
     SUPPORTS["grid_sample"]["opset"] = [16, *later]
@@ -158,8 +165,8 @@ def configure(provider: str = CPU, **provider_options: str) -> None:
     else:
         _declare_for_provider()
     SUPPORTS["grid_sample"]["rank"] = ranks_taken([4, 5], lambda rank: _has(rank, "linear"))
-    # Some releases take bool only as uint8 with a flag.
-    if takes(lambda: _import(np.ones(2, bool)), _REFUSALS):
+    # The docstring of the public import names bool. Releases without it take bool only as uint8.
+    if hasattr(ort.OrtValue, "from_dlpack"):
         SUPPORTS["from_dlpack"]["dtype"].append("bool")
     if not hasattr(core.OrtValue, "from_dlpack"):
         del SUPPORTS["from_dlpack"], SUPPORTS["is_contiguous"]
@@ -174,7 +181,7 @@ def _lacks_kernel(plainest: Node) -> bool:
         open_session(plainest.model())
     except core.InvalidGraph:
         return False
-    except (core.NotImplemented, *REJECTIONS):
+    except (core.NotImplemented, *_ERRORS):
         return True
     return False
 
@@ -190,7 +197,7 @@ def _session(node: Node) -> Any:
         return open_session(node.model())
     except core.NotImplemented:
         return _NO_KERNEL
-    except REJECTIONS as error:
+    except _ERRORS as error:
         if _provider == CPU or isinstance(error, core.InvalidGraph):
             return type(error), str(error)
         if _lacks_kernel(_plainest_node(node.opset, node.x_dtype, node.grid_dtype)):
@@ -244,11 +251,14 @@ def run_onnx(model: Model, inputs: list[Tensor]) -> Any:
         raise NotImplementedError(_NO_KERNEL[1]) from None
 
 
-def _import(tensor: Any) -> Any:
+def _import(tensor: Tensor) -> Any:
+    """The public function takes a producer or a capsule, and the one beneath it a capsule."""
     if not hasattr(core.OrtValue, "from_dlpack"):
         raise NotImplementedError("this build has no DLPack import")
-    # This function is for legacy capsules alone, and some releases crash on the other kind.
-    return core.OrtValue.from_dlpack(tensor.__dlpack__())
+    capsule = versioned_capsule(tensor)
+    if hasattr(ort.OrtValue, "from_dlpack"):
+        return ort.OrtValue.from_dlpack(capsule or tensor)
+    return core.OrtValue.from_dlpack(capsule or tensor.__dlpack__())
 
 
 def from_dlpack(tensor: Tensor) -> Any:
@@ -277,7 +287,7 @@ def is_contiguous(tensor: Tensor) -> bool:
         _import(tensor)
     except NotImplementedError:
         raise
-    except (*REJECTIONS, RuntimeError):
+    except REJECTIONS:
         excuse_if_too_large(tensor)
         return False
     return True

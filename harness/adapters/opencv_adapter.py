@@ -7,7 +7,7 @@ from typing import Any
 
 import cv2
 import numpy as np
-from tensorvet_adapters import Attribute
+from tensorvet_adapters import Attribute, rejections
 from tensorvet_onnx import Node, node_for
 from tensorvet_onnx_model import Model
 from tensorvet_tensor import Tensor
@@ -31,7 +31,7 @@ if int(VERSION.split(".")[0]) < 5:
     raise ImportError(f"OpenCV {VERSION} has no GridSample, which came with version 5")
 cv2.setNumThreads(0)
 
-REJECTIONS = (cv2.error,)
+REJECTIONS = rejections(cv2.error)
 
 
 @functools.lru_cache(maxsize=4096)

@@ -14,6 +14,7 @@ from tensorvet_adapters import (
     as_flag,
     excuse_if_too_large,
     opset16_mode,
+    rejections,
     source_of,
 )
 from tensorvet_tensor import Tensor
@@ -21,17 +22,15 @@ from tensorvet_tensor import Tensor
 NAME = "paddle"
 VERSION = paddle.__version__
 _DTYPES = ["bool", "uint8", "int8", "int16", "int32", "int64", *FLOATS, *COMPLEX]
-#: It documents at most 9 axes, and a declaration cannot tell 9 from more.
-_RANKS = list(range(9))
+#: DDim::kMaxRank, in its header ddim.h.
+_MAX_RANK = 9
+_IMPORTS = {
+    "dtype": [*_DTYPES, "uint16", "uint32", "uint64", "bfloat16"],
+    "soft rank": list(range(9)),
+}
 SUPPORTS: dict[str, dict[str, Any]] = {
-    "is_contiguous": {
-        "dtype": [*_DTYPES, "bfloat16"],
-        "rank": _RANKS,
-        "lanes": 1,
-        "device": "cpu",
-        **FITS_INT64,
-    },
-    "from_dlpack": {"dtype": [*_DTYPES, "bfloat16"], "rank": _RANKS},
+    "is_contiguous": {**_IMPORTS, "lanes": 1, "device": "cpu", **FITS_INT64},
+    "from_dlpack": _IMPORTS,
     "to_dlpack": {"dtype": _DTYPES, "source": ["own", "wrapped"]},
     "grid_sample": {
         "dtype": ["float32", "float64"],
@@ -43,22 +42,28 @@ SUPPORTS: dict[str, dict[str, Any]] = {
     },
 }
 SUPPORTS["grid_sample_backward"] = SUPPORTS["grid_sample"]
+REJECTIONS = rejections()
 
 
 def from_dlpack(tensor: Tensor) -> Any:
-    return paddle.from_dlpack(tensor)
+    try:
+        return paddle.from_dlpack(tensor)
+    except REJECTIONS:
+        if len(tensor.shape) > _MAX_RANK:
+            raise NotImplementedError(f"a tensor has at most {_MAX_RANK} axes") from None
+        raise
 
 
 def is_contiguous(tensor: Tensor) -> bool:
     try:
-        return bool(paddle.from_dlpack(tensor).is_contiguous())
-    except (RuntimeError, ValueError):
+        return bool(from_dlpack(tensor).is_contiguous())
+    except REJECTIONS:
         excuse_if_too_large(tensor)
         raise
 
 
 def _hold(tensor: Tensor) -> Any:
-    """By way of NumPy, so that the faults of its import are not found again in each operation."""
+    """The same memory, as a NumPy array. Only from_dlpack and is_contiguous test descriptors."""
     return paddle.from_dlpack(tensor.numpy())
 
 

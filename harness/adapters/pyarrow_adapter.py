@@ -5,11 +5,21 @@ from __future__ import annotations
 from typing import Any
 
 import pyarrow as pa
-from tensorvet_adapters import FITS_INT64, FLOATS, INTEGERS, excuse_if_too_large, source_of
+from tensorvet_adapters import (
+    FITS_INT64,
+    FLOATS,
+    INTEGERS,
+    excuse_if_stride_is_negative,
+    excuse_if_too_large,
+    rejections,
+    source_of,
+)
 from tensorvet_tensor import Tensor
 
 NAME = "pyarrow"
 VERSION = pa.__version__
+#: Its header tensor.h gives each constructor "non-negative strides".
+_FORWARD = {"soft tensor.strides": "not negative"}
 SUPPORTS: dict[str, dict[str, Any]] = {
     # Its one test asks for row-major or column-major, which up to rank 2 is any order.
     "is_contiguous_as": {
@@ -18,23 +28,19 @@ SUPPORTS: dict[str, dict[str, Any]] = {
         "device": "cpu",
         "order": "any",
         "rank": [0, 1, 2],
-        "soft tensor.strides": "not negative",
+        **_FORWARD,
         **FITS_INT64,
     },
-    "from_dlpack": {"dtype": [*INTEGERS, *FLOATS]},
-    "to_dlpack": {
-        "dtype": [*INTEGERS, *FLOATS],
-        "source": ["own", "wrapped"],
-        # It says that it has no legacy export of an immutable tensor.
-        "soft flag if capsule=legacy": "not read-only",
-    },
+    "from_dlpack": {"dtype": [*INTEGERS, *FLOATS], **_FORWARD},
+    "to_dlpack": {"dtype": [*INTEGERS, *FLOATS], "source": ["own", "wrapped"]},
 }
+REJECTIONS = rejections()
 
 
 def is_contiguous_as(tensor: Tensor, order: str) -> bool:
     try:
         return bool(pa.Tensor.from_dlpack(tensor).is_contiguous)
-    except ValueError:
+    except REJECTIONS:
         if min(tensor.strides or (), default=0) < 0:
             raise NotImplementedError("it does not import negative strides") from None
         excuse_if_too_large(tensor)
@@ -42,7 +48,12 @@ def is_contiguous_as(tensor: Tensor, order: str) -> bool:
 
 
 def from_dlpack(tensor: Tensor) -> Any:
-    return pa.Tensor.from_dlpack(tensor).to_numpy()
+    try:
+        held = pa.Tensor.from_dlpack(tensor)
+    except REJECTIONS:
+        excuse_if_stride_is_negative(tensor)
+        raise
+    return held.to_numpy()
 
 
 def to_dlpack(tensor: Tensor) -> Any:

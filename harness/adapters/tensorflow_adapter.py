@@ -5,7 +5,13 @@ from __future__ import annotations
 from typing import Any
 
 import tensorflow as tf
-from tensorvet_adapters import FITS_INT64, NUMPY_DTYPES, excuse_if_too_large
+from tensorvet_adapters import (
+    FITS_INT64,
+    NUMPY_DTYPES,
+    excuse_if_too_large,
+    rejections,
+    versioned_capsule,
+)
 from tensorvet_tensor import Tensor
 
 NAME = "tensorflow"
@@ -16,19 +22,20 @@ SUPPORTS: dict[str, dict[str, Any]] = {
         "dtype": _DTYPES,
         "lanes": 1,
         "device": "cpu",
-        # It imports no tensor with a byte_offset.
+        # Its import has a check for this, which calls a byte_offset unsupported.
         "tensor.byte_offset": "not non-zero",
         **FITS_INT64,
     },
     "from_dlpack": {"dtype": _DTYPES},
-    "to_dlpack": {"dtype": _DTYPES, "source": "own"},
+    # Its __dlpack__ says that it supports no dl_device. To refuse another device is an answer.
+    "to_dlpack": {"dtype": _DTYPES, "source": "own", "dl_device": "not cpu"},
 }
-REJECTIONS = (tf.errors.OpError,)
+REJECTIONS = rejections(tf.errors.OpError)
 
 
 def from_dlpack(tensor: Tensor) -> Any:
-    """It takes a capsule, and of the legacy kind alone."""
-    return tf.experimental.dlpack.from_dlpack(tensor.__dlpack__())
+    """It takes a capsule, and no producer."""
+    return tf.experimental.dlpack.from_dlpack(versioned_capsule(tensor) or tensor.__dlpack__())
 
 
 def is_contiguous(tensor: Tensor) -> bool:

@@ -23,6 +23,22 @@ NUMPY_DTYPES = ["bool", *INTEGERS, *FLOATS, *COMPLEX]
 FITS_INT64 = {"soft tensor.bytes": f"at most {2**63 - 1}"}
 OPSET16_NAMES = {"soft mode if opset=20,22": "not invalid"}
 
+#: The classes by which libraries check their arguments. export/libraries.cpp names them too.
+_CHECKS = (ValueError, TypeError, BufferError, RuntimeError, IndexError, AssertionError)
+_OF_VERSIONED = {"version", "read_only", "copied", "padded"}
+
+
+def rejections(*own: type[Exception]) -> tuple[type[Exception], ...]:
+    """Every adapter's REJECTIONS. `own` are the error classes that its library defines.
+
+    A built-in class means the same in all adapters, so no adapter can add one. Any other
+    exception, such as AttributeError, OverflowError or SystemError, is a crash.
+    """
+    for kind in own:
+        if kind.__module__ == "builtins":
+            raise ValueError(f"{kind.__name__} is built in, and no class of a library's own")
+    return (*_CHECKS, *own)
+
 
 class NoDeviceError(Exception):
     """Raised while loading, it makes the run a skipped one."""
@@ -57,6 +73,31 @@ def excuse_if_too_large(tensor: Tensor) -> None:
     span = sum(abs(step) * max(n - 1, 1) for step, n in zip(tensor.strides or (), tensor.shape))
     if max(count, span + 1) * size + tensor.byte_offset >= 2**63:
         raise NotImplementedError("refused, with a size in bytes past int64")
+
+
+def excuse_if_stride_is_negative(tensor: Tensor) -> None:
+    """For a library that says that it has no negative strides, and has refused an import.
+
+    To refuse a reversed axis is an answer. On any other axis, the stride moves no element.
+    """
+    if min(tensor.strides or (), default=0) < 0 and not is_reversed(tensor):
+        raise NotImplementedError("it has no negative strides")
+
+
+def is_reversed(tensor: Tensor) -> bool:
+    steps = zip(tensor.strides or (), tensor.shape)
+    return 0 not in tensor.shape and any(step < 0 and n > 1 for step, n in steps)
+
+
+def versioned_capsule(tensor: Tensor) -> object | None:
+    """The capsule of a case that is about the versioned kind, and otherwise None.
+
+    For an import that asks a producer for the legacy kind, but can also be handed a capsule.
+    """
+    asked = tensor.attributes
+    if asked.get("capsule") == "versioned" or asked.keys() & _OF_VERSIONED:
+        return tensor.__dlpack__(max_version=(1, 3))
+    return None
 
 
 def takes(call: Callable[[], object], refusals: tuple[type[Exception], ...]) -> bool:

@@ -23,9 +23,11 @@ from tensorvet_adapters import (
     Attribute,
     as_flag,
     excuse_if_too_large,
+    is_reversed,
     opset16_mode,
     plainest_inputs,
     ranks_taken,
+    rejections,
     source_of,
     takes,
     without_cuda,
@@ -71,8 +73,7 @@ SUPPORTS: dict[str, dict[str, Any]] = {
         **_held("x", "grid"),
     },
 }
-#: Its checks raise this for an axis that a tensor does not have.
-REJECTIONS = (IndexError,)
+REJECTIONS = rejections()
 
 _MODES = ("bilinear", "nearest", "bicubic")
 _PADDINGS = ("zeros", "border", "reflection")
@@ -134,19 +135,18 @@ def _select_cuda() -> None:
 def _has(rank: int, mode: str) -> bool:
     x, grid = (torch.from_numpy(array).to(DEVICE) for array in plainest_inputs(rank))
     return takes(
-        lambda: torch.nn.functional.grid_sample(x, grid, mode, align_corners=False),
-        (RuntimeError, ValueError),
+        lambda: torch.nn.functional.grid_sample(x, grid, mode, align_corners=False), REJECTIONS
     )
 
 
 def _hold(tensor: Tensor) -> Any:
     """The same memory and strides. A tensor that from_dlpack may refuse need not be held."""
-    steps = zip(tensor.strides or (), tensor.shape)
-    if 0 not in tensor.shape and any(step < 0 and n > 1 for step, n in steps):
+    if is_reversed(tensor):
         raise NotImplementedError("PyTorch has no reversed axes")
     try:
         return torch.from_dlpack(tensor)
-    except (RuntimeError, ValueError):
+    except REJECTIONS:
+        # Its import, in DLConvertor.cpp, has a check for just this.
         if tensor.strides is None and tensor.byte_offset:
             raise NotImplementedError("a byte_offset with NULL strides is not imported") from None
         raise
@@ -155,7 +155,7 @@ def _hold(tensor: Tensor) -> Any:
 def _describe(tensor: Tensor) -> Any:
     try:
         return _hold(tensor)
-    except (RuntimeError, ValueError):
+    except REJECTIONS:
         excuse_if_too_large(tensor)
         raise
 
@@ -214,7 +214,7 @@ def _in_layout(result: Any, layout: str) -> Any:
 def _excusing_cubic(rank: int, name: str) -> Iterator[None]:
     try:
         yield
-    except (RuntimeError, ValueError):
+    except REJECTIONS:
         if name == "bicubic" and rank not in (0, 1, 2, 4) and not _has(rank, name):
             raise NotImplementedError("this release has no cubic at this rank") from None
         raise

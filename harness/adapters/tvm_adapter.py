@@ -9,7 +9,15 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from tensorvet_adapters import FLOATS, INTEGERS, OPSET16_NAMES, Attribute, opset16_mode
+from tensorvet_adapters import (
+    FLOATS,
+    INTEGERS,
+    OPSET16_NAMES,
+    Attribute,
+    opset16_mode,
+    rejections,
+    versioned_capsule,
+)
 from tensorvet_tensor import Tensor
 
 # Where PyTorch is installed too, the import would otherwise compile an extension for it.
@@ -30,9 +38,12 @@ SUPPORTS: dict[str, dict[str, Any]] = {
         "rank": [4, 5],
         # TOPI documents no cubic at rank 5.
         "mode if rank=5": "not cubic",
+        # TOPI takes a bool, and each further value would be a kernel to compile.
+        "align_corners": [0, 1],
         **OPSET16_NAMES,
     },
 }
+REJECTIONS = rejections()
 _kernels: dict[object, Any] = {}
 
 
@@ -42,12 +53,7 @@ def is_contiguous(tensor: Tensor) -> bool:
 
 
 def from_dlpack(tensor: Tensor) -> Any:
-    try:
-        return tvm.runtime.from_dlpack(tensor)
-    except (RuntimeError, ValueError):
-        if (tensor.data_ptr + tensor.byte_offset) % 64:
-            raise NotImplementedError("it requires data that is aligned to 64 bytes") from None
-        raise
+    return tvm.runtime.from_dlpack(versioned_capsule(tensor) or tensor)
 
 
 def to_dlpack(tensor: Tensor) -> Any:
@@ -72,10 +78,7 @@ def _kernel(dtype: str, rank: int, *attributes: Any) -> Any:
         batch, *extents = (te.var(f"n{i}", "int64") for i in range(2 * rank - 2))
         x = te.placeholder((batch, *extents[: rank - 1]), dtype, "x")
         grid = te.placeholder((batch, rank - 2, *extents[rank - 1 :]), dtype, "grid")
-        try:
-            y = topi.image.grid_sample(x, grid, *attributes)
-        except AssertionError as error:  # That is how TOPI checks its arguments.
-            raise ValueError(str(error)) from None
+        y = topi.image.grid_sample(x, grid, *attributes)
         path, draft = _cache() / f"{key}-{y.dtype}.so", _cache() / f"draft-{os.getpid()}.so"
         path.parent.mkdir(parents=True, exist_ok=True)
         tvm.compile(te.create_prim_func([x, grid, y]), "llvm").export_library(str(draft))

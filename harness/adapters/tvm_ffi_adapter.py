@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from typing import Any
 
-from tensorvet_adapters import NUMPY_DTYPES, source_of
+from tensorvet_adapters import NUMPY_DTYPES, rejections, source_of, versioned_capsule
 from tensorvet_tensor import Tensor
 
 # Where PyTorch is installed too, the import would otherwise compile an extension for it.
@@ -15,8 +15,8 @@ import tvm_ffi
 
 NAME = "tvm-ffi"
 VERSION = tvm_ffi.__version__
-_OF_VERSIONED = {"version", "read_only", "copied", "padded"}
 SUPPORTS = {"to_dlpack": {"dtype": NUMPY_DTYPES, "source": ["own", "wrapped"]}}
+REJECTIONS = rejections()
 
 
 def is_contiguous(tensor: Tensor) -> bool:
@@ -24,17 +24,13 @@ def is_contiguous(tensor: Tensor) -> bool:
     tvm_ffi.from_dlpack(tensor)  # So that a refusal with another cause is not taken for an answer.
     try:
         tvm_ffi.from_dlpack(tensor, require_contiguous=True)
-    except (RuntimeError, ValueError):
+    except REJECTIONS:
         return False
     return True
 
 
 def from_dlpack(tensor: Tensor) -> Any:
-    """It asks a producer for the legacy kind, and takes a versioned capsule that it is given."""
-    asked = tensor.attributes
-    if asked.get("capsule") == "versioned" or asked.keys() & _OF_VERSIONED:
-        return tvm_ffi.from_dlpack(tensor.__dlpack__(max_version=(1, 3)))
-    return tvm_ffi.from_dlpack(tensor)
+    return tvm_ffi.from_dlpack(versioned_capsule(tensor) or tensor)
 
 
 def to_dlpack(tensor: Tensor) -> Any:

@@ -5,12 +5,12 @@ from __future__ import annotations
 from typing import Any
 
 import warp as wp
-from tensorvet_adapters import FLOATS, INTEGERS, source_of
+from tensorvet_adapters import FLOATS, INTEGERS, rejections, source_of, versioned_capsule
 from tensorvet_tensor import Tensor
 
 NAME = "warp"
 VERSION = wp.__version__
-# An array has one to four axes.
+# Its page "Limitations" allows four axes, with extents that fit in int32. It has no rank 0.
 _ARRAYS: dict[str, Any] = {"dtype": ["bool", *INTEGERS, *FLOATS, "bfloat16"], "rank": [1, 2, 3, 4]}
 _ARRAYS["soft tensor.shape"] = f"at most {2**31 - 1}"
 SUPPORTS = {
@@ -18,20 +18,23 @@ SUPPORTS = {
     "from_dlpack": _ARRAYS,
     "to_dlpack": {**_ARRAYS, "source": ["own", "wrapped"]},
 }
+REJECTIONS = rejections()
 
 wp.config.log_level = wp.LOG_WARNING
 wp.init()
 
 
 def from_dlpack(tensor: Tensor) -> Any:
-    if int(tensor.attributes.get("type_lanes", 1)) > 1:
-        raise NotImplementedError("it turns lanes into one more axis")
     try:
-        return wp.from_dlpack(tensor)
-    except ValueError:
+        held = wp.from_dlpack(versioned_capsule(tensor) or tensor)
+    except REJECTIONS:
         if max(tensor.shape) >= 2**31:
             raise NotImplementedError("it documents that an extent fits in int32") from None
         raise
+    if int(tensor.attributes.get("type_lanes", 1)) > 1:
+        # A comment in its dlpack.py says so.
+        raise NotImplementedError("it turns lanes into one more axis")
+    return held
 
 
 def is_contiguous(tensor: Tensor) -> bool:

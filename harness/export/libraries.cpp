@@ -114,7 +114,8 @@ if importlib.util.find_spec("onnxruntime_ep_" + name):  # The provider is not bu
     ort.register_execution_provider_library(name, importlib.import_module("onnxruntime_ep_" + name).get_library_path())
 provider = next(p for p in ort.get_available_providers() if p.lower() == name + "executionprovider")
 {}[(provider, {{{}}})], enable_fallback=False)
-assert provider in session.get_providers()
+if provider not in session.get_providers():
+    sys.exit("the session does not use " + provider)
 )",
         python_text(options.at("provider")), text, own);
   } else {
@@ -198,10 +199,20 @@ y = net.forward()
 )";
 }
 
-std::string openvino_sample(const Case&, Options) {
-  return R"(core = ov.Core()
-config = {"INFERENCE_PRECISION_HINT": "f32", "INFERENCE_NUM_THREADS": 1}
-y = core.compile_model(core.read_model(model.SerializeToString()), "CPU", config)([x, grid], share_inputs=True)[0]
+/// Sets `core` and `config`.
+std::string openvino_core(Options options) {
+  LibraryOptions properties = options;
+  properties.insert({{"INFERENCE_PRECISION_HINT", "f32"}, {"INFERENCE_NUM_THREADS", "1"}});
+  std::vector<std::string> items;
+  for (const auto& [key, value] : properties) {
+    items.push_back(python_text(key) + ": " + python_text(value));
+  }
+  return fmt::format("core = ov.Core()\nconfig = {{{}}}\n", fmt::join(items, ", "));
+}
+
+std::string openvino_sample(const Case&, Options options) {
+  return openvino_core(options) +
+         R"(y = core.compile_model(core.read_model(model.SerializeToString()), "CPU", config)([x, grid], share_inputs=True)[0]
 )";
 }
 
@@ -213,10 +224,9 @@ return net.forward([output.name for output in graph.output])
 )";
 }
 
-std::string openvino_model(const Case&, Options) {
-  return R"(core = ov.Core()
-config = {"INFERENCE_PRECISION_HINT": "f32", "INFERENCE_NUM_THREADS": 1, "NUM_STREAMS": 0}
-compiled = core.compile_model(core.read_model(model.SerializeToString()), "CPU", config)
+std::string openvino_model(const Case&, Options options) {
+  return openvino_core(options) +
+         R"(compiled = core.compile_model(core.read_model(model.SerializeToString()), "CPU", config)
 return compiled(list(inputs.values()), share_inputs=True).to_tuple()
 )";
 }
@@ -300,13 +310,9 @@ const std::vector<Library>& libraries() {
        .to_dlpack = mlx_array},
       {.name = "mnn",
        .imports = {"import MNN", "import _tools"},
-       .refusals = "SystemError",
        .grid_sample = mnn_sample,
        .runs_onnx = true},
-      {.name = "ncnn",
-       .imports = {"import ncnn"},
-       .refusals = "IndexError",
-       .grid_sample = ncnn_sample},
+      {.name = "ncnn", .imports = {"import ncnn"}, .grid_sample = ncnn_sample},
       {.name = "numpy",
        .from_dlpack = "np.from_dlpack(tensor)",
        .from_dlpack_gives_numpy = true,
@@ -324,13 +330,17 @@ const std::vector<Library>& libraries() {
       {.name = "onnxruntime",
        .imports = {"import importlib.util", "import onnxruntime as ort",
                    "from onnxruntime.capi import onnxruntime_pybind11_state as core"},
-       .refusals =
-           "core.Fail, core.InvalidArgument, core.InvalidGraph, core.RuntimeException, core.EPFail",
+       .refusals = refusals_with("core.Fail, core.InvalidArgument, core.InvalidGraph, "
+                                 "core.RuntimeException, core.EPFail"),
        .options = {"*"},
-       .from_dlpack = "core.OrtValue.from_dlpack(tensor.__dlpack__()).numpy().copy()",
+       .from_dlpack = "(ort.OrtValue.from_dlpack(tensor) if hasattr(ort.OrtValue, \"from_dlpack\") "
+                      "else core.OrtValue.from_dlpack(tensor.__dlpack__())).numpy().copy()",
        .from_dlpack_gives_numpy = true,
-       .only_capsule = Offer::Kind::kLegacy,
-       .is_contiguous = "core.OrtValue.from_dlpack(tensor.__dlpack__())",
+       .from_versioned = "getattr(ort.OrtValue, \"from_dlpack\", core.OrtValue.from_dlpack)"
+                         "(tensor.__dlpack__(max_version=(1, 3))).numpy().copy()",
+       .is_contiguous =
+           "ort.OrtValue.from_dlpack(tensor) if hasattr(ort.OrtValue, \"from_dlpack\") "
+           "else core.OrtValue.from_dlpack(tensor.__dlpack__())",
        .answers_by_refusing = true,
        .to_dlpack = onnxruntime_array,
        .grid_sample = onnxruntime_sample,
@@ -339,14 +349,15 @@ const std::vector<Library>& libraries() {
       {.name = "opencv",
        .imports = {"import cv2"},
        .setup = "cv2.setNumThreads(0)\n",
-       .refusals = "cv2.error",
+       .refusals = refusals_with("cv2.error"),
        .grid_sample = opencv_sample,
        .runs_onnx = true,
        .run_onnx = opencv_model},
       {.name = "openvino",
        .imports = {"sys.modules[\"openvino.tools.ovc\"] = None  # Its import sends telemetry.\n"
                    "import openvino as ov"},
-       .refusals = "ov.frontend.OpConversionFailure",
+       .refusals = refusals_with("ov.frontend.OpConversionFailure"),
+       .options = {"*"},
        .grid_sample = openvino_sample,
        .runs_onnx = true,
        .run_onnx = openvino_model},
@@ -376,9 +387,10 @@ const std::vector<Library>& libraries() {
       {.name = "tensorflow",
        .imports = {"import tensorflow as tf"},
        .setup = "tf.config.set_visible_devices([], \"GPU\")\n",
-       .refusals = "tf.errors.OpError",
+       .refusals = refusals_with("tf.errors.OpError"),
        .from_dlpack = "tf.experimental.dlpack.from_dlpack(tensor.__dlpack__())",
-       .only_capsule = Offer::Kind::kLegacy,
+       .from_versioned =
+           "tf.experimental.dlpack.from_dlpack(tensor.__dlpack__(max_version=(1, 3)))",
        .is_contiguous = "tf.experimental.dlpack.from_dlpack(tensor.__dlpack__())",
        .answers_by_refusing = true,
        .to_dlpack = [](const Case&, Options) -> std::string {
@@ -387,7 +399,6 @@ const std::vector<Library>& libraries() {
       {.name = "torch",
        .imports = {"import torch"},
        .setup = "torch.set_num_threads(1)\n",
-       .refusals = "IndexError",
        .options = {"device=cpu", "device=cuda", "backward=operator", "backward=autograd",
                    "kernel=native", "kernel=decomposition", "kernel=compile"},
        .from_dlpack = "torch.from_dlpack(tensor)",
@@ -399,9 +410,8 @@ const std::vector<Library>& libraries() {
        .module = "torch"},
       {.name = "tvm",
        .imports = {"import tvm", "import tvm_ffi", "from tvm import te, topi"},
-       .refusals = "AssertionError",
        .from_dlpack = "tvm.runtime.from_dlpack(tensor)",
-       .only_capsule = Offer::Kind::kLegacy,
+       .from_versioned = "tvm.runtime.from_dlpack(tensor.__dlpack__(max_version=(1, 3)))",
        .needs_aligned_data = true,
        .is_contiguous = "tvm_ffi.from_dlpack(tensor).is_contiguous()",
        .to_dlpack = [](const Case&, Options) -> std::string {
@@ -423,7 +433,7 @@ const std::vector<Library>& libraries() {
        .imports = {"import warp as wp"},
        .setup = "wp.init()\n",
        .from_dlpack = "wp.from_dlpack(tensor)",
-       .only_capsule = Offer::Kind::kLegacy,
+       .from_versioned = "wp.from_dlpack(tensor.__dlpack__(max_version=(1, 3)))",
        .is_contiguous = "wp.from_dlpack(tensor).is_contiguous",
        .to_dlpack = warp_array}};
   return all;
@@ -439,6 +449,10 @@ bool uses_module(std::string_view code, std::string_view name) {
 }
 
 }  // namespace
+
+std::string refusals_with(std::string_view own) {
+  return fmt::format("IndexError, AssertionError{}{}", own.empty() ? "" : ", ", own);
+}
 
 std::string indented(const std::string& code) {
   std::istringstream lines(code);

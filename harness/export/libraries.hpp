@@ -10,6 +10,10 @@ namespace tensorvet {
 
 using LibraryOptions = std::map<std::string, std::string>;
 
+/// What rejections() in adapters/tensorvet_adapters.py adds to the exceptions by which every
+/// plug-in may refuse an input. `own` are the error classes that a library defines.
+std::string refusals_with(std::string_view own = {});
+
 /// Its fields are Python. One that is empty stands for an operation that the library lacks.
 struct Library {
   using Statements = std::string (*)(const Case& c, const LibraryOptions& options);
@@ -19,7 +23,7 @@ struct Library {
   std::vector<std::string_view> imports;
   std::string_view setup;
   /// The exceptions by which it refuses an input, beyond the usual ones.
-  std::string_view refusals;
+  std::string refusals = refusals_with();
   /// The options that it takes, as KEY=VALUE. "*" stands for any.
   std::vector<std::string_view> options;
 
