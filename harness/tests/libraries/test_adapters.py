@@ -68,7 +68,7 @@ def test_the_evaluator_refuses_by_index_error_and_crashes_by_overflow_error(tens
     case = sample_case("one-pixel", (1, 1, 1, 1), (1, 1, 1, 2))
     case["attributes"] = {"padding_mode": "reflection", "align_corners": 1}
     run = tensorvet.check(*flags, impl="onnx-reference", cases=[case])
-    assert run.finding["kind"] == "crash"
+    assert {finding["kind"] for finding in run.findings} == {"crash"}
     assert "OverflowError" in run.out
 
 
