@@ -24,7 +24,11 @@ def exported(
     **attributes: object,
 ) -> Json:
     outcomes = [values(tensor.shape, tensor.values(), tensor.dtype)]
-    if refusable or not max_version or max_version.startswith("0."):
+    if "table" in attributes:
+        max_version = None
+    elif not max_version or max_version.startswith("0."):
+        refusable = True
+    if refusable:
         outcomes.append(error("any"))
     if max_version:
         attributes = {"max_version": max_version, **attributes}
@@ -88,6 +92,57 @@ def requests() -> Iterator[Json]:
     for name, device in {"cpu": "cpu", "cuda": "cuda", "unknown": "99,0"}.items():
         yield exported(f"device/{name}", "device", tensor, True, dl_device=device)
     yield exported("device/control-omitted", "device", tensor)
+
+
+@topic("to_dlpack-keywords", "stream, None for each keyword, unasked copies and refusals.")
+def keywords() -> Iterator[Json]:
+    tensor = image([2, 3])
+    for stream in ("none", "default", "per-thread", "own"):
+        yield exported(f"stream/{stream}", "stream", tensor, stream=stream)
+        yield exported(f"stream/{stream}-vector", "stream", image([5]), stream=stream)
+        yield exported(f"stream/{stream}-copy", "stream", tensor, True, stream=stream, copy=True)
+    yield exported("stream/legacy", "stream", tensor, max_version=None, stream="none")
+    yield exported("stream/to-cpu", "stream", image([5]), True, stream="none", dl_device="cpu")
+    yield exported("stream/control-omitted", "stream", image([5]))
+    for kind, version in KINDS.items():
+        yield exported(f"none/{kind}", "none", tensor, False, version, explicit_none=True)
+    yield exported("none/beside-copy", "none", tensor, True, explicit_none=True, copy=True)
+    yield exported("none/control-omitted", "none", tensor)
+    for source in SOURCES:
+        yield exported(f"reuse/{source}", "reuse", tensor, source=source)
+    yield exported("reuse/control-forbidden", "reuse", tensor, True, copy=False)
+    yield exported("keywords/other-stream", "keywords", tensor, max_version=None, stream="own")
+
+    for name, device in {"cuda": "cuda", "second-gpu": "2,1", "unknown": "99,0"}.items():
+        yield exported(f"refusal/{name}", "refusal", tensor, True, dl_device=device)
+    yield exported("refusal/move", "refusal", tensor, True, dl_device="cuda", copy=False)
+    yield exported("refusal/gaps", "refusal", image([3]).laid_out([2]), True, source="wrapped")
+    yield exported(
+        "refusal/read-only", "refusal", tensor, True, None, source="wrapped", read_only=True
+    )
+    yield exported("refusal/control-plain", "refusal", tensor)
+
+
+@topic("to_dlpack-tables", "The array's C exchange table, in place of __dlpack__.")
+def tables() -> Iterator[Json]:
+    for table in ("managed", "view", "allocator"):
+        for shape in ([], [2, 3], [2, 1, 3], [2, 0]):
+            yield exported(f"table/{table}-{label(shape)}", "table", image(shape), table=table)
+        yield exported(f"table/{table}-bool", "table", image([3], "bool"), table=table)
+        yield exported(f"table/{table}-thread", "table", image([3]), table=table, other_thread=True)
+    for table in ("managed", "view"):
+        view = image([2, 3]).laid_out([1, 2], 1)
+        yield exported(f"table/{table}-strided", "table", view, True, table=table, source="wrapped")
+        for dtype in ("float32", "complex64"):
+            name, tensor = f"table/{table}-lazy-{dtype}", image([2, 3], dtype)
+            yield exported(name, "table", tensor, True, table=table, source="lazy")
+    tensor = image([2, 3])
+    yield exported("table/stream", "table", tensor, table="managed", stream="none")
+    for name, device in {"cuda": "cuda", "unknown": "99,0"}.items():
+        yield exported(
+            f"table/allocator-{name}", "table", tensor, True, table="allocator", dl_device=device
+        )
+    yield exported("table/control-none", "table", tensor)
 
 
 @topic("to_dlpack-lifetimes", "An export lasts until its deleter runs.")

@@ -104,12 +104,15 @@ def edges() -> Iterator[Json]:
             shape = replaced(full, axis, 1)
             strides = replaced(packed(shape, axes_for(order, 4)), axis, odd)
             what = f"{name}-axis-{axis}-{kind}"
-            yield asked(f"unit-axis/{what}", "unit-axis", order, shape, strides, True)
+            is_open = order == "channels_last" and axis == 1
+            answer: bool | Json = any_of(EITHER) if is_open else True
+            rule = "one-channel" if is_open else "unit-axis"
+            yield asked(f"unit-axis/{what}", rule, order, shape, strides, answer)
             strides = replaced(right, axis, odd)
             yield asked(f"unit-axis/control-{what}", "unit-axis", order, full, strides, False)
 
         rule = "empty-channels-last" if order == "channels_last" else "empty"
-        answer: bool | Json = any_of(EITHER) if order == "channels_last" else True
+        answer = any_of(EITHER) if order == "channels_last" else True
         for kind, strides in {"zero": [0] * 4, "unchanged": right, "odd": [7, 3, 50, 2]}.items():
             shape = replaced(full, axis, 0)
             yield asked(f"empty/{name}-{label(shape)}-{kind}", rule, order, shape, strides, answer)
@@ -124,12 +127,17 @@ def edges() -> Iterator[Json]:
         ("column_major", [1, 3], True),
         ("column_major", [4], True),
         ("channels_last", [2, 3, 4, 5], False),
-        ("channels_last", [2, 1, 4, 5], True),
+        ("channels_last", [2, 1, 4, 5], any_of(EITHER)),
         ("channels_last", [2, 3, 1, 1], True),
         ("any", [2, 3, 4], True),
     ):
         yield asked(f"{rule}/{order}-{label(shape)}", rule, order, shape, None, is_so)
     yield asked(f"{rule}/control-zeros-are-not-null", rule, "any", [2, 3], [0, 0], False)
+
+    rule, order = "one-channel", "channels_last"
+    yield asked(f"{rule}/volume", rule, order, [2, 1, 3, 4, 5], [60, 1, 20, 5, 1], any_of(EITHER))
+    yield asked(f"{rule}/control-gaps", rule, order, [2, 1, 4, 5], [21, 1, 5, 1], False)
+    yield asked(f"{rule}/control-two", rule, order, [2, 2, 4, 5], [40, 1, 10, 2], True)
 
     rule = "other-ranks"
     for shape in ([], [3], [2, 3], [2, 3, 4], [2] * 6):

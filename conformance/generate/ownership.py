@@ -91,4 +91,16 @@ def odd_descriptors() -> Iterator[Json]:
     }
     for name, extent in extents.items():
         yield odd(f"extent-{name}", outer_extent=extent)
+    for name, (extent, stride) in {
+        "wraps-to-0": ((1 << 50) + 1, 1 << 12),
+        "turns-negative": ((1 << 50) + 1, 1 << 11),
+    }.items():
+        yield odd(f"span-{name}", outer_extent=extent, outer_stride=stride)
+    for name, code in {"float6-e2m3": 15, "float6-e3m2": 16, "float4": 17}.items():
+        right = 4 if name == "float4" else 6
+        for bits in (4, 6, 8, 16):
+            what = f"sub-byte-bits/{'control-' * (bits == right)}{name}-in-{bits}"
+            tensor = image([2, 4], "uint16" if bits > 8 else "uint8")
+            one = imported(what, "sub-byte-bits", tensor, True, type_code=code, type_bits=bits)
+            yield one if bits == right else {**one, "expect": error("any")}
     yield imported("odd/control-usual", "odd-descriptor", image([2, 4]), False, ownership=True)

@@ -106,9 +106,11 @@ def test_open_rules_are_open_only_on_their_own_side(rules):
         outputs = case["expect"].get("outputs", {"only": case["expect"]}).values()
         return "any_of" in case["expect"] or any("nan" in o.get("values", []) for o in outputs)
 
-    # No `expect` can list a kind of capsule, or what a data pointer is like.
+    # No `expect` can list a kind of capsule, a way to the same values, or where the data lies.
+    unlisted = {"from_dlpack.capsule", "from_dlpack.optional", "from_dlpack.alignment"}
+    unlisted |= {"to_dlpack.pointer", "to_dlpack.reuse"}
     open_rules = {name for name, rule in rules.items() if rule["basis"] == "open"}
-    for name in open_rules - {"from_dlpack.capsule", "to_dlpack.pointer"}:
+    for name in open_rules - unlisted:
         citing = [case for case in SUITE if name in case["rules"]]
         assert all(is_open(case) for case in citing if not is_control(case)), name
         assert any(not is_open(case) for case in citing if is_control(case)), name

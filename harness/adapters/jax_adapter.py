@@ -7,7 +7,7 @@ from typing import Any
 import jax
 import jax.dlpack
 import numpy as np
-from tensorvet_adapters import NUMPY_DTYPES, Array, rejections, source_of
+from tensorvet_adapters import NUMPY_DTYPES, rejections, source_of
 from tensorvet_tensor import Tensor
 
 NAME = "jax"
@@ -23,8 +23,10 @@ jax.config.update("jax_platforms", "cpu")
 jax.config.update("jax_enable_x64", True)
 
 
-def from_dlpack(tensor: Tensor) -> Array:
-    held = jax.dlpack.from_dlpack(tensor)
+def from_dlpack(tensor: Tensor, device: Any = None, copy: bool | None = None) -> Any:
+    held = jax.dlpack.from_dlpack(tensor, device and jax.devices("cpu")[0], copy)
+    if copy is not None:
+        return held.block_until_ready()  # Its address shows whether it is a copy.
     values = np.array(held)
     held.delete()  # Now, so that a fault in letting go is not charged to a later case.
     return values

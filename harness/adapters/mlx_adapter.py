@@ -5,7 +5,14 @@ from __future__ import annotations
 from typing import Any
 
 import mlx.core as mx
-from tensorvet_adapters import FLOATS, INTEGERS, excuse_if_stride_is_negative, rejections, source_of
+from tensorvet_adapters import (
+    FLOATS,
+    INTEGERS,
+    excuse_if_stride_is_negative,
+    given,
+    rejections,
+    source_of,
+)
 from tensorvet_tensor import Tensor
 
 NAME = "mlx"
@@ -35,10 +42,10 @@ def _excuse_if_sparse(tensor: Tensor) -> None:
         raise NotImplementedError("it would copy the gigabytes between these elements")
 
 
-def from_dlpack(tensor: Tensor) -> Any:
+def from_dlpack(tensor: Tensor, copy: bool | None = None) -> Any:
     _excuse_if_sparse(tensor)
     try:
-        return mx.from_dlpack(tensor)
+        return mx.from_dlpack(tensor, **given(copy=copy))
     except REJECTIONS:
         excuse_if_stride_is_negative(tensor)
         raise

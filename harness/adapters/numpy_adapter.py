@@ -10,6 +10,7 @@ from tensorvet_adapters import (
     NUMPY_DTYPES,
     Array,
     excuse_if_too_large,
+    given,
     rejections,
     source_of,
 )
@@ -52,5 +53,5 @@ def to_dlpack(tensor: Tensor) -> Array:
     return tensor.numpy().copy("K") if source_of(tensor) == "own" else tensor.numpy()
 
 
-def from_dlpack(tensor: Any) -> Array:
-    return np.from_dlpack(tensor)
+def from_dlpack(tensor: Any, device: Any = None, copy: bool | None = None) -> Array:
+    return np.from_dlpack(tensor, **given(device=device, copy=copy))

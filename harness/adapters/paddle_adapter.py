@@ -13,6 +13,7 @@ from tensorvet_adapters import (
     Attribute,
     as_flag,
     excuse_if_too_large,
+    given,
     opset16_mode,
     rejections,
     source_of,
@@ -45,9 +46,9 @@ SUPPORTS["grid_sample_backward"] = SUPPORTS["grid_sample"]
 REJECTIONS = rejections()
 
 
-def from_dlpack(tensor: Tensor) -> Any:
+def from_dlpack(tensor: Tensor, device: Any = None, copy: bool | None = None) -> Any:
     try:
-        return paddle.from_dlpack(tensor)
+        return paddle.from_dlpack(tensor, **given(device=device, copy=copy))
     except REJECTIONS:
         if len(tensor.shape) > _MAX_RANK:
             raise NotImplementedError(f"a tensor has at most {_MAX_RANK} axes") from None

@@ -11,6 +11,7 @@ from tensorvet_adapters import (
     INTEGERS,
     excuse_if_stride_is_negative,
     excuse_if_too_large,
+    given,
     rejections,
     source_of,
 )
@@ -47,9 +48,10 @@ def is_contiguous_as(tensor: Tensor, order: str) -> bool:
         raise
 
 
-def from_dlpack(tensor: Tensor) -> Any:
+def from_dlpack(tensor: Tensor, device: Any = None, copy: bool | None = None) -> Any:
+    """Its `device` is in the form that __dlpack_device__ gives, and it has only the CPU."""
     try:
-        held = pa.Tensor.from_dlpack(tensor)
+        held = pa.Tensor.from_dlpack(tensor, **given(device=device and (1, 0), copy=copy))
     except REJECTIONS:
         excuse_if_stride_is_negative(tensor)
         raise

@@ -89,6 +89,11 @@ def is_reversed(tensor: Tensor) -> bool:
     return 0 not in tensor.shape and any(step < 0 and n > 1 for step, n in steps)
 
 
+def given(**keywords: object) -> dict[str, Any]:
+    """Leaves out each keyword that is None, as a caller would."""
+    return {name: value for name, value in keywords.items() if value is not None}
+
+
 def versioned_capsule(tensor: Tensor) -> object | None:
     """The capsule of a case that is about the versioned kind, and otherwise None.
 

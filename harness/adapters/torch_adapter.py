@@ -23,6 +23,7 @@ from tensorvet_adapters import (
     Attribute,
     as_flag,
     excuse_if_too_large,
+    given,
     is_reversed,
     opset16_mode,
     plainest_inputs,
@@ -196,8 +197,8 @@ def to_dlpack(tensor: Tensor) -> Any:
     return held if source == "wrapped" else held.clone()
 
 
-def from_dlpack(tensor: Tensor) -> Any:
-    return torch.from_dlpack(tensor)
+def from_dlpack(tensor: Tensor, device: Any = None, copy: bool | None = None) -> Any:
+    return torch.from_dlpack(tensor, **given(device=device, copy=copy))
 
 
 def _channels_first(tensor: Tensor, layout: str) -> Any:

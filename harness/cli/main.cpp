@@ -318,7 +318,7 @@ int run(int argc, char** argv) {
   }
   // Not by CLI11's envname(): verbs share these, and one that is not run would overwrite the flag.
   if (const char* const python = std::getenv("TENSORVET_PYTHON"); python && *python) {
-    options.python = list.python = exported.python = python;
+    options.python = list.python = exported.python = build.python = python;
   }
   add_check(app, options);
   add_fuzz(app, options);

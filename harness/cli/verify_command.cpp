@@ -9,6 +9,7 @@
 #include "core/files/tensor_json.hpp"
 #include "core/printable.hpp"
 #include "ops/operations.hpp"
+#include "report/record.hpp"
 #include "report/wording.hpp"
 
 namespace tensorvet {
@@ -59,8 +60,8 @@ std::string verdict_words(const Trial& trial, const Policy& policy) {
             : "look for values that are not finite or near overflow, and for points far outside");
   }
   if (!verdict.failed()) {
-    return fmt::format("right in all {} elements, of which {} may have any value",
-                       verdict.elements_judged, verdict.elements_free);
+    return fmt::format("right in all {}, of which {} may have any value",
+                       counted(verdict.elements_judged, "element"), verdict.elements_free);
   }
   const FailureText text = to_words(trial, policy);
   return fmt::format("{} {}\n  acceptable  {}\n  actual      {}", trial.c.op->name(), text.summary,

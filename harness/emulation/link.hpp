@@ -45,6 +45,9 @@ struct Link {
   size_t (*largest_fill)();
   /// Names another extension's emulation in the same process, which may allocate its tensors.
   void (*meet)(const Link* other);
+  /// Run the work that one stream waits for, and all work.
+  void (*wait_for_stream)(void* stream);
+  void (*wait_for_device)();
 };
 
 }  // namespace tensorvet::emulation

@@ -24,6 +24,17 @@ constexpr std::string_view kDescribed =
 
 )";
 
+/// The function lies after a header of 16 bytes and the allocator.
+constexpr std::string_view kTableExport =
+    R"(api = ctypes.pythonapi  # Call managed_tensor_from_py_object_no_sync of the exchange table.
+api.PyCapsule_GetPointer.restype, api.PyCapsule_New.restype = ctypes.c_void_p, ctypes.py_object
+table = api.PyCapsule_GetPointer(ctypes.py_object(type(array).__dlpack_c_exchange_api__), b"dlpack_exchange_api")
+export = ctypes.PYFUNCTYPE(ctypes.c_int, ctypes.py_object, ctypes.c_void_p).from_address(table + 24)
+managed, name = ctypes.c_void_p(), b"dltensor_versioned"
+export(array, ctypes.byref(managed))
+capsule = api.PyCapsule_New(managed, name, None)
+)";
+
 /// How the finding's own case fails. A plain case has no symptom, and early findings have no key.
 std::optional<Key> key_of(const FindingRecord& finding) {
   if (!finding.keys.empty()) return finding.keys[0];
@@ -91,7 +102,8 @@ class LibraryScript {
   std::optional<std::string> body() {
     refusals_ = "ValueError, TypeError, BufferError, RuntimeError";
     if (!library_.refusals.empty()) (refusals_ += ", ") += library_.refusals;
-    if (plan_.offer.is_odd()) refusals_ += ", LookupError, OverflowError, MemoryError";
+    if (plan_.offer.is_odd())
+      refusals_ += ", LookupError, OverflowError, MemoryError, AssertionError";
     may_refuse_ = terms_.errors != 0;
     const bool written = c_.inputs.size() > 1                          ? write_sample()
                          : on_cuda_ || has(Fault::Type::kChangedInput) ? false
@@ -112,6 +124,7 @@ class LibraryScript {
  private:
   bool has(Fault::Type type) const { return key_.symptom.is(type); }
   bool has(Mismatch mismatch) const { return key_.symptom.mismatch == mismatch; }
+  bool has(Event event) const { return has(Mismatch::kEvent) && key_.symptom.event == event; }
   /// Whether the values of a result could be all that is wrong with it.
   bool needs_values() const { return has(Mismatch::kNone) || has(Mismatch::kWrongValue); }
 
@@ -161,7 +174,10 @@ class LibraryScript {
 
   /// An import, or a contiguity test of what it gives.
   bool write_import() {
-    if (has(Mismatch::kEvent) || !write_producer()) return false;
+    const Offer& offer = plan_.offer;
+    const bool is_plain_call = offer.manner == Offer::Manner::kCurrent && !offer.copy &&
+                               offer.table == Offer::Table::kNone && !offer.names_device;
+    if (has(Mismatch::kEvent) || !is_plain_call || !write_producer()) return false;
     if (c_.op->spec().predicate) {
       call_ = c_.attributes.find("order") ? library_.is_contiguous_as(c_, options_)
                                           : fmt::format("y = {}\n", library_.is_contiguous);
@@ -228,7 +244,7 @@ class LibraryScript {
     }
     if (offer.outer_extent) {
       tensor.shape.insert(tensor.shape.begin(), *offer.outer_extent);
-      tensor.strides.insert(tensor.strides.begin(), 0);
+      tensor.strides.insert(tensor.strides.begin(), offer.outer_stride);
     }
     const std::string shape = python_tuple(tensor.shape), strides = python_tuple(tensor.strides);
     inputs_ +=
@@ -239,20 +255,22 @@ class LibraryScript {
                   8 * tensor.rank(), shape, strides)
             : fmt::format("shape, strides = np.array({}, np.int64), np.array({}, np.int64)\n",
                           shape, strides);
-    const int device = tensor.on_cuda ? kDLCUDA : kDLCPU;
+    const int own_device = tensor.on_cuda ? kDLCUDA : kDLCPU;
+    const int device = offer.names_gpu() ? *offer.device_type : own_device;
     const bool null_strides = offer.null_shape || (tensor.null_strides && !offer.outer_extent);
     inputs_ += fmt::format(
         "# NumPy cannot export this DLTensor: data, device, ndim, dtype, shape, strides, "
         "byte_offset.\n"
-        "dl_tensor = struct.pack(\"PiiiBBHPPQ\", {}, {}, 0, {}, {}, {}, {}, {}, {}, {})\n",
-        null_data ? "0" : "data.ctypes.data", offer.device_type.value_or(device), tensor.rank(),
-        type.code, type.bits, type.lanes, offer.null_shape ? "0" : "shape.ctypes.data",
-        null_strides ? "0" : "strides.ctypes.data", tensor.byte_offset);
+        "dl_tensor = struct.pack(\"PiiiBBHPPQ\", {}, {}, {}, {}, {}, {}, {}, {}, {}, {})\n",
+        null_data ? "0" : "data.ctypes.data", offer.device_type.value_or(device), offer.device_id,
+        tensor.rank(), type.code, type.bits, type.lanes,
+        offer.null_shape ? "0" : "shape.ctypes.data", null_strides ? "0" : "strides.ctypes.data",
+        tensor.byte_offset);
     write_capsule();
     inputs_ += fmt::format(
-        R"(tensor = type("Producer", (), {{"__dlpack__": lambda _, **__: capsule, "__dlpack_device__": lambda _: ({}, 0)}})()
+        R"(tensor = type("Producer", (), {{"__dlpack__": lambda _, **__: capsule, "__dlpack_device__": lambda _: ({}, {})}})()
 )",
-        device);
+        device, offer.names_gpu() ? offer.device_id : 0);
     return true;
   }
 
@@ -316,7 +334,10 @@ capsule = new_capsule({}, {}, {})
   bool write_export() {
     const Demand& demand = *plan_.demand;
     const bool readable = terms_.dtype != DType::kBFloat16;
+    const bool by_table = demand.table != Demand::Table::kNone && !saw(Event::kLacksTable);
     if (demand.use != Demand::Use::kOutlives || demand.other_thread ||
+        (by_table && (demand.table != Demand::Table::kManaged || !was_run_ ||
+                      demand.stream != Demand::Stream::kOmitted)) ||
         has(Mismatch::kDeletedTwice) ||
         (!readable && (needs_values() || library_.module == "torch"))) {
       return false;
@@ -330,7 +351,15 @@ capsule = new_capsule({}, {}, {})
       may_refuse_ &= std::ranges::count(terms_.refusal_needs, Event::kBufferError) != 0;
       refusals_ = "BufferError";
     }
-    call_ = fmt::format("capsule = array.__dlpack__({})\n", request());
+    const bool has_wrong_type = has(Event::kRefusedOtherwise) ||
+                                has(Event::kDeviceRefusedOtherwise) || has(Event::kRefusesKeyword);
+    if (has_wrong_type) {
+      may_refuse_ = true;
+      refusals_ = has(Event::kRefusesKeyword) ? "BufferError, TypeError" : "BufferError";
+    }
+    if (by_table) refusals_ = "Exception";
+    call_ = by_table ? std::string(kTableExport)
+                     : fmt::format("capsule = array.__dlpack__({})\n", request());
     if (stays && !was_run_ && !request().empty()) {
       call_ = "try:\n    " + call_ +
               "except TypeError:  # A producer may lack these keywords.\n    " +
@@ -342,7 +371,11 @@ capsule = new_capsule({}, {}, {})
     const std::string describe = "held = described(capsule)\n";
     const std::string on_device = fmt::format("assert held.device == ({}, {}), held.device\n",
                                               int{device.device_type}, device.device_id);
-    if (!has(Mismatch::kEvent) || key_.symptom.event == Event::kStridesLikeBytes) {
+    // These show as an exception that the script does not catch.
+    const bool refuses_keyword = has(Event::kLacksStream) || has(Event::kRefusesNone);
+    may_refuse_ &= !refuses_keyword;
+    if (refuses_keyword || has_wrong_type) return was_run_;
+    if (!has(Mismatch::kEvent) || has(Event::kStridesLikeBytes)) {
       checks_ = !stays ? describe + on_device : readable ? read : describe + dtype_check();
       if (stays && readable && terms_.shape) {
         checks_ += array_checks(finding_, 0, "y", "np", needs_values() || has(Mismatch::kEvent));
@@ -380,15 +413,21 @@ capsule = new_capsule({}, {}, {})
     const Demand& demand = *plan_.demand;
 
     std::vector<std::string> keywords;
-    if (const auto most = demand.max_version; most && !saw(Event::kLacksMaxVersion)) {
-      keywords.push_back(fmt::format("max_version=({}, {})", most->major, most->minor));
+    const auto add = [&](const char* name, const std::string& value, bool or_none) {
+      if (!value.empty() || or_none) {
+        keywords.push_back(fmt::format("{}={}", name, value.empty() ? "None" : value));
+      }
+    };
+    add("stream", "", demand.explicit_none || demand.stream != Demand::Stream::kOmitted);
+    if (const auto most = demand.max_version; !saw(Event::kLacksMaxVersion)) {
+      add("max_version", most ? fmt::format("({}, {})", most->major, most->minor) : "",
+          demand.explicit_none);
     }
-    if (demand.copy && !saw(Event::kLacksKeyword)) {
-      keywords.emplace_back(*demand.copy ? "copy=True" : "copy=False");
-    }
-    if (const auto device = demand.device; device && !saw(Event::kLacksKeyword)) {
-      keywords.push_back(
-          fmt::format("dl_device=({}, {})", int{device->device_type}, device->device_id));
+    if (const auto device = demand.device; !saw(Event::kLacksKeyword)) {
+      add("copy", !demand.copy ? "" : *demand.copy ? "True" : "False", demand.explicit_none);
+      add("dl_device",
+          device ? fmt::format("({}, {})", int{device->device_type}, device->device_id) : "",
+          demand.explicit_none);
     }
     return fmt::to_string(fmt::join(keywords, ", "));
   }

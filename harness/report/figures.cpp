@@ -83,8 +83,9 @@ bool is_remark(Event event) {
 
 bool is_by_harness(Event event) {
   using enum Event;
-  constexpr Event kOwn[] = {kSentVersioned,    kSentLegacy,   kResultDropped,
-                            kAskedOtherDevice, kArrayDropped, kReleased};
+  constexpr Event kOwn[] = {kSentVersioned,    kSentLegacy,    kNamesOtherDevice, kSentCopy,
+                            kSentRefusal,      kSentTypeError, kOfferedTable,     kResultDropped,
+                            kAskedOtherDevice, kArrayDropped,  kReleased};
   return std::ranges::count(kOwn, event) != 0;
 }
 

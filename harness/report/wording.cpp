@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <map>
+
 #include "core/examples.hpp"
 #include "core/text.hpp"
 
@@ -70,6 +72,25 @@ std::string type_text(DLDataType type) {
 
 std::string device_text(std::optional<int32_t> type) {
   return type ? fmt::format(" on device type {}", *type) : "";
+}
+
+/// With what the event is about, as in "...: CUDA device 1".
+std::string event_text(Event event, const Observation& seen) {
+  using enum Event;
+  std::string text(to_words(event));
+  const auto is = [&](auto... events) { return ((event == events) || ...); };
+  if (seen.device && is(kWrongDevice, kDeviceDisagrees, kImportMoved)) {
+    const int type = seen.device->device_type;
+    const std::map<int, std::string_view> names{
+        {kDLCPU, "kDLCPU"},   {kDLCUDA, "kDLCUDA"},         {kDLCUDAHost, "kDLCUDAHost"},
+        {kDLROCM, "kDLROCM"}, {kDLROCMHost, "kDLROCMHost"}, {kDLCUDAManaged, "kDLCUDAManaged"}};
+    text += fmt::format("; the tensor says ({}, {})",
+                        names.contains(type) ? std::string(names.at(type)) : std::to_string(type),
+                        seen.device->device_id);
+  }
+  const bool quotes = is(kDeviceDisagrees, kBadStream, kBadArgument, kRefusesNone, kRefusesKeyword,
+                         kTableMalformed, kTableMisreports);
+  return quotes && !seen.quoted.empty() ? text + "; " + seen.quoted : text;
 }
 
 std::string unwritten_text(const Trial& trial) {
@@ -158,9 +179,12 @@ std::string terms_text(const Trial& trial, const Policy& policy) {
   const auto needs = [&](Event event) {
     return std::ranges::count(terms.refusal_needs, event) != 0;
   };
-  if (needs(Event::kBufferError)) error = "a BufferError";
+  if (trial.c.op->plan(trial.c).demand || needs(Event::kRefusedToCopy)) error = "a BufferError";
   if (needs(Event::kAskedOtherDevice) && !needs(Event::kBufferError)) {
     error += " if that is not the array's device";
+  }
+  if (needs(Event::kSentRefusal) && trial.observation.has(Event::kSentRefusal)) {
+    return "the producer's BufferError";
   }
   if (terms.refusal_needs == std::vector{Event::kArrayRefused}) terms.errors = 0;
   if (!terms.shape) return trial.c.op->is_generic() ? error + ", or any result" : error;
@@ -282,7 +306,7 @@ FailureText failure_text(const Trial& failure, const Policy& policy) {
   FailureText text{.acceptable = terms_text(failure, policy)};
   if (mismatch == Mismatch::kEvent || mismatch == Mismatch::kDeletedTwice) {
     text.summary = mismatch == Mismatch::kEvent
-                       ? std::string(to_words(failure.verdict.event))
+                       ? event_text(failure.verdict.event, failure.observation)
                        : mismatch_text(mismatch, {}) + unrenamed_text(failure.observation);
     text.actual = text.summary;
     if (failure.observation.ending == Ending::kRejected) text.actual += "; " + answer_text(failure);

@@ -113,7 +113,8 @@ bool is_harness_or_interpreter(const Frame& frame) {
   return module.starts_with("tensorvet-worker") || module.starts_with("libpython") ||
          module.starts_with("python") || file == "tensorvet_host.py" ||
          file == "tensorvet_tensor.py" || file == "tensorvet_consumer.py" ||
-         frame.function.ends_with("Invoker::call_plugin");
+         file == "tensorvet_producer.py" || file == "tensorvet_request.py" ||
+         file == "tensorvet_table.py" || frame.function.ends_with("Invoker::call_plugin");
 }
 
 /// A libFuzzer target has the harness and the plug-in in one module. There, a trace that no signal

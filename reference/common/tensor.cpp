@@ -19,6 +19,12 @@ Status check_importable(const DLTensor& tensor, int64_t& count, int64_t& element
   TENSORVET_RETURN_IF_FAILED(count_elements(kSubject, tensor, count));
   const int64_t bits = int64_t{tensor.dtype.bits} * tensor.dtype.lanes;
   if (bits == 0) return rejected(TENSORVET_ERROR_DTYPE, kSubject, " has dtype ", tensor.dtype);
+  const uint8_t code = tensor.dtype.code;
+  if (code >= kDLFloat6_e2m3fn && code <= kDLFloat4_e2m1fn &&
+      tensor.dtype.bits != (code == kDLFloat4_e2m1fn ? 4 : 6)) {
+    return rejected(TENSORVET_ERROR_DTYPE, kSubject, " has dtype ", tensor.dtype,
+                    ", whose width DLPack does not define");
+  }
   if (bits % 8 != 0) {
     return unsupported(kSubject, " has dtype ", tensor.dtype, ", which is not whole bytes");
   }

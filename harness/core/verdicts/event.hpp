@@ -33,11 +33,36 @@ enum class Event : uint8_t {
   kEarlierNeverDeleted,
   /// It refuses the plainest tensor in this kind of managed tensor, and takes it in the other.
   kRefusesKind,
+  kNamesOtherDevice,
+  /// The consumer has asked for a copy, so the tensor is its own.
+  kSentCopy,
+  kSentRefusal,
+  kSentTypeError,
+  kOfferedTable,
+  kUsedTable,
+  kIgnoredTable,
+  kUsedOtherTable,
+  kBadStream,
+  kBadArgument,
+  kErrorLost,
+  /// It refuses copy=False with an exception that the array API names for that.
+  kRefusedToCopy,
+  kImportShares,
+  kImportCopies,
+  kImportMoved,
+  kStrideChanged,
+
+  // The harness is either.
+  /// It has refused a tensor that it takes when the data is aligned to 256 bytes.
+  kNeedsAlignment,
+  kLacksTable,
+  kTableMalformed,
+  kTableMisreports,
 
   // The harness is the consumer.
   kAskedOtherDevice,
   kLacksMaxVersion,
-  /// It has no `copy` or no `dl_device` keyword.
+  /// It has no `copy` or no `dl_device` keyword. Of an import: no `copy` or no `device`.
   kLacksKeyword,
   /// The library cannot build an array from the input, so there is nothing to export.
   kArrayRefused,
@@ -63,6 +88,18 @@ enum class Event : uint8_t {
   kEmptyHasData,
   kKeptReadOnly,
   kLostReadOnly,
+  kLacksStream,
+  kLacksStreamValues,
+  kRefusesNone,
+  /// It refuses every value of a keyword, with neither TypeError nor BufferError.
+  kRefusesKeyword,
+  kRefusedOtherwise,
+  kDeviceRefusedOtherwise,
+  kGaveNextMajor,
+  kGaveFlaggedCopy,
+  kCopiedSilently,
+  /// The data still changes after all the work that the consumer's stream waits for.
+  kUnordered,
   kArrayDropped,
   kReleasedEarly,
   kDescriptorGone,
@@ -85,12 +122,15 @@ std::optional<Event> event_named(std::string_view name);
 class EventLog {
  public:
   void add(Event event) {
-    const uint64_t bit = uint64_t{1} << static_cast<size_t>(event);
+    const auto number = static_cast<size_t>(event);
+    const uint64_t bit = uint64_t{1} << number % 64;
     // Once the log is long, only the first event of each kind is added.
-    if ((kinds_.fetch_or(bit) & bit) != 0 && size_ >= kInFull) return;
+    if ((kinds_[number / 64].fetch_or(bit) & bit) != 0 && size_ >= kInFull) return;
     if (const size_t at = size_++; at < std::size(items_)) items_[at] = event;
   }
-  void clear() { kinds_ = size_ = 0; }
+  void clear() {
+    if (size_ != 0) kinds_[0] = kinds_[1] = size_ = 0;
+  }
   void copy_from(const EventLog& other) {
     std::ranges::copy(other.items_, items_);
     size_ = other.size_.load();
@@ -101,9 +141,9 @@ class EventLog {
 
  private:
   static constexpr size_t kInFull = 16;
-  static_assert(kEvents <= 64);
+  static_assert(kEvents <= 128);
 
-  std::atomic<uint64_t> kinds_ = 0;
+  std::atomic<uint64_t> kinds_[2]{};
   std::atomic<size_t> size_ = 0;
   Event items_[2 * kInFull + kEvents]{};
 };

@@ -114,6 +114,10 @@ struct Observation {
   /// In the order of Operation::Spec::outputs. Those that it did not give are missing.
   std::vector<Output> outputs;
   std::vector<Event> events;
+  /// Where a tensor was said to lie, if an event is about that.
+  std::optional<DLDevice> device;
+  /// The Python value that an event is about, as in `stream=0`. It is shown, and never read.
+  std::string quoted;
   /// What a process printed before it died.
   std::string printed;
   /// Where it faulted, if that is known. For a leak, where it allocates.

@@ -16,7 +16,6 @@ namespace {
 using Width = Reference::Width;
 
 constexpr size_t kRecentAnswers = 3;
-constexpr size_t kMaxFailedKept = 4;
 constexpr int kDrawsOfLonger = 6;
 /// The changed copies of a case that are sent at once have about so many elements together.
 constexpr int64_t kBatchElements = 1 << 18;
@@ -237,9 +236,13 @@ Reference::Answer Reference::ask(const Case& c, const std::vector<Dims>& shapes)
                     fmt::join(to_lines(c), "; ")),
         R"(mend the reference, or rule such calls out in the declaration, as with an axis's "min")");
   }
-  if (!problem.empty() && failed_.size() < kMaxFailedKept) {
-    failed_.push_back(call_for(c, Width::kOwn).value_or(c.bare()));
-  }
+  if (problem.empty()) return {};
+  // Calls with the same features are avoided together, so one stands for them all.
+  Case call = call_for(c, Width::kOwn).value_or(c.bare());
+  const auto is_alike = [&, features = c.op->features(call)](const Case& kept) {
+    return kept.op == c.op && c.op->features(kept) == features;
+  };
+  if (std::ranges::none_of(failed_, is_alike)) failed_.push_back(std::move(call));
   return {};
 }
 

@@ -96,6 +96,16 @@ const tensorvet::emulation::Link* tensorvet_emulation() {
       .wait = wait_for_caller,
       .left_error = [] { return left_error; },
       .largest_fill = [] { return largest_fill; },
-      .meet = meet};
+      .meet = meet,
+      .wait_for_stream =
+          [](void* stream) {
+            const Entry entry;
+            wait_for_nothing_but({static_cast<cudaStream_t>(stream)});
+          },
+      .wait_for_device =
+          [] {
+            const Entry entry;
+            wait_for_device();
+          }};
   return &link;
 }

@@ -64,6 +64,16 @@ void Device::catch_up() const {
   if (emulation_.wait) emulation_.wait();
 }
 
+void Device::catch_up_with(void* stream) const {
+  emulation_.wait_for_stream ? emulation_.wait_for_stream(stream) : catch_up();
+}
+
+bool Device::finish_work() const {
+  if (type_ != kDLCUDA || !emulation_.wait_for_device) return false;
+  emulation_.wait_for_device();
+  return true;
+}
+
 void Device::wait() const { driver_ ? driver_->synchronize() : check_cuda_contexts(); }
 
 KernelReport Device::report(const void* address) const {

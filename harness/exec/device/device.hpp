@@ -32,6 +32,10 @@ class Device {
   bool end_call() const { return is_emulated() && emulation_.end_call(); }
   /// Runs what the emulation has put off, of the work that a plug-in's caller may wait for.
   void catch_up() const;
+  /// The same for a consumer that reads on one stream, and for all work. The second returns false
+  /// if there is no emulation that can tell the two apart.
+  void catch_up_with(void* stream) const;
+  bool finish_work() const;
   /// Of the emulated call that has ended: whether it has left the error of a launch unread, and the
   /// most bytes that it has allocated or set in one piece.
   bool left_error() const { return emulation_.left_error && emulation_.left_error(); }

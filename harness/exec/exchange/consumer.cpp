@@ -4,6 +4,7 @@
 #include <cstring>
 #include <memory>
 #include <thread>
+#include <utility>
 
 #include "exec/exchange/readback.hpp"
 
@@ -12,7 +13,6 @@ namespace {
 
 /// Any real version is below this, and the low half of a pointer is almost always above it.
 constexpr uint32_t kImplausibleVersion = 1000;
-constexpr uintptr_t kDlpackAlignment = 256;
 constexpr int kFreedByte = 0xA5;
 
 /// A deleter is a plain function, so this cannot be a member.
@@ -132,25 +132,35 @@ bool Consumer::has_known_layout() {
     return false;
   }
   if (export_.versioned && version.major != DLPACK_MAJOR_VERSION) {
-    events_.add(Event::kGaveOtherMajor);
+    // A producer may answer with any version. But a number past the next is no version yet.
+    const bool is_next = version.major == DLPACK_MAJOR_VERSION + 1 && terms_.demand.max_version;
+    events_.add(is_next ? Event::kGaveNextMajor : Event::kGaveOtherMajor);
     return false;
   }
   events_.add(export_.versioned ? Event::kGaveVersioned : Event::kGaveLegacy);
-  if (export_.versioned && !terms_.demand.allows_versioned()) events_.add(Event::kGaveUnaskedKind);
+  if (export_.versioned && !terms_.demand.max_version) events_.add(Event::kGaveUnaskedKind);
   return true;
 }
 
 void Consumer::check_device() {
   const DLDevice device = export_.tensor().device;
+  place_ = device;
+  const DLDeviceType type = device.device_type;
+  const bool on_cuda = device_.type() == kDLCUDA;
+  // Managed memory lies on the GPU and on the CPU. An input on the GPU is not of that kind.
+  const bool is_managed = type == kDLCUDAManaged && !(on_cuda && is_view_of_input());
+  const bool on_own = on_cuda ? type == kDLCUDA || is_managed : is_host_memory(type);
+  const bool is_other_gpu = type == kDLCUDA && device.device_id != 0;
+  if ((!on_own && !is_host_memory(type)) || is_other_gpu) first_.foreign_device = type;
   const std::optional<DLDevice>& wanted = terms_.demand.device;
-  const bool on_own = device_.type() == kDLCUDA ? device.device_type == kDLCUDA
-                                                : is_host_memory(device.device_type);
-  if (!on_own && !is_host_memory(device.device_type)) first_.foreign_device = device.device_type;
-  const bool as_asked =
-      wanted ? device.device_type == wanted->device_type && device.device_id == wanted->device_id
-             : on_own;
-  // An export on another device cannot be a view of the input.
-  if (!as_asked || (!on_own && is_view_of_input())) events_.add(Event::kWrongDevice);
+  const auto serves = [&](DLDeviceType asked) {
+    return type == asked || (is_managed && on_cuda && (asked == kDLCPU || asked == kDLCUDA));
+  };
+  const bool as_asked = (wanted ? serves(wanted->device_type) : on_own) &&
+                        device.device_id == (wanted ? wanted->device_id : 0);
+  // An export on another device, or with another id, cannot be a view of the input.
+  const bool is_elsewhere = !on_own || device.device_id != 0;
+  if (!as_asked || (is_elsewhere && is_view_of_input())) events_.add(Event::kWrongDevice);
 }
 
 void Consumer::check_fields() {
@@ -169,19 +179,32 @@ void Consumer::check_fields() {
   note(copy == true && is_view, Event::kCopyShares);
   note(copy == true && export_.versioned && !flagged, Event::kCopyUnflagged);
   note(flagged && copy != true && (is_view || copy == false), Event::kFlaggedFalsely);
+  note(flagged && !copy && !is_view && !terms_.demand.device, Event::kGaveFlaggedCopy);
   note(counts_bytes(tensor, *terms_.input), Event::kStridesLikeBytes);
 
   const bool says_read_only = (export_.flags() & DLPACK_FLAG_BITMASK_READ_ONLY) != 0;
   note(terms_.read_only && is_view, says_read_only ? Event::kKeptReadOnly : Event::kLostReadOnly);
   note(terms_.input->empty() && tensor.data, Event::kEmptyHasData);
-  note(!terms_.input->empty() && reinterpret_cast<uintptr_t>(tensor.data) % kDlpackAlignment != 0,
-       Event::kUnaligned);
+  note(!terms_.input->empty() && !is_aligned(tensor.data), Event::kUnaligned);
+}
+
+/// The data must be ready once the consumer's stream has caught up, and on the CPU at once.
+bool Consumer::read_values() {
+  const DLTensor& tensor = export_.tensor();
+  if (tensor.device.device_type != kDLCPU) device_.catch_up_with(terms_.stream);
+  if (!read_back(tensor, device_.driver(), true, first_)) return false;
+  if (!device_.finish_work()) return true;
+  const Bytes early = std::exchange(first_.values, {});
+  if (!read_back(tensor, device_.driver(), true, first_)) return false;
+  if (early != first_.values) events_.add(Event::kUnordered);
+  return true;
 }
 
 Consumer::State Consumer::receive(Export given, const Terms& terms, Output& output) {
   export_ = given;
   terms_ = terms;
   first_ = {};
+  place_.reset();
   first_element_ = nullptr;
   has_values_ = false;
   if (!has_known_layout()) return State::kUnknown;
@@ -198,7 +221,7 @@ Consumer::State Consumer::receive(Export given, const Terms& terms, Output& outp
   // A wrong shape or element size fails the case by itself, so the values are then not followed.
   has_values_ = !first_.foreign_device && first_.shape == terms.input->shape &&
                 size_of(tensor.dtype) == size_of(terms.input->dtype);
-  if (has_values_ && !read_back(tensor, device_.driver(), true, first_)) {
+  if (has_values_ && !read_values()) {
     has_values_ = false;
     return State::kUnreachable;
   }
@@ -213,12 +236,18 @@ void Consumer::compare_with(Export twin) {
   const bool shares = twin.first_element() == first_element_;
   const std::optional<bool> copy = terms_.demand.copy;
   const bool flagged = (export_.flags() & DLPACK_FLAG_BITMASK_IS_COPIED) != 0;
-  const bool moved = twin.tensor().device.device_type != export_.tensor().device.device_type;
+  const DLDevice own = twin.tensor().device;
+  const bool moved = own.device_type != place_->device_type || own.device_id != place_->device_id;
   if (shares && moved && first_.foreign_device) events_.add(Event::kWrongDevice);
   if (is_view_of_input()) return;
   if (shares && copy == true) events_.add(Event::kCopyShares);
   if (shares && !copy && flagged) events_.add(Event::kFlaggedFalsely);
   if (!shares && copy == false && !flagged) events_.add(Event::kCopiedUnasked);
+  // One of the two is a copy, and so must say that it is.
+  const bool either_flagged = flagged || (twin.flags() & DLPACK_FLAG_BITMASK_IS_COPIED) != 0;
+  if (!shares && !copy && export_.versioned && twin.versioned && !either_flagged) {
+    events_.add(Event::kCopiedSilently);
+  }
 }
 
 bool Consumer::leads_to_same_values(const DLTensor& tensor) const {

@@ -29,6 +29,8 @@ class Consumer {
     const Tensor* input = nullptr;
     const Slot* slot = nullptr;
     bool read_only = false;
+    /// The CUDA stream on which it reads.
+    void* stream = nullptr;
   };
 
   Consumer(EventLog& events, const Device& device) : events_(events), device_(device) {}
@@ -44,6 +46,8 @@ class Consumer {
   State receive(Export given, const Terms& terms, Output& output);
   /// Compares it with a second export of the same array, which was not asked to be a copy.
   void compare_with(Export twin);
+  /// Where the export says that it lies. Nothing if that could not be read.
+  std::optional<DLDevice> device() const { return place_; }
   /// Whether it points into the memory of the input.
   bool is_view_of_input() const;
   /// Reuses the heap and reads it again. Returns whether its deleter can still be trusted.
@@ -61,6 +65,7 @@ class Consumer {
   bool has_known_layout();
   void check_device();
   void check_fields();
+  bool read_values();
   bool leads_to_same_values(const DLTensor& tensor) const;
   /// All of the managed tensor and of its shape and strides. Nothing if that cannot be read.
   static std::optional<Bytes> snapshot_of(Export given);
@@ -70,6 +75,7 @@ class Consumer {
   Terms terms_;
   Export export_;
   Bytes snapshot_;
+  std::optional<DLDevice> place_;
   const void* first_element_ = nullptr;
   Output first_;
   bool has_values_ = false;

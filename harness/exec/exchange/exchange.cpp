@@ -3,6 +3,7 @@
 #include <thread>
 
 #include "core/cases/arrange.hpp"
+#include "exec/exchange/readback.hpp"
 #include "exec/plugin/invoker.hpp"
 #include "exec/plugin/support.hpp"
 #include "exec/processes/process_table.hpp"
@@ -37,6 +38,13 @@ Request plainest_import(const Hello& hello, const Request& model, Offer::Kind ki
   return request;
 }
 
+/// The array API numbers the legacy and the per-thread default stream as CUDA does.
+void* stream_for(Demand::Stream kind, void* own) {
+  if (kind == Demand::Stream::kOmitted || kind == Demand::Stream::kOwn) return own;
+  const uintptr_t number = kind == Demand::Stream::kPerThread ? 2 : 1;
+  return reinterpret_cast<void*>(number);  // NOLINT(*-no-int-to-ptr)
+}
+
 }  // namespace
 
 void Invoker::note_repeat() const {
@@ -52,9 +60,20 @@ void Invoker::prepare_offer() {
   call_.is_odd = offer.is_odd();
   call_.read_only = offer.is_read_only();
   call_.device_type = offer.device_type.value_or(device_.type());
+  call_.device_id = offer.device_id;
+  call_.manner = offer.manner;
+  call_.offered_table = offer.table;
+  call_.import_copy = static_cast<int8_t>(offer.copy ? *offer.copy : -1);
+  call_.names_device = offer.names_device;
+  if (offer.device_type) events().add(Event::kNamesOtherDevice);
   round_ = producer_.begin(offer, call_.is_strict ? &slot(0) : nullptr, placement_);
   // A host makes managed tensors as they are asked for.
   if (!offer.is_made() || hello_.hosted) return;
+  // Only Python has keywords and tables.
+  if (offer.copy || offer.names_device) events().add(Event::kLacksKeyword);
+  if (offer.table != Offer::Table::kNone) {
+    events().add(offer.table == Offer::Table::kOwn ? Event::kLacksTable : Event::kIgnoredTable);
+  }
   void* const managed = export_input(0, !call_.offers_legacy);
   if (call_.offers_legacy) {
     call_.call.managed_legacy = static_cast<DLManagedTensor*>(managed);
@@ -73,12 +92,34 @@ void* Invoker::export_input(size_t index, bool versioned) {
   return producer_.wrap(tensor, versioned);
 }
 
-void Invoker::note_holding(const DLTensor& result, bool read_only) {
+/// Of an import that was offered on another device. Returns whether there is no more to read.
+bool Invoker::note_place(DLDevice place) {
+  const Offer& offer = request_->offer;
+  const DLDeviceType type = place.device_type;
+  // A plug-in may bring its result to where the harness can read it.
+  const bool is_plausible = is_host_memory(type) || type == device_.type() ||
+                            (type == kDLCUDA && offer.device_type == kDLCUDAManaged);
+  const bool moved = type == offer.device_type ? place.device_id != offer.device_id
+                                               : offer.names_gpu() && !is_plausible;
+  if (moved) {
+    seen_.device = place;
+    events().add(Event::kImportMoved);
+  }
+  return offer.names_gpu();
+}
+
+void Invoker::note_holding(const DLTensor& result, uint64_t flags) {
   if (request_->inputs[0].empty()) return;
   const bool is_view =
       slot(0).holds(static_cast<const std::byte*>(result.data) + result.byte_offset);
+  const bool read_only = (flags & DLPACK_FLAG_BITMASK_READ_ONLY) != 0;
   Observation so_far;
   events().append_to(so_far.events);
+  const std::optional<bool> copy = request_->offer.copy;
+  if (copy && !so_far.has(Event::kLacksKeyword) && (flags & DLPACK_FLAG_BITMASK_IS_COPIED) == 0) {
+    const bool shares = is_view && !so_far.has(Event::kSentCopy);
+    if (*copy == shares) events().add(shares ? Event::kImportShares : Event::kImportCopies);
+  }
   // The legacy kind has no flags, so a consumer may take it either way.
   if (so_far.last_sent() != Event::kSentVersioned) return;
   if (call_.read_only) {
@@ -88,6 +129,28 @@ void Invoker::note_holding(const DLTensor& result, bool read_only) {
   } else if (is_view && read_only) {
     events().add(Event::kHeldLocked);
   }
+}
+
+/// dlpack.h promises aligned data, and only the front placement keeps to that. A refusal is put
+/// down to the alignment if it goes and comes again with that.
+bool Invoker::needs_alignment(bool was_unaligned) {
+  const bool has_refused = seen_.ending == Ending::kRejected && !seen_.deletes_twice() &&
+                           (request_->offer.is_made() || seen_.has(Event::kArrayRefused));
+  if (!has_refused || !was_unaligned) return false;
+  Observation first = std::move(seen_);
+  const Placement own = placement_;
+  const auto ends = [&](bool front, Ending ending) {
+    note_repeat();
+    call_once({.front = front, .guards_heap = false});
+    producer_.write_off(round_);
+    return seen_.ending == ending;
+  };
+  const bool needs = ends(true, Ending::kReturned) && ends(false, Ending::kRejected);
+  placement_ = own;
+  // A fault in a repeat becomes the call's observation.
+  if (seen_.ending == Ending::kFaulted) return false;
+  seen_ = std::move(first);
+  return needs;
 }
 
 void Invoker::follow_import() {
@@ -158,7 +221,7 @@ bool Invoker::takes_plainest(Offer::Kind kind) {
   const Request plainest = plainest_import(hello_, *request_, kind);
   const Request* const judged = std::exchange(request_, &plainest);
   note_repeat();
-  call_once({.guards_heap = false});
+  call_once({.front = true, .guards_heap = false});
   request_ = judged;
   producer_.write_off(round_);
   return seen_.ending == Ending::kReturned;
@@ -193,6 +256,11 @@ void Invoker::prepare_demand() {
   call_.has_device = demand.device.has_value();
   call_.other_thread = demand.other_thread;
   call_.use = demand.use;
+  call_.stream_kind = demand.stream;
+  call_.explicit_none = demand.explicit_none;
+  call_.asked_table = demand.table;
+  if (device_.type() == kDLCUDA) call_.call.stream = stream_for(demand.stream, device_.stream());
+  if (demand.table != Demand::Table::kNone && !hello_.hosted) events().add(Event::kLacksTable);
   call_.call.export_request = &call_.request;
   call_.call.hand_over = [](const TensorvetCall* call, DLManagedTensorVersioned* versioned,
                             DLManagedTensor* legacy) { of(call).hand_over(versioned, legacy); };
@@ -212,7 +280,9 @@ bool Invoker::receive(Export given, bool had_max_version, bool had_keywords) {
   }
   try {
     const Consumer::State state = consumer_.receive(
-        given, {demand, request_->inputs.data(), &slot(0), call_.read_only}, seen_.outputs[0]);
+        given, {demand, request_->inputs.data(), &slot(0), call_.read_only, call_.call.stream},
+        seen_.outputs[0]);
+    seen_.device = consumer_.device();
     if (state == Consumer::State::kUnreachable) misuse_ = {Fault::Type::kUnreachableResult};
     if (state == Consumer::State::kRead) outputs_given_ = 1;
     return state == Consumer::State::kRead;
@@ -224,13 +294,19 @@ bool Invoker::receive(Export given, bool had_max_version, bool had_keywords) {
 
 const DLTensor* Invoker::decoy() {
   const Tensor& input = request_->inputs[0];
-  if (count_of(input.shape) > kMaxDecoyElements) return nullptr;
-  const Number first = input.empty() ? 0 : input.at(input.origin());
-  const Number other = input.dtype == DType::kBool ? first == 0 : first == 77 ? 33 : 77;
+  const bool imports = request_->offer.is_made();
+  if (!imports && count_of(input.shape) > kMaxDecoyElements) return nullptr;
+  const auto other_values = [&] {
+    const Number first = input.empty() ? 0 : input.at(input.origin());
+    const Number other = input.dtype == DType::kBool ? first == 0 : first == 77 ? 33 : 77;
+    return filled(input.dtype, {input.shape.rbegin(), input.shape.rend()}, other);
+  };
   try {
+    const Tensor tensor = imports
+                              ? plainest_import(hello_, *request_, request_->offer.kind).inputs[0]
+                              : other_values();
     decoy_ = slot(inputs_.size() + request_->outputs)
-                 .stage_input(
-                     filled(input.dtype, {input.shape.rbegin(), input.shape.rend()}, other), {});
+                 .stage_input(tensor, {.front = imports || (placement_.front && !tensor.empty())});
     return &decoy_;
   } catch (...) {
     callback_error_ = std::current_exception();
@@ -277,6 +353,7 @@ void Invoker::finish_export(unsigned status) {
         versioned ? Export{versioned, true} : Export{legacy, false};
   };
   if (second.call.inputs) call_plugin(plugin_, second.call);
+  device_.finish_work();
   if (!consumer_.read_again()) return;
   consumer_.release();
   if (second.given.managed) second.given.release();

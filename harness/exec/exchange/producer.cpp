@@ -18,7 +18,9 @@ constexpr size_t kStableBytes = offsetof(DLManagedTensorVersioned, dl_tensor);
 DLTensor as_offered(DLTensor tensor, const Offer& offer, int64_t* room) {
   if (offer.null_shape && tensor.ndim == 0) tensor.shape = tensor.strides = nullptr;
   tensor.dtype = offer.dtype.value_or(tensor.dtype);
-  if (offer.device_type) tensor.device.device_type = static_cast<DLDeviceType>(*offer.device_type);
+  if (offer.device_type) {
+    tensor.device = {static_cast<DLDeviceType>(*offer.device_type), offer.device_id};
+  }
   if (!offer.outer_extent) return tensor;
   const Dims shape(tensor.shape, tensor.shape + tensor.ndim);
   const Dims strides =
@@ -26,7 +28,7 @@ DLTensor as_offered(DLTensor tensor, const Offer& offer, int64_t* room) {
   tensor.shape = room;
   tensor.strides = room + ++tensor.ndim;
   tensor.shape[0] = *offer.outer_extent;
-  tensor.strides[0] = 0;
+  tensor.strides[0] = offer.outer_stride;
   std::ranges::copy(shape, tensor.shape + 1);
   std::ranges::copy(strides, tensor.strides + 1);
   return tensor;

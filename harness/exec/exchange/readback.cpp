@@ -83,12 +83,13 @@ bool read_back(const DLTensor& tensor, const CudaDriver* driver, bool wary, Outp
   // As integers, since a wrong offset may wrap.
   const auto* const first = reinterpret_cast<const std::byte*>(  // NOLINT(*-no-int-to-ptr)
       reinterpret_cast<uintptr_t>(tensor.data) + tensor.byte_offset);
+  // Kernels write pinned and managed memory too.
+  if (driver && tensor.device.device_type != kDLCPU) driver->synchronize();
   if (!driver || is_host_memory(tensor.device.device_type)) {
     if (wary && !has_readable_elements(first, layout, size)) return false;
     collect(first, layout, output);
     return true;
   }
-  driver->synchronize();
   const int64_t span = (reach->high - reach->low + 1) * size;
   // Between the elements of a sparse tensor, nothing may be mapped.
   if (span > kDenseSpanBytes && span / size > 2 * count_of(layout.shape)) {

@@ -7,6 +7,9 @@
 
 namespace tensorvet {
 
+/// What dlpack.h states for a data pointer.
+inline bool is_aligned(const void* data) { return reinterpret_cast<uintptr_t>(data) % 256 == 0; }
+
 /// Bytes in one element, rounded up.
 size_t size_of(DLDataType dtype);
 /// Whether the host can read memory of that type where it lies.

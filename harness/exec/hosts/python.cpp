@@ -1,6 +1,7 @@
 // The worker as a library, which python/host loads with ctypes. A Python plug-in is thereby an
 // ordinary one, and gets the same guarded memory.
 
+#include <dlfcn.h>
 #include <malloc.h>
 #include <unistd.h>
 
@@ -93,8 +94,8 @@ TENSORVET_EXPORT int tensorvet_host_trace_python(int signal) {
 }
 
 TENSORVET_EXPORT void tensorvet_host_deliver(const TensorvetCall* call, const DLTensor* result,
-                                             int read_only) {
-  Invoker::of(call).deliver(*result, read_only != 0);
+                                             uint64_t flags) {
+  Invoker::of(call).deliver(*result, flags);
 }
 
 TENSORVET_EXPORT void tensorvet_host_deliver_dense(const TensorvetCall* call, void* data,
@@ -102,7 +103,7 @@ TENSORVET_EXPORT void tensorvet_host_deliver_dense(const TensorvetCall* call, vo
   const DLDataType dtype{static_cast<uint8_t>(numbers[0]), static_cast<uint8_t>(numbers[1]), 1};
   Dims shape(numbers + 3, numbers + 3 + numbers[2]);
   const DLTensor result{data, {kDLCPU, 0}, static_cast<int32_t>(shape.size()), dtype, shape.data()};
-  Invoker::of(call).deliver(result, false);
+  Invoker::of(call).deliver(result, 0);
 }
 
 /// A text that only calls of one operation with the same attributes share, so that Python decodes
@@ -126,7 +127,33 @@ TENSORVET_EXPORT int tensorvet_host_note(const char* name) {
   return event.has_value();
 }
 
+TENSORVET_EXPORT void tensorvet_host_quote(const TensorvetCall* call, const char* text) {
+  Invoker::of(call).quote(text);
+}
+
 // The harness as a producer.
+
+/// A function of an exchange table that fails. One in Python could not leave its exception set.
+TENSORVET_EXPORT int tensorvet_host_refuse(void* /*from*/, void* /*to*/) {
+  Producer::get().events().add(Event::kSentRefusal);
+  const auto holds_lock = reinterpret_cast<int (*)()>(dlsym(RTLD_DEFAULT, "PyGILState_Check"));
+  const auto raise =
+      reinterpret_cast<void (*)(void*, const char*)>(dlsym(RTLD_DEFAULT, "PyErr_SetString"));
+  void* const* const type = static_cast<void**>(dlsym(RTLD_DEFAULT, "PyExc_BufferError"));
+  if (holds_lock()) raise(*type, "this producer refuses the export");
+  return -1;
+}
+
+/// Whether the call at hand has had an event of that name.
+TENSORVET_EXPORT int tensorvet_host_has_noted(const char* name) {
+  std::vector<Event> events;
+  Producer::get().events().append_to(events);
+  return std::ranges::count(events, tensorvet::event_named(name)) != 0;
+}
+
+TENSORVET_EXPORT void tensorvet_host_write_off(const TensorvetCall* call) {
+  Invoker::of(call).write_off();
+}
 
 TENSORVET_EXPORT void* tensorvet_host_export(const TensorvetCall* call, size_t input,
                                              int versioned) {

@@ -78,13 +78,15 @@ const Observation& Invoker::invoke(const Request& request) {
   try {
     backed_ = request.backed;
     const size_t live_blocks = heap_ ? heap_->live_blocks() : 0;
-    call_once(request.placement);
-    const bool fills = fills_like_input();
-    seen_.swept = backed_ && (repeat_with_what_was_read() || fills);
-    // Elements that share bytes leave some of the output's unused.
-    const bool is_packed = request.offer.dtype && request.offer.dtype->bits % 8 != 0;
-    if (seen_.ending == Ending::kReturned && !is_packed) find_unwritten();
-    if (request.offer.is_made()) follow_import();
+    const bool was_unaligned = call_and_follow(request.placement);
+    if (needs_alignment(was_unaligned)) {
+      std::vector<Event> events = std::move(seen_.events);
+      events.push_back(Event::kNeedsAlignment);
+      Placement aligned = request.placement;
+      aligned.front = true;
+      call_and_follow(aligned);
+      seen_.events.insert(seen_.events.begin(), events.begin(), events.end());
+    }
     if (heap_ && request.placement.guards_heap &&
         request.placement.watch == Placement::Watch::kNothing) {
       const bool may_leak = request.placement.drains_pools || heap_->live_blocks() > live_blocks;
@@ -103,6 +105,21 @@ const Observation& Invoker::invoke(const Request& request) {
   return seen_;
 }
 
+/// Makes the call, and the repeats that tell more about its result and its deleter. Returns whether
+/// the first input lay unaligned, where the other placement may align it.
+bool Invoker::call_and_follow(Placement placement) {
+  call_once(placement);
+  const bool unaligned = !placement.front && !inputs_.empty() && !is_aligned(inputs_[0].data);
+  const bool fills = fills_like_input();
+  seen_.swept = backed_ && (repeat_with_what_was_read() || fills);
+  // Elements that share bytes leave some of the output's unused.
+  const Offer& offer = request_->offer;
+  const bool is_packed = offer.dtype && offer.dtype->bits % 8 != 0;
+  if (seen_.ending == Ending::kReturned && !is_packed) find_unwritten();
+  if (offer.is_made()) follow_import();
+  return unaligned;
+}
+
 /// A call that reads where an input is not backed finds zeros. So it is made again with the values
 /// there too, and then gives what it would on the whole input. Returns whether it swept.
 bool Invoker::repeat_with_what_was_read() {
@@ -111,7 +128,7 @@ bool Invoker::repeat_with_what_was_read() {
   if (reads.runs && seen_.ending == Ending::kReturned &&
       elements_in(*reads.runs) * element_bytes <= kVastBytes) {
     backed_ = std::move(reads.runs);
-    call_once(request_->placement);
+    call_once(placement_);
   }
   return reads.swept;
 }
@@ -140,6 +157,8 @@ void Invoker::prepare(Placement placement) {
   seen_.error = ErrorClass::kAny;
   seen_.message.clear();
   seen_.exception.clear();
+  seen_.device.reset();
+  seen_.quoted.clear();
   seen_.by_harness = false;
   seen_.stack.clear();
   seen_.allocation.clear();
@@ -253,6 +272,11 @@ void Invoker::conclude(unsigned status) {
   // If the harness refused to allocate its output, the shape that it asked for is judged.
   if (output_refused_ || (status == TENSORVET_OK && !set_error)) {
     seen_.ending = Ending::kReturned;
+    if (request_->demand && seen_.has(Event::kGaveNextMajor)) {
+      seen_.ending = Ending::kUnsupported;
+      seen_.by_harness = true;
+      seen_.message = "gives a tensor of DLPack 2, which tensorvet cannot read";
+    }
     if (device_.left_error()) fail(fault_for(KernelReport::Event::kUnreadError));
   } else if (status == TENSORVET_OK) {
     fail({Fault::Type::kErrorWithSuccess});
@@ -381,7 +405,7 @@ DLTensor* Invoker::allocate_output(DLDataType dtype, int32_t ndim, const int64_t
     const size_t index = outputs_given_ - 1;
     if (!size) {
       // An output that got no memory is taken to be on the device that was offered.
-      seen_.outputs[index].foreign_device = request_->offer.device_type;
+      seen_.outputs[index].foreign_device = request_->offer.unknown_device();
       return nullptr;
     }
     const DLTensor tensor = slot(inputs_.size() + index)
@@ -393,21 +417,26 @@ DLTensor* Invoker::allocate_output(DLDataType dtype, int32_t ndim, const int64_t
   }
 }
 
-void Invoker::deliver(const DLTensor& result, bool read_only) {
+void Invoker::deliver(const DLTensor& result, uint64_t flags) {
   try {
     const bool plausible = accept_output(result.dtype, result.ndim, result.shape).has_value();
     Output& output = seen_.outputs[outputs_given_ - 1];
     const DLDeviceType device = result.device.device_type;
     const Offer& offer = request_->offer;
+    if (offer.device_type && note_place(result.device)) return;
     if (!is_host_memory(device) && device != device_.type()) {
       output.foreign_device = device;
       if (plausible && !offer.device_type) misuse_ = {Fault::Type::kForeignDevice, device};
       return;
     }
+    if (offer.outer_stride != 0 && !output.shape.empty() && output.shape[0] == offer.outer_extent &&
+        (!result.strides || result.strides[0] != offer.outer_stride)) {
+      events().add(Event::kStrideChanged);
+    }
     // Elements that share bytes cannot be followed, and an odd extent may be a huge one.
     if (!plausible || result.dtype.bits % 8 != 0 || offer.outer_extent) return;
     device_.catch_up();
-    if (offer.is_made()) note_holding(result, read_only);
+    if (offer.is_made()) note_holding(result, flags);
     if (!read_back(result, device_.driver(), false, output)) {
       misuse_ = {Fault::Type::kUnreachableResult};
     }

@@ -51,15 +51,20 @@ class Invoker {
   /// index after the last input stands for the decoy.
   void* export_input(size_t index, bool versioned);
   /// Takes a copy of `result`, which may be strided or on the device, as the call's next output.
-  void deliver(const DLTensor& result, bool read_only);
+  /// `flags` are those of its managed tensor.
+  void deliver(const DLTensor& result, uint64_t flags);
   /// Reads an export as the call's output. Returns whether its deleter can be found.
   bool receive(Export given, bool had_max_version, bool had_keywords);
   Consumer& consumer() { return consumer_; }
   /// Another tensor of the first input's size. An array of it takes the memory that one of the
-  /// input has freed. Null if the input is too large for that.
+  /// input has freed. Null if the input is too large for that. For an import, it is the plainest
+  /// tensor instead.
   const DLTensor* decoy();
   /// The "unsupported" that follows is the host's, and not the plug-in's.
   void blame_host() { seen_.by_harness = true; }
+  /// The consumer need not run the deleters of the call at hand.
+  void write_off() { producer_.write_off(round_); }
+  void quote(const char* text) { seen_.quoted = text; }
   /// Notes the type of the exception that ends the call.
   void name_exception(const char* type) { seen_.exception = type; }
   /// Notes the next frame of that exception's stack.
@@ -90,6 +95,16 @@ class Invoker {
     bool is_invalid;
     /// One for each attribute.
     const Attribute::Form* forms;
+    /// More of the offer. `import_copy` is -1 for none.
+    int32_t device_id;
+    Offer::Manner manner;
+    Offer::Table offered_table;
+    int8_t import_copy;
+    bool names_device;
+    /// More of the demand.
+    Demand::Stream stream_kind;
+    bool explicit_none;
+    Demand::Table asked_table;
   };
 
   /// An output that allocate_output() has handed out, and how it looked then.
@@ -106,6 +121,7 @@ class Invoker {
   };
 
   Slot& slot(size_t tensor);
+  bool call_and_follow(Placement placement);
   void call_once(Placement placement);
   void prepare(Placement placement);
   void conclude(unsigned status);
@@ -131,7 +147,9 @@ class Invoker {
   // In exchange.cpp.
   void prepare_offer();
   void prepare_demand();
-  void note_holding(const DLTensor& result, bool read_only);
+  bool note_place(DLDevice place);
+  void note_holding(const DLTensor& result, uint64_t flags);
+  bool needs_alignment(bool was_unaligned);
   void follow_import();
   bool takes_plainest(Offer::Kind kind);
   void check_refusal_of_kind();

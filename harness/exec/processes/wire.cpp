@@ -27,6 +27,7 @@ void fields(auto& io, Is<Output> auto& o) { io(o.dtype, o.shape, o.values, o.for
 void fields(auto& io, Is<Observation> auto& o) {
   io(o.ending, o.error, o.message, o.exception, o.outputs, o.events, o.swept, o.by_harness,
      o.leaked_bytes);
+  if (!o.events.empty()) io(o.device, o.quoted);
   if (o.ending == Ending::kFaulted || o.leaked_bytes) io(o.fault, o.stack, o.allocation);
 }
 void fields(auto& io, Is<Hello::Support> auto& s) { io(s.op, s.feature, s.values); }

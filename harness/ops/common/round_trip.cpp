@@ -60,6 +60,11 @@ std::optional<DLPackVersion> parse_version(std::string_view text) {
   return minor.ec == std::errc() && minor.ptr == end ? std::optional(version) : std::nullopt;
 }
 
+size_t index_of(const Case& c, std::string_view name, std::span<const std::string_view> values) {
+  return static_cast<size_t>(std::ranges::find(values, c.attributes.text(name, values[0])) -
+                             values.begin());
+}
+
 void TensorFeatures::mark(const Tensor& tensor, FeatureSet& set) const {
   set[empty] = tensor.empty();
   set[scalar] = tensor.rank() == 0;

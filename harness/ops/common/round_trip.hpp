@@ -10,6 +10,9 @@ namespace tensorvet::round_trip {
 /// "1.3"
 std::optional<DLPackVersion> parse_version(std::string_view text);
 
+/// Where a text attribute stands in `values`: 0 if it is absent, and their number if it is none.
+size_t index_of(const Case& c, std::string_view name, std::span<const std::string_view> values);
+
 /// The features of the tensor itself.
 struct TensorFeatures {
   struct Rules {

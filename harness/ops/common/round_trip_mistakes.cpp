@@ -12,6 +12,8 @@ struct Model {
   /// The type that each value passes through.
   std::optional<DType> format;
   bool strides_in_bytes = false;
+  /// The first component of each value that has the wrong sign.
+  std::optional<int> negated_from;
 };
 
 Catalog<Model> list_mistakes() {
@@ -22,6 +24,8 @@ Catalog<Model> list_mistakes() {
     list.add("precision", "values-" + name, "values pass through " + name, {.format = format});
   }
   list.add("strides-in-bytes", "", "strides count bytes, not elements", {.strides_in_bytes = true});
+  list.add("negated", "", "every value has the wrong sign", {.negated_from = 0});
+  list.add("conjugated", "", "every imaginary part has the wrong sign", {.negated_from = 1});
   list.add("all-zeros", "", "every element reads back as 0", {});
   return list;
 }
@@ -63,13 +67,14 @@ bool RoundTrip::explains(const Mistake& mistake, const Case& c, const Observatio
   const Output* const output = result_of(as_usual ? *as_usual : observation);
   if (!output) return !verdict.failed();
   if (dtype_of(output->dtype) != tensor.dtype || output->shape != tensor.shape) return false;
-  if (!model.overlooked && !model.format) {
+  if (!model.overlooked && !model.format && !model.negated_from) {
     return all_values(*output, [](Number value) { return value == 0; });
   }
   const auto copies = [&](const Tensor& seen) {
     const auto oracle = make_oracle([&](int64_t element, int component, Acceptable& out) {
       Number value = seen.at(seen.locate(element), component);
       if (model.format) value = narrowed(*model.format, value);
+      if (model.negated_from && component >= *model.negated_from) value = -value;
       out.free = is_integer(seen.dtype) && value > highest_of(seen.dtype);
       out.allow(value);
     });

@@ -1,6 +1,6 @@
 #pragma once
 
-// The attributes of an import, which all shape the managed tensor.
+// The attributes of an import, which shape the managed tensor and the call that passes it.
 
 #include "core/operation.hpp"
 
@@ -19,5 +19,7 @@ bool needs_ownership(const Case& c);
 DLDataType draw_odd_type(Choices& choices);
 /// Sets the attributes of another version, a flag or an odd descriptor, apart from its dtype.
 void draw_offer(Choices& choices, Case& c);
+/// Sets those that the case has room for, of a keyword, a kind of producer, a table and a GPU.
+void draw_call(Choices& choices, bool takes_ownership, Case& c);
 
 }  // namespace tensorvet::from_dlpack

@@ -22,24 +22,40 @@ class ImportProtocol final : public Protocol {
   explicit ImportProtocol(Taking taking)
       : Protocol({EventRule::shows(Event::kSentVersioned, kCapsule, 0),
                   EventRule::shows(Event::kSentLegacy, kCapsule, 1),
+                  {Event::kTableMalformed, &kTable},
+                  {Event::kTableMisreports, &kTable},
+                  {Event::kUsedOtherTable, &kTable},
+                  {Event::kBadStream, &kStream},
+                  {Event::kBadArgument, &kArguments},
+                  {Event::kErrorLost, &kError, Kind::kWrongError},
+                  {Event::kImportShares, &kCopy},
+                  {Event::kImportCopies, &kCopy},
+                  {Event::kImportMoved, &kDevice, Kind::kWrongResult},
+                  {Event::kStrideChanged, &kOddDescriptor, Kind::kWrongResult},
                   {Event::kCapsuleMisnamed, &kRename},
                   {Event::kDeletedOther, &kRelease},
                   {Event::kNeverDeleted, &kRelease, Kind::kLeak},
                   {Event::kEarlierNeverDeleted, &kRelease, Kind::kLeak},
+                  EventRule::shows(Event::kNeedsAlignment, kAlignment, 0),
+                  EventRule::shows(Event::kLacksKeyword, kOptional, 0, true),
+                  EventRule::shows(Event::kIgnoredTable, kOptional, 1, true),
+                  EventRule::shows(Event::kUsedTable, kOptional, 2),
+                  EventRule::shows(Event::kLacksTable, kOptional, 3, true),
                   EventRule::shows(Event::kHeldCopy, kReadOnly, 1),
                   EventRule::shows(Event::kHeldReadOnly, kReadOnly, 2),
                   EventRule::shows(Event::kHeldWritable, kReadOnly, 3),
                   EventRule::shows(Event::kHeldLocked, kReadOnly, 4)}),
         taking_(taking) {}
 
-  std::optional<UnsupportedReason::Type> why_untested(const Expectation& oracle,
+  std::optional<UnsupportedReason::Type> why_untested(const Expectation&,
                                                       const Observation& seen) const override {
     using enum UnsupportedReason::Type;
     if (taking_ == Taking::kAnything) return std::nullopt;
     const std::optional<Event> sent = seen.last_sent();
-    // A consumer can refuse a device without asking for the managed tensor.
-    const auto& odd = oracle.outputs[0].odd;
-    if (!sent && odd && odd->device_type && seen.ending == Ending::kRejected) return std::nullopt;
+    // After any of these, an import can end before there is a managed tensor.
+    const bool ends_early = seen.has(Event::kNamesOtherDevice) || seen.has(Event::kSentRefusal) ||
+                            seen.has(Event::kSentTypeError) || seen.has(Event::kOfferedTable);
+    if (!sent && ends_early && seen.ending == Ending::kRejected) return std::nullopt;
     if (!sent && taking_ != Taking::kNoLegacy) return kTakesNone;
     if (sent == Event::kSentLegacy && taking_ != Taking::kManaged) return kTakesLegacy;
     return std::nullopt;
@@ -70,6 +86,19 @@ const Protocol& protocol_of(const Case& c, const Offer& offer) {
 struct Features {
   FeatureList list;
   size_t other_major = list.extreme("version=other-major", &kVersion);
+  size_t refuses = list.extreme("producer=refuses", &kError);
+  size_t offered = list.extreme("table=offered", &kTable);
+  size_t minimal = list.extreme("table=minimal", &kTable);
+  size_t newer_table = list.extreme("table=newer", &kTable);
+  size_t own_table = list.extreme("table=own", &kTable);
+  size_t copy = list.extreme("copy=true", &kCopy);
+  size_t no_copy = list.extreme("copy=false", &kCopy);
+  size_t named_device = list.extreme("device=given", &kDevice);
+  size_t old = list.extreme("producer=old", &kOldProducer);
+  size_t gpu = list.extreme("descriptor=gpu", &kDevice);
+  size_t other_id = list.extreme("device_id=other", &kDevice);
+  size_t wrong_bits = list.extreme("descriptor=wrong-bits", &kSubByteBits);
+  size_t span = list.extreme("descriptor=huge-span", &kOddDescriptor);
   size_t device = list.extreme("descriptor=unknown-device", &kOddDescriptor);
   size_t negative = list.extreme("descriptor=negative-extent", &kOddDescriptor);
   size_t huge = list.extreme("descriptor=huge-extent", &kOddDescriptor);
@@ -93,30 +122,42 @@ struct Features {
   size_t version_1_1 = list.descriptive("version=1.1");
   size_t version_1_2 = list.descriptive("version=1.2");
   size_t version_1_3 = list.descriptive("version=1.3");
-  // These three let a declaration leave out all others of their keys.
+  // These let a declaration leave out all others of their keys.
+  size_t current = list.descriptive("producer=current");
+  size_t no_table = list.descriptive("table=none");
+  size_t any_copy = list.descriptive("copy=none");
+  size_t no_device = list.descriptive("device=none");
   size_t no_flag = list.descriptive("flag=none");
   size_t usual = list.descriptive("descriptor=usual");
   size_t any_consumer = list.descriptive("ownership=no");
   size_t owner = list.descriptive("ownership=yes", &kRelease);
   size_t renames = list.descriptive("checks=rename", &kRename);
   size_t lets_go = list.descriptive("checks=after-release", &kAfterRelease);
+  size_t streams = list.descriptive("checks=stream", &kStream);
+  size_t arguments = list.descriptive("checks=arguments", &kArguments);
+  size_t aligns = list.descriptive("checks=alignment", &kAlignment);
+  size_t optional = list.descriptive("checks=optional", &kOptional);
 };
 
 class FromDlpack final : public round_trip::RoundTrip {
  public:
   explicit FromDlpack(const Features& features)
-      : RoundTrip({.name = "from_dlpack",
-                   .attributes = attribute_specs(),
-                   .rules = {&kContiguous, &kEmpty, &kStrided, &kByteOffset, &kNullStrides,
-                             &kNullShape, &kDeleter, &kCapsule, &kRename, &kRelease, &kAfterRelease,
-                             &kVersion, &kCopied, &kReadOnly, &kOddDescriptor, &kSafety},
-                   .safety = &kSafety,
-                   .features = features.list.items(),
-                   .plain_rules = {&kContiguous},
-                   .weight = 3,
-                   .keys = {.limitable = {"dtype", "rank", "capsule"},
-                            .surveyed = {"version", "flag", "descriptor", "deleter"}}},
-                  features.tensor),
+      : RoundTrip(
+            {.name = "from_dlpack",
+             .attributes = attribute_specs(),
+             .rules = {&kContiguous,   &kEmpty,     &kStrided, &kByteOffset, &kNullStrides,
+                       &kNullShape,    &kDeleter,   &kCapsule, &kRename,     &kRelease,
+                       &kAfterRelease, &kVersion,   &kCopied,  &kReadOnly,   &kOddDescriptor,
+                       &kSubByteBits,  &kAlignment, &kStream,  &kArguments,  &kError,
+                       &kOldProducer,  &kCopy,      &kDevice,  &kTable,      &kOptional,
+                       &kSafety},
+             .safety = &kSafety,
+             .features = features.list.items(),
+             .plain_rules = {&kContiguous},
+             .weight = 3,
+             .keys = {.limitable = {"dtype", "rank", "capsule"},
+                      .surveyed = {"version", "flag", "descriptor", "deleter", "copy", "table"}}},
+            features.tensor),
         bit_(features) {}
 
   Expectation oracle(const Case& c, const Policy&) const override {
@@ -136,6 +177,7 @@ class FromDlpack final : public round_trip::RoundTrip {
       expectation.errors = kEveryError;
       expectation.open_rule = &kReadOnly;
     }
+    allow_refusal_of_call(offer, expectation);
     return expectation;
   }
 
@@ -155,6 +197,10 @@ class FromDlpack final : public round_trip::RoundTrip {
     set[bit_.no_deleter] = !offer.deleter;
     set[legacy ? bit_.legacy : bit_.versioned] = true;
     set[bit_.no_version] = legacy;
+    set[bit_.streams] = set[bit_.arguments] = set[bit_.aligns] = true;
+    if (offer.copy) set[*offer.copy ? bit_.copy : bit_.no_copy] = true;
+    set[bit_.named_device] = offer.names_device;
+    set[bit_.optional] = offer.copy || offer.names_device || offer.table != Offer::Table::kNone;
     if (!needs_ownership(c)) return set;
 
     set[bit_.owner] = set[bit_.renames] = set[bit_.lets_go] = true;
@@ -170,9 +216,19 @@ class FromDlpack final : public round_trip::RoundTrip {
     set[bit_.copied] = (offer.flags & DLPACK_FLAG_BITMASK_IS_COPIED) != 0;
     set[bit_.padded] = (offer.flags & DLPACK_FLAG_BITMASK_IS_SUBBYTE_TYPE_PADDED) != 0;
     set[bit_.null_shape] = offer.null_shape;
-    set[bit_.device] = offer.device_type.has_value();
-    if (offer.outer_extent) set[*offer.outer_extent < 0 ? bit_.negative : bit_.huge] = true;
-    if (offer.dtype) set[bit_of(*offer.dtype)] = true;
+    if (offer.device_type) set[offer.names_gpu() ? bit_.gpu : bit_.device] = true;
+    set[bit_.other_id] = offer.device_id != 0;
+    if (offer.outer_extent) {
+      set[offer.outer_stride != 0   ? bit_.span
+          : *offer.outer_extent < 0 ? bit_.negative
+                                    : bit_.huge] = true;
+    }
+    if (offer.dtype) set[offer.has_wrong_bits() ? bit_.wrong_bits : bit_of(*offer.dtype)] = true;
+    set[bit_.old] = offer.manner == Offer::Manner::kOld;
+    set[bit_.refuses] = offer.manner == Offer::Manner::kRefuses;
+    if (offer.table != Offer::Table::kNone) {
+      set[bit_.offered + static_cast<size_t>(offer.table) - 1] = true;
+    }
     return set;
   }
 
@@ -197,24 +253,55 @@ class FromDlpack final : public round_trip::RoundTrip {
         s.attributes.erase(name);
       }
     });
+    steps.edit([](Case& s) {
+      if (s.attributes.text("producer", "") != "old") return;
+      s.attributes.erase("producer");
+      s.attributes.set("capsule", "legacy");
+    });
+    steps.edit([](Case& s) {
+      if (s.attributes.find("table")) s.attributes.set("table", "offered");
+    });
+    steps.edit([](Case& s) {
+      if (!s.attributes.find("outer_stride")) return;
+      s.attributes.erase("outer_stride");
+      s.attributes.set("outer_extent", int64_t{1} << 62);
+    });
     steps.everything(0);
     return steps.take();
   }
 
  private:
+  /// A refusal is acceptable after the event that the call's attributes lead to in Python.
+  static void allow_refusal_of_call(const Offer& offer, Expectation& expectation) {
+    std::vector<Event> grounds;
+    if (offer.manner == Offer::Manner::kOld) grounds.push_back(Event::kSentTypeError);
+    if (offer.manner == Offer::Manner::kRefuses) grounds.push_back(Event::kSentRefusal);
+    if (offer.table == Offer::Table::kNewer) grounds.push_back(Event::kOfferedTable);
+    if (offer.copy == false) grounds.push_back(Event::kRefusedToCopy);
+    if (grounds.empty()) return;
+    const bool is_only_old =
+        expectation.errors == 0 && grounds == std::vector{Event::kSentTypeError};
+    expectation.open_rule = is_only_old ? &kOldProducer : nullptr;
+    if (expectation.errors != 0) return;
+    expectation.errors = kEveryError;
+    expectation.refusal_needs = std::move(grounds);
+  }
+
   static void expect_odd(const Offer& offer, Expectation& expectation) {
     ExpectedOutput& output = expectation.outputs[0];
     expectation.errors = kEveryError;
     expectation.optional_feature = {};
-    if (offer.has_other_major()) {
-      expectation.reason = "another major version";
+    if (offer.has_other_major() || offer.has_wrong_bits()) {
+      expectation.reason = offer.has_other_major() ? "another major version"
+                                                   : "a float4 or float6 type of another width";
       output.elements.reset();
       return;
     }
     const DLDataType type = offer.dtype.value_or(dlpack_type_of(output.dtype));
     const bool same_bytes =
         type.bits % 8 == 0 && size_t{type.bits} / 8 * type.lanes == size_of(output.dtype);
-    output.odd = {type, offer.device_type, same_bytes && !offer.device_type && !offer.outer_extent};
+    output.odd = {type, offer.unknown_device(),
+                  same_bytes && !offer.device_type && !offer.outer_extent};
     if (offer.outer_extent) output.shape.insert(output.shape.begin(), *offer.outer_extent);
   }
 
@@ -248,7 +335,11 @@ class FromDlpack final : public round_trip::RoundTrip {
     if (choices.percent(40))
       c.attributes.set("capsule", choices.one_in(4) ? "versioned" : "legacy");
     if (choices.percent(6)) c.attributes.set("deleter", 0);
-    if (!aim.allows(bit_.owner)) return;
+    if (aim.allows(bit_.owner)) draw_managed(choices, aim, c);
+    draw_call(choices, aim.allows(bit_.owner), c);
+  }
+
+  void draw_managed(Choices& choices, const Aim& aim, Case& c) const {
     if (choices.percent(15)) c.attributes.set("ownership", 1);
     if (c.inputs[0].rank() == 0 && choices.percent(30)) c.attributes.set("null_shape", 1);
     if (choices.percent(8)) draw_type(choices, aim, c);

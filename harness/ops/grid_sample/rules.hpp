@@ -4,21 +4,21 @@
 
 namespace tensorvet::grid_sample {
 
-inline const Rule kRank{"grid_sample.rank", Basis::kSpec,
+inline const Rule kRank{"grid_sample.rank", Basis::kConsensus,
                         "x and grid have the same rank, of at least 3. Otherwise: an error.",
                         "ONNX GridSample 22, inputs X and grid"};
 inline const Rule kGridShape{
-    "grid_sample.grid-shape", Basis::kSpec,
+    "grid_sample.grid-shape", Basis::kConsensus,
     "The grid's last extent is the number of spatial axes. Otherwise: an error.",
     "ONNX GridSample 22, input grid"};
-inline const Rule kBatch{"grid_sample.batch", Basis::kSpec,
+inline const Rule kBatch{"grid_sample.batch", Basis::kConsensus,
                          "x and grid have the same batch size. Otherwise: an error.",
                          "ONNX GridSample 22, inputs X and grid"};
-inline const Rule kGridDType{"grid_sample.grid-dtype", Basis::kSpec,
+inline const Rule kGridDType{"grid_sample.grid-dtype", Basis::kConsensus,
                              "The grid has a float type. Otherwise: an error.",
                              "ONNX GridSample 22, type constraint T2"};
 inline const Rule kAttributes{
-    "grid_sample.attributes", Basis::kSpec,
+    "grid_sample.attributes", Basis::kConsensus,
     "Modes are bilinear, nearest and bicubic at opset 16, and linear, nearest and cubic later. "
     "Any other mode or padding is an error. The defaults are linear, zeros and align_corners 0.",
     "ONNX GridSample 16 and 22, attributes mode, padding_mode and align_corners"};

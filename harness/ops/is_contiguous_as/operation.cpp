@@ -79,6 +79,7 @@ struct Features {
   FeatureList list;
   size_t other_rank = list.extreme("channels_last=other-rank", &kOtherRanks);
   size_t empty = list.extreme("channels_last=empty", &kEmptyChannelsLast);
+  size_t one_channel = list.descriptive("channels=one", &kOneChannel);
   /// Those of the view start here.
   size_t view = [&] {
     namespace base = is_contiguous;
@@ -106,7 +107,7 @@ class IsContiguousAs final : public TensorOperation, public Diagnoses {
              .inputs = {"tensor"},
              .attributes = {{"order", AttributeSpec::Type::kText}},
              .rules = {&kColumnMajor, &kChannelsLast, &kAny, &kEmpty, &kUnitAxis, &kNullStrides,
-                       &kEmptyChannelsLast, &kOtherRanks, &kInvalidExtents, &kSafety},
+                       &kEmptyChannelsLast, &kOneChannel, &kOtherRanks, &kInvalidExtents, &kSafety},
              .safety = &kSafety,
              .features = features.list.items(),
              .plain_rules = {&kColumnMajor, &kChannelsLast, &kAny},
@@ -139,6 +140,8 @@ class IsContiguousAs final : public TensorOperation, public Diagnoses {
       answer = either(is_dense(in_memory_order(tensor)), nullptr);
     } else if (valid && tensor.empty()) {
       answer = either(true, &kEmptyChannelsLast);
+    } else if (valid && tensor.shape[1] == 1 && is_dense(tensor)) {
+      answer = either(true, &kOneChannel);
     }
     return expectation;
   }
@@ -157,6 +160,7 @@ class IsContiguousAs final : public TensorOperation, public Diagnoses {
     if (set[bit_.channels_last] && checked_count(tensor.shape)) {
       set[bit_.other_rank] = !has_channels_last_rank(tensor);
       set[bit_.empty] = tensor.empty() && !set[bit_.other_rank];
+      set[bit_.one_channel] = !tensor.empty() && !set[bit_.other_rank] && tensor.shape[1] == 1;
     }
     return set;
   }
@@ -240,7 +244,8 @@ class IsContiguousAs final : public TensorOperation, public Diagnoses {
     const Output* const output = result_of(observation);
     if (!output || expect(c).errors != 0) return !judge(c, observation, policy).failed();
     if (&mistake != &mistakes_.back()) {
-      const bool is_open = features(c, {})[bit_.empty];
+      const FeatureSet own = features(c, {});
+      const bool is_open = own[bit_.empty] || (own[bit_.one_channel] && is_dense(c.inputs[0]));
       Case view = view_of(c);
       view.inputs[0].null_strides = false;
       return is_open || row_major().part<Diagnoses>().explains(mistake, view, observation, policy);

@@ -25,6 +25,13 @@ inline const Rule kEmptyChannelsLast{"is_contiguous_as.empty-channels-last",
                                      {},
                                      {{"not always", {}}, {"yes", {}}},
                                      false};
+inline const Rule kOneChannel{"is_contiguous_as.one-channel",
+                              Basis::kOpen,
+                              "A dense tensor with one channel is in row-major order too, and may "
+                              "or may not be channels_last.",
+                              "pytorch#123758, which makes that answer no",
+                              {{"not always", {}}, {"yes", {}}},
+                              false};
 inline const Rule kOtherRanks{
     "is_contiguous_as.other-ranks",
     Basis::kOpen,

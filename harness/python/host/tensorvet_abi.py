@@ -9,10 +9,15 @@ from types import SimpleNamespace
 from typing import Any
 
 OK, REJECTED, UNSUPPORTED, INTERNAL_ERROR = range(4)
-CPU, CUDA = 1, 2
-READ_ONLY = 1
+CPU, CUDA, ROCM, CUDA_MANAGED = 1, 2, 10, 13
+READ_ONLY, IS_COPIED = 1, 2
 #: What the harness does with a capsule that it has asked for.
 OUTLIVES, BORROWS, DROPS = range(3)
+#: Offer::Manner, Offer::Table, Demand::Stream and Demand::Table, of core/cases/exchange.hpp.
+CURRENT, OLD, REFUSES = range(3)
+NO_TABLE, OFFERED_TABLE, MINIMAL_TABLE, NEWER_TABLE, OWN_TABLE = range(5)
+STREAM_OMITTED, STREAM_NONE = range(2)
+MANAGED, VIEW, ALLOCATOR = range(1, 4)
 #: How an attribute's text or integer is to be read.
 PLAIN, BOOLEAN, JSON = range(3)
 
@@ -127,6 +132,14 @@ class Call(ctypes.Structure):
         ("is_generic", c_bool),
         ("is_invalid", c_bool),
         ("forms", POINTER(ctypes.c_uint8)),
+        ("device_id", c_int32),
+        ("manner", ctypes.c_uint8),
+        ("offered_table", ctypes.c_uint8),
+        ("import_copy", ctypes.c_int8),
+        ("names_device", c_bool),
+        ("stream_kind", ctypes.c_uint8),
+        ("explicit_none", c_bool),
+        ("asked_table", ctypes.c_uint8),
     )
 
 
@@ -162,10 +175,14 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {
     "name_exception": (None, c_void_p, c_char_p),
     "add_frame": (None, c_void_p, c_char_p, c_char_p, c_int),
     "trace_python": (c_int, c_int),
-    "deliver": (None, c_void_p, c_void_p, c_int),
+    "deliver": (None, c_void_p, c_void_p, ctypes.c_uint64),
     "deliver_dense": (None, c_void_p, c_void_p, c_char_p),
     "attributes_key": (c_char_p, c_void_p),
     "note": (c_int, c_char_p),
+    "has_noted": (c_int, c_char_p),
+    "quote": (None, c_void_p, c_char_p),
+    "refuse": (c_int, c_void_p, c_void_p),
+    "write_off": (None, c_void_p),
     "export": (c_void_p, c_void_p, c_size_t, c_int),
     "destructor": (c_void_p, c_int),
     "pin": (None,),
@@ -220,6 +237,8 @@ rename_capsule = ctypes.PYFUNCTYPE(c_int, ctypes.py_object, c_char_p)(
 capsule_destructor = ctypes.PYFUNCTYPE(c_void_p, ctypes.py_object)(
     ("PyCapsule_GetDestructor", ctypes.pythonapi)
 )
+add_reference = ctypes.PYFUNCTYPE(None, ctypes.py_object)(("Py_IncRef", ctypes.pythonapi))
+drop_reference = ctypes.PYFUNCTYPE(None, c_void_p)(("Py_DecRef", ctypes.pythonapi))
 
 
 def unused_name(capsule: object) -> bytes | None:

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import contextlib
 import ctypes
+import functools
 import gc
 import sys
 import threading
@@ -16,7 +17,9 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 import tensorvet_abi as abi
-from tensorvet_tensor import Tensor
+from tensorvet_request import Keywords, explain, keywords_of, without
+from tensorvet_table import TableArray, TableError, through_table
+from tensorvet_tensor import NoViewError, Tensor
 
 #: The calls, and then the pauses, after which a deleter counts as never run.
 #: exec/exchange/deleter_wait.hpp has the same numbers.
@@ -26,7 +29,6 @@ MAX_REPEAT_SECONDS = 5
 HEAP_ROUNDS, LEAKED_BYTES = 400, 32
 
 Function = Callable[[Tensor], Any]
-Keywords = dict[str, Any]
 References = list["weakref.ref[Any]"]
 
 
@@ -34,21 +36,10 @@ class RefusedError(Exception):
     """Carries the exception by which the library has refused."""
 
 
-def keywords_of(call: abi.Call) -> Keywords:
-    request = call.request
-    keywords: Keywords = {}
-    if call.has_max_version:
-        keywords["max_version"] = tuple(request.max_version)
-    if request.copy >= 0:
-        keywords["copy"] = bool(request.copy)
-    if call.has_device:
-        keywords["dl_device"] = tuple(request.device)
-    return keywords
-
-
 def parts_of(array: object, tensor: Tensor) -> References:
     """What an export may keep alive, as far as Python can see it."""
     parts: References = list(tensor.lenders)
+    array = array.array if isinstance(array, TableArray) else array
     for part in (array, *getattr(array, "__dict__", {}).values()):
         with contextlib.suppress(TypeError):
             parts.append(weakref.ref(part))
@@ -74,6 +65,10 @@ class Consumer:
     def test(self, call: abi.Call, function: Function) -> None:
         """Raises RefusedError, NotImplementedError, or else what counts as a crash."""
         self._call, self._address, self._function = call, ctypes.addressof(call), function
+        if call.asked_table:
+            self._function = lambda tensor: through_table(
+                self._bridge, call, function(tensor), tensor
+            )
         self._is_judged = self._has_raised = False
         hook, sys.unraisablehook = sys.unraisablehook, self._on_unraisable
         try:
@@ -92,41 +87,60 @@ class Consumer:
         try:
             yield
         except self._rejections as error:
-            # To lack a device is to refuse it.
-            moves = tuple(self._call.request.device) != (self._call.device_type, 0)
-            lacks = isinstance(error, NotImplementedError) and not (moves and asking)
-            if lacks or isinstance(error, RecursionError):
+            # Out of __dlpack__, NotImplementedError is the library's answer, and not the plug-in's.
+            declines = NoViewError if asking else NotImplementedError
+            if isinstance(error, (declines, RecursionError)):
                 raise
             self._note(b"export-refused" if asking else b"array-refused")
             if asking and isinstance(error, BufferError):
                 self._note(b"buffer-error")
             raise RefusedError(error.with_traceback(None)) from None
 
+    def _judge_type(self, array: Any, refusal: Exception) -> None:
+        """Notes a refusal that is not the exception that the array API names for it."""
+        if isinstance(refusal, (BufferError, NoViewError)):
+            return
+        own = self._call.device_type, 0
+        wanted = self._keywords.get("dl_device") or own
+        at_home = without(self._keywords, "dl_device")
+        if wanted == own or self._attempt(array, at_home) is type(refusal):
+            return self._note(b"refused-otherwise")
+        # The standard of 2023 names ValueError for a move that would need a copy.
+        needs_copy = self._keywords.get("copy") is False and isinstance(refusal, ValueError)
+        if wanted[0] != own[0] and not needs_copy:
+            self._note(b"device-refused-otherwise")
+
     def _tensor(self) -> Tensor:
         return Tensor(self._bridge, self._call, 0, self._call.inputs)
 
     def _ask(self, array: Any) -> object:
-        """Asks as a consumer must: without the keywords that raise TypeError."""
-        self._keywords = keywords = keywords_of(self._call)
-        if keywords.keys() - {"max_version"}:
-            with contextlib.suppress(TypeError):
-                return array.__dlpack__(**keywords)
-            self._note(b"lacks-keyword")
-            keywords.pop("copy", None)
-            keywords.pop("dl_device", None)
-        if keywords:
+        """Asks as a consumer must: again, without a keyword that the producer cannot take."""
+        attempt = functools.partial(self._attempt, array)
+        self._keywords = keywords_of(self._call)
+        while True:
             try:
-                return array.__dlpack__(**keywords)
-            except TypeError:
-                if self._can_export(array, {"max_version": (1, 0)}):
+                return array.__dlpack__(**self._keywords)
+            except TableError:
+                raise
+            except self._rejections as error:
+                cause = explain(self._keywords, type(error), attempt, (self._call.device_type, 0))
+                if cause is None:
+                    self._judge_type(array, error)
                     raise
-            self._note(b"lacks-max-version")
-            keywords.clear()
-        return array.__dlpack__()
+            event, argument, self._keywords = cause
+            self._note(event)
+            if argument:
+                self._bridge.quote(self._address, abi.to_c(argument))
 
-    def _can_export(self, array: Any, keywords: Keywords) -> bool:
-        with self._aside(array, keywords) as managed:
-            return managed is not None
+    def _attempt(self, array: Any, keywords: Keywords) -> type[Exception] | None:
+        """One more export, which is released at once. Gives the type of its refusal, if any."""
+        try:
+            capsule = array.__dlpack__(**keywords)
+        except self._rejections as error:
+            return type(error)
+        if name := abi.unused_name(capsule):
+            abi.release(abi.take(capsule, name))
+        return None
 
     @contextlib.contextmanager
     def _aside(self, array: Any, keywords: Keywords) -> Iterator[tuple[int, bool] | None]:
@@ -191,17 +205,22 @@ class Consumer:
         if name is None:
             self._note(b"gave-no-capsule")
             return None
-        keywords, versioned = self._keywords, name == abi.VERSIONED
-        managed = abi.peek(capsule, name)
+        keywords = {k: v for k, v in self._keywords.items() if v is not None and k != "stream"}
+        managed, versioned = abi.peek(capsule, name), name == abi.VERSIONED
         had = "max_version" in keywords, bool(keywords.keys() - {"max_version"})
         if not self._bridge.receive(self._address, ctypes.addressof(managed), versioned, *had):
+            if self._bridge.has_noted(b"gave-next-major"):
+                abi.release(abi.take(capsule, name))  # Every version has its deleter in one place.
             return None
         place = managed.dl_tensor.device_type, managed.dl_tensor.device_id
         if "dl_device" not in keywords:
             told: Any = getattr(array, "__dlpack_device__", tuple)()
             if tuple(told) != place:
+                self._bridge.quote(self._address, abi.to_c(f"that method says {told!r:.60}"))
                 self._note(b"device-disagrees")
-        if had[1] or (versioned and managed.flags & ~abi.READ_ONLY):
+        is_new = isinstance(array, TableArray) and self._call.asked_table == abi.ALLOCATOR
+        may_be_copy = versioned and not self._bridge.views_input(self._address)
+        if (had[1] or may_be_copy) and not is_new:
             # Two exports that are no copies have the same address.
             plain = {k: v for k, v in keywords.items() if k == "max_version" or v is False}
             with self._aside(array, plain) as twin:
@@ -258,7 +277,7 @@ class Consumer:
         keywords = self._keywords
         key = repr(keywords)
         if key not in self._tidy:
-            consumed = growth(lambda: self._can_export(array, keywords))
+            consumed = growth(lambda: self._attempt(array, keywords))
             dropped = min(growth(lambda: array.__dlpack__(**keywords)) for _ in range(2))
             self._tidy[key] = dropped - max(consumed, 0) < HEAP_ROUNDS * LEAKED_BYTES
         return self._tidy[key]
@@ -292,7 +311,7 @@ class Consumer:
             elif time.monotonic() > deadline:
                 continue
             self._bridge.note_repeat(self._address)
-            self._can_export(self._function(self._tensor()), self._keywords)
+            self._attempt(self._function(self._tensor()), self._keywords)
         gc.collect()
         self._leaks |= not are_gone()
         return not are_gone()

@@ -24,8 +24,8 @@ import tensorvet_abi as abi
 import tensorvet_onnx_model as onnx_model
 
 REJECTIONS = (ValueError, TypeError, BufferError, RuntimeError)
-#: A table that lacks a code refuses it too, and so does an allocation that fails.
-ODD_REJECTIONS = (LookupError, OverflowError, MemoryError)
+#: A table that lacks a code refuses it too, as do a failed allocation and an assertion on a device.
+ODD_REJECTIONS = (LookupError, OverflowError, MemoryError, AssertionError)
 ERROR_CLASSES = ("any", "rank", "shape", "dtype", "attribute", "empty_input", "overflow", "layout")
 MAX_FRAMES = 64
 MAX_DECODED = 10_000
@@ -90,6 +90,7 @@ def call_onnx(function: Callable[..., Any], op: str, /, *tensors: Any, **attribu
 def make_call(bridge: abi.Bridge, module: ModuleType) -> Callable[[int], int]:
     # Here, so that a missing NumPy gets a hint.
     from tensorvet_consumer import Consumer, RefusedError
+    from tensorvet_producer import Producer
     from tensorvet_tensor import (
         ArrayTensor,
         NoViewError,
@@ -101,7 +102,7 @@ def make_call(bridge: abi.Bridge, module: ModuleType) -> Callable[[int], int]:
 
     turn_off_pool()
     rejections = list_rejections(getattr(module, "REJECTIONS", ()))
-    consumer = Consumer(bridge, rejections)
+    consumer, producer = Consumer(bridge, rejections), Producer(bridge, rejections)
 
     decoded: dict[bytes, dict[str, Any]] = {}
     tensor_size = abi.DLTENSOR.size
@@ -148,6 +149,11 @@ def make_call(bridge: abi.Bridge, module: ModuleType) -> Callable[[int], int]:
             attributes = decoded.get(key) or decoded.setdefault(key, attributes_of(call))
         first = call.inputs
         kind = Tensor
+        if call.is_offered:
+            kind, function = (
+                producer.type_for(call),
+                functools.partial(producer.offer, call, function),
+            )
         if call.is_generic:
             kind = ArrayTensor
             attributes = {key: copy.copy(value) for key, value in attributes.items()}

@@ -88,7 +88,9 @@ class Tensor:
             abi.DLTENSOR.unpack_from(memory, address - start)
         )
         self._device: tuple[int, int] = (
-            (call.device_type, 0) if call.is_odd else (device_type, device_id)
+            (call.device_type, call.device_id)
+            if call.is_odd and index == 0
+            else (device_type, device_id)
         )
         self._data: int = data
         #: For the test of an export: one for each view, and whether it was lent in another way.
@@ -132,6 +134,13 @@ class Tensor:
 
     def numpy(self) -> np.ndarray[Any, Any]:
         """A view with the tensor's strides. The case is unsupported where NumPy can make none."""
+        return self._view(self._call.read_only)
+
+    def writable_view(self) -> np.ndarray[Any, Any]:
+        """For the harness, which fills a tensor that the library has allocated."""
+        return self._view(False)
+
+    def _view(self, read_only: bool) -> np.ndarray[Any, Any]:
         if self.dtype == "bfloat16":
             with self.compiling():
                 dtype = _bfloat16()
@@ -155,7 +164,7 @@ class Tensor:
             "shape": self.shape,
             "typestr": "<u2" if self.dtype == "bfloat16" else dtype.str,
             # NumPy allocates in place of a NULL pointer, and then ignores the strides.
-            "data": ((self._pinned() + self.byte_offset) or size, self._call.read_only),
+            "data": ((self._pinned() + self.byte_offset) or size, read_only),
             "strides": strides and tuple(strides),
         }
         lender = _Lender(interface)
@@ -190,7 +199,9 @@ class Tensor:
         versioned = versioned and not self._call.offers_legacy
         self.lent_otherwise = True
         managed = self._bridge.export(ctypes.addressof(self._call), self._index, versioned)
-        destructor = self._bridge.destructor(versioned) if self._call.is_strict else None
+        # An import's second tensor only makes the library show an array of its own.
+        is_watched = self._call.is_strict and not (self._index and self._call.is_offered)
+        destructor = self._bridge.destructor(versioned) if is_watched else None
         return abi.new_capsule(managed, abi.VERSIONED if versioned else abi.LEGACY, destructor)
 
     def __dlpack_device__(self) -> tuple[int, int]:
@@ -246,8 +257,8 @@ def _deliver_capsule(bridge: abi.Bridge, call: int, producer: Any) -> None:
     try:
         if name == abi.VERSIONED and managed.major != 1:
             raise BufferError(f"the result's capsule has the major version {managed.major}, not 1")
-        read_only = name == abi.VERSIONED and managed.flags & abi.READ_ONLY
-        bridge.deliver(call, ctypes.addressof(managed.dl_tensor), read_only)
+        flags = managed.flags if name == abi.VERSIONED else 0
+        bridge.deliver(call, ctypes.addressof(managed.dl_tensor), flags)
     finally:
         abi.release(managed)
 
@@ -275,4 +286,4 @@ def deliver(bridge: abi.Bridge, call: int, result: Any) -> None:
     strides = None if dense else dims(*(step // size for step in array.strides))
     data, read_only = array.__array_interface__["data"]
     tensor = abi.DLTensor(data, abi.CPU, 0, array.ndim, code, bits, 1, dims(*array.shape), strides)
-    bridge.deliver(call, ctypes.addressof(tensor), read_only)
+    bridge.deliver(call, ctypes.addressof(tensor), abi.READ_ONLY * read_only)

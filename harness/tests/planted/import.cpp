@@ -49,6 +49,11 @@ DLTensor check_descriptor(DLTensor tensor) {
     tensor.dtype.code = kDLFloat;
   }
   if (planted("sub-byte-widened") && tensor.dtype.bits == 4) tensor.dtype.bits = 8;
+  const bool is_narrow_float =
+      tensor.dtype.code >= kDLFloat6_e2m3fn && tensor.dtype.code <= kDLFloat4_e2m1fn;
+  if (is_narrow_float && !planted("sub-byte-bits-unchecked")) {
+    reject(TENSORVET_ERROR_DTYPE, "it has no float4 or float6 of any width");
+  }
   if (tensor.dtype.lanes != 1 || tensor.dtype.bits == 0 || tensor.dtype.bits % 8 != 0) {
     reject(TENSORVET_ERROR_DTYPE, "its elements are no scalars of whole bytes");
   }
@@ -63,6 +68,9 @@ void check_import(const DLTensor& tensor, const View& view) {
     reject(TENSORVET_ERROR_DTYPE, "there is no such dtype");
   }
   check_extents(view.shape);
+  if (variant("needs-alignment") && reinterpret_cast<uintptr_t>(tensor.data) % 256 != 0) {
+    reject(TENSORVET_ERROR_UNSPECIFIED, "the data is not aligned");
+  }
   const Scan scan = {.empty_is_contiguous = !planted("import-refuses-empty"),
                      .stops_at_zero = planted("import-refuses-empty"),
                      .skips_unit_axes = !planted("import-refuses-unit-strides")};
@@ -92,6 +100,20 @@ void copy_elements(const View& view, char* output) {
   if (!planted("import-int64-through-double") || !is(view.dtype, kDLInt, 64)) return;
   for (int64_t i = 0; i < count; ++i) {
     store(output + i * size, view.dtype, static_cast<double>(read<int64_t>(output + i * size)));
+  }
+}
+
+// Copies the memory that a tensor spans, whose size in bytes it checks only after that has wrapped.
+void stage(const View& view) {
+  uint64_t span = 0;
+  for (int axis = 0; axis < view.rank(); ++axis) {
+    if (view.shape[axis] == 0 || view.strides[axis] < 0) return;
+    span += static_cast<uint64_t>(view.shape[axis] - 1) * static_cast<uint64_t>(view.strides[axis]);
+  }
+  if (view.rank() == 0 || span * static_cast<uint64_t>(view.element_size()) > 1 << 20) return;
+  for (int64_t row = 0; row < std::min<int64_t>(view.shape[0], 1 << 20); ++row) {
+    [[maybe_unused]] const char first =
+        *static_cast<const volatile char*>(view.at(row * view.strides[0]));
   }
 }
 
@@ -188,6 +210,7 @@ void import_from(const TensorvetCall& call, Managed* managed) {
   owner.accepted = true;
   const Extents shape =
       planted("import-widens-scalar") && view.rank() == 0 ? Extents{1} : view.shape;
+  if (planted("import-span-wraps")) stage(view);
   if (planted("import-releases-before-copy")) owner.release();
   copy_elements(view, allocate(call, view.dtype, shape.size(), shape.data()));
   if (!planted("import-reads-shape-late") || tensor.ndim == 0) return;

@@ -75,6 +75,39 @@ def test_a_fault_gives_one_finding_with_its_place(run, fault):
     assert all(frame["line"] > 0 for frame in own[:1])
 
 
+@pytest.fixture(scope="module")
+def export(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("exporter")
+    source = SOURCE.with_name("exporter.cu")
+    subprocess.run([COMMAND, "build", source, "--emulate-cuda", "-o", folder / "k.so"], check=True)
+
+    def export(way):
+        line = [COMMAND, "fuzz", "--impl=k.so", f"--option=way={way}", "--op=to_dlpack"]
+        line += ["--seed=1", "--cases=1000", "--json=-"]
+        done = subprocess.run(line, cwd=folder, capture_output=True)
+        return json.loads(done.stdout)["implementations"][0]
+
+    return export
+
+
+@pytest.mark.parametrize("way", ["waits-for-an-event", "synchronizes", "managed"])
+def test_an_export_that_orders_its_work_is_not_flagged(export, way):
+    result = export(way)
+    assert (result["findings"], result["passed"] > 900) == ([], True)
+
+
+@pytest.mark.parametrize(
+    "way", ["never-waits", "waits-backwards", "assumes-the-default", "managed-and-not-ready"]
+)
+def test_an_export_that_is_not_ready_on_the_stream_is_one_finding(export, way):
+    assert [finding["rule"] for finding in export(way)["findings"]] == ["to_dlpack.stream"]
+
+
+def test_a_finding_about_a_device_names_the_one_that_it_saw(export):
+    (finding,) = export("on-device-1")["findings"]
+    assert (finding["rule"], "(kDLCUDA, 1)" in finding["summary"]) == ("to_dlpack.device", True)
+
+
 @pytest.mark.skipif(not shutil.which("nvcc"), reason="there is no nvcc")
 @pytest.mark.slow
 def test_nvcc_compiles_them(tmp_path):

@@ -14,7 +14,7 @@ SUPPORTS = {"from_dlpack": dict(dtype="float32", rank=2, strided=False, ownershi
 SUPPORTS["from_dlpack"]["tensor.shape"] = "at least 1, at most 8"
 def from_dlpack(tensor):
     if tensor.data_ptr % 4096:
-        raise ValueError("unaligned")
+        raise KeyError("unaligned")
     return tensor.numpy() + 1
 """
 

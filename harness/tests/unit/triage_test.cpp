@@ -59,7 +59,7 @@ TEST(Grouping, AnAbortIsItsLine) {
 
 TEST(Grouping, AStrayAccessIsItsFunctionAndDirection) {
   const auto findings = [](const char* function, int64_t line, const Fault& second) {
-    return fake::Run({faults_in_line(20, fake::kStrayRead, fake::has("tensor.strides=zero")),
+    return fake::Run({faults_in_line(20, fake::kStrayRead, fake::has("capsule=legacy")),
                       fake::stops_in(function, line, second, fake::has("axes=more-than-4"))})
         .fuzz()
         .new_findings();
