@@ -27,8 +27,8 @@ SUPPORTS: dict[str, dict[str, Any]] = {
         **FITS_INT64,
     },
     "from_dlpack": {"dtype": _DTYPES},
-    # Its __dlpack__ says that it supports no dl_device. To refuse another device is an answer.
-    "to_dlpack": {"dtype": _DTYPES, "source": "own", "dl_device": "not cpu"},
+    # Its __dlpack__ says that it supports no dl_device.
+    "to_dlpack": {"dtype": _DTYPES, "source": "own", "dl_device": "none"},
 }
 REJECTIONS = rejections(tf.errors.OpError)
 

@@ -114,7 +114,9 @@ def _select_kernel(kernel: str) -> None:
     # Past these limits it would run the native kernel instead.
     config = importlib.import_module("torch._dynamo").config
     config.recompile_limit = config.accumulated_recompile_limit = 2**30
-    _sampler = torch.compile(lambda *given: torch.nn.functional.grid_sample(*given), fullgraph=True)
+    _sampler = torch.compile(
+        lambda *inputs: torch.nn.functional.grid_sample(*inputs), fullgraph=True
+    )
 
 
 def _patience(x: Tensor) -> contextlib.AbstractContextManager[None]:

@@ -348,7 +348,7 @@ capsule = new_capsule({}, {}, {})
     const DLDevice device = demand.device.value_or(DLDevice{kDLCPU, 0});
     const bool stays = device.device_type == kDLCPU && device.device_id == 0;
     if (!terms_.refusal_needs.empty() && stays) {
-      may_refuse_ &= std::ranges::count(terms_.refusal_needs, Event::kBufferError) != 0;
+      may_refuse_ &= std::ranges::count(terms_.refusal_needs, Event::kExportRefused) != 0;
       refusals_ = "BufferError";
     }
     const bool has_wrong_type = has(Event::kRefusedOtherwise) ||

@@ -180,7 +180,7 @@ std::string terms_text(const Trial& trial, const Policy& policy) {
     return std::ranges::count(terms.refusal_needs, event) != 0;
   };
   if (trial.c.op->plan(trial.c).demand || needs(Event::kRefusedToCopy)) error = "a BufferError";
-  if (needs(Event::kAskedOtherDevice) && !needs(Event::kBufferError)) {
+  if (needs(Event::kAskedOtherDevice) && !needs(Event::kExportRefused)) {
     error += " if that is not the array's device";
   }
   if (needs(Event::kSentRefusal) && trial.observation.has(Event::kSentRefusal)) {

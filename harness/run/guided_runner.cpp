@@ -105,8 +105,8 @@ void GuidedRunner::run_input(Campaign& campaign, size_t more) {
   if (!runs) return;
   count(c, verdict);
   if (Reference* const reference = subject_.policy().reference.get()) {
-    for (const Case& copy : reference->take_failed()) {
-      Trial trial = subject_.run(copy, {.other_poison = true, .other_order = true});
+    for (const Reference::Failure& failure : reference->take_failed()) {
+      Trial trial = subject_.retry(failure);
       if (trial.failed()) triage_.handle(trial, {.counted = false});
     }
   }

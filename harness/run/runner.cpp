@@ -257,13 +257,15 @@ void Runner::enter(const std::vector<Case>& cases, size_t entries, size_t end) {
 /// What the implementation has failed as its own reference is a failure like any other.
 void Runner::check_dense_copies() {
   Reference* const reference = subject_.policy().reference.get();
-  for (const Case& c : reference ? reference->take_failed() : std::vector<Case>()) {
+  if (!reference) return;
+  for (const Reference::Failure& failure : reference->take_failed()) {
+    const Case& c = failure.c;
     const FeatureSet features = c.op->features(c);
     std::unique_lock lock(ledger_.mutex);
     if (ledger_.stop || avoiding(c, features)) continue;
     const Timeout timeout = ledger_.expects_hang(c) ? Timeout::kShort : Timeout::kFull;
     lock.unlock();
-    Trial trial = subject_.run(c, {.other_poison = true, .other_order = true}, timeout);
+    Trial trial = subject_.retry(failure, timeout);
     if (trial.failed()) triage_.handle(trial, {.timeout = timeout, .counted = false});
   }
 }

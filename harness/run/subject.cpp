@@ -112,6 +112,15 @@ Verdict Subject::judge_again(const Case& c, const Observation& seen) const {
   return {Kind::kProtocol, Mismatch::kWithdrawn};
 }
 
+Trial Subject::retry(const Reference::Failure& failure, Timeout timeout) {
+  Trial trial = run(failure.c, {.other_poison = true, .other_order = true}, timeout);
+  if (trial.failed() || failure.seen.ending != Ending::kFaulted) return trial;
+  trial.observation = failure.seen;
+  trial.verdict = judge(trial.c, trial.observation, policy_);
+  symbolize(trial.observation);
+  return trial;
+}
+
 std::vector<Case> Subject::asked() const {
   std::vector<Case> cases;
   for (const auto& [process, c] : asked_) {

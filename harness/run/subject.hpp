@@ -2,6 +2,7 @@
 
 #include <deque>
 #include "core/cases/stream.hpp"
+#include "core/verdicts/reference.hpp"
 
 #include "exec/device/hazards.hpp"
 #include "exec/plugin/support.hpp"
@@ -37,6 +38,10 @@ class Subject final : public Probe {
   std::optional<UnsupportedReason> exclusion(const Case& c, const FeatureSet& features) const;
   /// Judges a case that this implementation is known to have answered.
   Verdict judge_again(const Case& c, const Observation& seen) const;
+
+  /// Repeats a call that it has failed as its own reference. A fault counts even if it does not
+  /// recur.
+  Trial retry(const Reference::Failure& failure, Timeout timeout = Timeout::kFull);
 
   /// Whether a vast case is sent even if the implementation goes through all of its input. That
   /// takes seconds and gigabytes, which only a case from a file is worth.

@@ -209,6 +209,7 @@ void Reference::prepare(std::span<const Case* const> cases) {
 
 Reference::Answer Reference::ask(const Case& c, const std::vector<Dims>& shapes) {
   std::string problem;
+  Observation last;
   for (const Width width : {Width::kFloat64, Width::kFloat32, Width::kOwn}) {
     if (width < first_width(*c.op)) continue;
     Observation seen;
@@ -226,7 +227,8 @@ Reference::Answer Reference::ask(const Case& c, const std::vector<Dims>& shapes)
       return {std::move(seen.outputs), width};
     }
     if (problem.empty()) problem = std::move(own);
-    if (seen.has(Fault::Type::kHang)) break;
+    last = std::move(seen);
+    if (last.has(Fault::Type::kHang)) break;
   }
   if (!is_itself()) {
     throw SetupError(
@@ -239,10 +241,12 @@ Reference::Answer Reference::ask(const Case& c, const std::vector<Dims>& shapes)
   if (problem.empty()) return {};
   // Calls with the same features are avoided together, so one stands for them all.
   Case call = call_for(c, Width::kOwn).value_or(c.bare());
-  const auto is_alike = [&, features = c.op->features(call)](const Case& kept) {
-    return kept.op == c.op && c.op->features(kept) == features;
+  const auto is_alike = [&, features = c.op->features(call)](const Failure& kept) {
+    return kept.c.op == c.op && kept.seen.ending == last.ending &&
+           c.op->features(kept.c) == features;
   };
-  if (std::ranges::none_of(failed_, is_alike)) failed_.push_back(std::move(call));
+  if (std::ranges::none_of(failed_, is_alike))
+    failed_.push_back({std::move(call), std::move(last)});
   return {};
 }
 

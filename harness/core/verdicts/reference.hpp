@@ -83,8 +83,12 @@ class Reference {
   /// Brings an answer up to so many draws.
   void measure(const Case& c, Answer& answer, int draws) const;
 
-  /// The calls that the implementation has failed as its own reference, which need a verdict.
-  std::vector<Case> take_failed() { return std::exchange(failed_, {}); }
+  /// A call that the implementation has failed as its own reference, which needs a verdict.
+  struct Failure {
+    Case c;
+    Observation seen;
+  };
+  std::vector<Failure> take_failed() { return std::exchange(failed_, {}); }
 
  private:
   struct Attempt {
@@ -105,7 +109,7 @@ class Reference {
   std::unordered_map<const Case*, Attempt> prepared_;
   /// Triage judges one case several times in a row.
   std::deque<std::pair<Case, std::shared_ptr<Answer>>> recent_;
-  std::vector<Case> failed_;
+  std::vector<Failure> failed_;
 };
 
 /// How a reference is called. As its own, an implementation gets the other poison, and

@@ -57,11 +57,17 @@ Trial InProcess::examine(const Case& c, bool samples_checks) {
     const auto fails = [&](const Case& one) {
       const Placement placement{.front = front, .samples_checks = samples_checks};
       if (fails_in(one, placement)) return true;
-      return std::ranges::any_of(policy_.reference->take_failed(), [&](const Case& copy) {
-        const Verdict own = trial.verdict;
-        if (!fails_in(copy, reference_placement(true))) trial.verdict = own;
-        return trial.failed();
-      });
+      return std::ranges::any_of(
+          policy_.reference->take_failed(), [&](const Reference::Failure& copy) {
+            const Verdict own = trial.verdict;
+            if (fails_in(copy.c, reference_placement(true))) return true;
+            trial.verdict = own;
+            // A fault counts even if it does not recur.
+            if (copy.seen.ending == Ending::kFaulted) {
+              trial = {copy.c, {}, copy.seen, judge(copy.c, copy.seen, policy_)};
+            }
+            return trial.failed();
+          });
     };
     for (const Case& earlier : c.after) {
       if (!excluded(earlier) && fails(earlier)) return trial;

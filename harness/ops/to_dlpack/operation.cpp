@@ -173,7 +173,7 @@ class ToDlpack final : public round_trip::RoundTrip {
     std::vector<Event>& needs = expectation.refusal_needs;
     if (!demand.allows_versioned()) grounds.push_back(&kKeywords);
     if (demand.copy == false) grounds.push_back(nullptr);
-    if (!any_refusal && !grounds.empty()) needs.push_back(Event::kBufferError);
+    if (!any_refusal && !grounds.empty()) needs.push_back(Event::kExportRefused);
     if (demand.device) grounds.push_back(nullptr);
     if (!any_refusal && demand.device) needs.push_back(Event::kAskedOtherDevice);
     // Strides that address nothing are the import's business.
@@ -289,6 +289,9 @@ class ToDlpack final : public round_trip::RoundTrip {
     });
     steps.edit([](Case& s) { s.attributes.set("max_version", "1.0"); });
     steps.edit([](Case& s) { s.attributes.set("source", "wrapped"); });
+    steps.edit([](Case& s) {
+      if (s.attributes.text("dl_device", "") == "2,1") s.attributes.set("dl_device", "cuda");
+    });
     steps.everything(0);
     return steps.take();
   }

@@ -17,7 +17,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 import tensorvet_abi as abi
-from tensorvet_request import Keywords, explain, keywords_of, without
+from tensorvet_request import Keywords, explain, keywords_of, pair_of, without
 from tensorvet_table import TableArray, TableError, through_table
 from tensorvet_tensor import NoViewError, Tensor
 
@@ -215,7 +215,7 @@ class Consumer:
         place = managed.dl_tensor.device_type, managed.dl_tensor.device_id
         if "dl_device" not in keywords:
             told: Any = getattr(array, "__dlpack_device__", tuple)()
-            if tuple(told) != place:
+            if pair_of(tuple(told)) != place:
                 self._bridge.quote(self._address, abi.to_c(f"that method says {told!r:.60}"))
                 self._note(b"device-disagrees")
         is_new = isinstance(array, TableArray) and self._call.asked_table == abi.ALLOCATOR

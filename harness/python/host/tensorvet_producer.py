@@ -6,41 +6,18 @@ This file judges how a consumer asks, and exec/exchange/producer.cpp makes what 
 from __future__ import annotations
 
 import ctypes
-import enum
 import functools
 import inspect
-import numbers
 import weakref
 from collections.abc import Callable
 from typing import Any
 
 import tensorvet_abi as abi
 import tensorvet_table as tables
+from tensorvet_request import allows_stream, pair_of
 from tensorvet_tensor import Tensor
 
 Function = Callable[..., Any]
-
-
-def is_integer(value: object) -> bool:
-    return isinstance(value, numbers.Integral) and not isinstance(value, bool)
-
-
-def pair_of(value: object) -> tuple[int, int] | None:
-    """A version or a device in the form that the array API gives it. None for anything else."""
-    if not isinstance(value, tuple) or len(value) != 2:
-        return None
-    first = value[0].value if isinstance(value[0], enum.Enum) else value[0]
-    return (int(first), int(value[1])) if is_integer(first) and is_integer(value[1]) else None
-
-
-def allows_stream(device_type: int, stream: Any) -> bool:
-    if stream is None or device_type == abi.CPU:
-        return stream is None
-    if device_type in (abi.CUDA, abi.CUDA_MANAGED):
-        return is_integer(stream) and (stream == -1 or stream > 0)
-    if device_type == abi.ROCM:
-        return is_integer(stream) and (stream in (-1, 0) or stream > 2)
-    return True  # The standard leaves the streams of other devices open.
 
 
 class Offered(Tensor):

@@ -133,6 +133,20 @@ def test_a_failure_on_the_dense_copy_is_a_finding(tensorvet):
     assert (run.status, run.kinds) == (1, ["crash"])
 
 
+def test_a_crash_on_the_dense_copy_counts_although_it_does_not_recur(tensorvet):
+    text = """
+import os, pathlib
+def double(x):
+    pathlib.Path(f"process-{os.getpid()}").touch()
+    if len(list(pathlib.Path().glob("process-*"))) == 2:
+        pathlib.Path("process-crashed").touch()
+        os.abort()
+    return 2 * x
+"""
+    run = tensorvet.fuzz(*declare(DOUBLE), op="double", cases=50, impl=plugin(VALID + text))
+    assert run.kinds == ["crash"]
+
+
 def test_the_files_own_case_is_held_to_its_values(tensorvet):
     x = {"dtype": "float32", "shape": [1], "data": [3]}
     case = {"id": "mine", "op": "double", "inputs": {"x": x}}

@@ -32,7 +32,7 @@ FAULTS = {
     "names-both-kinds-alike": ("to_dlpack", "protocol", "capsule"),
     "tells-another-device": ("to_dlpack", "protocol", "device"),
     "always-copies": ("to_dlpack", "protocol", "copy"),
-    "refuses-legacy-with-value-error": ("to_dlpack", "wrong_rejection", "contiguous"),
+    "refuses-legacy-with-value-error": ("to_dlpack", "wrong_error", "refusal"),
 }
 VARIANTS = (
     "copies-unrenamed",
@@ -245,7 +245,8 @@ class Array(OldArray):
         if not versioned and "refuses-legacy-with-value-error" in on:
             raise ValueError("there are no legacy capsules")
         array = self.values.copy() if copy or "always-copies" in on else self.values
-        flags = (COPIED if copy else 0) | (0 if array.flags.writeable else READ_ONLY)
+        flagged = copy or (copy is None and "always-copies" in on)
+        flags = (COPIED if flagged else 0) | (0 if array.flags.writeable else READ_ONLY)
         return self.export(array, flags if versioned else None)
 
 

@@ -147,9 +147,72 @@ def test_a_known_leak_hides_no_other_step(tensorvet):
         ("to_dlpack", {"max_version": [1]}, "max_version"),
         ("to_dlpack", {"dl_device": "gpu"}, "dl_device"),
         ("to_dlpack", {"consumer": "eats"}, "consumer"),
+        ("to_dlpack", {"stream": "mine"}, "attributes.stream"),
+        ("to_dlpack", {"table": "view", "copy": True}, "attributes.table"),
+        ("from_dlpack", {"table": "offered", "capsule": "legacy"}, "attributes.table"),
+        ("from_dlpack", {"producer": "new"}, "attributes.producer"),
+        ("from_dlpack", {"device_id": 1}, "device_id"),
+        ("from_dlpack", {"outer_stride": 1}, "outer_stride"),
         ("is_contiguous_as", {}, "order"),
     ],
 )
 def test_attributes_that_make_no_call_are_refused(tensorvet, op, attributes, words):
     run = tensorvet.check(cases=[case(op, **attributes)])
     assert (run.status, "cases.json" in run.err, words in run.err) == (2, True, True)
+
+
+def test_a_refusal_that_does_not_follow_the_alignment_is_not_put_down_to_it(tensorvet):
+    text = """
+import numpy as np
+calls = 0
+def from_dlpack(tensor):
+    global calls
+    calls += 1
+    if calls == 1:
+        raise ValueError("not ready")
+    return tensor.numpy()
+"""
+    run = tensorvet.check("--no-shrink", cases=[case("from_dlpack")], impl=plugin(text))
+    assert run.kinds == ["wrong_rejection"]
+
+
+def test_a_consumer_that_needs_alignment_is_still_judged(tensorvet):
+    text = """
+def from_dlpack(tensor):
+    if tensor.data_ptr % 256:
+        raise ValueError("unaligned")
+    return tensor.numpy() + 1
+"""
+    assert tensorvet.fuzz(impl=plugin(text), cases=100).kinds.count("wrong_rejection") == 0
+    assert tensorvet.check(cases=[case("from_dlpack")], impl=plugin(text)).kinds == ["wrong_result"]
+
+
+EXPORTER = """
+import ctypes
+pointer_of = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
+    ("PyCapsule_GetPointer", ctypes.pythonapi))
+class Array:
+    def __init__(self, values):
+        self.values, self.__dlpack_device__ = values, values.__dlpack_device__
+    def __dlpack__(self, **request):
+        capsule = self.values.__dlpack__(**request)
+        major = ctypes.c_uint32.from_address(pointer_of(capsule, b"dltensor_versioned"))
+        {}
+        return capsule
+def to_dlpack(tensor):
+    return Array(tensor.numpy().copy())
+"""
+
+
+@pytest.mark.parametrize(
+    ("statement", "counts"),
+    [
+        ("pass", {"passed": 1}),
+        ("major.value = 2", {"unsupported": 1}),
+        ("major.value = 3", {"failed": 1}),
+        ("raise NotImplementedError", {"failed": 1}),
+    ],
+)
+def test_what_an_exports_answer_counts_as(tensorvet, statement, counts):
+    cases = [case("to_dlpack", max_version="1.3")]
+    assert tensorvet.check(cases=cases, impl=plugin(EXPORTER.format(statement))).counts == counts

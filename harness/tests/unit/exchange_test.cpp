@@ -59,16 +59,47 @@ TEST(Exchange, OnlyALegacyRequestMayBeRefusedAndOnlyWithABufferError) {
   const auto kind = [](const char* version, std::vector<Event> events) {
     return verdict_with(export_of(version), std::move(events), Ending::kRejected).kind;
   };
-  EXPECT_EQ(kind("", {Event::kBufferError}), Kind::kPassed);
-  EXPECT_EQ(kind("0.8", {Event::kBufferError}), Kind::kPassed);
-  EXPECT_EQ(kind("", {}), Kind::kWrongRejection);
-  EXPECT_EQ(kind("1.0", {Event::kBufferError}), Kind::kWrongRejection);
+  EXPECT_EQ(kind("", {Event::kExportRefused}), Kind::kPassed);
+  EXPECT_EQ(kind("0.8", {Event::kExportRefused}), Kind::kPassed);
+  EXPECT_EQ(kind("", {Event::kExportRefused, Event::kRefusedOtherwise}), Kind::kWrongError);
+  EXPECT_EQ(kind("", {Event::kArrayRefused}), Kind::kWrongRejection);
+  EXPECT_EQ(kind("1.0", {Event::kExportRefused}), Kind::kWrongRejection);
 }
 
 TEST(Exchange, ALegacyAnswerPassesButDoesNotCountAsTakingTheVersion) {
   const Verdict verdict = verdict_with(export_of("1.0"), {Event::kGaveLegacy});
   EXPECT_EQ(std::pair(verdict.kind, verdict.gave_result), std::pair(Kind::kPassed, false));
   EXPECT_TRUE(verdict_with(export_of("1.0"), {Event::kGaveVersioned}).gave_result);
+}
+
+TEST(Exchange, AnImportMayBeRefusedOnlyAfterTheProducerHasRefused) {
+  Case c = fake::import_of({2});
+  c.attributes.set("producer", "refuses");
+  const auto kind = [&](std::vector<Event> events) {
+    return verdict_with(c, std::move(events), Ending::kRejected).kind;
+  };
+  EXPECT_EQ(kind({Event::kSentRefusal}), Kind::kPassed);
+  EXPECT_EQ(kind({Event::kSentRefusal, Event::kErrorLost}), Kind::kWrongError);
+  EXPECT_EQ(kind({Event::kSentVersioned}), Kind::kWrongRejection);
+  EXPECT_EQ(verdict_with(c, {Event::kSentRefusal, Event::kErrorLost}).kind, Kind::kWrongError);
+}
+
+TEST(Exchange, AnImportThatLacksAKeywordIsStillJudgedButDoesNotCountAsTakingIt) {
+  Case c = fake::import_of({2});
+  c.attributes.set("copy", 0);
+  const Verdict plain = verdict_with(c, {Event::kLacksKeyword});
+  EXPECT_EQ(std::pair(plain.kind, plain.gave_result), std::pair(Kind::kPassed, false));
+  EXPECT_EQ(verdict_with(c, {Event::kLacksKeyword}, Ending::kRejected).kind, Kind::kWrongRejection);
+  EXPECT_EQ(verdict_with(c, {Event::kRefusedToCopy}, Ending::kRejected).kind, Kind::kPassed);
+}
+
+TEST(Exchange, ANarrowFloatIsRefusedOnlyIfItHasAnotherWidth) {
+  Case c = fake::import_of({2});
+  c.attributes.set("type_code", kDLFloat4_e2m1fn);
+  for (const int bits : {4, 6, 8}) {
+    c.attributes.set("type_bits", bits);
+    EXPECT_EQ(c.op->expect(c).may_succeed(), bits == 4);
+  }
 }
 
 TEST(Exchange, EveryEventHasANameOfItsOwn) {
@@ -80,10 +111,12 @@ TEST(Exchange, EveryEventHasANameOfItsOwn) {
 TEST(EventLog, KeepsARareEventAfterAFloodOfOthers) {
   EventLog log;
   for (int i = 0; i < 1000; ++i) log.add(Event::kDeleted);
+  log.add(Event::kDeleterKeeps);
   log.add(Event::kDeletedAgain);
   std::vector<Event> events;
   log.append_to(events);
   EXPECT_EQ(events.back(), Event::kDeletedAgain);
+  EXPECT_EQ(std::ranges::count(events, Event::kDeleterKeeps), 1);
 }
 
 TEST(DeleterWait, AfterALeakStillWaitsAsLongAsAnyReleaseHasTaken) {

@@ -58,9 +58,15 @@ TEST(Grouping, AnAbortIsItsLine) {
 }
 
 TEST(Grouping, AStrayAccessIsItsFunctionAndDirection) {
-  const auto findings = [](const char* function, int64_t line, const Fault& second) {
-    return fake::Run({faults_in_line(20, fake::kStrayRead, fake::has("capsule=legacy")),
-                      fake::stops_in(function, line, second, fake::has("axes=more-than-4"))})
+  // An access on an invalid input may come from a missing check, and so is kept apart.
+  const auto valid_with = [](const char* feature) -> fake::When {
+    return [has = fake::has(feature)](const Case& c) {
+      return has(c) && c.op->expect(c).may_succeed();
+    };
+  };
+  const auto findings = [&](const char* function, int64_t line, const Fault& second) {
+    return fake::Run({faults_in_line(20, fake::kStrayRead, valid_with("capsule=legacy")),
+                      fake::stops_in(function, line, second, valid_with("axes=more-than-4"))})
         .fuzz()
         .new_findings();
   };
