@@ -74,9 +74,11 @@ std::optional<Trial> stop_at_access(const Trial& failure, Probe& probe, Placemen
 void examine(Trial& failure, Probe& probe) {
   const Symptom symptom = symptom_of(failure);
   const bool may_stop_sooner = failure.placement.front && symptom.is(Fault::Type::kStrayAccess);
-  // A probe checks for a use after release, which comes first, and most generated cases do not.
+  // Most generated cases go unchecked for a use after release, which would have come first.
   if (symptom.mismatch == Mismatch::kDeletedTwice && failure.placement.samples_checks) {
-    Trial sooner = probe.run(failure.c, failure.placement);
+    Placement checked = failure.placement;
+    checked.samples_checks = false;
+    Trial sooner = probe.run(failure.c, checked);
     if (sooner.failed() && sooner.observation.misuses_deleter()) failure = std::move(sooner);
   }
   if (failure.hung() || symptom.is_step()) return;
