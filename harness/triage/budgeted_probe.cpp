@@ -20,8 +20,10 @@ bool shows_again(const Case& c, Trial& failure, Probe& probe, Timeout timeout) {
   const auto strays = [](const Trial& t) { return symptom_of(t).is(Fault::Type::kStrayAccess); };
   // And only under heap guards does a wrong value show that its element was never written.
   const bool unwritten = failure.verdict.element && again.observation.has(Fault::Type::kUnwritten);
+  // With every check made, a use after release comes before a second run of the deleter.
+  const bool sooner = failure.observation.deletes_twice() && again.observation.misuses_deleter();
   if (again.verdict.mismatch != failure.verdict.mismatch && !strays(again) && !strays(failure) &&
-      !unwritten) {
+      !unwritten && !sooner) {
     return false;
   }
   failure = std::move(again);

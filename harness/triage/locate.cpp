@@ -74,13 +74,6 @@ std::optional<Trial> stop_at_access(const Trial& failure, Probe& probe, Placemen
 void examine(Trial& failure, Probe& probe) {
   const Symptom symptom = symptom_of(failure);
   const bool may_stop_sooner = failure.placement.front && symptom.is(Fault::Type::kStrayAccess);
-  // Most generated cases go unchecked for a use after release, which would have come first.
-  if (symptom.mismatch == Mismatch::kDeletedTwice && failure.placement.samples_checks) {
-    Placement checked = failure.placement;
-    checked.samples_checks = false;
-    Trial sooner = probe.run(failure.c, checked);
-    if (sooner.failed() && sooner.observation.misuses_deleter()) failure = std::move(sooner);
-  }
   if (failure.hung() || symptom.is_step()) return;
   if (!failure.observation.stack.empty() && !may_stop_sooner) return;
   Placement placement = failure.placement;
