@@ -99,7 +99,8 @@ typedef struct TensorvetCall {
    * so may the `data` of an empty tensor. */
   const DLTensor* inputs;
   size_t num_inputs;
-  /* The cudaStream_t to work on, or NULL on the CPU. The harness waits for it after the call. */
+  /* The cudaStream_t to work on, or NULL on the CPU. The harness waits for it after the call. For
+   * to_dlpack it is the consumer's stream, and may be one of CUDA's two default streams. */
   void* stream;
 
   /* Returns the dense row-major output, on the plug-in's device. Call it once for each output, in

@@ -289,9 +289,6 @@ class ToDlpack final : public round_trip::RoundTrip {
     });
     steps.edit([](Case& s) { s.attributes.set("max_version", "1.0"); });
     steps.edit([](Case& s) { s.attributes.set("source", "wrapped"); });
-    steps.edit([](Case& s) {
-      if (s.attributes.text("dl_device", "") == "2,1") s.attributes.set("dl_device", "cuda");
-    });
     steps.everything(0);
     return steps.take();
   }

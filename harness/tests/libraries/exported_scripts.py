@@ -42,8 +42,10 @@ def fails_as(finding, script, done):
         return "Timeout" in done.stderr
     if symptom == "internal-error":
         return did["exception"] in last_line
-    if symptom == "rejects":
-        return finding["actual"].removeprefix("rejected: ").splitlines()[0][:40] in done.stderr
+    if symptom == "rejects" or did.get("event", "").endswith("refused-otherwise"):
+        return finding["actual"].partition("rejected: ")[2].splitlines()[0][:40] in done.stderr
+    if did.get("event") in ("lacks-stream", "refuses-none", "refuses-keyword"):
+        return "__dlpack__(" in done.stderr and "AssertionError" not in last_line
     accepted = "it must refuse" in last_line
     return "\nAssertionError" in done.stderr and accepted == (symptom == "accepts")
 
