@@ -175,10 +175,19 @@ class Producer:
         if call.names_device and "device" in named:
             own = "cuda" if self._plainest(call).__dlpack_device__()[0] == abi.CUDA else "cpu"
             keywords["device"] = getattr(self._own_array(call, function), "device", own)
-        if len(keywords) == (call.import_copy >= 0) + call.names_device:
+        is_named = len(keywords) == (call.import_copy >= 0) + call.names_device
+        if is_named and self._takes(call, function, keywords):
             return keywords
         self._note(b"lacks-keyword")
         return {}
+
+    def _takes(self, call: abi.Call, function: Function, keywords: dict[str, Any]) -> bool:
+        """A plug-in may pass keywords on to a release of its library that lacks them."""
+        try:
+            function(self._plainest(call), **keywords)
+        except self._rejections as error:
+            return not isinstance(error, (TypeError, NotImplementedError))
+        return True
 
     def _plainest(self, call: abi.Call) -> Tensor:
         return Tensor(self._bridge, call, 1, self._bridge.decoy(ctypes.addressof(call)))

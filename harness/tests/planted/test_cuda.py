@@ -110,5 +110,6 @@ def test_a_finding_about_a_device_names_the_one_that_it_saw(export):
 
 @pytest.mark.skipif(not shutil.which("nvcc"), reason="there is no nvcc")
 @pytest.mark.slow
-def test_nvcc_compiles_them(tmp_path):
-    subprocess.run([COMMAND, "build", SOURCE, "-o", tmp_path / "k.so"], check=True)
+@pytest.mark.parametrize("source", [SOURCE, SOURCE.with_name("exporter.cu")], ids=lambda p: p.name)
+def test_nvcc_compiles_them(tmp_path, source):
+    subprocess.run([COMMAND, "build", source, "-o", tmp_path / "k.so"], check=True)

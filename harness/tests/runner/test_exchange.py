@@ -187,6 +187,18 @@ def from_dlpack(tensor):
     assert tensorvet.check(cases=[case("from_dlpack")], impl=plugin(text)).kinds == ["wrong_result"]
 
 
+@pytest.mark.parametrize(("error", "counts"), [("TypeError", "passed"), ("ValueError", "failed")])
+def test_a_value_error_does_not_say_that_an_import_lacks_a_keyword(tensorvet, error, counts):
+    text = f"""
+def from_dlpack(tensor, copy=None):
+    if copy is not None:
+        raise {error}("it takes no keywords")
+    return tensor.numpy()
+"""
+    run = tensorvet.check(cases=[case("from_dlpack", copy=True)], impl=plugin(text))
+    assert run.counts == {counts: 1}
+
+
 EXPORTER = """
 import ctypes
 pointer_of = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
