@@ -98,7 +98,7 @@ struct Features {
   size_t gpu = list.extreme("descriptor=gpu", &kDevice);
   size_t other_id = list.extreme("device_id=other", &kDevice);
   size_t wrong_bits = list.extreme("descriptor=wrong-bits", &kSubByteBits);
-  size_t span = list.extreme("descriptor=huge-span", &kOddDescriptor);
+  size_t span = list.extreme("outer_stride=non-zero", &kOddDescriptor);
   size_t device = list.extreme("descriptor=unknown-device", &kOddDescriptor);
   size_t negative = list.extreme("descriptor=negative-extent", &kOddDescriptor);
   size_t huge = list.extreme("descriptor=huge-extent", &kOddDescriptor);
@@ -218,11 +218,8 @@ class FromDlpack final : public round_trip::RoundTrip {
     set[bit_.null_shape] = offer.null_shape;
     if (offer.device_type) set[offer.names_gpu() ? bit_.gpu : bit_.device] = true;
     set[bit_.other_id] = offer.device_id != 0;
-    if (offer.outer_extent) {
-      set[offer.outer_stride != 0   ? bit_.span
-          : *offer.outer_extent < 0 ? bit_.negative
-                                    : bit_.huge] = true;
-    }
+    if (offer.outer_extent) set[*offer.outer_extent < 0 ? bit_.negative : bit_.huge] = true;
+    set[bit_.span] = offer.outer_stride != 0;
     if (offer.dtype) set[offer.has_wrong_bits() ? bit_.wrong_bits : bit_of(*offer.dtype)] = true;
     set[bit_.old] = offer.manner == Offer::Manner::kOld;
     set[bit_.refuses] = offer.manner == Offer::Manner::kRefuses;

@@ -26,8 +26,13 @@ def replay(tensorvet, cases, library, python):
     return tensorvet.run("replay", "cases.json", *flags).implementation
 
 
-def strays_from_a_copy(finding):
-    """ONNX Runtime samples float16 from a float32 copy, which no script can guard or poison."""
+def needs_the_harness(finding):
+    """ONNX Runtime samples float16 from a float32 copy, which no script can guard or poison.
+
+    And no script offers an exchange table.
+    """
+    if finding["rule"] == "from_dlpack.table":
+        return True
     x = finding["case"]["inputs"].get("x", {})
     return finding["kind"] == "memory" and x.get("dtype") == "float16"
 
@@ -45,7 +50,7 @@ def test_each_known_fault(tensorvet, old_python, fixed_python, library, version)
     for finding, path in scripts:
         script = path.read_text()
         assert script.count("\n") <= MAX_LINES, script
-        assert runs_tensorvet(script) == strays_from_a_copy(finding), script
+        assert runs_tensorvet(script) == needs_the_harness(finding), script
         assert fails_as(finding, script, run_script(old_python, path)), script
         assert path.stem not in fixed or run_script(fixed_python, path).returncode == 0, script
 
