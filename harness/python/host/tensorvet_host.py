@@ -176,7 +176,7 @@ def make_call(bridge: abi.Bridge, module: ModuleType) -> Callable[[int], int]:
             # A function may return what it has updated, but that is read where it lies.
             for output in results[: call.outputs] if len(results) <= most else results:
                 deliver(bridge, address, output)
-        except rejections:
+        except rejections + ODD_REJECTIONS * call.is_odd:
             if call.is_invalid:
                 return end(address, abi.REJECTED, "its result cannot be read")
             if not call.is_odd:

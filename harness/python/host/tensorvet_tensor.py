@@ -244,12 +244,23 @@ def attributes_of(call: abi.Call) -> dict[str, Any]:
     return attributes
 
 
-def _deliver_capsule(bridge: abi.Bridge, call: int, producer: Any) -> None:
-    """Consumes a capsule of either kind. The producer's export is not what the case tests."""
+def _export_of(result: Any, in_place: bool) -> tuple[object, bool]:
+    """A capsule of either kind, and whether the result has refused to give one `in_place`."""
+    needs_copy = False
+    if in_place:
+        try:
+            return result.__dlpack__(max_version=(1, 3), copy=False), False
+        except Exception as error:
+            needs_copy = not isinstance(error, TypeError)
     try:
-        capsule = producer.__dlpack__(max_version=(1, 3))
+        return result.__dlpack__(max_version=(1, 3)), needs_copy
     except Exception:
-        capsule = producer.__dlpack__()
+        return result.__dlpack__(), needs_copy
+
+
+def _deliver_capsule(bridge: abi.Bridge, call: int, producer: Any) -> None:
+    """The case does not test this export, so a copy here must not count as the import's."""
+    capsule, is_copy = _export_of(producer, abi.Call.from_address(call).import_copy >= 0)
     name = abi.unused_name(capsule)
     if name is None:
         raise TypeError(f"the result's __dlpack__ gave {capsule!r}, not an unused DLPack capsule")
@@ -257,7 +268,7 @@ def _deliver_capsule(bridge: abi.Bridge, call: int, producer: Any) -> None:
     try:
         if name == abi.VERSIONED and managed.major != 1:
             raise BufferError(f"the result's capsule has the major version {managed.major}, not 1")
-        flags = managed.flags if name == abi.VERSIONED else 0
+        flags = (managed.flags if name == abi.VERSIONED else 0) | abi.IS_COPIED * is_copy
         bridge.deliver(call, ctypes.addressof(managed.dl_tensor), flags)
     finally:
         abi.release(managed)

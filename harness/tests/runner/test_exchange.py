@@ -199,6 +199,27 @@ def from_dlpack(tensor, copy=None):
     assert run.counts == {counts: 1}
 
 
+def test_a_copy_in_the_results_export_is_not_charged_to_the_import(tensorvet):
+    text = """
+import numpy as np
+class Array:
+    def __init__(self, values):
+        self.values = values
+    def __dlpack__(self, copy=None, **request):
+        if copy is False:
+            raise BufferError("every export is a copy")
+        return self.values.copy().__dlpack__(**request)
+def from_dlpack(tensor, copy=None):
+    return Array(np.from_dlpack(tensor, copy=copy))
+"""
+    cases = [
+        case("from_dlpack", copy=False),
+        case("from_dlpack", outer_extent=2**50, outer_stride=1),
+    ]
+    run = tensorvet.check(cases=cases, impl=plugin(text))
+    assert run.counts == {"passed": 1, "unsupported": 1}
+
+
 EXPORTER = """
 import ctypes
 pointer_of = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
