@@ -61,10 +61,14 @@ void Producer::end() { pin(); }
 
 void* Producer::wrap(const DLTensor& tensor, bool versioned) {
   events_.add(versioned ? Event::kSentVersioned : Event::kSentLegacy);
-  return is_strict_ ? wrap_strictly(tensor, versioned) : wrap_aside(tensor, versioned);
+  return is_strict_ ? wrap_strictly(tensor, versioned) : wrap_leniently(tensor, versioned, offer_);
 }
 
 void* Producer::wrap_aside(const DLTensor& tensor, bool versioned) {
+  return wrap_leniently(tensor, versioned, {});
+}
+
+void* Producer::wrap_leniently(const DLTensor& tensor, bool versioned, const Offer& offer) {
   const auto deleter = [](auto* managed) {
     get().on_lenient_deletion(*static_cast<Lenient*>(managed->manager_ctx));
   };
@@ -72,9 +76,9 @@ void* Producer::wrap_aside(const DLTensor& tensor, bool versioned) {
   if (lenient_.size() < kLenientRecords) lenient_.emplace_back();
   Lenient& record = lenient_[lenient_made_++ % kLenientRecords];
   record.deletions = 0;
-  record.versioned = {offer_.version_for(!tensor.strides), &record, nullptr, 0, tensor};
+  record.versioned = {offer.version_for(!tensor.strides), &record, nullptr, 0, tensor};
   record.legacy = {tensor, &record, nullptr};
-  if (offer_.deleter) {
+  if (offer.deleter) {
     record.versioned.deleter = deleter;
     record.legacy.deleter = deleter;
   }

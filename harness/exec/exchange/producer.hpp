@@ -73,6 +73,7 @@ class Producer {
   static constexpr uint64_t kRoundsPerClosing = 5;
 
   Producer() = default;
+  void* wrap_leniently(const DLTensor& tensor, bool versioned, const Offer& offer);
   void* wrap_strictly(const DLTensor& tensor, bool versioned);
   size_t open_record();
   std::byte* page_of(size_t record) const { return pages_ + 2 * record * page_size_; }

@@ -158,9 +158,8 @@ def make_call(bridge: abi.Bridge, module: ModuleType) -> Callable[[int], int]:
             kind = ArrayTensor
             attributes = {key: copy.copy(value) for key, value in attributes.items()}
         inputs = [kind(bridge, call, i, first + i * tensor_size) for i in range(call.num_inputs)]
-        refusals: tuple[type[Exception], ...] = rejections + ODD_REJECTIONS * call.is_odd
-        if call.is_invalid:
-            refusals = (Exception,)
+        declines: tuple[type[Exception], ...] = rejections + ODD_REJECTIONS * call.is_odd
+        refusals = (Exception,) if call.is_invalid else declines
         try:
             result = function(*inputs, **attributes)
         except NotImplementedError as error:
@@ -176,7 +175,7 @@ def make_call(bridge: abi.Bridge, module: ModuleType) -> Callable[[int], int]:
             # A function may return what it has updated, but that is read where it lies.
             for output in results[: call.outputs] if len(results) <= most else results:
                 deliver(bridge, address, output)
-        except rejections + ODD_REJECTIONS * call.is_odd:
+        except declines:
             if call.is_invalid:
                 return end(address, abi.REJECTED, "its result cannot be read")
             if not call.is_odd:
