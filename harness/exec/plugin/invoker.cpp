@@ -25,6 +25,14 @@ bool same_pointers(const DLTensor& a, const DLTensor& b) {
          a.strides == b.strides;
 }
 
+/// The harness does not trust the deleter of such an export, so what that holds is no leak.
+bool withholds_deleter(const Observation& seen) {
+  using enum Event;
+  constexpr Event kUntrusted[] = {kDescriptorGone, kDataGone, kNameMisfits, kGaveOtherMajor,
+                                  kGaveNextMajor};
+  return std::ranges::any_of(kUntrusted, [&](Event event) { return seen.has(event); });
+}
+
 std::vector<int64_t> poisoned_elements(std::span<const std::byte> bytes, size_t size,
                                        uint8_t poison) {
   constexpr size_t kMaxSuspects = 1 << 20;
@@ -91,7 +99,7 @@ const Observation& Invoker::invoke(const Request& request) {
         request.placement.watch == Placement::Watch::kNothing) {
       const bool may_leak = request.placement.drains_pools || heap_->live_blocks() > live_blocks;
       // The proof of a leak takes thousands of repeats, and each would load the model again.
-      if (may_leak && !request.loads_model) find_leak();
+      if (may_leak && !request.loads_model && !withholds_deleter(seen_)) find_leak();
       if (seen_.misuses_heap_block()) stop_at_damage();
       needs_restart_ |= heap_->is_full();
     }
