@@ -74,7 +74,7 @@ std::string device_text(std::optional<int32_t> type) {
   return type ? fmt::format(" on device type {}", *type) : "";
 }
 
-/// With what the event is about, as in "...: CUDA device 1".
+/// With what the event is about, as in "...; the tensor says (kDLCUDA, 1)".
 std::string event_text(Event event, const Observation& seen) {
   using enum Event;
   std::string text(to_words(event));

@@ -217,6 +217,11 @@ class Bridge(SimpleNamespace):
         if not self.note(name):
             raise KeyError(name)
 
+    def blame(self, call: Call, event: bytes, quoted: str) -> None:
+        """Notes an event, with the text that a finding quotes for it."""
+        self.quote(ctypes.addressof(call), to_c(quoted))
+        self.note_event(event)
+
 
 def to_c(text: object) -> bytes:
     return str(text).encode("utf-8", "backslashreplace").replace(b"\0", b"\\x00")

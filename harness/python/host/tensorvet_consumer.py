@@ -128,9 +128,10 @@ class Consumer:
                     self._judge_type(array, error)
                     raise
             event, argument, self._keywords = cause
-            self._note(event)
             if argument:
-                self._bridge.quote(self._address, abi.to_c(argument))
+                self._bridge.blame(self._call, event, argument)
+            else:
+                self._note(event)
 
     def _attempt(self, array: Any, keywords: Keywords) -> type[Exception] | None:
         """One more export, which is released at once. Gives the type of its refusal, if any."""
@@ -216,8 +217,8 @@ class Consumer:
         if "dl_device" not in keywords:
             told: Any = getattr(array, "__dlpack_device__", tuple)()
             if pair_of(tuple(told)) != place:
-                self._bridge.quote(self._address, abi.to_c(f"that method says {told!r:.60}"))
-                self._note(b"device-disagrees")
+                said = f"that method says {told!r:.60}"
+                self._bridge.blame(self._call, b"device-disagrees", said)
         is_new = isinstance(array, TableArray) and self._call.asked_table == abi.ALLOCATOR
         may_be_copy = versioned and not self._bridge.views_input(self._address)
         if (had[1] or may_be_copy) and not is_new:

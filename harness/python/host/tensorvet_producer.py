@@ -24,11 +24,10 @@ class Offered(Tensor):
     """The tensor of an import."""
 
     def _blame(self, event: bytes, keyword: str, value: object) -> None:
-        self._bridge.quote(ctypes.addressof(self._call), abi.to_c(f"{keyword}={value!r:.60}"))
-        self._bridge.note_event(event)
+        self._bridge.blame(self._call, event, f"{keyword}={value!r:.60}")
 
     def _checked_pair(self, keyword: str, value: object) -> tuple[int, int] | None:
-        pair = None if value is None else pair_of(value)
+        pair = pair_of(value)
         if pair is None and value is not None:
             self._blame(b"bad-argument", keyword, value)
         return pair
@@ -201,7 +200,7 @@ class Producer:
 
     def _offer_to_table(self, call: abi.Call, function: Function, tensor: Offered) -> Any:
         table = tables.LibraryTable(self._bridge, call, self._own_array(call, function))
-        if not table:
+        if table.table is None:
             self._note(b"lacks-table")
             return function(tensor)
         try:

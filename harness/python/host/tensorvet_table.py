@@ -46,27 +46,23 @@ class MisreportError(TableError):
 
 
 class LibraryTable:
-    """The table of major version 1 on the type of an array. It is false if there is none."""
+    """The table of major version 1 on the type of an array. `table` is None if there is none."""
 
     def __init__(self, bridge: abi.Bridge, call: abi.Call, array: object) -> None:
         self.bridge, self.call = bridge, call
         self.table = self._find(array)
 
-    def __bool__(self) -> bool:
-        return self.table is not None
-
-    def _blame(self, event: bytes, detail: str) -> None:
-        self.bridge.quote(ctypes.addressof(self.call), abi.to_c(detail))
-        self.bridge.note_event(event)
+    def _malformed(self, detail: str) -> None:
+        self.bridge.blame(self.call, b"table-malformed", detail)
 
     def _find(self, array: object) -> Table | None:
         capsule = getattr(type(array), ATTRIBUTE, None)
         if capsule is None:
             if getattr(array, "__dict__", {}).get(ATTRIBUTE) is not None:
-                self._blame(b"table-malformed", "it is set on the array, and not on its type")
+                self._malformed("it is set on the array, and not on its type")
             return None
         if not abi.capsule_is_named(capsule, CAPSULE_NAME):
-            self._blame(b"table-malformed", f"it is no capsule named {CAPSULE_NAME.decode()}")
+            self._malformed(f"it is no capsule named {CAPSULE_NAME.decode()}")
             return None
         address = abi.capsule_pointer(capsule, CAPSULE_NAME)
         for _ in range(MAX_TABLES):
@@ -74,14 +70,14 @@ class LibraryTable:
             if table.major == 1:
                 if all(getattr(table, name) for name in ARGUMENTS.keys() - {"view"}):
                     return table
-                self._blame(b"table-malformed", "a function that it must have is NULL")
+                self._malformed("a function that it must have is NULL")
                 return None
             if table.major == 0:
-                self._blame(b"table-malformed", "it is of major version 0, which has no tables")
+                self._malformed("it is of major version 0, which has no tables")
                 return None
             if not (address := table.older):
                 return None
-        self._blame(b"table-malformed", "its chain of older tables has no end")
+        self._malformed("its chain of older tables has no end")
         return None
 
     def _call(self, name: str, *arguments: object) -> None:
@@ -94,7 +90,7 @@ class LibraryTable:
             raise self._misreport(f"it returns {status}, and sets no exception")
 
     def _misreport(self, detail: str) -> MisreportError:
-        self._blame(b"table-misreports", detail)
+        self.bridge.blame(self.call, b"table-misreports", detail)
         return MisreportError(detail)
 
     def _result_of(self, name: str, argument: object) -> int:
